@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/cupric/version.hpp version_lines REGEX "CUPRIC_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version "${version_lines}")
+list(JOIN version . version)
+project(cupric VERSION ${version} LANGUAGES CXX
+        DESCRIPTION "GPU arrays and kernels for a plain C++ compiler")
+
+include(GNUInstallDirs)
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+endif()
+option(CUPRIC_WERROR "Treat warnings as errors" OFF)
+
+# What every target of this project is built with; none of it reaches users.
+add_library(cupric_options INTERFACE)
+target_compile_features(cupric_options INTERFACE cxx_std_20)
+target_compile_options(cupric_options INTERFACE
+  -Wall -Wextra -Wpedantic -ffp-contract=off $<$<BOOL:${CUPRIC_WERROR}>:-Werror>)
+
+add_subdirectory(src)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

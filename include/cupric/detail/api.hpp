@@ -1,0 +1,3 @@
+#pragma once
+
+#define CUPRIC_API __attribute__((visibility("default")))

@@ -1,0 +1,24 @@
+#include "base/text.hpp"
+
+#include <array>
+#include <charconv>
+
+namespace cupric::detail {
+
+std::string to_text(double number) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr};
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  if (bytes < 1024) return concat(bytes, " B");
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1024; ++unit) amount /= 1024;
+  std::array<char, 16> digits{};
+  const char* end = std::to_chars(digits.begin(), digits.end(), amount, std::chars_format::fixed, 2).ptr;
+  return concat(std::string_view(digits.data(), end), ' ', units.at(unit));
+}
+
+}  // namespace cupric::detail

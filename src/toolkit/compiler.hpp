@@ -1,0 +1,30 @@
+// The NVRTC that compiles for a card.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/shared_library.hpp"
+#include "cupric/device.hpp"
+
+namespace cupric::detail::toolkit {
+
+struct compiler {
+  /// NVRTC, with its builtins already loaded.
+  os::shared_library library;
+  /// 1000 * major + 10 * minor, as CUDA counts.
+  int version = 0;
+  /// `sm_90` for machine code, or `compute_90` for PTX that the driver finishes.
+  std::string target;
+  /// The toolkit's headers and programs, where it has them.
+  std::vector<std::string> include_folders;
+  std::vector<std::string> program_folders;
+};
+
+/// For a card of this machine. Throws `toolkit_error` with cause and cure.
+const compiler& compiler_for_card(int index);
+
+/// For a card that need not be here, so it never touches the driver. Throws `toolkit_error`.
+const compiler& compiler_for_capability(compute_capability capability);
+
+}  // namespace cupric::detail::toolkit
