@@ -1,0 +1,86 @@
+#pragma once
+
+#include "cupric/detail/readable.hpp"
+#include "cupric/expr.hpp"
+
+namespace cupric {
+namespace detail {
+
+/// An operand that becomes an `array<T>` by being computed, not by being shared.
+template <class X, class T>
+concept computes_to = operand<X> && fits<X, T> && !std::is_base_of_v<array<T>, std::remove_cvref_t<X>>;
+
+}  // namespace detail
+
+/// A handle to strided storage on one device. Copies of the handle share the data, and `const` is shallow.
+template <class T>
+class array : public detail::readable<T> {
+ public:
+  /// Shape (0,).
+  array() = default;
+  array(const array&) = default;
+  array(array&&) noexcept = default;
+  ~array() = default;
+
+  /// Computes an expression, or widens another array, into fresh contiguous storage.
+  template <detail::computes_to<T> X>
+  array(X&& x)  // NOLINT(bugprone-forwarding-reference-overload): the constraint leaves copies alone
+      : detail::readable<T>(detail::to_fresh_array(CUPRIC_PASS(x), detail::dtype_of<T>)) {}
+
+  template <operand X>
+  requires(!detail::fits<X, T>) array(X&&)
+  = delete;  // narrows: use cupric::astype<T>  NOLINT(bugprone-forwarding-reference-overload)
+
+  /// Rebinds the name. `assign` and `fill` write into the storage.
+  array& operator=(const array&) & = default;
+  array& operator=(array&&) & noexcept = default;
+
+  /// Writes a value that broadcasts to this shape, as if all of it were read first.
+  template <detail::fits<T> X>
+  void assign(X&& value) const {
+    detail::write({this->whole()}, {CUPRIC_PASS(value)});
+  }
+
+  template <detail::number X>
+  requires detail::fits<X, T>
+  void fill(X value) const { assign(value); }
+
+  /// Writes exactly `size()` host elements, in row-major order.
+  void copy_from(std::span<const T> host) const {
+    detail::copy_from_host(this->whole(), host.data(), host.size());
+  }
+
+  /// Takes integers, slices, `newaxis` and `ellipsis`. The result shares this array's data.
+  template <std::convertible_to<detail::subscript>... Index>
+  view<T> operator()(Index... index) const {
+    return detail::access::make<view<T>>(detail::subscripted(this->whole(), {index...}));
+  }
+};
+
+template <operand X>
+array(X&&) -> array<element_t<X>>;
+
+/// What `a(...)` gives: an array that can be assigned only as a temporary, and then writes into `a`.
+template <class T>
+class view : public array<T> {
+ public:
+  view(const view&) = default;
+  view(view&&) noexcept = default;
+  ~view() = default;
+
+  template <detail::fits<T> X>
+  void operator=(X&& value) && {
+    this->assign(std::forward<X>(value));
+  }
+  void operator=(const view& value) && { this->assign(value); }
+
+  template <class X>
+  void operator=(X&&) & = delete;          // to write into a named view, use .assign(...)
+  void operator=(const view&) & = delete;  // to write into a named view, use .assign(...)
+
+ private:
+  friend detail::access;
+  view() = default;
+};
+
+}  // namespace cupric

@@ -1,0 +1,79 @@
+// How the typed headers talk to the untyped library.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "cupric/detail/api.hpp"
+#include "cupric/detail/dtype.hpp"
+
+namespace cupric::detail {
+
+struct node;
+CUPRIC_API void retain(node* held) noexcept;
+CUPRIC_API void release(node* held) noexcept;
+
+/// Owns a node of an expression graph. A null one is an array of shape (0,).
+class handle {
+ public:
+  handle() = default;
+  /// Takes over a count that the caller has already made.
+  explicit handle(node* counted) noexcept : node_(counted) {}
+  handle(const handle& other) noexcept : node_(other.node_) {
+    if (node_) retain(node_);
+  }
+  handle(handle&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
+  handle& operator=(handle other) noexcept {
+    std::swap(node_, other.node_);
+    return *this;
+  }
+  ~handle() {
+    if (node_) release(node_);
+  }
+
+  node* get() const { return node_; }
+  node* operator->() const { return node_; }
+  node& operator*() const { return *node_; }
+
+ private:
+  node* node_ = nullptr;
+};
+
+/// A number of any type, without loss.
+struct scalar {
+  constexpr scalar() = default;
+  template <number T>
+  constexpr scalar(T value) : type(dtype_of<T>) {
+    if constexpr (std::is_integral_v<T>) {
+      bits = static_cast<std::uint64_t>(+value);
+      real = static_cast<double>(value);
+    } else if constexpr (is_complex(dtype_of<T>)) {
+      real = value.real();
+      imaginary = value.imag();
+    } else {
+      real = value;
+    }
+  }
+
+  dtype type = dtype::none;
+  std::uint64_t bits = 0;
+  double real = 0;
+  double imaginary = 0;
+};
+
+/// One operand of a call. A temporary expression is given away, so that it does not count as live while
+/// the rest of its statement runs.
+struct argument {
+  argument(const handle& source, dtype type) : kept(&source), type(type) {}
+  argument(handle&& source, dtype type) : given(&source), type(type) {}
+  argument(scalar value) : type(value.type), value(value) {}
+
+  bool is_scalar() const { return kept == nullptr && given == nullptr; }
+
+  const handle* kept = nullptr;
+  handle* given = nullptr;
+  dtype type;
+  scalar value;
+};
+
+}  // namespace cupric::detail

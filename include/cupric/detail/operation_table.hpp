@@ -1,0 +1,91 @@
+// Every element-wise operation, one row each. The public functions, the GPU's code and the CPU's loops all
+// derive from here. This header is also device code.
+//
+//   name     the public function
+//   arity    its operands are a, b and c, all of one type T
+//   domain   the types that it takes: see `domains` in operations.hpp
+//   result   same (T), truth (bool) or real (T's real part)
+//   cost     roughly its GPU instructions, which the planner weighs against memory traffic
+//   sleef    the accuracy of the SLEEF function of that name that the CPU uses for reals, or none
+//   formula  its value, from <math.h> and device/math/. The 16-bit floats arrive as float.
+#pragma once
+
+// clang-format off
+#define CUPRIC_PUBLIC_OPERATIONS(X) \
+  X(abs,                 1, any,      real,   1, none, magnitude(a)) \
+  X(acos,                1, floating, same,  30, u10,  acos(a)) \
+  X(acosh,               1, floating, same,  40, u10,  acosh(a)) \
+  X(add,                 2, any,      same,   1, none, plus(a, b)) \
+  X(asin,                1, floating, same,  30, u10,  asin(a)) \
+  X(asinh,               1, floating, same,  40, u10,  asinh(a)) \
+  X(atan,                1, floating, same,  25, u10,  atan(a)) \
+  X(atan2,               2, reals,    same,  40, u10,  atan2(a, b)) \
+  X(atanh,               1, floating, same,  35, u10,  atanh(a)) \
+  X(bitwise_and,         2, bits,     same,   1, none, T(a & b)) \
+  X(bitwise_invert,      1, bits,     same,   1, none, inverted(a)) \
+  X(bitwise_left_shift,  2, integers, same,   2, none, shifted_left(a, b)) \
+  X(bitwise_or,          2, bits,     same,   1, none, T(a | b)) \
+  X(bitwise_right_shift, 2, integers, same,   2, none, shifted_right(a, b)) \
+  X(bitwise_xor,         2, bits,     same,   1, none, T(a ^ b)) \
+  X(ceil,                1, ordered,  same,   1, none, rounded_up(a)) \
+  X(conj,                1, any,      same,   1, none, conjugate(a)) \
+  X(copysign,            2, reals,    same,   1, none, copysign(a, b)) \
+  X(cos,                 1, floating, same,  25, u35,  cos(a)) \
+  X(cosh,                1, floating, same,  20, u10,  cosh(a)) \
+  X(divide,              2, ratio,    same,   8, none, a / b) \
+  X(equal,               2, any,      truth,  1, none, a == b) \
+  X(erf,                 1, reals,    same,  25, u10,  erf(a)) \
+  X(erfc,                1, reals,    same,  45, u15,  erfc(a)) \
+  X(exp,                 1, floating, same,  16, u10,  exp(a)) \
+  X(expm1,               1, floating, same,  25, u10,  expm1(a)) \
+  X(floor,               1, ordered,  same,   1, none, rounded_down(a)) \
+  X(floor_divide,        2, signable, same,  40, none, floored_quotient(a, b)) \
+  X(fma,                 3, reals,    same,   1, none, fma(a, b, c)) \
+  X(fmod,                2, signable, same,  30, none, truncated_remainder(a, b)) \
+  X(greater,             2, ordered,  truth,  1, none, a > b) \
+  X(greater_equal,       2, ordered,  truth,  1, none, a >= b) \
+  X(hypot,               2, reals,    same,  25, u05,  hypot(a, b)) \
+  X(imag,                1, any,      real,   1, none, imaginary_part(a)) \
+  X(isfinite,            1, any,      truth,  1, none, is_finite(a)) \
+  X(isinf,               1, any,      truth,  1, none, is_infinite(a)) \
+  X(isnan,               1, any,      truth,  1, none, is_nan(a)) \
+  X(less,                2, ordered,  truth,  1, none, a < b) \
+  X(less_equal,          2, ordered,  truth,  1, none, a <= b) \
+  X(log,                 1, floating, same,  22, u35,  log(a)) \
+  X(log10,               1, floating, same,  24, u10,  log10(a)) \
+  X(log1p,               1, floating, same,  28, u10,  log1p(a)) \
+  X(log2,                1, floating, same,  24, u10,  log2(a)) \
+  X(logaddexp,           2, reals,    same,  50, none, log_of_exp_sum(a, b)) \
+  X(logical_and,         2, logical,  truth,  1, none, bool(a & b)) \
+  X(logical_not,         1, logical,  truth,  1, none, !a) \
+  X(logical_or,          2, logical,  truth,  1, none, bool(a | b)) \
+  X(logical_xor,         2, logical,  truth,  1, none, a != b) \
+  X(maximum,             2, ordered,  same,   2, none, larger(a, b)) \
+  X(minimum,             2, ordered,  same,   2, none, smaller(a, b)) \
+  X(multiply,            2, any,      same,   1, none, times(a, b)) \
+  X(negative,            1, numbers,  same,   1, none, negated(a)) \
+  X(nextafter,           2, exact,    same,   8, none, next_towards(a, b)) \
+  X(not_equal,           2, any,      truth,  1, none, !(a == b)) \
+  X(positive,            1, numbers,  same,   0, none, a) \
+  X(pow,                 2, numbers,  same,  70, u10,  power(a, b)) \
+  X(real,                1, any,      real,   0, none, real_component(a)) \
+  X(reciprocal,          1, ratio,    same,   8, none, T{1} / a) \
+  X(remainder,           2, signable, same,  35, none, floored_remainder(a, b)) \
+  X(round,               1, any,      same,   1, none, rounded_to_even(a)) \
+  X(rsqrt,               1, reals,    same,  16, none, T{1} / sqrt(a)) \
+  X(sign,                1, numbers,  same,   3, none, signum(a)) \
+  X(signbit,             1, reals,    truth,  1, none, has_sign_bit(a)) \
+  X(sin,                 1, floating, same,  25, u35,  sin(a)) \
+  X(sinh,                1, floating, same,  25, u10,  sinh(a)) \
+  X(sqrt,                1, floating, same,   8, none, sqrt(a)) \
+  X(square,              1, numbers,  same,   1, none, times(a, a)) \
+  X(subtract,            2, numbers,  same,   1, none, minus(a, b)) \
+  X(tan,                 1, floating, same,  30, u35,  tan(a)) \
+  X(tanh,                1, floating, same,  18, u10,  tanh(a)) \
+  X(trunc,               1, ordered,  same,   1, none, rounded_to_zero(a))
+
+#define CUPRIC_OPERATIONS(X) \
+  CUPRIC_PUBLIC_OPERATIONS(X) \
+  /* The operator /, which truncates integers. */ \
+  X(quotient,            2, numbers,  same,   8, none, truncated_quotient(a, b))
+// clang-format on

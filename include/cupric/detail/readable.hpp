@@ -1,0 +1,71 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "cupric/detail/core.hpp"
+#include "cupric/operand.hpp"
+
+namespace cupric::detail {
+
+/// The read-only members that arrays and expressions share.
+template <class T>
+class readable {
+  static_assert(element<T>, "elements are bool, integers, half, bfloat16, float, double or std::complex");
+
+ public:
+  using value_type = T;
+
+  cupric::shape shape() const { return shape_of(handle_); }
+  std::int64_t size() const { return size_of(handle_); }
+  int ndim() const { return shape().size(); }
+  cupric::device device() const { return device_of(handle_); }
+
+  /// The only element, whatever the rank. Waits for the device.
+  T item() const& { return item_of(whole()); }
+  T item() && { return item_of(as_temporary()); }
+
+  /// The elements in row-major order. Waits for the device.
+  std::vector<T> to_vector() const {
+    const auto count = static_cast<std::size_t>(size());
+    std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> elements(count);
+    copy_to_host(whole(), elements.data(), count);
+    if constexpr (std::is_same_v<T, bool>) {
+      return {elements.begin(), elements.end()};
+    } else {
+      return elements;
+    }
+  }
+
+  /// The same, into host memory of exactly `size()` elements.
+  void copy_to(std::span<T> host) const { copy_to_host(whole(), host.data(), host.size()); }
+
+  /// A copy on another device. An array that is already there is shared, not copied.
+  array<T> to(cupric::device target) const { return access::make<array<T>>(to_device(whole(), target)); }
+
+  friend std::ostream& operator<<(std::ostream& out, const readable& x) {
+    print(out, x.whole());
+    return out;
+  }
+
+ protected:
+  readable() = default;
+  explicit readable(handle value) : handle_(std::move(value)) {}
+
+  argument whole() const { return {handle_, dtype_of<T>}; }
+
+  handle handle_;
+
+ private:
+  friend access;
+
+  argument as_temporary() { return {std::move(handle_), dtype_of<T>}; }
+
+  static T item_of(const argument& x) {
+    T value;
+    read_item(x, &value);
+    return value;
+  }
+};
+
+}  // namespace cupric::detail

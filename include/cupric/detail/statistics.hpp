@@ -1,0 +1,32 @@
+// Counters for cupric's own tests and benchmarks.
+#pragma once
+
+#include <cstdint>
+
+#include "cupric/detail/api.hpp"
+#include "cupric/device.hpp"
+
+namespace cupric::detail {
+
+struct statistics {
+  /// Steps of plans, on any device: on a GPU each is one launch.
+  std::int64_t steps_run = 0;
+  /// Distinct kernels that a GPU run or `CUPRIC_VERIFY` has needed.
+  std::int64_t kernels_needed = 0;
+  /// Those of them that the disk cache did not have.
+  std::int64_t kernels_compiled = 0;
+};
+
+/// Since the process started.
+CUPRIC_API statistics current_statistics();
+
+struct memory_usage {
+  /// By arrays.
+  std::int64_t bytes_used = 0;
+  /// By arrays and the pool together.
+  std::int64_t bytes_held = 0;
+};
+
+CUPRIC_API memory_usage memory_usage_of(device on);
+
+}  // namespace cupric::detail

@@ -1,0 +1,115 @@
+// What templates over arrays and expressions are written with.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "cupric/detail/handle.hpp"
+#include "cupric/detail/operations.hpp"
+
+namespace cupric {
+
+template <class T>
+class array;
+template <class T>
+class view;
+template <class T>
+class expr;
+
+namespace detail {
+
+template <class T>
+class readable;
+
+template <class T>
+T element_of(const readable<T>&);
+
+template <class T>
+void accept_array(const array<T>&);
+
+template <class T>
+concept element = number<T> && std::is_same_v<T, std::remove_cvref_t<T>>;
+
+}  // namespace detail
+
+/// An `array`, `view` or `expr`, or a reference to one.
+template <class X>
+concept operand = requires(X& x) {
+  detail::element_of(x);
+};
+
+/// An operand's element type.
+template <operand X>
+using element_t = decltype(detail::element_of(std::declval<X&>()));
+
+namespace detail {
+
+template <class X>
+concept stored_operand = requires(X& x) {
+  accept_array(x);
+};
+
+template <class X>
+concept operand_or_number = operand<X> || number<X>;
+
+/// Operands and scalars, with at least one operand.
+template <class... X>
+concept broadcastable = (operand_or_number<X> && ...) && (operand<X> || ...);
+
+/// What a function gives that only rearranges: an array of an array, and an expression of an expression.
+template <operand X>
+using rearranged_t = std::conditional_t<stored_operand<X>, array<element_t<X>>, expr<element_t<X>>>;
+
+template <class X>
+inline constexpr dtype element_dtype = dtype_of<std::remove_cvref_t<X>>;
+template <operand X>
+inline constexpr dtype element_dtype<X> = dtype_of<element_t<X>>;
+
+/// What operands and scalars promote to together.
+template <class... X>
+constexpr dtype common_dtype() {
+  constexpr bool has_operand = (operand<X> || ...);
+  dtype common = dtype::boolean;
+  ((common = operand<X> || !has_operand ? promote(common, element_dtype<X>) : common), ...);
+  ((common = operand<X> ? common : promote_with_scalar(common, element_dtype<X>)), ...);
+  return common;
+}
+
+/// Whether `X`'s elements can be assigned to elements of type `T` with no `astype`.
+template <class X, class T>
+concept fits = operand_or_number<X> &&(common_dtype<array<T>, X>() == dtype_of<T>);
+
+template <operation Op, class... X>
+inline constexpr dtype computed_in = operand_type(Op, common_dtype<X...>());
+
+template <operation Op, class... X>
+concept applicable = broadcastable<X...> &&(computed_in<Op, X...> != dtype::none);
+
+template <operation Op, class... X>
+using result_t = expr<type_of<result_type(Op, computed_in<Op, X...>)>>;
+
+/// The door to the private parts of arrays and expressions.
+struct access {
+  template <class Result>
+  static Result make(handle value) {
+    Result result;
+    result.handle_ = std::move(value);
+    return result;
+  }
+
+  template <class X>
+  static argument pass(X&& x) {
+    if constexpr (!operand<X>) {
+      return scalar(x);
+    } else if constexpr (std::is_same_v<X, expr<element_t<X>>>) {
+      return {std::move(x.handle_), element_dtype<X>};
+    } else {
+      return {x.handle_, element_dtype<X>};
+    }
+  }
+};
+
+}  // namespace detail
+}  // namespace cupric
+
+#define CUPRIC_PASS(x) ::cupric::detail::access::pass(static_cast<decltype(x)&&>(x))
