@@ -1,0 +1,68 @@
+#include "support/process.hpp"
+
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+
+namespace cupric::test {
+namespace {
+
+std::map<std::string, void (*)()>& child_programs() {
+  static std::map<std::string, void (*)()> programs;
+  return programs;
+}
+
+std::string quoted_for_shell(const std::string& word) {
+  std::string text = " '";
+  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return text + "'";
+}
+
+}  // namespace
+
+outcome run_child(const std::string& name, const environment& variables) {
+  std::string command = "env";
+  for (const auto& [variable, value] : variables) {
+    command += quoted_for_shell(variable).append("=").append(quoted_for_shell(value), 1);
+  }
+  command += quoted_for_shell(std::filesystem::read_symlink("/proc/self/exe")) + " --child " + name + " 2>&1";
+  std::FILE* pipe = popen(command.c_str(), "re");
+  if (pipe == nullptr) throw std::system_error(errno, std::generic_category(), command);
+  outcome result;
+  for (int letter = 0; (letter = std::fgetc(pipe)) != EOF;) result.output += static_cast<char>(letter);
+  const int status = pclose(pipe);
+  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  return result;
+}
+
+bool register_child(const char* name, void (*program)()) {
+  return child_programs().emplace(name, program).second;
+}
+
+scratch_folder::scratch_folder() {
+  std::string pattern = std::filesystem::temp_directory_path() / "cupric-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw std::system_error(errno, std::generic_category(), pattern);
+  path_ = pattern;
+}
+
+scratch_folder::~scratch_folder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace cupric::test
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  if (argc != 3 || std::string_view(argv[1]) != "--child") return RUN_ALL_TESTS();
+  try {
+    cupric::test::child_programs().at(argv[2])();
+  } catch (const std::exception& failure) {
+    std::cerr << "uncaught: " << failure.what() << '\n';
+    return 1;
+  }
+  return testing::UnitTest::GetInstance()->ad_hoc_test_result().Failed() ? 1 : 0;
+}

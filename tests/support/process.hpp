@@ -1,0 +1,44 @@
+// For what only a whole process shows: environment variables, the kernel cache, exit.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+namespace cupric::test {
+
+using environment = std::map<std::string, std::string>;
+
+struct outcome {
+  /// As a shell reports it: 0 for success.
+  int status = 0;
+  /// Standard output and standard error together.
+  std::string output;
+};
+
+/// Runs a `CHILD_PROGRAM` of this binary in a new process, with these variables added to the environment.
+/// The child fails if one of its assertions does.
+outcome run_child(const std::string& name, const environment& variables = {});
+
+bool register_child(const char* name, void (*program)());
+
+/// An empty folder that is removed with this object.
+class scratch_folder {
+ public:
+  scratch_folder();
+  ~scratch_folder();
+  scratch_folder(const scratch_folder&) = delete;
+  scratch_folder& operator=(const scratch_folder&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace cupric::test
+
+#define CHILD_PROGRAM(name)                                                      \
+  void name();                                                                   \
+  const bool name##_is_registered = ::cupric::test::register_child(#name, name); \
+  void name()
