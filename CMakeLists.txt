@@ -6,6 +6,9 @@ list(JOIN version . version)
 project(cupric VERSION ${version} LANGUAGES CXX
         DESCRIPTION "GPU arrays and kernels for a plain C++ compiler")
 
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries are installed, below the prefix")
+endif()
 include(GNUInstallDirs)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -13,6 +16,7 @@ if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   endif()
+  set(CMAKE_CXX_FLAGS_SANITIZED "-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all")
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_CXX_EXTENSIONS OFF)
   set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
@@ -26,9 +30,11 @@ target_compile_options(cupric_options INTERFACE
   -Wall -Wextra -Wpedantic -ffp-contract=off $<$<BOOL:${CUPRIC_WERROR}>:-Werror>)
 
 add_subdirectory(src)
+include(cmake/install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
+  add_subdirectory(examples)
 endif()

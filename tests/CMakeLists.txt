@@ -27,3 +27,18 @@ function(cupric_diagnostic_test name message)
   target_sources(cupric_tests PRIVATE diagnostics/${name}.cpp)
 endfunction()
 cupric_diagnostic_test(named_view "named view, use \\.assign")
+
+# Every C++ example in the manual is a test.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+set(extractor ${CMAKE_CURRENT_SOURCE_DIR}/docs/extract_examples.py)
+add_custom_command(OUTPUT doc_examples.cpp COMMAND Python3::Interpreter ${extractor} doc_examples.cpp ${pages}
+                   DEPENDS ${extractor} ${pages})
+target_sources(cupric_tests PRIVATE doc_examples.cpp)
+set_source_files_properties(doc_examples.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-variable)
+
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+add_test(NAME Install.ServesCMakeAndPkgConfig
+         COMMAND ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER}
+                 "CXXFLAGS=${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}"
+                 ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})

@@ -1,0 +1,23 @@
+# Shortcuts over CMake. Each installs the Debian packages that it lacks.
+BUILD ?= build/release
+PREFIX ?= /usr/local
+CMAKE_FLAGS ?=
+
+.PHONY: all configure demo test install
+
+all: configure
+	cmake --build $(BUILD)
+
+configure:
+	scripts/install-packages
+	cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+
+demo: configure
+	cmake --build $(BUILD) --target cupric_heat
+	$(BUILD)/examples/cupric_heat
+
+test: all
+	ctest --test-dir $(BUILD) --parallel $$(nproc) --output-on-failure --no-tests=error
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)

@@ -1,0 +1,17 @@
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cupric)
+
+install(TARGETS cupric EXPORT cupric)
+install(DIRECTORY include/cupric TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+
+# The library has no public dependency, so its exported target is the whole package.
+install(EXPORT cupric NAMESPACE cupric:: FILE cupric-config.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(cupric-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/cupric-config-version.cmake DESTINATION ${package_folder})
+
+# The paths are relative to the file itself, so that the prefix can be chosen or moved after configuring.
+file(RELATIVE_PATH libraries_to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/cupric.pc.in cupric.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/cupric.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
