@@ -135,11 +135,11 @@ TEST(Accuracy, SumsArePairwiseOrBetter) {
   const auto x = cu::full(n, 0.1f);
   const long double tenth = 0.1f;
   EXPECT_TRUE(holds(cu::sum(x), {}, {n * tenth}, 16));
-  EXPECT_TRUE(holds(cu::sum(cu::reshape(x, {-1, 2}), {.axis = 0}), 2, {n / 2 * tenth, n / 2 * tenth}, 16));
+  EXPECT_TRUE(holds(cu::sum(cu::reshape(x, {-1, 2}), {.axis = 0}), 2, {n * tenth / 2, n * tenth / 2}, 16));
   EXPECT_TRUE(holds(cu::sum(cu::reshape(x, {-1, 128}), {.axis = 0}), 128,
-                    std::vector<number>(128, n / 128 * tenth), 16));
+                    std::vector<number>(128, n * tenth / 128), 16));
   EXPECT_TRUE(holds(cu::sum(cu::reshape(x, {128, -1}), {.axis = 1}), 128,
-                    std::vector<number>(128, n / 128 * tenth), 16));
+                    std::vector<number>(128, n * tenth / 128), 16));
   EXPECT_EQ(cu::sum(cu::broadcast_to(cu::ones(1), 40'000'000)).item(), 40'000'000);
 }
 
