@@ -17,10 +17,50 @@ function(cupric_layer name)
   target_link_libraries(cupric PRIVATE cupric_${name})
 endfunction()
 
-foreach(layer base toolkit)
+foreach(layer base toolkit runtime jit expr gpu cpu exec ops)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/simd_loops\\.cpp$")
   cupric_layer(${layer} ${sources})
+  if(layer STREQUAL base)
+    target_precompile_headers(cupric_base PRIVATE common_headers.hpp)
+  else()
+    target_precompile_headers(cupric_${layer} REUSE_FROM cupric_base)
+  endif()
 endforeach()
 
 find_package(Threads REQUIRED)
 target_link_libraries(cupric_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+find_path(SLEEF_INCLUDE_DIR sleef.h)
+find_library(SLEEF_LIBRARY sleef)
+if(NOT XXHASH_INCLUDE_DIR OR NOT SLEEF_INCLUDE_DIR OR NOT SLEEF_LIBRARY)
+  message(FATAL_ERROR "cupric needs SLEEF and xxHash. On Debian: apt-get install libsleef-dev libxxhash-dev")
+endif()
+target_include_directories(cupric_jit SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(cupric PRIVATE ${SLEEF_LIBRARY})
+
+file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/device/*)
+list(APPEND device_headers
+  include/cupric/half.hpp include/cupric/detail/operation_table.hpp include/cupric/detail/portable.hpp)
+list(JOIN device_headers "," header_list)
+list(TRANSFORM device_headers PREPEND ${PROJECT_SOURCE_DIR}/)
+add_custom_command(OUTPUT embedded_headers.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded_headers.cpp -DHEADERS=${header_list}
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed_headers.cmake
+  DEPENDS ${device_headers} ${PROJECT_SOURCE_DIR}/cmake/embed_headers.cmake VERBATIM)
+target_sources(cupric_jit PRIVATE embedded_headers.cpp)
+
+# The CPU's loops are optimised in every build type, once for each instruction set.
+function(cupric_loops name)
+  cupric_layer(${name}_loops cpu/simd_loops.cpp)
+  target_include_directories(cupric_${name}_loops SYSTEM PRIVATE ${SLEEF_INCLUDE_DIR})
+  target_compile_definitions(cupric_${name}_loops PRIVATE CUPRIC_ADD_LOOPS=add_${name}_loops)
+  target_compile_options(cupric_${name}_loops PRIVATE -O2 -fopenmp-simd -fno-math-errno -fno-trapping-math
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed> ${ARGN})
+endfunction()
+cupric_loops(baseline -DCUPRIC_BASELINE_LOOPS)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  cupric_loops(avx2 -mavx2 -mfma)
+  cupric_loops(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+endif()

@@ -24,12 +24,11 @@ class array : public detail::readable<T> {
 
   /// Computes an expression, or widens another array, into fresh contiguous storage.
   template <detail::computes_to<T> X>
-  array(X&& x)  // NOLINT(bugprone-forwarding-reference-overload): the constraint leaves copies alone
-      : detail::readable<T>(detail::to_fresh_array(CUPRIC_PASS(x), detail::dtype_of<T>)) {}
+  array(X&& x) : detail::readable<T>(detail::to_fresh_array(CUPRIC_PASS(x), detail::dtype_of<T>)) {}
 
   template <operand X>
-  requires(!detail::fits<X, T>) array(X&&)
-  = delete;  // narrows: use cupric::astype<T>  NOLINT(bugprone-forwarding-reference-overload)
+    requires(!detail::fits<X, T>)
+  array(X&&) = delete;  // narrows: use cupric::astype<T>
 
   /// Rebinds the name. `assign` and `fill` write into the storage.
   array& operator=(const array&) & = default;
@@ -42,8 +41,10 @@ class array : public detail::readable<T> {
   }
 
   template <detail::number X>
-  requires detail::fits<X, T>
-  void fill(X value) const { assign(value); }
+    requires detail::fits<X, T>
+  void fill(X value) const {
+    assign(value);
+  }
 
   /// Writes exactly `size()` host elements, in row-major order.
   void copy_from(std::span<const T> host) const {

@@ -8,6 +8,8 @@ struct CUstream_st;
 namespace cupric {
 namespace detail {
 
+class stream;
+
 class CUPRIC_API loan {
  public:
   loan(const argument& array, bool writes);
@@ -22,7 +24,7 @@ class CUPRIC_API loan {
   /// Whether the elements follow each other in row-major order.
   bool is_contiguous() const;
   /// The `CUstream`, or `cudaStream_t`, on which to queue work with the data. Null on the CPU.
-  CUstream_st* stream() const { return stream_; }
+  CUstream_st* stream() const;
 
  protected:
   void* first_element() const;
@@ -30,7 +32,7 @@ class CUPRIC_API loan {
  private:
   handle array_;
   bool writes_;
-  CUstream_st* stream_ = nullptr;
+  detail::stream* stream_ = nullptr;
 };
 
 }  // namespace detail

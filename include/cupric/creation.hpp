@@ -53,7 +53,7 @@ template <class T = float>
 
 /// Without a `T`, the elements have the value's type.
 template <class T = void, detail::number Value, class Element = detail::chosen_t<T, Value>>
-requires detail::fits<Value, Element>
+  requires detail::fits<Value, Element>
 [[nodiscard]] array<Element> full(const shape& extents, Value value) {
   return detail::access::make<array<Element>>(
       detail::make_full(detail::dtype_of<Element>, extents, current_device(), value));
@@ -76,7 +76,7 @@ template <class T = void, operand X>
 }
 
 template <class T = void, operand X, detail::number Value>
-requires detail::fits<Value, detail::chosen_t<T, element_t<X>>>
+  requires detail::fits<Value, detail::chosen_t<T, element_t<X>>>
 [[nodiscard]] auto full_like(const X& x, Value value) {
   const device_scope on(x.device());
   return full<detail::chosen_t<T, element_t<X>>>(x.shape(), value);
@@ -96,7 +96,7 @@ template <class T = void, operand X>
 template <class T = void, detail::real_number Start, detail::real_number Stop,
           detail::real_number Step = Stop, class Common = detail::range_element_t<Start, Stop, Step>,
           class Element = detail::chosen_t<T, Common>>
-requires detail::fits<Common, Element>
+  requires detail::fits<Common, Element>
 [[nodiscard]] array<Element> arange(Start start, Stop stop, Step step = Step(1)) {
   return detail::access::make<array<Element>>(
       detail::make_range(detail::dtype_of<Element>, start, stop, step));
@@ -109,8 +109,8 @@ template <class T = void, detail::real_number Stop>
 
 /// `count` evenly spaced values, computed in double.
 template <class T = float, detail::fits<T> Start, detail::fits<T> Stop, detail::integer Count>
-requires(detail::is_floating(detail::dtype_of<T>) && detail::number<Start> && detail::number<Stop>)
-    [[nodiscard]] array<T> linspace(Start start, Stop stop, Count count, linspace_options options = {}) {
+  requires(detail::is_floating(detail::dtype_of<T>) && detail::number<Start> && detail::number<Stop>)
+[[nodiscard]] array<T> linspace(Start start, Stop stop, Count count, linspace_options options = {}) {
   return detail::access::make<array<T>>(
       detail::make_linspace(detail::dtype_of<T>, start, stop, detail::to_int64(count), options.endpoint));
 }

@@ -19,19 +19,21 @@ struct omitted {};
 
 }  // namespace detail
 
-#define CUPRIC_FUNCTION_1(name, op)                     \
-  template <class A>                                    \
-  requires detail::applicable<detail::operation::op, A> \
-  [[nodiscard]] auto name(A&& a) { return detail::elementwise<detail::operation::op>(std::forward<A>(a)); }
+#define CUPRIC_FUNCTION_1(name, op)                                        \
+  template <class A>                                                       \
+    requires detail::applicable<detail::operation::op, A>                  \
+  [[nodiscard]] auto name(A&& a) {                                         \
+    return detail::elementwise<detail::operation::op>(std::forward<A>(a)); \
+  }
 #define CUPRIC_FUNCTION_2(name, op)                                                            \
   template <class A, class B>                                                                  \
-  requires detail::applicable<detail::operation::op, A, B>                                     \
+    requires detail::applicable<detail::operation::op, A, B>                                   \
   [[nodiscard]] auto name(A&& a, B&& b) {                                                      \
     return detail::elementwise<detail::operation::op>(std::forward<A>(a), std::forward<B>(b)); \
   }
 #define CUPRIC_FUNCTION_3(name, op)                                                           \
   template <class A, class B, class C>                                                        \
-  requires detail::applicable<detail::operation::op, A, B, C>                                 \
+    requires detail::applicable<detail::operation::op, A, B, C>                               \
   [[nodiscard]] auto name(A&& a, B&& b, C&& c) {                                              \
     return detail::elementwise<detail::operation::op>(std::forward<A>(a), std::forward<B>(b), \
                                                       std::forward<C>(c));                    \
@@ -41,13 +43,13 @@ CUPRIC_PUBLIC_OPERATIONS(CUPRIC_ROW)
 #undef CUPRIC_ROW
 
 // A compound assignment writes into the array's storage, so it takes views and const handles too.
-#define CUPRIC_ARITHMETIC(symbol, op)                                                   \
-  CUPRIC_FUNCTION_2(operator symbol, op)                                                \
-  template <class T, class B>                                                           \
-  requires detail::applicable<detail::operation::op, array<T>, B> && detail::fits<B, T> \
-  const array<T>& operator symbol##=(const array<T>& a, B&& b) {                        \
-    a.assign(a symbol std::forward<B>(b));                                              \
-    return a;                                                                           \
+#define CUPRIC_ARITHMETIC(symbol, op)                                                     \
+  CUPRIC_FUNCTION_2(operator symbol, op)                                                  \
+  template <class T, class B>                                                             \
+    requires detail::applicable<detail::operation::op, array<T>, B> && detail::fits<B, T> \
+  const array<T>& operator symbol##=(const array<T>& a, B&& b) {                          \
+    a.assign(a symbol std::forward<B>(b));                                                \
+    return a;                                                                             \
   }
 
 // clang-format off
@@ -82,7 +84,7 @@ CUPRIC_FUNCTION_1(operator+, positive)
 
 /// `a` where the condition is not zero, and `b` elsewhere.
 template <class Condition, class A, class B>
-requires detail::broadcastable<Condition, A, B>
+  requires detail::broadcastable<Condition, A, B>
 [[nodiscard]] auto where(Condition&& condition, A&& a, B&& b) {
   constexpr detail::dtype type = detail::common_dtype<A, B>();
   return detail::access::make<expr<detail::type_of<type>>>(
@@ -104,8 +106,9 @@ template <operand X, class Low = detail::omitted, class High = detail::omitted>
 /// Converts the elements. Floats truncate and saturate on the way to integers, and NaN gives 0. A complex
 /// number converts only to complex or bool: take its `real` first.
 template <detail::element To, operand X>
-requires(!detail::is_complex(detail::element_dtype<X>) || detail::is_complex(detail::dtype_of<To>) ||
-         std::is_same_v<To, bool>) [[nodiscard]] expr<To> astype(X&& x) {
+  requires(!detail::is_complex(detail::element_dtype<X>) || detail::is_complex(detail::dtype_of<To>) ||
+           std::is_same_v<To, bool>)
+[[nodiscard]] expr<To> astype(X&& x) {
   return detail::access::make<expr<To>>(detail::convert(CUPRIC_PASS(x), detail::dtype_of<To>));
 }
 

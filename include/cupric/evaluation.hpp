@@ -32,7 +32,8 @@ CUPRIC_API explanation explain_plan(arguments values);
 /// Computes expressions together, in one kernel where their shapes agree. One gives an array and several
 /// give a tuple of them. An array is returned as it is.
 template <operand... X>
-requires(sizeof...(X) > 0) auto eval(X&&... x) {
+  requires(sizeof...(X) > 0)
+auto eval(X&&... x) {
   detail::handle results[sizeof...(X)];
   detail::evaluate({CUPRIC_PASS(x)...}, results);
   if constexpr (sizeof...(X) == 1) {
@@ -40,8 +41,7 @@ requires(sizeof...(X) > 0) auto eval(X&&... x) {
   } else {
     return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
       return std::tuple(detail::access::make<array<element_t<X>>>(std::move(results[Index]))...);
-    }
-    (std::index_sequence_for<X...>());
+    }(std::index_sequence_for<X...>());
   }
 }
 
@@ -55,16 +55,16 @@ template <operand X>
 /// Writes each value into its array, as if all the values were read first. `std::tie` names the arrays,
 /// and `std::tuple` takes views as well.
 template <detail::stored_operand... Array, class... X>
-requires(sizeof...(Array) == sizeof...(X) &&
-         (detail::fits<X, element_t<Array>> && ...)) void assign(const std::tuple<Array...>& destinations,
-                                                                 X&&... values) {
+  requires(sizeof...(Array) == sizeof...(X) && (detail::fits<X, element_t<Array>> && ...))
+void assign(const std::tuple<Array...>& destinations, X&&... values) {
   std::apply([&](const auto&... array) { detail::write({CUPRIC_PASS(array)...}, {CUPRIC_PASS(values)...}); },
              destinations);
 }
 
 /// The plan that `eval` would follow. Nothing runs.
 template <operand... X>
-requires(sizeof...(X) > 0) [[nodiscard]] explanation explain(X&&... x) {
+  requires(sizeof...(X) > 0)
+[[nodiscard]] explanation explain(X&&... x) {
   return detail::explain_plan({CUPRIC_PASS(x)...});
 }
 

@@ -15,15 +15,15 @@ class expr : public detail::readable<T> {
   ~expr() = default;
 
   template <operand X>
-  requires(detail::fits<X, T> && !std::is_same_v<std::remove_cvref_t<X>, expr>)
-      expr(X&& x)  // NOLINT(bugprone-forwarding-reference-overload): the constraint leaves copies alone
-      : detail::readable<T>(detail::convert(CUPRIC_PASS(x), detail::dtype_of<T>)) {}
+    requires(detail::fits<X, T> && !std::is_same_v<std::remove_cvref_t<X>, expr>)
+  expr(X&& x) : detail::readable<T>(detail::convert(CUPRIC_PASS(x), detail::dtype_of<T>)) {}
 
   /// Assignment computes, so that a loop does not build an ever longer expression.
   expr& operator=(const expr& other) & { return operator=<const expr&>(other); }
 
   template <operand X>
-  requires detail::fits<X, T> expr& operator=(X&& x) & {
+    requires detail::fits<X, T>
+  expr& operator=(X&& x) & {
     this->handle_ = detail::to_assigned_expression(CUPRIC_PASS(x), detail::dtype_of<T>);
     return *this;
   }

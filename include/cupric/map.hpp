@@ -49,7 +49,7 @@ auto traced(X&& x) {
 /// Calls a generic lambda once, with an `expr` for each operand, and gives the expression that it builds
 /// (or a tuple of them). Scalars arrive as they are. Choose with `where`, since `if` cannot be traced.
 template <class Function, class... X>
-requires detail::broadcastable<X...>
+  requires detail::broadcastable<X...>
 [[nodiscard]] auto map(Function&& function, X&&... x) {
   const detail::trace tracing({detail::access::pass(x)...});
   return tracing.result(function(detail::traced(std::forward<X>(x))...));

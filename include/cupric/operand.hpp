@@ -34,9 +34,7 @@ concept element = number<T> && std::is_same_v<T, std::remove_cvref_t<T>>;
 
 /// An `array`, `view` or `expr`, or a reference to one.
 template <class X>
-concept operand = requires(X& x) {
-  detail::element_of(x);
-};
+concept operand = requires(X& x) { detail::element_of(x); };
 
 /// An operand's element type.
 template <operand X>
@@ -45,9 +43,7 @@ using element_t = decltype(detail::element_of(std::declval<X&>()));
 namespace detail {
 
 template <class X>
-concept stored_operand = requires(X& x) {
-  accept_array(x);
-};
+concept stored_operand = requires(X& x) { accept_array(x); };
 
 template <class X>
 concept operand_or_number = operand<X> || number<X>;
@@ -77,13 +73,13 @@ constexpr dtype common_dtype() {
 
 /// Whether `X`'s elements can be assigned to elements of type `T` with no `astype`.
 template <class X, class T>
-concept fits = operand_or_number<X> &&(common_dtype<array<T>, X>() == dtype_of<T>);
+concept fits = operand_or_number<X> && (common_dtype<array<T>, X>() == dtype_of<T>);
 
 template <operation Op, class... X>
 inline constexpr dtype computed_in = operand_type(Op, common_dtype<X...>());
 
 template <operation Op, class... X>
-concept applicable = broadcastable<X...> &&(computed_in<Op, X...> != dtype::none);
+concept applicable = broadcastable<X...> && (computed_in<Op, X...> != dtype::none);
 
 template <operation Op, class... X>
 using result_t = expr<type_of<result_type(Op, computed_in<Op, X...>)>>;
@@ -91,7 +87,7 @@ using result_t = expr<type_of<result_type(Op, computed_in<Op, X...>)>>;
 /// The door to the private parts of arrays and expressions.
 struct access {
   template <class Result>
-  static Result make(handle value) {
+  static Result make(handle&& value) {
     Result result;
     result.handle_ = std::move(value);
     return result;

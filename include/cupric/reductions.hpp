@@ -37,8 +37,6 @@ struct closeness_options {
 
 namespace detail {
 
-enum class reduction : std::uint8_t { sum, prod, min, max, argmin, argmax, all, any };
-
 /// Converts the elements to `type` first.
 CUPRIC_API handle reduced(reduction how, const argument& x, dtype type, const reduce_options& options);
 CUPRIC_API handle mean_of(const argument& x, dtype type, const reduce_options& options);
@@ -56,9 +54,7 @@ template <class Out, class X>
 using total_t = chosen_t<Out, type_of<total_type(element_dtype<X>)>>;
 
 template <class X, class Out>
-concept totals_to = operand<X> && requires(X x) {
-  astype<total_t<Out, X>>(x);
-};
+concept totals_to = operand<X> && requires(X x) { astype<total_t<Out, X>>(x); };
 
 template <class X>
 concept ordered_operand = operand<X> && real_number<element_t<X>>;
@@ -148,7 +144,7 @@ template <operand A, operand B>
 
 /// Where `|a - b| <= atol + rtol * |b|`. An infinity is close only to itself.
 template <class A, class B>
-requires detail::broadcastable<A, B>
+  requires detail::broadcastable<A, B>
 [[nodiscard]] expr<bool> isclose(A&& a, B&& b, const closeness_options& options = {}) {
   constexpr detail::dtype type = detail::mean_type(detail::common_dtype<A, B>());
   return detail::access::make<expr<bool>>(detail::closeness(CUPRIC_PASS(a), CUPRIC_PASS(b), type, options));
@@ -156,7 +152,7 @@ requires detail::broadcastable<A, B>
 
 /// Whether `isclose` holds everywhere. Waits for the device.
 template <class A, class B>
-requires detail::broadcastable<A, B>
+  requires detail::broadcastable<A, B>
 [[nodiscard]] bool allclose(A&& a, B&& b, const closeness_options& options = {}) {
   return all(isclose(std::forward<A>(a), std::forward<B>(b), options)).item();
 }

@@ -21,6 +21,7 @@ concept integer = std::integral<T> && !std::same_as<T, bool>;
 template <class Range>
 concept integer_range = requires(const Range& range) {
   requires integer<std::remove_cvref_t<decltype(*std::begin(range))>>;
+  requires !std::same_as<decltype(*std::begin(range)), const char&>;
   std::size(range);
 };
 

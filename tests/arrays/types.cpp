@@ -16,8 +16,8 @@ array<T> of();
 #define GIVES(T, ...) static_assert(std::is_same_v<decltype(__VA_ARGS__), expr<T>>)
 
 template <class A, class B, class Result>
-constexpr bool promotes = std::is_same_v<decltype(of<A>() + of<B>()), expr<Result>>&&
-    std::is_same_v<decltype(of<B>() + of<A>()), expr<Result>>;
+constexpr bool promotes = std::is_same_v<decltype(of<A>() + of<B>()), expr<Result>> &&
+                          std::is_same_v<decltype(of<B>() + of<A>()), expr<Result>>;
 
 static_assert(promotes<bool, int8_t, int8_t>);
 static_assert(promotes<int8_t, int64_t, int64_t>);

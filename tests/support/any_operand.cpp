@@ -11,8 +11,9 @@ void with_list(const std::vector<Item>& items, const std::function<void(std::ini
   } else if (items.size() != Count) {
     with_list<Item, Count + 1>(items, use);
   } else {
-    [&]<std::size_t... Index>(std::index_sequence<Index...>) { use({items[Index]...}); }
-    (std::make_index_sequence<Count>());
+    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      use({items[Index]...});
+    }(std::make_index_sequence<Count>());
   }
 }
 

@@ -89,9 +89,8 @@ CUPRIC_ELEMENT_TYPES(CUPRIC_ROW)
 #undef CUPRIC_ROW
 // `long long` and `char` are other names for types in the table.
 template <std::integral T>
-inline constexpr dtype dtype_of<T> = find_dtype(std::is_signed_v<T> ? kind::signed_integer
-                                                                    : kind::unsigned_integer,
-                                                sizeof(T));
+inline constexpr dtype dtype_of<T> =
+    find_dtype(std::is_signed_v<T> ? kind::signed_integer : kind::unsigned_integer, sizeof(T));
 
 template <class T>
 concept number = (dtype_of<std::remove_cvref_t<T>> != dtype::none);

@@ -38,6 +38,8 @@ enum class operation : std::uint16_t {
 #undef CUPRIC_ROW
 };
 
+enum class reduction : std::uint8_t { sum, prod, min, max, argmin, argmax, all, any };
+
 struct operation_facts {
   const char* name;
   int arity;

@@ -1,0 +1,163 @@
+// Combining a reducer's values within a thread, a warp, a block and a grid. Every order here is fixed, so
+// results repeat bit for bit.
+//
+// A form that reduces also has:
+//   row                       the values that are the same along a row
+//   row_loads, begin_row      which start it
+//   row_stores, end_row       which write its results
+// and each of its passes has a `reducer`, and a `finish` that takes the total into the row.
+#pragma once
+
+#include "device/kernels/operands.cuh"
+#include "device/math/reducers.cuh"
+
+namespace cupric::detail::kernels {
+
+/// For a pass that only stores.
+struct no_reducer {
+  using value = nothing;
+  static __device__ __forceinline__ value identity() { return {}; }
+  static __device__ __forceinline__ value combine(value, value) { return {}; }
+};
+
+/// Several reductions in one pass.
+template <class First, class Rest>
+struct both {
+  struct value {
+    typename First::value first;
+    typename Rest::value rest;
+  };
+  static __device__ __forceinline__ value identity() { return {First::identity(), Rest::identity()}; }
+  static __device__ __forceinline__ value combine(const value& a, const value& b) {
+    return {First::combine(a.first, b.first), Rest::combine(a.rest, b.rest)};
+  }
+};
+
+/// Pairwise. `Count` is a power of two.
+template <class Reducer, int Count>
+__device__ __forceinline__ auto combine_all(typename Reducer::value (&values)[Count]) {
+#pragma unroll
+  for (int gap = 1; gap < Count; gap *= 2) {
+#pragma unroll
+    for (int k = 0; k < Count; k += 2 * gap) values[k] = Reducer::combine(values[k], values[k + gap]);
+  }
+  return values[0];
+}
+
+/// A thread's total over a long run.
+template <class Reducer>
+struct running {
+  typename Reducer::value sum = Reducer::identity();
+  __device__ __forceinline__ void add(const typename Reducer::value& part) {
+    sum = Reducer::combine(sum, part);
+  }
+  __device__ __forceinline__ auto total() const { return sum; }
+};
+
+/// Keeps each addition's rounding error (Knuth's two-sum), which makes a run as accurate as a tree.
+template <real_type T>
+struct running<sum_of<T>> {
+  T sum = 0, lost = 0;
+  __device__ __forceinline__ void add(T part) {
+    const T next = sum + part, taken = next - sum;
+    lost += (sum - (next - taken)) + (part - taken);
+    sum = next;
+  }
+  __device__ __forceinline__ T total() const { return is_finite(lost) ? sum + lost : sum; }
+};
+
+template <class T>
+struct running<sum_of<complex<T>>> {
+  running<sum_of<T>> re, im;
+  __device__ __forceinline__ void add(complex<T> part) {
+    re.add(part.re);
+    im.add(part.im);
+  }
+  __device__ __forceinline__ complex<T> total() const { return {re.total(), im.total()}; }
+};
+
+template <class First, class Rest>
+struct running<both<First, Rest>> {
+  running<First> first;
+  running<Rest> rest;
+  __device__ __forceinline__ void add(const typename both<First, Rest>::value& part) {
+    first.add(part.first);
+    rest.add(part.rest);
+  }
+  __device__ __forceinline__ typename both<First, Rest>::value total() const {
+    return {first.total(), rest.total()};
+  }
+};
+
+/// Shuffles a value of any type, a word at a time.
+template <class T, class Shuffle>
+__device__ __forceinline__ T shuffled(T value, Shuffle shuffle) {
+  unsigned words[(sizeof(T) + 3) / 4] = {};
+  memcpy(words, &value, sizeof(T));
+#pragma unroll
+  for (unsigned& word : words) word = shuffle(word);
+  memcpy(&value, words, sizeof(T));
+  return value;
+}
+
+/// Gives each group of `lanes` neighbours in a warp its total. `lanes` is a power of two.
+template <class Reducer>
+__device__ __forceinline__ auto combine_lanes(typename Reducer::value value, int lanes) {
+#pragma unroll
+  for (int gap = 1; gap < warp_size; gap *= 2) {
+    if (gap >= lanes) break;
+    value = Reducer::combine(
+        value, shuffled(value, [&](unsigned word) { return __shfl_down_sync(~0U, word, gap); }));
+  }
+  return lanes == 1 ? value
+                    : shuffled(value, [&](unsigned word) { return __shfl_sync(~0U, word, 0, lanes); });
+}
+
+/// Shared memory for values that may have constructors.
+template <class T, int Count>
+__device__ __forceinline__ T* shared_values() {
+  __shared__ alignas(T) unsigned char bytes[Count * sizeof(T)];
+  return reinterpret_cast<T*>(bytes);
+}
+
+/// Whether this block is the last of `blocks` to arrive, and so sees what all of them wrote. The counter
+/// wraps to zero for the next kernel.
+__device__ __forceinline__ bool arrives_last(unsigned* arrivals, unsigned blocks) {
+  __threadfence();
+  __syncthreads();
+  const bool last = threadIdx.x == 0 && threadIdx.y == 0 && atomicInc(arrivals, blocks - 1) == blocks - 1;
+  __threadfence();
+  return __syncthreads_or(last);
+}
+
+/// The total of a thread's share of what the blocks of a split reduction wrote: every `every`th of `count`.
+template <class Reducer>
+__device__ __forceinline__ auto combine_partials(const typename Reducer::value* partials, int first,
+                                                 int every, int count) {
+  running<Reducer> run;
+#pragma unroll 4
+  for (int split = first; split < count; split += every) run.add(partials[split]);
+  return run.total();
+}
+
+template <class Form>
+__device__ __forceinline__ typename Form::row begin_row(const addressing<Form>& memory,
+                                                        const typename Form::constants& constants,
+                                                        const position<Form>& at) {
+  packs<1, typename Form::row_loads> in;
+  in.load(memory, at);
+  typename Form::row row;
+  Form::begin_row(constants, row, in);
+  return row;
+}
+
+template <class Form>
+__device__ __forceinline__ void end_row(const addressing<Form>& memory,
+                                        const typename Form::constants& constants,
+                                        const typename Form::row& row, const position<Form>& at) {
+  packs<1, typename Form::row_stores> out;
+  Form::end_row(constants, row, out);
+  out.store(memory, at);
+}
+
+}  // namespace cupric::detail::kernels

@@ -1,0 +1,46 @@
+// What the host tells a kernel about its launch. Both sides compile this header.
+#pragma once
+
+#include "cupric/detail/portable.hpp"
+
+namespace cupric::detail::kernels {
+
+/// Divides a non-negative index by multiplying (Granlund and Montgomery, 1994).
+template <class Index>
+struct divisor {
+  Index value;
+  Index multiplier;
+  Index shift;
+};
+
+template <class Index>
+struct geometry {
+  /// In a reduction split over several blocks: each one's results, and how many have finished.
+  void* partials;
+  unsigned* arrivals;
+  /// A map's axes but the last, or a reduction's kept axes, as one.
+  Index rows;
+  /// The other axes, as one.
+  Index length;
+  /// How many blocks share the length. They are neighbours in the grid.
+  divisor<Index> splits;
+};
+
+/// How an operand's elements lie along the axis that a thread takes several of at once.
+enum class access : unsigned char {
+  /// Adjacent and aligned, so one instruction moves them all.
+  vector,
+  /// The same element.
+  uniform,
+  strided,
+  /// Adjacent along the axis before the last, so read through a tile.
+  crosswise,
+  /// No memory: the value is the offset.
+  counter,
+};
+
+inline constexpr int warp_size = 32;
+/// A block's threads, unless one long row needs more.
+inline constexpr int usual_block_size = 256;
+
+}  // namespace cupric::detail::kernels

@@ -1,0 +1,68 @@
+// Element-wise steps. A block takes a patch of rows and columns, so that the rows of a stencil and the
+// operands of a broadcast are shared through L1.
+//
+// The form also has `unrolls_down`: a thread's packs lie in successive rows, not along one.
+#pragma once
+
+#include "device/kernels/operands.cuh"
+
+namespace cupric::detail::kernels {
+
+template <class Form, int Width>
+__device__ __forceinline__ void compute_and_store(const addressing<Form>& memory,
+                                                  const typename Form::constants& constants,
+                                                  packs<Width, typename Form::pass0::loads>& in,
+                                                  const position<Form>& at) {
+  packs<Width, typename Form::pass0::stores> out;
+  nothing unused;
+#pragma unroll
+  for (int k = 0; k < Width; ++k) Form::pass0::element(constants, {}, unused, in, out, k);
+  out.store(memory, at);
+}
+
+template <class Form>
+__device__ __forceinline__ void map(const addressing<Form>& memory, const typename Form::constants& constants,
+                                    const geometry<typename Form::index>& grid) {
+  using index = typename Form::index;
+  constexpr int width = Form::width, unroll = Form::unroll, last = Form::rank - 1;
+  constexpr int rows_each = Form::unrolls_down ? unroll : 1, packs_each = unroll / rows_each;
+
+  index block_row = 0, block_column = blockIdx.x;
+  if constexpr (Form::rank > 1) {
+    const block_position block(grid);
+    block_row = block.row;
+    block_column = block.split;
+  }
+  const int across = Form::rank > 1 ? blockDim.x : usual_block_size, down = blockDim.y;
+  const index first_row = Form::rank > 1 ? block_row * (down * rows_each) + threadIdx.y : 0;
+  const index first_column = (block_column * (across * packs_each) + threadIdx.x) * width;
+
+  packs<width, typename Form::pass0::loads> in[unroll];
+  position<Form> at[unroll];
+  bool inside[unroll];
+#pragma unroll
+  for (int u = 0; u < unroll; ++u) {
+    const index row = first_row + (u / packs_each) * down;
+    at[u] = at[u].template with<0, last>(memory, row);
+    at[u].along[last] = first_column + (u % packs_each) * across * width;
+    inside[u] = (Form::rank == 1 || row < grid.rows) && at[u].along[last] + width <= grid.length;
+    if (inside[u]) in[u].load(memory, at[u]);
+  }
+#pragma unroll
+  for (int u = 0; u < unroll; ++u) {
+    if (inside[u]) compute_and_store(memory, constants, in[u], at[u]);
+  }
+
+  // Only a single row can end in part of a pack.
+  if constexpr (Form::rank == 1 && width > 1) {
+    const int rest = static_cast<int>(grid.length) & (width - 1);
+    if (blockIdx.x == 0 && threadIdx.x < rest) {
+      const position<Form> tail{{grid.length - rest + static_cast<int>(threadIdx.x)}};
+      packs<1, typename Form::pass0::loads> one;
+      one.load(memory, tail);
+      compute_and_store(memory, constants, one, tail);
+    }
+  }
+}
+
+}  // namespace cupric::detail::kernels

@@ -1,0 +1,161 @@
+// Reductions along the contiguous axis. The threads along x share a row: a power of two up to a warp, or
+// whole warps.
+//
+// The form also has:
+//   resident    the threads take the whole row at once, and `held` lists the operands that stay in registers
+//               through all passes. Otherwise they stream it, and several blocks may share it.
+//   rows_each   how many resident rows a thread has in flight
+#pragma once
+
+#include "device/kernels/combining.cuh"
+
+namespace cupric::detail::kernels {
+
+/// Gives every thread of a row the row's total.
+template <class Reducer>
+__device__ __forceinline__ auto combine_row(typename Reducer::value value) {
+  const int lanes = blockDim.x;
+  value = combine_lanes<Reducer>(value, lanes < warp_size ? lanes : warp_size);
+  if (lanes <= warp_size) return value;
+  const int warps = lanes / warp_size, lane = threadIdx.x % warp_size;
+  auto* totals = shared_values<typename Reducer::value, warp_size>() + threadIdx.y * warps;
+  if (lane == 0) totals[threadIdx.x / warp_size] = value;
+  __syncthreads();
+  value = lane < warps ? totals[lane] : Reducer::identity();
+  __syncthreads();
+  return combine_lanes<Reducer>(value, 1 << (32 - __clz(warps - 1)));
+}
+
+template <class Form>
+struct row_reduction {
+  using index = typename Form::index;
+  using held_packs = packs<Form::width, typename Form::held>;
+  static constexpr int width = Form::width, unroll = Form::unroll;
+
+  const addressing<Form>& memory;
+  const typename Form::constants& constants;
+  const geometry<index>& grid;
+  index row_index;
+  index split;
+  held_packs (&held)[unroll];
+  typename Form::row row{};
+
+  __device__ __forceinline__ bool is_live() const { return row_index < grid.rows; }
+  __device__ __forceinline__ index column(index first, int u) const {
+    return first + static_cast<int>((u * blockDim.x + threadIdx.x) * width);
+  }
+  __device__ __forceinline__ bool has_pack(index column) const {
+    return is_live() && column + width <= grid.length;
+  }
+  __device__ __forceinline__ position<Form> at(index column) const {
+    return position<Form>()
+        .template with<0, Form::kept_axes>(memory, row_index)
+        .template with<Form::kept_axes, Form::rank>(memory, column);
+  }
+
+  __device__ __forceinline__ void load_held() {
+#pragma unroll
+    for (int u = 0; u < unroll; ++u) {
+      if (has_pack(column(0, u))) held[u].load(memory, at(column(0, u)));
+    }
+  }
+
+  template <class Pass, int Width>
+  __device__ __forceinline__ auto run_pack(held_packs& kept, packs<Width, typename Pass::loads>& in,
+                                           index column) {
+    typename Pass::reducer::value values[Width];
+    packs<Width, typename Pass::stores> out;
+#pragma unroll
+    for (int k = 0; k < Width; ++k) values[k] = Pass::element(constants, row, kept, in, out, k);
+    out.store(memory, at(column));
+    return combine_all<typename Pass::reducer>(values);
+  }
+
+  /// One pack for each thread, `unroll` times over, from column `first` on.
+  template <class Pass>
+  __device__ __forceinline__ auto run_batch(index first) {
+    packs<width, typename Pass::loads> in[unroll];
+#pragma unroll
+    for (int u = 0; u < unroll; ++u) {
+      if (has_pack(column(first, u))) in[u].load(memory, at(column(first, u)));
+    }
+    typename Pass::reducer::value parts[unroll];
+#pragma unroll
+    for (int u = 0; u < unroll; ++u) {
+      parts[u] = has_pack(column(first, u)) ? run_pack<Pass>(held[u], in[u], column(first, u))
+                                            : Pass::reducer::identity();
+    }
+    return combine_all<typename Pass::reducer>(parts);
+  }
+
+  template <class Pass>
+  __device__ __forceinline__ auto stream() {
+    running<typename Pass::reducer> run;
+    const int batch = blockDim.x * unroll * width;
+#pragma unroll 1
+    for (index first = split * batch; first < grid.length; first += grid.splits.value * batch) {
+      run.add(run_batch<Pass>(first));
+    }
+    if constexpr (width > 1 && Form::rank == 1) {
+      const int rest = static_cast<int>(grid.length) & (width - 1);
+      if (is_live() && split == 0 && threadIdx.x < rest) {
+        const index tail = grid.length - rest + static_cast<int>(threadIdx.x);
+        packs<1, typename Pass::loads> one;
+        one.load(memory, at(tail));
+        run.add(run_pack<Pass>(held[0], one, tail));
+      }
+    }
+    return run.total();
+  }
+
+  /// False if another block finishes the row.
+  template <class Pass, bool MaySplit>
+  __device__ __forceinline__ bool run_pass() {
+    using reducer = typename Pass::reducer;
+    typename reducer::value total;
+    if constexpr (Form::resident) {
+      total = run_batch<Pass>(0);
+    } else {
+      total = stream<Pass>();
+    }
+    if constexpr (!is_same<reducer, no_reducer>) {
+      total = combine_row<reducer>(total);
+      if (MaySplit && grid.splits.value > 1) {
+        auto* partials = static_cast<typename reducer::value*>(grid.partials) + row_index * grid.splits.value;
+        if (threadIdx.x == 0) partials[split] = total;
+        if (!arrives_last(grid.arrivals + row_index, grid.splits.value)) return false;
+        total = combine_row<reducer>(
+            combine_partials<reducer>(partials, threadIdx.x, blockDim.x, grid.splits.value));
+      }
+      if (is_live()) Pass::finish(constants, row, total);
+    }
+    return true;
+  }
+
+  template <class... Passes>
+  __device__ __forceinline__ void run(list<Passes...>) {
+    if (is_live()) row = begin_row(memory, constants, at(0));
+    const bool finished = (run_pass<Passes, (sizeof...(Passes) == 1 && !Form::resident)>() && ...);
+    if (finished && is_live() && threadIdx.x == 0) end_row(memory, constants, row, at(0));
+  }
+};
+
+template <class Form>
+__device__ __forceinline__ void reduce_rows(const addressing<Form>& memory,
+                                            const typename Form::constants& constants,
+                                            const geometry<typename Form::index>& grid) {
+  using index = typename Form::index;
+  const block_position block(grid);
+  typename row_reduction<Form>::held_packs held[Form::rows_each][Form::unroll];
+  const auto reduction = [&](int r) {
+    const index row =
+        (block.row * Form::rows_each + r) * static_cast<int>(blockDim.y) + static_cast<int>(threadIdx.y);
+    return row_reduction<Form>{memory, constants, grid, row, block.split, held[r]};
+  };
+#pragma unroll
+  for (int r = 0; r < Form::rows_each; ++r) reduction(r).load_held();
+#pragma unroll
+  for (int r = 0; r < Form::rows_each; ++r) reduction(r).run(typename Form::passes());
+}
+
+}  // namespace cupric::detail::kernels

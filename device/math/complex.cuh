@@ -1,0 +1,97 @@
+// Complex arithmetic. It is built from + - * / and sqrt alone, so both devices give the same bits.
+#pragma once
+
+#include "device/math/real.cuh"
+
+// Apart from `math`, and found through its arguments: a `sin` there would hide the real ones.
+namespace cupric::detail::complex_math {
+
+using namespace math;
+
+/// Laid out as `std::complex`.
+template <class T>
+struct complex {
+  T re = 0, im = 0;
+
+  friend CUPRIC_INLINE complex operator-(complex z) { return {-z.re, -z.im}; }
+  friend CUPRIC_INLINE complex operator+(complex a, complex b) { return {a.re + b.re, a.im + b.im}; }
+  friend CUPRIC_INLINE complex operator-(complex a, complex b) { return {a.re - b.re, a.im - b.im}; }
+  friend CUPRIC_INLINE bool operator==(complex a, complex b) { return a.re == b.re && a.im == b.im; }
+
+  friend CUPRIC_INLINE complex operator*(complex a, complex b) {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  }
+
+  /// Smith's method, which avoids squaring the divisor.
+  friend CUPRIC_INLINE complex operator/(complex a, complex b) {
+    if (b.re == 0 && b.im == 0) return {a.re / T(0), a.im / T(0)};
+    if (fabs(b.re) >= fabs(b.im)) {
+      const T slope = b.im / b.re, scale = b.re + b.im * slope;
+      return {(a.re + a.im * slope) / scale, (a.im - a.re * slope) / scale};
+    }
+    const T slope = b.re / b.im, scale = b.re * slope + b.im;
+    return {(a.re * slope + a.im) / scale, (a.im * slope - a.re) / scale};
+  }
+};
+
+template <class T>
+inline constexpr bool is_complex_number = false;
+template <class T>
+inline constexpr bool is_complex_number<complex<T>> = true;
+
+// clang-format off
+template <class T> CUPRIC_INLINE complex<T> conjugate(complex<T> z) { return {z.re, -z.im}; }
+template <class T> CUPRIC_INLINE T real_component(complex<T> z) { return z.re; }
+template <class T> CUPRIC_INLINE T imaginary_part(complex<T> z) { return z.im; }
+template <class T> CUPRIC_INLINE T magnitude(complex<T> z) { return hypot(z.re, z.im); }
+template <class T> CUPRIC_INLINE complex<T> rounded_to_even(complex<T> z) { return {rint(z.re), rint(z.im)}; }
+template <class T> CUPRIC_INLINE bool is_nan(complex<T> z) { return math::is_nan(z.re) || math::is_nan(z.im); }
+template <class T> CUPRIC_INLINE bool is_finite(complex<T> z) { return math::is_finite(z.re) && math::is_finite(z.im); }
+template <class T> CUPRIC_INLINE bool is_infinite(complex<T> z) { return math::is_infinite(z.re) || math::is_infinite(z.im); }
+// clang-format on
+
+template <class T>
+CUPRIC_INLINE T largest_part(complex<T> z) {
+  return larger(fabs(z.re), fabs(z.im));
+}
+
+template <class T>
+CUPRIC_INLINE complex<T> scaled(complex<T> z, T factor) {
+  return {z.re * factor, z.im * factor};
+}
+
+template <class T>
+CUPRIC_INLINE complex<T> signum(complex<T> z) {
+  if (z == complex<T>{}) return {};
+  if (is_nan(z)) return {limits<T>::not_a_number, limits<T>::not_a_number};
+  if (is_infinite(z)) {
+    z = {copysign(T(math::is_infinite(z.re)), z.re), copysign(T(math::is_infinite(z.im)), z.im)};
+  }
+  const T largest = largest_part(z);
+  z = {z.re / largest, z.im / largest};
+  return {z.re / magnitude(z), z.im / magnitude(z)};
+}
+
+template <class T>
+CUPRIC_INLINE complex<T> sqrt(complex<T> z) {
+  constexpr T infinity = limits<T>::highest, epsilon = limits<T>::epsilon;
+  if (math::is_infinite(z.im)) return {infinity, z.im};
+  if (math::is_infinite(z.re)) {
+    const T zero_or_nan = z.im * 0;
+    return z.re > 0 ? complex<T>{infinity, zero_or_nan}
+                    : complex<T>{fabs(zero_or_nan), copysign(infinity, z.im)};
+  }
+  if (z == complex<T>{}) return {0, z.im};
+  // Powers of four keep the sum below from overflowing or losing bits.
+  const T largest = largest_part(z);
+  const T root_scale = largest > limits<T>::largest_finite / 4    ? T(0.5)
+                       : largest < limits<T>::smallest_normal * 4 ? 1 / epsilon
+                                                                  : T(1);
+  const T x = fabs(z.re) * (root_scale * root_scale), y = fabs(z.im) * (root_scale * root_scale);
+  const T slope = smaller(x, y) / larger(x, y);
+  const T major = ::sqrt((x + larger(x, y) * ::sqrt(1 + slope * slope)) / 2) / root_scale;
+  const T minor = fabs(z.im) / (2 * major);
+  return z.re >= 0 ? complex<T>{major, copysign(minor, z.im)} : complex<T>{minor, copysign(major, z.im)};
+}
+
+}  // namespace cupric::detail::complex_math

@@ -1,0 +1,78 @@
+// Integer operations, defined for every input: overflow wraps, and division by zero gives 0.
+#pragma once
+
+#include "device/math/traits.cuh"
+
+namespace cupric::detail::math {
+
+// clang-format off
+template <integer_type T> CUPRIC_INLINE T plus(T a, T b) { return T(wrapping(a) + wrapping(b)); }
+template <integer_type T> CUPRIC_INLINE T minus(T a, T b) { return T(wrapping(a) - wrapping(b)); }
+template <integer_type T> CUPRIC_INLINE T times(T a, T b) { return T(wrapping(a) * wrapping(b)); }
+template <integer_type T> CUPRIC_INLINE T negated(T a) { return T(0 - wrapping(a)); }
+template <integer_type T> CUPRIC_INLINE T inverted(T a) { return T(~wrapping(a)); }
+template <integer_type T> CUPRIC_INLINE bool is_negative(T a) { return is_signed<T> && static_cast<long long>(a) < 0; }
+template <integer_type T> CUPRIC_INLINE T magnitude(T a) { return is_negative(a) ? negated(a) : a; }
+template <integer_type T> CUPRIC_INLINE T signum(T a) { return is_negative(a) ? T(-1) : T(a != 0); }
+template <integer_type T> CUPRIC_INLINE T larger(T a, T b) { return a < b ? b : a; }
+template <integer_type T> CUPRIC_INLINE T smaller(T a, T b) { return b < a ? b : a; }
+template <integer_type T> CUPRIC_INLINE T rounded_up(T a) { return a; }
+template <integer_type T> CUPRIC_INLINE T rounded_down(T a) { return a; }
+template <integer_type T> CUPRIC_INLINE T rounded_to_even(T a) { return a; }
+template <integer_type T> CUPRIC_INLINE T rounded_to_zero(T a) { return a; }
+template <integer_type T> CUPRIC_INLINE bool is_finite(T) { return true; }
+template <integer_type T> CUPRIC_INLINE bool is_infinite(T) { return false; }
+template <integer_type T> CUPRIC_INLINE bool is_nan(T) { return false; }
+
+CUPRIC_INLINE bool plus(bool a, bool b) { return a | b; }
+CUPRIC_INLINE bool times(bool a, bool b) { return a & b; }
+CUPRIC_INLINE bool inverted(bool a) { return !a; }
+// clang-format on
+
+template <integer_type T>
+CUPRIC_INLINE T shifted_left(T a, T by) {
+  return wrapping(by) < bit_count<T> ? T(wrapping(a) << by) : T(0);
+}
+
+template <integer_type T>
+CUPRIC_INLINE T shifted_right(T a, T by) {
+  return wrapping(by) < bit_count<T> ? T(a >> by) : T(is_negative(a) ? -1 : 0);
+}
+
+template <integer_type T>
+CUPRIC_INLINE T truncated_quotient(T a, T b) {
+  if (is_signed<T> && b == T(-1)) return negated(a);
+  return b == 0 ? T(0) : T(a / b);
+}
+
+template <integer_type T>
+CUPRIC_INLINE T truncated_remainder(T a, T b) {
+  return b == 0 || (is_signed<T> && b == T(-1)) ? T(0) : T(a % b);
+}
+
+template <integer_type T>
+CUPRIC_INLINE bool truncation_rounds_up(T a, T b) {
+  return truncated_remainder(a, b) != 0 && is_negative(a) != is_negative(b);
+}
+
+template <integer_type T>
+CUPRIC_INLINE T floored_quotient(T a, T b) {
+  return minus(truncated_quotient(a, b), T(truncation_rounds_up(a, b)));
+}
+
+template <integer_type T>
+CUPRIC_INLINE T floored_remainder(T a, T b) {
+  return plus(truncated_remainder(a, b), truncation_rounds_up(a, b) ? b : T(0));
+}
+
+template <integer_type T>
+CUPRIC_INLINE T power(T base, T exponent) {
+  if (is_negative(exponent) && magnitude(base) != 1) return 0;
+  T result = 1;
+  for (auto bits = wrapping(exponent); bits != 0; bits >>= 1, base = times(base, base)) {
+    if (bits & 1) result = times(result, base);
+  }
+  return result;
+}
+
+}  // namespace cupric::detail::math

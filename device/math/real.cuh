@@ -1,0 +1,70 @@
+// Operations on float and double that <math.h> lacks, or spells differently.
+#pragma once
+
+#include "device/math/traits.cuh"
+
+namespace cupric::detail::math {
+
+// These hold for complex numbers too.
+// clang-format off
+template <class T> CUPRIC_INLINE T plus(T a, T b) { return a + b; }
+template <class T> CUPRIC_INLINE T minus(T a, T b) { return a - b; }
+template <class T> CUPRIC_INLINE T times(T a, T b) { return a * b; }
+template <class T> CUPRIC_INLINE T truncated_quotient(T a, T b) { return a / b; }
+template <class T> CUPRIC_INLINE T negated(T a) { return -a; }
+// And these for integers.
+template <class T> CUPRIC_INLINE T conjugate(T a) { return a; }
+template <class T> CUPRIC_INLINE T real_component(T a) { return a; }
+template <class T> CUPRIC_INLINE T imaginary_part(T) { return T(0); }
+
+template <real_type T> CUPRIC_INLINE T magnitude(T a) { return fabs(a); }
+template <real_type T> CUPRIC_INLINE T rounded_up(T a) { return ceil(a); }
+template <real_type T> CUPRIC_INLINE T rounded_down(T a) { return floor(a); }
+template <real_type T> CUPRIC_INLINE T rounded_to_even(T a) { return rint(a); }
+template <real_type T> CUPRIC_INLINE T rounded_to_zero(T a) { return trunc(a); }
+template <real_type T> CUPRIC_INLINE bool is_nan(T a) { return a != a; }
+template <real_type T> CUPRIC_INLINE bool is_finite(T a) { return fabs(a) < limits<T>::highest; }
+template <real_type T> CUPRIC_INLINE bool is_infinite(T a) { return fabs(a) == limits<T>::highest; }
+template <real_type T> CUPRIC_INLINE bool has_sign_bit(T a) { return copysign(T(1), a) < 0; }
+template <real_type T> CUPRIC_INLINE T signum(T a) { return is_nan(a) ? a : T((a > 0) - (a < 0)); }
+template <real_type T> CUPRIC_INLINE T larger(T a, T b) { return a >= b || is_nan(a) ? a : b; }
+template <real_type T> CUPRIC_INLINE T smaller(T a, T b) { return a <= b || is_nan(a) ? a : b; }
+template <real_type T> CUPRIC_INLINE T truncated_remainder(T a, T b) { return fmod(a, b); }
+template <real_type T> CUPRIC_INLINE T next_towards(T a, T b) { return nextafter(a, b); }
+template <real_type T> CUPRIC_INLINE T power(T a, T b) { return b == 2 ? a * a : pow(a, b); }
+// clang-format on
+
+template <real_type T>
+CUPRIC_INLINE T floored_remainder(T a, T b) {
+  const T rest = fmod(a, b);
+  if (rest == 0) return copysign(T(0), b);
+  return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/// From the exact remainder, since `floor(a / b)` is wrong when the quotient rounds up to a whole number.
+template <real_type T>
+CUPRIC_INLINE T floored_quotient(T a, T b) {
+  if (b == 0) return a / b;
+  const T rest = fmod(a, b);
+  const T nearly_whole = (a - rest) / b - T(rest != 0 && (rest < 0) != (b < 0));
+  if (nearly_whole == 0) return copysign(T(0), a / b);
+  const T below = floor(nearly_whole);
+  return nearly_whole - below > T(0.5) ? below + 1 : below;
+}
+
+template <real_type T>
+CUPRIC_INLINE T log_of_exp_sum(T a, T b) {
+  // Equal infinities would give NaN below.
+  return a == b ? a + ln2<T> : larger(a, b) + log1p(exp(-fabs(a - b)));
+}
+
+template <short_float_type T>
+CUPRIC_INLINE T next_towards(T a, T b) {
+  const float from = a, to = b;
+  if (is_nan(from) || is_nan(to)) return T(from + to);
+  if (from == to) return b;
+  if (from == 0) return T::from_bits((b.bits() & 0x8000) | 1);
+  return T::from_bits(a.bits() + ((from < to) == (from > 0) ? 1 : -1));
+}
+
+}  // namespace cupric::detail::math

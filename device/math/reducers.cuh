@@ -1,0 +1,56 @@
+// A reducer has a `value`, its `identity`, and a way to `combine` two.
+#pragma once
+
+#include "device/math/operations.cuh"
+
+namespace cupric::detail::math {
+
+template <class T>
+struct sum_of {
+  using value = T;
+  static CUPRIC_INLINE T identity() { return T{}; }
+  static CUPRIC_INLINE T combine(T a, T b) { return plus(a, b); }
+};
+
+template <class T>
+struct prod_of {
+  using value = T;
+  static CUPRIC_INLINE T identity() { return T{1}; }
+  static CUPRIC_INLINE T combine(T a, T b) { return times(a, b); }
+};
+
+template <class T>
+struct min_of {
+  using value = T;
+  static CUPRIC_INLINE T identity() { return limits<T>::highest; }
+  static CUPRIC_INLINE T combine(T a, T b) { return smaller(a, b); }
+  static CUPRIC_INLINE bool beats(T a, T b) { return a < b; }
+};
+
+template <class T>
+struct max_of {
+  using value = T;
+  static CUPRIC_INLINE T identity() { return limits<T>::lowest; }
+  static CUPRIC_INLINE T combine(T a, T b) { return larger(a, b); }
+  static CUPRIC_INLINE bool beats(T a, T b) { return a > b; }
+};
+
+template <class T, class Index>
+struct located {
+  T best;
+  Index position;
+};
+
+/// The first position of `Extreme`'s result, in whatever order the parts are combined.
+template <class Extreme, class Index>
+struct position_of {
+  using value = located<typename Extreme::value, Index>;
+  static CUPRIC_INLINE value identity() { return {Extreme::identity(), limits<Index>::highest}; }
+  static CUPRIC_INLINE value combine(value a, value b) {
+    const bool a_wins = Extreme::beats(a.best, b.best) | (is_nan(a.best) & !is_nan(b.best));
+    const bool b_wins = Extreme::beats(b.best, a.best) | (is_nan(b.best) & !is_nan(a.best));
+    return a_wins | (!b_wins & (a.position < b.position)) ? a : b;
+  }
+};
+
+}  // namespace cupric::detail::math

@@ -1,0 +1,76 @@
+#include "base/element_types.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+
+namespace cupric::detail {
+namespace {
+
+[[noreturn]] void refuse(const scalar& value, dtype type) {
+  throw error(concat("the scalar ", value, " is out of range for ", type,
+                     "; convert the array to a wider type with cupric::astype"));
+}
+
+template <class Real>
+Real to_real(const scalar& value, double part, dtype type) {
+  const auto narrowed = static_cast<Real>(part);
+  if (std::isinf(static_cast<double>(narrowed)) && !std::isinf(part)) refuse(value, type);
+  return narrowed;
+}
+
+template <class T>
+T to_element(const scalar& value) {
+  constexpr dtype type = dtype_of<T>;
+  const bool is_negative = kind_of(value.type) == kind::signed_integer && value.real < 0;
+  const auto as_signed = static_cast<std::int64_t>(value.bits);
+  if constexpr (type == dtype::boolean) {
+    return value.real != 0 || value.imaginary != 0;
+  } else if constexpr (is_integer(type)) {
+    const bool in_range = is_negative
+                              ? as_signed >= static_cast<std::int64_t>(std::numeric_limits<T>::min())
+                              : value.bits <= static_cast<std::uint64_t>(std::numeric_limits<T>::max());
+    if (!in_range) refuse(value, type);
+    return static_cast<T>(value.bits);
+  } else if constexpr (is_complex(type)) {
+    using part = typename T::value_type;
+    return {to_real<part>(value, value.real, type), to_real<part>(value, value.imaginary, type)};
+  } else if (type == dtype::float32 && is_integer(value.type)) {
+    // Not through double, which would round twice.
+    return is_negative ? static_cast<T>(as_signed) : static_cast<T>(value.bits);
+  } else {
+    return to_real<T>(value, value.real, type);
+  }
+}
+
+}  // namespace
+
+std::string_view to_text(dtype type) {
+#define CUPRIC_ROW(name, ...) #name,
+  static constexpr std::array names{CUPRIC_ELEMENT_TYPES(CUPRIC_ROW)};
+#undef CUPRIC_ROW
+  return type == dtype::boolean ? "bool" : names.at(static_cast<int>(type));
+}
+
+number_bytes encode(const scalar& value, dtype type) {
+  number_bytes bytes{};
+  visit_number_type(type, [&]<class T>() {
+    const T element = to_element<T>(value);
+    std::memcpy(bytes.data(), &element, sizeof element);
+  });
+  return bytes;
+}
+
+std::string to_text(const scalar& value) {
+  switch (kind_of(value.type)) {
+    case kind::signed_integer: return to_text(static_cast<std::int64_t>(value.bits));
+    case kind::real: return to_text(value.real);
+    case kind::complex: return concat('(', value.real, ", ", value.imaginary, ')');
+    default: return to_text(value.bits);
+  }
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,40 @@
+// Element types at run time.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "cupric/detail/handle.hpp"
+
+namespace cupric::detail {
+
+inline constexpr int number_type_count = static_cast<int>(dtype::none);
+
+inline int byte_size(dtype type) { return number_size(type); }
+
+/// NumPy's name for it.
+std::string_view to_text(dtype type);
+
+/// Calls `visitor.operator()<T>()` with the C++ type of a number type.
+template <class Visitor>
+decltype(auto) visit_number_type(dtype type, Visitor&& visitor) {
+  switch (type) {
+#define CUPRIC_ROW(name, cxx, kind) \
+  case dtype::name: return visitor.template operator()<cxx>();
+    CUPRIC_ELEMENT_TYPES(CUPRIC_ROW)
+#undef CUPRIC_ROW
+    default: __builtin_unreachable();
+  }
+}
+
+/// Room for one number of any type.
+using number_bytes = std::array<std::byte, 16>;
+
+/// A scalar as an element of `type`, whose kind is at least as general. Throws if it is out of range.
+number_bytes encode(const scalar& value, dtype type);
+
+std::string to_text(const scalar& value);
+
+}  // namespace cupric::detail

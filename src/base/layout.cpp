@@ -1,0 +1,64 @@
+#include "base/layout.hpp"
+
+#include <numeric>
+
+namespace cupric::detail {
+
+layout row_major(const shape& extents) {
+  layout placed;
+  std::int64_t stride = 1;
+  for (int axis = extents.size(); axis-- > 0;) {
+    if (extents[axis] <= 1) continue;
+    placed.strides[axis] = stride;
+    stride *= extents[axis];
+  }
+  return placed;
+}
+
+bool is_row_major(const shape& extents, const layout& placed) {
+  return placed.strides == row_major(extents).strides;
+}
+
+bool repeats_elements(const shape& extents, const layout& placed) {
+  for (int axis = 0; axis < extents.size(); ++axis) {
+    if (extents[axis] > 1 && placed.strides[axis] == 0) return true;
+  }
+  return false;
+}
+
+std::optional<layout> reshape_layout(const shape& from, const layout& placed, const shape& to) {
+  layout result{.offset = placed.offset};
+  // Each new axis, from the last, is cut from a run of evenly spaced elements, which grows as needed.
+  std::int64_t run_length = 1, run_stride = 0;
+  int source = from.size();
+  for (int axis = to.size(); axis-- > 0;) {
+    if (to[axis] == 1) continue;
+    while (run_length % to[axis] != 0) {
+      if (from[--source] == 1) continue;
+      if (run_length == 1) run_stride = placed.strides[source];
+      if (placed.strides[source] != run_stride * run_length) return std::nullopt;
+      run_length *= from[source];
+    }
+    result.strides[axis] = run_stride;
+    run_stride *= to[axis];
+    run_length /= to[axis];
+  }
+  return result;
+}
+
+footprint::footprint(const std::int64_t* extents, int rank, const layout& placed)
+    : first(placed.offset), last(placed.offset) {
+  for (int axis = 0; axis < rank; ++axis) {
+    const std::int64_t stride = placed.strides[axis];
+    (stride < 0 ? first : last) += stride * (extents[axis] - 1);
+    period = std::gcd(period, stride);
+  }
+}
+
+bool footprint::may_overlap(const footprint& other) const {
+  if (last < other.first || other.last < first) return false;
+  const std::int64_t common = std::gcd(period, other.period);
+  return common == 0 || (first - other.first) % common == 0;
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,41 @@
+// Where an array's elements lie in its storage.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "cupric/shape.hpp"
+
+namespace cupric::detail {
+
+using axis_values = std::array<std::int64_t, max_rank>;
+
+/// In elements. An axis of extent 1 has stride 0, so that equal layouts compare equal.
+struct layout {
+  axis_values strides{};
+  std::int64_t offset = 0;
+  friend bool operator==(const layout&, const layout&) = default;
+};
+
+layout row_major(const shape& extents);
+bool is_row_major(const shape& extents, const layout& placed);
+/// Whether a broadcast makes several indices name one element.
+bool repeats_elements(const shape& extents, const layout& placed);
+
+/// The same elements in another shape of the same size, if strides can express that.
+std::optional<layout> reshape_layout(const shape& from, const layout& placed, const shape& to);
+
+/// The elements that a layout can reach: some of `first`, `first + period`, ... `last`.
+struct footprint {
+  footprint(const std::int64_t* extents, int rank, const layout& placed);
+  footprint(const shape& extents, const layout& placed)
+      : footprint(extents.begin(), extents.size(), placed) {}
+
+  /// False only if they are certainly apart.
+  bool may_overlap(const footprint& other) const;
+
+  std::int64_t first, last, period = 0;
+};
+
+}  // namespace cupric::detail

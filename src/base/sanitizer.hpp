@@ -1,0 +1,22 @@
+// Tells AddressSanitizer about memory that cupric manages itself. The hooks are weak, so they work in a
+// user's sanitized program even though the library was built without it.
+#pragma once
+
+#include <cstddef>
+
+extern "C" {
+__attribute__((weak)) void __asan_poison_memory_region(const volatile void*, std::size_t);
+__attribute__((weak)) void __asan_unpoison_memory_region(const volatile void*, std::size_t);
+}
+
+namespace cupric::detail {
+
+inline void mark_unusable(const void* memory, std::size_t bytes) {
+  if (__asan_poison_memory_region) __asan_poison_memory_region(memory, bytes);
+}
+
+inline void mark_usable(const void* memory, std::size_t bytes) {
+  if (__asan_unpoison_memory_region) __asan_unpoison_memory_region(memory, bytes);
+}
+
+}  // namespace cupric::detail

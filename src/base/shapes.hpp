@@ -1,0 +1,35 @@
+// The rules for shapes and axes, with their errors.
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <string>
+
+#include "cupric/shape.hpp"
+
+namespace cupric::detail {
+
+using axis_set = std::bitset<max_rank>;
+
+std::string to_text(const per_axis& values);
+
+/// The number of elements. Throws if an extent is negative or the array's bytes would overflow.
+std::int64_t checked_size(const shape& extents);
+
+/// Replaces a -1 so that the shape holds `size` elements. Throws if it cannot.
+shape fit_to_size(const shape& requested, std::int64_t size);
+
+/// Throws unless they broadcast together.
+shape broadcast_shapes(const shape& a, const shape& b);
+bool broadcasts_to(const shape& from, const shape& to);
+
+/// Counts a negative axis from the end. Throws if it is out of range.
+int checked_axis(std::int64_t axis, int rank);
+/// Also throws if an axis comes twice.
+axis_set checked_axes(const axes& listed, int rank);
+
+constexpr std::int64_t divide_up(std::int64_t count, std::int64_t per_part) {
+  return (count + per_part - 1) / per_part;
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,100 @@
+#include "cpu/accumulator.hpp"
+
+#include <bit>
+#include <cstring>
+
+namespace cupric::detail::cpu {
+namespace {
+
+/// A `math::located` value of any type: the extreme, then its position.
+constexpr int located_size = 16, position_offset = 8;
+
+operation combining_operation(reduction how) {
+  switch (how) {
+    case reduction::sum: return operation::add;
+    case reduction::prod: return operation::multiply;
+    case reduction::min:
+    case reduction::argmin: return operation::minimum;
+    default: return operation::maximum;
+  }
+}
+
+void combine(loop run, void* out, const void* a, const void* b, int count) {
+  run(out, std::array{a, b}.data(), count);
+}
+
+}  // namespace
+
+accumulator::accumulator(const step& work, int index, int capacity, int width, std::int64_t additions)
+    : index_(index),
+      reduction_(work.code[index]),
+      element_size_(byte_size(work.code[reduction_.inputs[0]].type)),
+      total_size_(reduction_.arity > 1 ? located_size : element_size_),
+      level_bytes_(divide_up(width * total_size_, 64) * 64),
+      levels_(std::bit_width(static_cast<std::uint64_t>(additions)) * level_bytes_),
+      folded_(static_cast<std::size_t>(capacity) * element_size_),
+      located_(level_bytes_) {
+  const int type = static_cast<int>(work.code[reduction_.inputs[0]].type);
+  combine_totals_ = combine_elements_ =
+      loops().apply[static_cast<int>(combining_operation(reduction_.how()))][type];
+  if (reduction_.arity == 1) return;
+  const extreme_loops& extremes = loops().extremes[type];
+  locate_ = extremes.locate;
+  combine_totals_ =
+      reduction_.how() == reduction::argmin ? extremes.combine_least : extremes.combine_greatest;
+}
+
+/// Combines the top half of the tile with the bottom half until one line is left. Both halves are dense,
+/// so this vectorises at any width.
+const void* accumulator::fold(const void* values, int height, int width) {
+  const std::size_t line = static_cast<std::size_t>(width) * element_size_;
+  const auto* from = static_cast<const std::byte*>(values);
+  for (; height > 1; from = folded_.data()) {
+    const int pairs = height / 2;
+    height -= pairs;
+    combine(combine_elements_, folded_.data(), from, from + height * line, pairs * width);
+    if (height > pairs && from != folded_.data())
+      std::memcpy(folded_.data() + pairs * line, from + pairs * line, line);
+  }
+  return from;
+}
+
+void accumulator::add_tile(const machine& values, const tile& area) {
+  const void* elements = values.value(reduction_.inputs[0]);
+  const void* totals = fold(elements, area.height, area.width);
+  if (locate_) {
+    const auto* positions = static_cast<const std::int64_t*>(values.value(reduction_.inputs[1]));
+    locate_(located_.data(), totals, elements, positions, area.height, area.width);
+    totals = located_.data();
+  }
+  add_totals(totals, area.width);
+}
+
+void accumulator::add_totals(const void* totals, int width) {
+  const int carries = std::countr_one(count_++);
+  if (carries == 0) std::memcpy(level(0), totals, static_cast<std::size_t>(width) * total_size_);
+  for (int number = 0; number < carries; ++number) {
+    combine(combine_totals_, level(carries), level(number), number == 0 ? totals : level(carries), width);
+  }
+}
+
+const std::byte* accumulator::take_totals(int width) {
+  std::byte* totals = level(std::countr_zero(count_));
+  while ((count_ &= count_ - 1) != 0)
+    combine(combine_totals_, totals, level(std::countr_zero(count_)), totals, width);
+  return totals;
+}
+
+void accumulator::finish(machine& values, int width) {
+  const std::byte* totals = take_totals(width);
+  if (!locate_) {
+    std::memcpy(values.slot(index_), totals, static_cast<std::size_t>(width) * total_size_);
+    return;
+  }
+  for (int column = 0; column < width; ++column) {
+    std::memcpy(values.slot(index_) + column * sizeof(std::int64_t),
+                totals + column * located_size + position_offset, sizeof(std::int64_t));
+  }
+}
+
+}  // namespace cupric::detail::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/machine.hpp"
+
+namespace cupric::detail::cpu {
+
+/// One reduction's totals for the columns of a series of tiles, combined pairwise throughout.
+class accumulator {
+ public:
+  /// For tiles of at most `capacity` elements and `width` columns, at most `additions` of them.
+  accumulator(const step& work, int index, int capacity, int width, std::int64_t additions);
+
+  /// The reducing instruction.
+  int index() const { return index_; }
+  /// The size of one column's total.
+  int total_size() const { return total_size_; }
+
+  void add_tile(const machine& values, const tile& area);
+  void add_totals(const void* totals, int width);
+  /// The totals so far, which start again from nothing.
+  const std::byte* take_totals(int width);
+  /// The same, as the instruction's values.
+  void finish(machine& values, int width);
+
+ private:
+  const void* fold(const void* values, int height, int width);
+  std::byte* level(int number) const { return levels_.data() + number * level_bytes_; }
+
+  int index_;
+  const instruction& reduction_;
+  int element_size_, total_size_;
+  loop combine_elements_, combine_totals_;
+  locate_loop locate_ = nullptr;
+  std::size_t level_bytes_;
+  /// Level n holds the total of 2^n additions whenever bit n of `count_` is set.
+  scratch levels_;
+  scratch folded_, located_;
+  std::uint64_t count_ = 0;
+};
+
+}  // namespace cupric::detail::cpu

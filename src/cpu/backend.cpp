@@ -1,0 +1,212 @@
+#include "cpu/backend.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "cpu/accumulator.hpp"
+#include "cpu/thread_pool.hpp"
+
+namespace cupric::detail::cpu {
+namespace {
+
+/// Enough work to be worth handing to another core.
+constexpr std::int64_t elements_per_task = 32768;
+/// Rows are split until there are about this many tasks, whatever the core count.
+constexpr std::int64_t tasks_wanted = 256;
+
+int within(std::int64_t extent, int limit) {
+  return static_cast<int>(std::clamp<std::int64_t>(extent, 1, std::max(limit, 1)));
+}
+
+/// The last of a run of axes, unless it is too short to fill a tile and another is longer.
+int axis_to_cut(const step& work, int first_axis, int end_axis) {
+  const auto* extents = work.extents.data();
+  const auto* longest = std::max_element(extents + first_axis, extents + end_axis);
+  return extents[end_axis - 1] >= std::min<std::int64_t>(*longest, 16) ? end_axis - 1
+                                                                       : static_cast<int>(longest - extents);
+}
+
+/// Runs `body(state, item)` for all items, `per_task` at a time. Each worker makes its own state once.
+template <class Make, class Body>
+void for_each_item(std::int64_t items, std::int64_t per_task, Make make_state, Body body) {
+  const std::int64_t tasks = divide_up(items, per_task);
+  std::vector<std::optional<decltype(make_state())>> states(tasks > 1 ? worker_count() : 1);
+  parallel_for(tasks, [&](std::int64_t task, int worker) {
+    if (!states[worker]) states[worker].emplace(make_state());
+    for (std::int64_t item = task * per_task; item < std::min(items, (task + 1) * per_task); ++item)
+      body(*states[worker], item);
+  });
+}
+
+void run_map(const program& code) {
+  const step& work = code.work;
+  const int last = work.rank - 1;
+  const bool transposes =
+      std::any_of(work.operands.begin(), work.operands.end(),
+                  [&](const step_operand& operand) { return work.is_crosswise(operand); });
+  // A transposed operand needs whole cache lines in both directions.
+  const int capacity = transposes ? std::max(code.capacity, 2048) : std::min(code.capacity, 1024);
+  const int width =
+      within(work.extents[last], transposes ? capacity / within(work.extents[last - 1], 64) : capacity);
+  int height = 1;
+  tiling tiles(work, 0, work.rank);
+  tiles.cut_across(last, width);
+  if (work.rank > 1) {
+    const int axis = axis_to_cut(work, 0, last);
+    tiles.cut_down(axis, height = within(work.extents[axis], capacity / width));
+  }
+  for_each_item(
+      tiles.count(), divide_up(elements_per_task, height * width),
+      [&] { return machine(code, height * width); },
+      [&](machine& values, std::int64_t piece) {
+        tile area;
+        tiles.move(area, piece);
+        values.run_pass(0, area);
+        values.store(false, area);
+      });
+}
+
+/// A tile's columns are the step's rows, so the same loops reduce along any axis.
+class reducer {
+ public:
+  explicit reducer(const program& code)
+      : code_(code),
+        work_(code.work),
+        rows_(work_, 0, work_.kept_axes),
+        along_(work_, work_.kept_axes, work_.rank) {
+    const int down = axis_to_cut(work_, work_.kept_axes, work_.rank);
+    if (work_.kept_axes > 0) {
+      const bool contiguous = work_.rows_are_contiguous();
+      const int across = axis_to_cut(work_, 0, work_.kept_axes);
+      const int least_height = within(work_.extents[down], contiguous ? 64 : 4);
+      width_ =
+          contiguous && least_height == 64 ? 1 : within(work_.extents[across], code.capacity / least_height);
+      rows_.cut_across(across, width_);
+    }
+    along_.cut_down(down, height_ = within(work_.extents[down], code.capacity / width_));
+    pieces_ = along_.count();
+    const std::int64_t least_pieces = divide_up(elements_per_task, height_ * width_);
+    pieces_per_part_ =
+        work_.passes > 1 ? pieces_
+                         : std::max(least_pieces, divide_up(pieces_, divide_up(tasks_wanted, rows_.count())));
+    parts_ = divide_up(pieces_, pieces_per_part_);
+    rows_per_task_ = divide_up(least_pieces, pieces_);
+  }
+
+  void run() const {
+    const auto make = [&] { return make_worker(); };
+    if (parts_ == 1) {
+      for_each_item(rows_.count(), rows_per_task_, make,
+                    [&](worker& state, std::int64_t rows) { run_whole(state, rows); });
+      return;
+    }
+    std::size_t part_bytes = 0;
+    for (const accumulator& total : make_worker().totals) part_bytes += room_for(total);
+    const scratch partials(rows_.count() * parts_ * part_bytes);
+    for_each_item(rows_.count() * parts_, 1, make, [&](worker& state, std::int64_t item) {
+      run_part(state, item / parts_, item % parts_, partials.data() + item * part_bytes);
+    });
+    for_each_item(rows_.count(), divide_up(elements_per_task, parts_ * width_), make,
+                  [&](worker& state, std::int64_t rows) {
+                    join_parts(state, rows, partials.data() + rows * parts_ * part_bytes);
+                  });
+  }
+
+ private:
+  struct worker {
+    machine values;
+    std::vector<accumulator> totals;
+  };
+
+  worker make_worker() const {
+    worker state{machine(code_, height_ * width_), {}};
+    for (int index = 0; index < static_cast<int>(work_.code.size()); ++index) {
+      if (work_.code[index].does == instruction::reduce)
+        state.totals.emplace_back(work_, index, height_ * width_, width_, pieces_);
+    }
+    return state;
+  }
+
+  std::size_t room_for(const accumulator& total) const {
+    return divide_up(total.total_size() * width_, 16) * 16;
+  }
+  bool is_of_pass(const accumulator& total, int pass) const {
+    return work_.code[total.index()].passes_before == pass + 1;
+  }
+
+  tile begin_rows(worker& state, std::int64_t number) const {
+    tile rows;
+    rows_.move(rows, number);
+    state.values.run_row_values(0, rows, height_);
+    return rows;
+  }
+
+  void go_through(worker& state, int pass, tile area, std::int64_t first, std::int64_t end) const {
+    for (std::int64_t piece = first; piece < end; ++piece) {
+      along_.move(area, piece);
+      state.values.run_pass(pass, area);
+      for (accumulator& total : state.totals) {
+        if (is_of_pass(total, pass)) total.add_tile(state.values, area);
+      }
+      if (pass == work_.passes - 1) state.values.store(false, area);
+    }
+  }
+
+  void finish_pass(worker& state, int pass, const tile& rows) const {
+    for (accumulator& total : state.totals) {
+      if (is_of_pass(total, pass)) total.finish(state.values, rows.width);
+    }
+    state.values.run_row_values(pass + 1, rows, height_);
+    if (pass == work_.passes - 1) state.values.store(true, rows);
+  }
+
+  void run_whole(worker& state, std::int64_t number) const {
+    const tile rows = begin_rows(state, number);
+    for (int pass = 0; pass < work_.passes; ++pass) {
+      go_through(state, pass, rows, 0, pieces_);
+      finish_pass(state, pass, rows);
+    }
+  }
+
+  void run_part(worker& state, std::int64_t number, std::int64_t part, std::byte* partials) const {
+    const tile rows = begin_rows(state, number);
+    go_through(state, 0, rows, part * pieces_per_part_, std::min(pieces_, (part + 1) * pieces_per_part_));
+    for (accumulator& total : state.totals) {
+      std::memcpy(partials, total.take_totals(rows.width),
+                  static_cast<std::size_t>(rows.width) * total.total_size());
+      partials += room_for(total);
+    }
+  }
+
+  void join_parts(worker& state, std::int64_t number, const std::byte* partials) const {
+    const tile rows = begin_rows(state, number);
+    for (std::int64_t part = 0; part < parts_; ++part) {
+      for (accumulator& total : state.totals) {
+        total.add_totals(partials, rows.width);
+        partials += room_for(total);
+      }
+    }
+    finish_pass(state, 0, rows);
+  }
+
+  const program& code_;
+  const step& work_;
+  tiling rows_, along_;
+  int width_ = 1, height_ = 1;
+  /// The tiles along a row, and how they are shared among tasks.
+  std::int64_t pieces_ = 0, pieces_per_part_ = 0, parts_ = 0, rows_per_task_ = 0;
+};
+
+}  // namespace
+
+void run(const step& work) {
+  const program code(work);
+  if (work.reduces()) {
+    reducer(code).run();
+  } else {
+    run_map(code);
+  }
+}
+
+}  // namespace cupric::detail::cpu

@@ -1,0 +1,64 @@
+#include "cpu/machine.hpp"
+
+#include <cstring>
+
+namespace cupric::detail::cpu {
+
+machine::machine(const program& code, int capacity)
+    : code_(code),
+      work_(code.work),
+      // The extra line keeps the slots from all falling in the same cache sets.
+      slot_bytes_((divide_up(capacity * code.widest_element, 64) + 1) * 64),
+      memory_(code.slot_count * slot_bytes_),
+      values_(work_.code.size()) {
+  for (int index = 0; index < static_cast<int>(values_.size()); ++index) {
+    const instruction& value = work_.code[index];
+    values_[index] = slot(index);
+    if (value.does != instruction::constant) continue;
+    std::memcpy(slot(index), work_.constants[value.which].data(), byte_size(value.type));
+    repeat_values(slot(index), byte_size(value.type), 1, capacity);
+  }
+}
+
+void machine::run_pass(int pass, const tile& area) {
+  for (const int index : code_.passes[pass]) run(index, area);
+}
+
+void machine::run_row_values(int passes_done, const tile& rows, int height) {
+  for (int index = 0; index < static_cast<int>(values_.size()); ++index) {
+    const instruction& value = work_.code[index];
+    if (!value.per_row || value.passes_before != passes_done || value.does == instruction::constant) continue;
+    if (value.does != instruction::reduce) run(index, rows);
+    if (code_.bindings[index].spreads)
+      repeat_values(slot(index), byte_size(value.type), rows.width, rows.width * height);
+  }
+}
+
+void machine::store(bool per_row, const tile& area) {
+  for (const step_operand& operand : work_.operands) {
+    if (operand.is_store() && work_.is_per_row(operand) == per_row)
+      scatter(values_[operand.stored_value], operand, area);
+  }
+}
+
+void machine::run(int index, const tile& area) {
+  const instruction& value = work_.code[index];
+  const program::binding& bound = code_.bindings[index];
+  if (value.does == instruction::load) {
+    const step_operand& operand = work_.operands[value.which];
+    const std::byte* dense = bound.must_copy || value.per_row ? nullptr : dense_elements(operand, area);
+    if (dense == nullptr) gather(slot(index), operand, area);
+    values_[index] = dense ? dense : slot(index);
+    return;
+  }
+  std::array<const void*, std::tuple_size_v<decltype(value.inputs)>> inputs{};
+  for (int position = 0; position < value.arity; ++position)
+    inputs[position] = values_[value.inputs[position]];
+  std::byte* out =
+      bound.direct_store >= 0 ? dense_elements(work_.operands[bound.direct_store], area) : nullptr;
+  if (out == nullptr) out = slot(index);
+  bound.run(out, inputs.data(), area.size());
+  values_[index] = out;
+}
+
+}  // namespace cupric::detail::cpu

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "cpu/loops.hpp"
+#include "expr/step.hpp"
+
+namespace cupric::detail::cpu {
+
+/// A step's instructions bound to loops and to slots of scratch memory. All workers share it.
+struct program {
+  struct binding {
+    loop run = nullptr;
+    /// Values whose lives do not overlap share a slot.
+    int slot = -1;
+    /// For a load: another store could change the memory while this value is still needed.
+    bool must_copy = false;
+    /// For a per-row value: elements use it, so it is repeated down the tile.
+    bool spreads = false;
+    /// The operand that the loop may write straight into, or -1.
+    int direct_store = -1;
+  };
+
+  explicit program(const step& work);
+
+  const step& work;
+  std::vector<binding> bindings;
+  /// Each pass's per-element instructions.
+  std::vector<std::vector<int>> passes;
+  int slot_count = 0;
+  int widest_element = 1;
+  /// The most elements in a tile.
+  int capacity = 0;
+
+ private:
+  void assign_slots();
+};
+
+}  // namespace cupric::detail::cpu

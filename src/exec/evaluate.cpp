@@ -1,0 +1,119 @@
+#include "exec/evaluate.hpp"
+
+#include <algorithm>
+
+#include "base/statistics.hpp"
+#include "cpu/backend.hpp"
+#include "exec/settle.hpp"
+#include "expr/graph.hpp"
+#include "expr/plan.hpp"
+#include "gpu/backend.hpp"
+
+namespace cupric::detail::exec {
+namespace {
+
+void run_steps(plan& planned) {
+  for (step& work : planned.steps) {
+    for (const step_operand& operand : work.operands) {
+      if (operand.is_store()) operand.data->allocate();
+    }
+    if (work.place.is_gpu()) {
+      gpu::run(work);
+    } else {
+      gpu::verify(work);
+      cpu::run(work);
+    }
+    ++counters.steps_run;
+    // A temporary goes back to the pool with the last step that names it.
+    work.operands.clear();
+  }
+}
+
+/// Expressions change only after every step has run, so a failure leaves them as they were.
+void run(std::span<const goal> goals, device place, std::span<handle> fresh_arrays) {
+  plan planned(goals, place);
+  run_steps(planned);
+  for (plan::result& result : planned.results) {
+    node& value = *result.value;
+    handle array = graph::stored(std::move(result.data), value.type, value.extents, row_major(value.extents));
+    if (result.outlives_plan) become_computed(value, *array);
+    if (result.goal_index >= 0) fresh_arrays[result.goal_index] = std::move(array);
+  }
+}
+
+/// Whether nothing but this handle can reach the storage, and it is as fresh storage would be.
+bool owns_whole_storage(const handle& value) {
+  if (!value->is_computed() || value->handle_count != 1 || value->user_count != 0) return false;
+  const node& array = value->input(0);
+  return array.handle_count == 0 && array.user_count == 1 && array.data.use_count() == 1 &&
+         array.data->owned() && array.placed == row_major(array.extents) &&
+         array.data->bytes() == static_cast<std::size_t>(array.size) * byte_size(array.type);
+}
+
+}  // namespace
+
+void prepare_goals(std::span<handle> values) {
+  for (auto value = values.begin(); value != values.end(); ++value) {
+    const auto is_same = [&](const handle& other) { return other.get() == value->get(); };
+    if ((*value)->is_leaf() || (*value)->is_computed() || std::any_of(values.begin(), value, is_same)) {
+      *value = graph::convert(*value, (*value)->type, (*value)->extents);
+    }
+  }
+}
+
+void compute(std::span<handle> values) {
+  if (values.size() == 1) {
+    handle& value = values[0];
+    if (owns_whole_storage(value)) {
+      value = share(value->input(0));
+      return;
+    }
+    if (value->size > 0) {
+      prepare_goals(values);
+      run(std::array{goal{value.get()}}, *value->place, values);
+      return;
+    }
+  }
+  std::optional<device> place;
+  for (const handle& value : values) place = graph::common_place(place, value->place);
+  prepare_goals(values);
+  std::vector<goal> goals;
+  for (const handle& value : values) {
+    if (value->size > 0) goals.push_back({value.get()});
+  }
+  std::vector<handle> arrays(goals.size());
+  run(goals, *place, arrays);
+  auto next = arrays.begin();
+  for (handle& value : values) {
+    handle array =
+        value->size > 0 ? std::move(*next++) : graph::allocate(value->type, value->extents, *place);
+    if (value->size == 0) become_computed(*value, *array);
+    value = std::move(array);
+  }
+}
+
+handle stored_value(handle value) {
+  if (value->is == node_kind::stored) return value;
+  if (value->is_computed()) return share(value->input(0));
+  compute({&value, 1});
+  return value;
+}
+
+void write(std::span<const handle> destinations, std::span<handle> values) {
+  std::array<std::byte, 256> room;
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  std::pmr::vector<goal> goals(&memory);
+  goals.reserve(values.size());
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const node& destination = *destinations[index];
+    if (destination.size == 0) continue;
+    // A node of our own: whoever else holds the value then counts as a reader to settle, and we do not.
+    values[index] = graph::convert(values[index], destination.type, destination.extents);
+    goals.push_back({values[index].get(), &destination});
+  }
+  if (goals.empty()) return;
+  for (const goal& wanted : goals) settle_readers(*wanted.destination, values);
+  run(goals, *goals[0].destination->place, {});
+}
+
+}  // namespace cupric::detail::exec

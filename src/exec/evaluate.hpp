@@ -1,0 +1,23 @@
+// Running plans. Call these under the library lock.
+#pragma once
+
+#include <span>
+
+#include "expr/node.hpp"
+
+namespace cupric::detail::exec {
+
+/// Replaces each expression with an array of its value in fresh storage. One that is also held elsewhere
+/// names that array from then on.
+void compute(std::span<handle> values);
+
+/// The array that holds a value, computed now if need be. It may be shared, so it is only for reading.
+handle stored_value(handle value);
+
+/// Writes values that have their destinations' types and broadcast to their shapes.
+void write(std::span<const handle> destinations, std::span<handle> values);
+
+/// Gives `compute` and `explain` the distinct, unevaluated nodes that planning needs.
+void prepare_goals(std::span<handle> values);
+
+}  // namespace cupric::detail::exec

@@ -1,0 +1,107 @@
+#include "exec/explain.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "exec/evaluate.hpp"
+#include "expr/graph.hpp"
+#include "expr/plan.hpp"
+#include "runtime/devices.hpp"
+
+namespace cupric::detail::exec {
+namespace {
+
+std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
+  return concat(count, ' ', count == 1 ? one : many);
+}
+
+shape extents_of(const step& work, int first, int end) {
+  return std::span(work.extents).subspan(first, end - first);
+}
+
+std::string describe_loops(const step& work) {
+  if (!work.reduces()) return concat("map over ", extents_of(work, 0, work.rank));
+  return concat("reduce ", counted(work.row_count(), "row", "rows"), " of ",
+                extents_of(work, work.kept_axes, work.rank), " in ", counted(work.passes, "pass", "passes"));
+}
+
+/// In order of first use, with how often each comes.
+std::string describe_operations(const step& work) {
+  std::vector<std::string_view> names;
+  std::map<std::string_view, int> counts;
+  for (const instruction& value : work.code) {
+    if (value.arity > 0 && counts[name_of(value)]++ == 0) names.push_back(name_of(value));
+  }
+  std::vector<std::string> items;
+  items.reserve(names.size());
+  for (const std::string_view name : names)
+    items.push_back(counts[name] > 1 ? concat(name, " x", counts[name]) : concat(name));
+  return items.empty() ? (work.constants.empty() ? "copy" : "fill") : join(items, ", ");
+}
+
+class storage_names {
+ public:
+  storage_names(const plan& planned, explanation& totals) : totals_(totals) {
+    for (const plan::result& result : planned.results) {
+      if (result.goal_index >= 0) names_[result.data.get()] = concat("result ", result.goal_index + 1);
+    }
+  }
+
+  std::string list(const step& work, bool stores) {
+    std::vector<std::string> items;
+    for (const step_operand& operand : work.operands) {
+      if (!operand.data || operand.is_store() != stores) continue;
+      const std::string item = concat(name(operand), " (", operand.type, ')');
+      if (std::find(items.begin(), items.end(), item) == items.end()) items.push_back(item);
+    }
+    return items.empty() ? "nothing" : join(items, ", ");
+  }
+
+ private:
+  const std::string& name(const step_operand& operand) {
+    std::string& known = names_[operand.data.get()];
+    if (known.empty() && operand.is_store()) {
+      known = concat("temporary ", ++totals_.temporaries);
+      totals_.temporary_bytes += static_cast<std::int64_t>(operand.data->bytes());
+    } else if (known.empty()) {
+      known = concat("input ", ++inputs_);
+    }
+    return known;
+  }
+
+  explanation& totals_;
+  std::map<const storage*, std::string> names_;
+  int inputs_ = 0;
+};
+
+}  // namespace
+
+explanation explain(std::span<handle> values) {
+  prepare_goals(values);
+  std::optional<device> place;
+  std::vector<goal> goals;
+  for (const handle& value : values) {
+    place = graph::common_place(place, value->place);
+    goals.push_back({value.get()});
+  }
+  const plan planned(goals, place.value_or(device::cpu()));
+
+  explanation totals;
+  storage_names names(planned, totals);
+  std::string steps;
+  for (const step& work : planned.steps) {
+    const std::string operations = describe_operations(work);
+    totals.copies += operations == "copy";
+    steps += concat("  kernel ", ++totals.kernels, ": ", describe_loops(work), "\n    reads    ",
+                    names.list(work, false));
+    steps += concat("\n    computes ", operations, "\n    writes   ", names.list(work, true), '\n');
+  }
+  totals.text = concat(counted(totals.kernels, "kernel", "kernels"), ", ",
+                       counted(totals.temporaries, "temporary", "temporaries"),
+                       totals.temporaries > 0 ? concat(" (", format_bytes(totals.temporary_bytes), ')') : "",
+                       ", ", counted(totals.copies, "copy", "copies"), '\n', steps);
+  return totals;
+}
+
+}  // namespace cupric::detail::exec

@@ -1,0 +1,91 @@
+#include "exec/settle.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "exec/evaluate.hpp"
+#include "expr/graph.hpp"
+
+namespace cupric::detail::exec {
+namespace {
+
+double bytes_of(const std::vector<handle>& values) {
+  double bytes = 0;
+  for (const handle& value : values) bytes += static_cast<double>(value->size) * byte_size(value->type);
+  return bytes;
+}
+
+bool is_endangered(const node& read, const footprint& written) {
+  return read.size > 0 && footprint(read.extents, read.placed).may_overlap(written);
+}
+
+/// The nearest expressions above the endangered reads that someone holds. Those above them then read their
+/// results.
+std::vector<handle> held_readers(const storage& data, const footprint& written,
+                                 std::span<const handle> exempt) {
+  const std::uint64_t walk = begin_walk();
+  std::array<std::byte, 512> room;
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  std::pmr::vector<node*> pending(&memory);
+  const auto reach = [&](node* user) {
+    if (std::exchange(user->last_walk, walk) != walk) pending.push_back(user);
+  };
+  for (const handle& value : exempt) value->last_walk = walk;
+  for (const edge* use = data.readers; use; use = use->next) {
+    if (is_endangered(*use->source, written)) reach(use->user);
+  }
+  std::vector<handle> held;
+  while (!pending.empty()) {
+    node* reader = pending.back();
+    pending.pop_back();
+    if (reader->handle_count > 0) {
+      held.push_back(share(*reader));
+    } else {
+      for (const edge* use = reader->users; use; use = use->next) reach(use->user);
+    }
+  }
+  return held;
+}
+
+std::vector<handle> endangered_views(const storage& data, const footprint& written) {
+  const std::uint64_t walk = begin_walk();
+  std::vector<handle> views;
+  for (const edge* use = data.readers; use; use = use->next) {
+    node& view = *use->source;
+    if (std::exchange(view.last_walk, walk) != walk && is_endangered(view, written))
+      views.push_back(share(view));
+  }
+  return views;
+}
+
+/// Points everything that reads a view at a copy of it.
+void detach_readers(const handle& view) {
+  handle copy = view;
+  compute({&copy, 1});
+  for (edge *use = view->data->readers, *next = nullptr; use; use = next) {
+    next = use->next;
+    if (use->source == view.get()) replace_source(*use, *copy);
+  }
+}
+
+}  // namespace
+
+void settle_readers(const node& array, std::span<const handle> being_written) {
+  if (array.size == 0 || array.data->readers == nullptr) return;
+  const footprint written(array.extents, array.placed);
+  std::vector<handle> readers = held_readers(*array.data, written, being_written);
+  if (readers.empty()) return;
+
+  // Readers much larger than what they read, such as an outer product, stay lazy over a copy of it.
+  const std::vector<handle> views = endangered_views(*array.data, written);
+  if (bytes_of(readers) > 4 * bytes_of(views)) {
+    for (const handle& view : views) detach_readers(view);
+    return;
+  }
+  const std::vector<handle> originals = readers;
+  compute(readers);
+  for (std::size_t index = 0; index < readers.size(); ++index)
+    become_computed(*originals[index], *readers[index]);
+}
+
+}  // namespace cupric::detail::exec

@@ -1,0 +1,149 @@
+#include "expr/graph.hpp"
+
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "runtime/devices.hpp"
+
+namespace cupric::detail::graph {
+namespace {
+
+handle make(node_kind is, dtype type, const shape& extents) {
+  return handle(new node(is, type, extents, checked_size(extents)));
+}
+
+handle make_over(node_kind is, dtype type, const shape& extents, const handle& input) {
+  handle made = make(is, type, extents);
+  made->place = input->place;
+  add_input(*made, *input);
+  return made;
+}
+
+handle broadcasting(node_kind is, dtype type, std::span<node* const> operands) {
+  shape extents = operands[0]->extents;
+  std::optional<device> place = operands[0]->place;
+  for (const node* operand : operands.subspan(1)) {
+    if (!operand->extents.empty() && operand->extents != extents)
+      extents = broadcast_shapes(extents, operand->extents);
+    place = common_place(place, operand->place);
+  }
+  handle made = make(is, type, extents);
+  made->place = place;
+  for (node* operand : operands) add_input(*made, *operand);
+  return made;
+}
+
+handle apply_to(operation op, std::span<node* const> operands) {
+  handle made = broadcasting(node_kind::apply, result_type(op, operands[0]->type), operands);
+  made->op = op;
+  return made;
+}
+
+}  // namespace
+
+std::shared_ptr<storage> storage_for(dtype type, std::int64_t size, device place) {
+  return std::make_shared<storage>(place, static_cast<std::size_t>(size) * byte_size(type));
+}
+
+handle stored(std::shared_ptr<storage> data, dtype type, const shape& extents, const layout& placed) {
+  handle made = make(node_kind::stored, type, extents);
+  made->place = data->place();
+  made->data = std::move(data);
+  made->placed = made->size == 0 ? row_major(extents) : placed;
+  return made;
+}
+
+handle allocate(dtype type, const shape& extents, device place) {
+  auto data = storage_for(type, checked_size(extents), place);
+  data->allocate();
+  return stored(std::move(data), type, extents, row_major(extents));
+}
+
+handle constant(const scalar& value, dtype type) {
+  handle made = make(node_kind::constant, type, {});
+  made->value = encode(value, type);
+  return made;
+}
+
+handle filled(const scalar& value, dtype type, const shape& extents, device place) {
+  handle made = convert(constant(value, type), type, extents);
+  made->place = place;
+  return made;
+}
+
+handle counter(const shape& extents, const layout& placed) {
+  handle made = make(node_kind::counter, dtype::int64, extents);
+  made->placed = placed;
+  return made;
+}
+
+handle take(const argument& x, dtype scalar_type) {
+  if (x.is_scalar()) return constant(x.value, scalar_type);
+  if (x.given && x.given->get()) return std::move(*x.given);
+  if (x.kept && x.kept->get()) return share(**x.kept);
+  return allocate(x.type, 0, current_device());
+}
+
+handle take_as(const argument& x, dtype type) { return as_type(take(x, type), type); }
+
+handle convert(const handle& x, dtype type, const shape& extents) {
+  return make_over(node_kind::convert, type, extents, x);
+}
+
+handle as_type(handle x, dtype type) { return x->type == type ? std::move(x) : convert(x, type, x->extents); }
+
+handle as_expression(handle x) {
+  return x->is == node_kind::stored ? convert(x, x->type, x->extents) : std::move(x);
+}
+
+handle apply(operation op, std::span<const handle> operands) {
+  std::array<node*, 3> nodes{};
+  for (std::size_t index = 0; index < operands.size(); ++index) nodes[index] = operands[index].get();
+  return apply_to(op, {nodes.data(), operands.size()});
+}
+
+handle apply(operation op, const handle& a) { return apply_to(op, std::array{a.get()}); }
+
+handle apply(operation op, const handle& a, const handle& b) {
+  return apply_to(op, std::array{a.get(), b.get()});
+}
+
+handle select(const handle& condition, const handle& if_true, const handle& if_false) {
+  return broadcasting(node_kind::select, if_true->type,
+                      std::array{condition.get(), if_true.get(), if_false.get()});
+}
+
+handle view(const handle& x, const shape& extents, index_map map, bool flattens) {
+  checked_size(extents);
+  for (int axis = 0; axis < extents.size(); ++axis) {
+    if (extents[axis] <= 1) map.follow(axis, 0, 0);
+  }
+  if (x->is == node_kind::stored) return stored(x->data, x->type, extents, map.place(x->placed));
+  handle made = make_over(node_kind::view, x->type, extents, x);
+  made->map = map;
+  made->flattens = flattens;
+  return made;
+}
+
+handle reduce(reduction how, const handle& x, axis_set reduced) {
+  shape kept = x->extents, counted = x->extents;
+  for (int axis = 0; axis < kept.size(); ++axis) {
+    (reduced[axis] ? kept : counted)[axis] = 1;
+    if (x->extents[axis] == 1) reduced[axis] = false;
+  }
+  const bool locates = how == reduction::argmin || how == reduction::argmax;
+  handle made = make_over(node_kind::reduce, locates ? dtype::int64 : x->type, kept, x);
+  if (locates) add_input(*made, *counter(x->extents, row_major(counted)));
+  made->how = how;
+  made->reduced = reduced;
+  return made;
+}
+
+std::optional<device> common_place(std::optional<device> a, std::optional<device> b) {
+  if (a && b && *a != *b) {
+    throw error(
+        concat("the operands are on different devices, ", *a, " and ", *b, "; move one with .to(device)"));
+  }
+  return a ? a : b;
+}
+
+}  // namespace cupric::detail::graph

@@ -1,0 +1,83 @@
+#include "expr/step.hpp"
+
+#include <cstdlib>
+
+namespace cupric::detail {
+
+static_assert(std::has_unique_object_representations_v<instruction>);
+
+std::int64_t step::size(int first_axis, int end_axis) const {
+  std::int64_t count = 1;
+  for (int axis = first_axis; axis < end_axis; ++axis) count *= extents[axis];
+  return count;
+}
+
+bool step::is_per_row(const step_operand& operand) const {
+  for (int axis = kept_axes; axis < rank; ++axis) {
+    if (operand.stride(axis) != 0) return false;
+  }
+  return reduces();
+}
+
+int step::fastest_axis(const step_operand& operand) const {
+  int fastest = -1;
+  for (int axis = 0; axis < rank; ++axis) {
+    const std::int64_t stride = std::abs(operand.stride(axis));
+    if (stride != 0 && (fastest < 0 || stride <= std::abs(operand.stride(fastest)))) fastest = axis;
+  }
+  return fastest;
+}
+
+bool step::is_crosswise(const step_operand& operand) const {
+  return rank > 1 && operand.data && !operand.is_store() && operand.stride(rank - 1) != 0 &&
+         fastest_axis(operand) == rank - 2;
+}
+
+bool step::rows_are_contiguous() const {
+  double along_minus_across = 0;
+  for (const step_operand& operand : operands) {
+    if (!operand.data || is_per_row(operand)) continue;
+    double bytes = byte_size(operand.type);
+    for (int axis = 0; axis < rank; ++axis)
+      bytes *= operand.stride(axis) != 0 ? static_cast<double>(extents[axis]) : 1;
+    along_minus_across += fastest_axis(operand) >= kept_axes ? bytes : -bytes;
+  }
+  return along_minus_across >= 0;
+}
+
+std::vector<int> instructions_of_pass(const step& work, int pass) {
+  std::vector<bool> needed(work.code.size());
+  for (const step_operand& operand : work.operands) {
+    if (operand.is_store() && pass == work.passes - 1)
+      needed[operand.stored_value] = !work.code[operand.stored_value].per_row;
+  }
+  for (std::size_t index = work.code.size(); index-- > 0;) {
+    const instruction& value = work.code[index];
+    if (!needed[index] && (value.does != instruction::reduce || value.passes_before != pass + 1)) continue;
+    for (const int input : value.operands()) needed[input] = !work.code[input].per_row;
+  }
+  std::vector<int> order;
+  for (std::size_t index = 0; index < needed.size(); ++index) {
+    if (needed[index] && work.code[index].does != instruction::constant)
+      order.push_back(static_cast<int>(index));
+  }
+  return order;
+}
+
+int cost_of(operation op, dtype type) {
+  return facts_of(op).cost * (is_complex(type) ? 6 : 1) * (real_part(type) == dtype::float64 ? 2 : 1);
+}
+
+std::string_view name_of(const instruction& value) {
+  static constexpr std::array reductions{"sum", "prod", "min", "max", "argmin", "argmax", "all", "any"};
+  switch (value.does) {
+    case instruction::load: return "load";
+    case instruction::constant: return "scalar";
+    case instruction::convert: return "astype";
+    case instruction::apply: return value.op() == operation::quotient ? "divide" : facts_of(value.op()).name;
+    case instruction::select: return "where";
+    default: return reductions.at(value.which);
+  }
+}
+
+}  // namespace cupric::detail

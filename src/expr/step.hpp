@@ -1,0 +1,84 @@
+// What the planner hands to a back end: one kernel's worth of work.
+#pragma once
+
+#include <memory>
+#include <memory_resource>
+#include <vector>
+
+#include "expr/node.hpp"
+
+namespace cupric::detail {
+
+/// Strided memory over a step's axes, or a counter if it has no `data`.
+struct step_operand {
+  std::shared_ptr<storage> data;
+  dtype type;
+  layout placed;
+  /// The instruction whose value is written here, or -1 if the operand is read.
+  int stored_value = -1;
+
+  bool is_store() const { return stored_value >= 0; }
+  std::int64_t stride(int axis) const { return placed.strides[axis]; }
+  std::byte* first_element() const { return data->data() + placed.offset * byte_size(type); }
+};
+
+/// A value, computed from earlier ones. Its bytes are part of a kernel's key, so it has no padding.
+struct instruction {
+  enum code : std::uint8_t { load, constant, convert, apply, select, reduce };
+
+  operation op() const { return static_cast<operation>(which); }
+  reduction how() const { return static_cast<reduction>(which); }
+  std::span<const std::int16_t> operands() const { return {inputs.data(), arity}; }
+  friend bool operator==(const instruction&, const instruction&) = default;
+
+  code does;
+  std::uint8_t arity = 0;
+  dtype type;
+  /// The operand, constant, operation or reduction.
+  std::uint16_t which = 0;
+  std::array<std::int16_t, 3> inputs{};
+  /// How many passes over the row must finish before it can be computed.
+  std::uint8_t passes_before = 0;
+  /// In a step that reduces: it is the same along a whole row.
+  bool per_row = false;
+};
+
+/// Runs `code` at each index of `extents`. The axes from `kept_axes` on make a row, and each `reduce`
+/// combines a row into one value that later instructions may use. A step with no rows is a plain map.
+struct step {
+  step(device place, std::pmr::memory_resource* memory)
+      : place(place), operands(memory), constants(memory), code(memory) {}
+
+  bool reduces() const { return kept_axes < rank; }
+  std::int64_t size(int first_axis, int end_axis) const;
+  std::int64_t row_count() const { return size(0, kept_axes); }
+  std::int64_t row_length() const { return size(kept_axes, rank); }
+  bool is_per_row(const step_operand& operand) const;
+  /// The axis along which the operand's elements are closest, or -1 if it moves along none.
+  int fastest_axis(const step_operand& operand) const;
+  /// In a map: the operand's rows run down the result's columns.
+  bool is_crosswise(const step_operand& operand) const;
+  /// In a step that reduces: most of its traffic is contiguous along the rows, not across them.
+  bool rows_are_contiguous() const;
+
+  device place;
+  int rank = 0;
+  int kept_axes = 0;
+  axis_values extents{};
+  /// How often the row is gone through. Its elements are stored in the last pass, and per-row values after.
+  int passes = 1;
+  std::pmr::vector<step_operand> operands;
+  std::pmr::vector<number_bytes> constants;
+  std::pmr::vector<instruction> code;
+};
+
+/// The per-element instructions that one pass must run, in order.
+std::vector<int> instructions_of_pass(const step& work, int pass);
+
+/// Roughly the GPU instructions that an operation takes on a type.
+int cost_of(operation op, dtype type);
+
+/// A short name for what an instruction does.
+std::string_view name_of(const instruction& value);
+
+}  // namespace cupric::detail

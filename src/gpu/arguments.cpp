@@ -1,0 +1,68 @@
+#include "gpu/arguments.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "cupric/error.hpp"
+
+namespace cupric::detail::gpu {
+namespace {
+
+template <class Index>
+kernels::divisor<Index> divisor_of(std::int64_t number) {
+  __extension__ using wide = std::conditional_t<sizeof(Index) == 4, std::uint64_t, unsigned __int128>;
+  const auto value = static_cast<std::uint64_t>(number);
+  const auto shift = std::bit_width(value - 1);
+  const wide multiplier = (((wide{1} << shift) - value) << (8 * sizeof(Index))) / value + 1;
+  return {static_cast<Index>(value), static_cast<Index>(multiplier), static_cast<Index>(shift)};
+}
+
+}  // namespace
+
+kernel_arguments::kernel_arguments(const step& work, const schedule& plan, void* partials,
+                                   unsigned* arrivals) {
+  if (plan.form.wide_index) {
+    write<long long>(work, plan, partials, arrivals);
+  } else {
+    write<int>(work, plan, partials, arrivals);
+  }
+}
+
+template <class Index>
+void kernel_arguments::write(const step& work, const schedule& plan, void* partials, unsigned* arrivals) {
+  begin_argument(0);
+  for (const step_operand& operand : work.operands) {
+    put(operand.data ? reinterpret_cast<std::int64_t>(operand.first_element()) : operand.placed.offset);
+  }
+  for (int axis = 0; axis < work.rank; ++axis) put(divisor_of<Index>(work.extents[axis]));
+  for (const step_operand& operand : work.operands) {
+    for (int axis = 0; axis < work.rank; ++axis) put(static_cast<Index>(operand.stride(axis)));
+  }
+
+  begin_argument(1);
+  for (const instruction& value : work.code) {
+    if (value.does != instruction::constant) continue;
+    put_bytes(work.constants[value.which].data(), byte_size(value.type), byte_size(real_part(value.type)));
+  }
+
+  begin_argument(2);
+  put(kernels::geometry<Index>{partials, arrivals, static_cast<Index>(plan.rows),
+                               static_cast<Index>(plan.length), divisor_of<Index>(plan.splits)});
+}
+
+void kernel_arguments::begin_argument(int position) {
+  size_ = (size_ + 15) & ~std::size_t{15};
+  starts_[position] = bytes_.data() + size_;
+}
+
+void kernel_arguments::put_bytes(const void* bytes, std::size_t size, std::size_t alignment) {
+  size_ = (size_ + alignment - 1) & ~(alignment - 1);
+  if (size_ + size > bytes_.size()) {
+    throw kernel_error(
+        "a kernel's arguments pass 4,096 bytes; compute part of the expression first with cupric::eval");
+  }
+  std::memcpy(bytes_.data() + size_, bytes, size);
+  size_ += size;
+}
+
+}  // namespace cupric::detail::gpu

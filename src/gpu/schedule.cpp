@@ -1,0 +1,247 @@
+#include "gpu/schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+namespace cupric::detail::gpu {
+namespace {
+
+using kernels::usual_block_size;
+using kernels::warp_size;
+
+int knob(const char* name, int usual) {
+  const char* text = std::getenv(name);
+  return text ? std::atoi(text) : usual;
+}
+#define KNOB(name, usual)                      \
+  ([&] {                                       \
+    static const int v = knob("K_" #name, -1); \
+    return v < 0 ? (usual) : v;                \
+  }())
+
+constexpr int widest_access = 16;
+constexpr int largest_block = 1024;
+/// Leaves room for the threads that overshoot an edge.
+constexpr std::int64_t largest_narrow_index = (std::int64_t{1} << 31) - (1 << 26);
+/// The cost of all the copies of an element's code in a kernel, past which compiling drags for no gain.
+constexpr int code_budget = 1600;
+/// Blocks of a split reduction for each multiprocessor: several waves, so that the last matters little.
+constexpr int blocks_per_multiprocessor = 32;
+
+/// What one element of a step takes.
+struct demands {
+  int cost = 1;
+  int widest_element = 1;
+  int loads = 0;
+  int loaded_bytes = 0;
+  /// An upper bound on the size of a pass's running totals.
+  int total_bytes = 0;
+};
+
+demands demands_of(const step& work) {
+  demands needs;
+  for (const instruction& value : work.code) {
+    if (value.does == instruction::reduce)
+      needs.total_bytes += value.arity > 1 ? 16 : std::max(8, byte_size(value.type));
+    if (value.per_row) continue;
+    needs.cost += value.does == instruction::apply ? cost_of(value.op(), work.code[value.inputs[0]].type) : 1;
+  }
+  for (const step_operand& operand : work.operands) {
+    if (!operand.data || work.is_per_row(operand)) continue;
+    needs.widest_element = std::max(needs.widest_element, byte_size(operand.type));
+    if (operand.is_store()) continue;
+    ++needs.loads;
+    needs.loaded_bytes += byte_size(operand.type);
+  }
+  needs.cost *= work.passes;
+  return needs;
+}
+
+int power_of_two_within(std::int64_t wanted, int least, int most) {
+  return static_cast<int>(
+      std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(wanted, least, most))));
+}
+
+bool needs_wide_index(const step& work) {
+  if (work.size(0, work.rank) > largest_narrow_index) return true;
+  return std::any_of(work.operands.begin(), work.operands.end(), [&](const step_operand& operand) {
+    std::int64_t reach = 0;
+    for (int axis = 0; axis < work.rank; ++axis)
+      reach += std::abs(operand.stride(axis)) * (work.extents[axis] - 1);
+    return reach > largest_narrow_index;
+  });
+}
+
+/// The most elements along an axis that a thread can move with one instruction, up to `limit`, or else 1.
+/// Only an axis that stands alone may end in part of a pack.
+int pack_width(const step& work, const demands& needs, int axis, int limit = widest_access) {
+  const int width = power_of_two_within(
+      std::min({widest_access / needs.widest_element, code_budget / needs.cost, limit}), 1, widest_access);
+  const auto is_whole = [&](std::int64_t count) { return (count & (width - 1)) == 0; };
+  if (work.rank > 1 && !is_whole(work.extents[axis])) return 1;
+  bool any_adjacent = false;
+  for (const step_operand& operand : work.operands) {
+    if (!operand.data || operand.stride(axis) != 1 || work.is_per_row(operand)) continue;
+    any_adjacent = true;
+    const auto address = reinterpret_cast<std::uintptr_t>(operand.first_element());
+    if (address % (width * byte_size(operand.type)) != 0) return 1;
+    for (int other = 0; other < work.rank; ++other) {
+      if (other != axis && !is_whole(operand.stride(other))) return 1;
+    }
+  }
+  return any_adjacent || needs.loads == 0 ? width : 1;
+}
+
+/// Enough packs for a thread to have `bytes` of loads in flight, as far as the code budget allows.
+int unroll_for(const demands& needs, int width, int bytes, int most) {
+  const int affordable = code_budget / (needs.cost * width);
+  return power_of_two_within(std::min(bytes / std::max(needs.loaded_bytes * width, 1), affordable), 1, most);
+}
+
+/// Spreads `packs` evenly over as few groups of at most `most` threads as will do.
+int threads_across(std::int64_t packs, int most) {
+  if (packs <= most) return static_cast<int>(packs);
+  return static_cast<int>(divide_up(divide_up(packs, divide_up(packs, most)), warp_size) * warp_size);
+}
+
+int tile_side(const step& work, const demands& needs) {
+  const int last = work.rank - 1;
+  if (work.rank < 2 || std::min(work.extents[last - 1], work.extents[last]) < 16) return 0;
+  int crosswise_bytes = 0;
+  for (const step_operand& operand : work.operands) {
+    if (work.is_crosswise(operand)) crosswise_bytes += byte_size(operand.type);
+  }
+  if (crosswise_bytes == 0 || crosswise_bytes > 32) return 0;
+  return KNOB(TILE, needs.loaded_bytes <= 8 && needs.loads <= 3 && 16 * needs.cost <= code_budget ? 64 : 32);
+}
+
+void schedule_map(const step& work, const demands& needs, schedule& plan) {
+  variant& form = plan.form;
+  const int last = form.pack_axis = work.rank - 1;
+  plan.rows = work.size(0, last);
+  plan.length = work.extents[last];
+  if ((form.tile = tile_side(work, needs))) {
+    form.kind = kernel_template::tiled_map;
+    plan.threads_x = warp_size;
+    plan.threads_y = usual_block_size / warp_size;
+    plan.block_rows = work.size(0, last - 1) * divide_up(work.extents[last - 1], form.tile);
+    plan.splits = divide_up(plan.length, form.tile);
+    return;
+  }
+  form.width = pack_width(work, needs, last);
+  if (work.rank == 1) {
+    form.unroll = KNOB(MAP1, unroll_for(needs, form.width, 32, form.width > 1 ? 2 : 8));
+  } else {
+    form.unroll = KNOB(MAP2, unroll_for(needs, form.width, 128, form.width > 1 ? 4 : 8));
+    form.unrolls_down = plan.rows >= 16;
+    plan.threads_x = threads_across(plan.length / form.width, KNOB(MAPX, usual_block_size));
+    plan.threads_y = usual_block_size / plan.threads_x;
+  }
+  plan.block_rows = divide_up(plan.rows, plan.threads_y * (form.unrolls_down ? form.unroll : 1));
+  plan.splits = divide_up(plan.length, plan.threads_x * form.width * (form.unrolls_down ? 1 : form.unroll));
+}
+
+/// Shares each row among several blocks when there are too few rows to fill the device.
+void split_rows(const step& work, const demands& needs, int multiprocessors, std::int64_t batch,
+                std::int64_t most, schedule& plan) {
+  if (work.passes > 1 || plan.block_rows > stream::arrival_counter_count) return;
+  const std::int64_t to_fill =
+      std::int64_t{multiprocessors} * KNOB(WAVES, blocks_per_multiprocessor) / plan.block_rows;
+  plan.splits = std::max<std::int64_t>(1, std::min({to_fill, plan.length / (4 * batch), most}));
+  if (plan.splits > 1) plan.partial_bytes = plan.rows * plan.splits * 2 * needs.total_bytes;
+}
+
+/// A power of two up to a warp, or whole warps.
+int lanes_for(std::int64_t wanted, int most) {
+  if (wanted <= warp_size) return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(wanted)));
+  return static_cast<int>(std::min<std::int64_t>(divide_up(wanted, warp_size) * warp_size, most));
+}
+
+void schedule_rows(const step& work, const demands& needs, int multiprocessors, schedule& plan) {
+  variant& form = plan.form;
+  form.kind = kernel_template::reduce_rows;
+  form.pack_axis = work.rank - 1;
+  const bool single_total = work.kept_axes == 0 && work.passes == 1;
+  const bool is_short = !single_total && plan.length <= 8;
+  // A resident row has no tail loop.
+  form.width = single_total || plan.length % (widest_access / needs.widest_element) == 0 || work.rank > 1
+                   ? pack_width(work, needs, form.pack_axis)
+                   : 1;
+  form.unroll = KNOB(ROWU, unroll_for(needs, form.width, 64, 16));
+  if (is_short) {
+    const int elements = form.width * form.unroll;
+    form.unroll = std::max(1, std::min(elements, 4) / form.width);
+    form.rows_each = KNOB(EACH, std::min(4, elements / (form.width * form.unroll)));
+    form.resident = true;
+  } else if (work.passes > 1) {
+    // Registers for 32 bytes of a row or more, and twice that if the row needs it.
+    int unroll = power_of_two_within(
+        std::min(KNOB(HOLD, 64) / needs.widest_element, 2 * code_budget / needs.cost) / form.width, 1, 16);
+    if (plan.length > std::int64_t{largest_block} * unroll * form.width && unroll < 16) unroll *= 2;
+    form.resident = plan.length <= std::int64_t{largest_block} * unroll * form.width;
+    if (form.resident) form.unroll = unroll;
+  }
+  const int per_thread = form.width * form.unroll;
+  // Streaming threads take several batches each, if there are rows enough to fill the device even so.
+  const int batches = !form.resident && plan.rows >= 4096 ? 4 : 1;
+  const int most_lanes = work.passes > 1 ? largest_block : usual_block_size;
+  plan.threads_x = work.rank == 1 && !form.resident
+                       ? most_lanes
+                       : lanes_for(divide_up(plan.length, per_thread * batches), most_lanes);
+  plan.threads_y = std::max(1, usual_block_size / plan.threads_x);
+  form.large_blocks = plan.threads_x > usual_block_size;
+  plan.block_rows = divide_up(plan.rows, plan.threads_y * form.rows_each);
+  if (!form.resident && plan.threads_y == 1) {
+    split_rows(work, needs, multiprocessors, plan.threads_x * per_thread, plan.length, plan);
+  }
+}
+
+void schedule_columns(const step& work, const demands& needs, int multiprocessors, schedule& plan) {
+  variant& form = plan.form;
+  form.kind = kernel_template::reduce_columns;
+  form.pack_axis = work.kept_axes - 1;
+  // Each of a block's threads keeps a pack of totals in shared memory.
+  form.width = pack_width(work, needs, form.pack_axis, 64 / needs.total_bytes);
+  form.unroll = KNOB(COLU, unroll_for(needs, form.width, 64, 16));
+  const std::int64_t packs = plan.rows / form.width;
+  const int down =
+      power_of_two_within(plan.length / (4 * form.unroll), 1, work.passes > 1 ? 32 : KNOB(COLY, 8));
+  plan.threads_x = static_cast<int>(std::min<std::int64_t>(packs, usual_block_size / down));
+  plan.threads_y = static_cast<int>(
+      std::min<std::int64_t>(usual_block_size / plan.threads_x, divide_up(plan.length, form.unroll)));
+  plan.block_rows = divide_up(packs, plan.threads_x);
+  // The last block reads every split's totals, so each of its threads must have few.
+  split_rows(work, needs, multiprocessors, plan.threads_y * form.unroll, std::max(32 * plan.threads_y, 512),
+             plan);
+}
+
+}  // namespace
+
+schedule schedule_step(const step& work, int multiprocessors) {
+  const demands needs = demands_of(work);
+  schedule plan;
+  plan.form.wide_index = needs_wide_index(work);
+  if (!work.reduces()) {
+    schedule_map(work, needs, plan);
+    return plan;
+  }
+  plan.rows = work.row_count();
+  plan.length = work.row_length();
+  if (work.kept_axes == 0 || work.rows_are_contiguous()) {
+    schedule_rows(work, needs, multiprocessors, plan);
+  } else {
+    schedule_columns(work, needs, multiprocessors, plan);
+  }
+  return plan;
+}
+
+kernels::access access_of(const step& work, const step_operand& operand, const variant& form) {
+  using kernels::access;
+  if (!operand.data) return access::counter;
+  if (form.tile != 0 && work.is_crosswise(operand)) return access::crosswise;
+  const std::int64_t stride = operand.stride(form.pack_axis);
+  return stride == 1 ? access::vector : stride == 0 ? access::uniform : access::strided;
+}
+
+}  // namespace cupric::detail::gpu

@@ -1,0 +1,136 @@
+#include "jit/disk_cache.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <random>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "base/log.hpp"
+#include "jit/digest.hpp"
+
+namespace cupric::detail::jit {
+namespace {
+
+namespace fs = std::filesystem;
+
+// An entry is this line, a line with the digest of its key and contents, and the contents.
+constexpr std::string_view format_line = "cupric kernel 1\n";
+constexpr std::size_t header_size = format_line.size() + digest_length + 1;
+constexpr std::uint64_t largest_entry = 256 << 20;
+constexpr std::int64_t default_limit_kb = 512 << 10;
+constexpr auto abandoned_after = std::chrono::hours(1);
+
+std::string header(std::string_view key, std::string_view contents) {
+  return concat(format_line, digest(concat(key, contents)), '\n');
+}
+
+struct file {
+  fs::path path;
+  std::uint64_t bytes;
+  fs::file_time_type used;
+};
+
+/// Other processes may remove files while this looks.
+std::vector<file> list(const fs::path& folder, std::string_view extension) {
+  std::vector<file> files;
+  std::error_code failed;
+  for (fs::directory_iterator at(folder, failed), end; !failed && at != end; at.increment(failed)) {
+    if (at->path().extension() != extension) continue;
+    std::error_code no_size, no_time;
+    file found{at->path(), at->file_size(no_size), at->last_write_time(no_time)};
+    if (!no_size && !no_time) files.push_back(std::move(found));
+  }
+  return files;
+}
+
+disk_cache::usage total(const std::vector<file>& files) {
+  disk_cache::usage sum{.entries = files.size()};
+  for (const file& each : files) sum.bytes += each.bytes;
+  return sum;
+}
+
+fs::path cache_root() {
+  if (const auto chosen = os::environment("CUPRIC_CACHE_DIR")) return *chosen;
+  if (const auto caches = os::environment("XDG_CACHE_HOME")) return fs::path(*caches) / "cupric";
+  if (const auto home = os::environment("HOME")) return fs::path(*home) / ".cache" / "cupric";
+  return {};
+}
+
+}  // namespace
+
+disk_cache disk_cache::from_environment() {
+  const fs::path root = cache_root();
+  const auto limit_kb = os::environment_count("CUPRIC_CACHE_LIMIT_KB", 0, std::int64_t{1} << 40);
+  std::error_code ignored;
+  return {root.empty() ? root : fs::absolute(root / "kernels-v1", ignored),
+          static_cast<std::uint64_t>(limit_kb.value_or(default_limit_kb)) << 10};
+}
+
+fs::path disk_cache::entry(std::string_view key) const { return folder_ / concat(key, ".kernel"); }
+
+std::optional<std::string> disk_cache::find(std::string_view key) const {
+  if (folder_.empty()) return std::nullopt;
+  const fs::path path = entry(key);
+  std::error_code failed;
+  const std::uint64_t size = fs::file_size(path, failed);
+  if (failed) return std::nullopt;
+  if (size >= header_size && size <= largest_entry) {
+    std::string bytes(size, '\0');
+    std::ifstream(path, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size));
+    std::string contents = bytes.substr(header_size);
+    if (bytes.starts_with(header(key, contents))) {
+      fs::last_write_time(path, fs::file_time_type::clock::now(), failed);
+      return contents;
+    }
+  }
+  log(topic::jit, path.string(), " is damaged");
+  return std::nullopt;
+}
+
+void disk_cache::store(std::string_view key, std::string_view contents) {
+  const std::uint64_t size = header_size + contents.size();
+  if (folder_.empty() || size > std::min(limit_, largest_entry)) return;
+  if (size > allowance_) {
+    // Measuring again after a sixteenth of the limit keeps the overshoot small when processes share it.
+    allowance_ = std::max(size, limit_ / 16);
+    trim(limit_ - allowance_);
+  }
+  allowance_ -= size;
+
+  // A random name, because processes on several machines may share the folder and a process id.
+  std::random_device entropy;
+  const fs::path partial = folder_ / concat(key, '-', entropy(), '-', entropy(), ".partial");
+  std::error_code failed;
+  fs::create_directories(folder_, failed);
+  std::ofstream out(partial, std::ios::binary);
+  out << header(key, contents) << contents;
+  out.close();
+  if (out) fs::rename(partial, entry(key), failed);
+  if (!out || failed) {
+    log(topic::jit, "cannot write to ", folder_.string(), "; the kernel will be compiled again next time");
+    fs::remove(partial, failed);
+  }
+}
+
+disk_cache::usage disk_cache::measure() const { return total(list(folder_, ".kernel")); }
+
+disk_cache::usage disk_cache::trim(std::uint64_t bytes) const {
+  std::error_code ignored;
+  for (const file& partial : list(folder_, ".partial")) {
+    if (fs::file_time_type::clock::now() - partial.used > abandoned_after) fs::remove(partial.path, ignored);
+  }
+  std::vector<file> files = list(folder_, ".kernel");
+  std::sort(files.begin(), files.end(), [](const file& a, const file& b) { return a.used < b.used; });
+  usage left = total(files);
+  for (const file& oldest : files) {
+    if (bytes > 0 && left.bytes <= bytes) break;
+    std::error_code failed;
+    fs::remove(oldest.path, failed);
+    if (!failed) left = {left.entries - 1, left.bytes - oldest.bytes};
+  }
+  return left;
+}
+
+}  // namespace cupric::detail::jit

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace cupric::detail::jit {
+
+/// Compiled kernels, one checksummed file each. Any number of processes may share a folder: entries appear
+/// by renaming, and nothing is locked. No failure here is an error, since it only costs a recompile.
+class disk_cache {
+ public:
+  struct usage {
+    std::uint64_t entries = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  /// As `CUPRIC_CACHE_DIR` and `CUPRIC_CACHE_LIMIT_KB` say.
+  static disk_cache from_environment();
+  disk_cache(std::filesystem::path folder, std::uint64_t limit) : folder_(std::move(folder)), limit_(limit) {}
+
+  /// Empty if there is nowhere to keep a cache.
+  const std::filesystem::path& folder() const { return folder_; }
+  std::uint64_t limit() const { return limit_; }
+
+  /// `key` is a digest.
+  std::optional<std::string> find(std::string_view key) const;
+  void store(std::string_view key, std::string_view contents);
+
+  usage measure() const;
+  /// Removes the entries unused for longest until at most `bytes` remain, and says what does.
+  usage trim(std::uint64_t bytes) const;
+
+ private:
+  std::filesystem::path entry(std::string_view key) const;
+
+  std::filesystem::path folder_;
+  std::uint64_t limit_;
+  /// What this process may still add before it measures the folder again.
+  std::uint64_t allowance_ = 0;
+};
+
+}  // namespace cupric::detail::jit

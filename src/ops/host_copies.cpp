@@ -1,0 +1,115 @@
+// Moving elements to and from the host. Each function lets go of the library lock before it waits.
+#include <cstring>
+
+#include "base/lock.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "exec/evaluate.hpp"
+#include "exec/settle.hpp"
+#include "expr/graph.hpp"
+#include "ops/checks.hpp"
+#include "runtime/gpu_context.hpp"
+#include "runtime/transfer.hpp"
+
+namespace cupric::detail {
+namespace {
+
+std::size_t bytes_of(const node& array) {
+  return static_cast<std::size_t>(array.size) * byte_size(array.type);
+}
+std::size_t first_byte(const node& array) {
+  return static_cast<std::size_t>(array.placed.offset) * byte_size(array.type);
+}
+
+handle locked_take(const argument& x) {
+  const library_lock lock;
+  return graph::take(x);
+}
+
+void check_host_size(const node& array, std::size_t count) {
+  if (count == static_cast<std::size_t>(array.size)) return;
+  throw shape_error(concat("the host range has ", count, " elements, but shape ", array.extents, " has ",
+                           array.size, "; give the range that size"));
+}
+
+handle contiguous(handle value) {
+  const library_lock lock;
+  value = exec::stored_value(std::move(value));
+  if (!is_row_major(value->extents, value->placed)) exec::compute({&value, 1});
+  return value;
+}
+
+void download_all(handle value, void* host) {
+  const handle array = contiguous(std::move(value));
+  download(*array->data, first_byte(*array), host, bytes_of(*array));
+}
+
+/// Has a GPU compute one element straight into host memory, which saves a copy. Null if that does not apply.
+stream* compute_into_pinned_item(handle& value) {
+  const library_lock lock;
+  const bool is_wanted_again = value->handle_count > 1 || value->user_count > 0;
+  if (value->place->is_cpu() || value->is_leaf() || value->is_computed() || is_wanted_again) return nullptr;
+  stream& on = gpu_context::of(*value->place).current_stream();
+  const auto pinned = std::make_shared<storage>(*value->place, sizeof(number_bytes), on.pinned_item());
+  const handle destination = graph::stored(pinned, value->type, value->extents, {});
+  exec::write({&destination, 1}, {&value, 1});
+  return &on;
+}
+
+}  // namespace
+
+void read_item(const argument& x, void* item) {
+  if (const handle& source = x.given ? *x.given : *x.kept; size_of(source) != 1) {
+    throw shape_error(concat("item() needs exactly one element, but shape ", shape_of(source), " has ",
+                             size_of(source), "; index or reduce it first, or use to_vector()"));
+  }
+  handle value = locked_take(x);
+  if (stream* on = compute_into_pinned_item(value)) {
+    on->synchronize();
+    std::memcpy(item, on->pinned_item(), byte_size(x.type));
+  } else {
+    download_all(std::move(value), item);
+  }
+}
+
+void copy_to_host(const argument& x, void* elements, std::size_t count) {
+  handle value = locked_take(x);
+  check_host_size(*value, count);
+  download_all(std::move(value), elements);
+}
+
+void copy_from_host(const argument& destination, const void* elements, std::size_t count) {
+  const handle array = locked_take(destination);
+  check_host_size(*array, count);
+  check_writable(*array);
+  const bool is_direct = is_row_major(array->extents, array->placed);
+  handle target = array;
+  if (const library_lock lock; is_direct) {
+    exec::settle_readers(*array);
+  } else {
+    target = graph::allocate(array->type, array->extents, *array->place);
+  }
+  upload(*target->data, first_byte(*target), elements, bytes_of(*target));
+  if (const library_lock lock; !is_direct) exec::write({&array, 1}, {&target, 1});
+}
+
+handle to_device(const argument& x, device target) {
+  handle value = locked_take(x);
+  if (*value->place == target) return value->is == node_kind::stored ? value : to_fresh_array(x, x.type);
+  const handle source = contiguous(std::move(value));
+  handle moved;
+  {
+    const library_lock lock;
+    moved = graph::allocate(source->type, source->extents, target);
+  }
+  if (target.is_cpu()) {
+    download_all(source, moved->data->data());
+  } else if (source->place->is_cpu()) {
+    upload(*moved->data, 0, source->data->data() + first_byte(*source), bytes_of(*source));
+  } else {
+    return to_device({to_device({source, x.type}, device::cpu()), x.type}, target);
+  }
+  return moved;
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,118 @@
+#include "runtime/device_pool.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "base/log.hpp"
+#include "runtime/gpu_context.hpp"
+#include "runtime/memory_error.hpp"
+
+namespace cupric::detail {
+namespace {
+
+constexpr std::size_t smallest_block = 256;
+constexpr std::size_t largest_small_block = smallest_block << (stream::small_block_classes - 1);
+constexpr std::size_t blocks_kept_per_class = 16;
+
+std::size_t block_size(std::size_t bytes) {
+  return bytes > largest_small_block ? bytes : std::bit_ceil(std::max(bytes, smallest_block));
+}
+
+std::vector<void*>* free_list(stream& on, std::size_t size) {
+  return size > largest_small_block ? nullptr : &on.small_blocks[std::countr_zero(size / smallest_block)];
+}
+
+}  // namespace
+
+device_pool::device_pool(gpu_context& gpu) : gpu_(gpu) {
+  const context_scope current(gpu_);
+  std::size_t free_bytes = 0;
+  CUPRIC_DRIVER(cuMemGetInfo_v2, &free_bytes, &capacity_);
+  if (gpu.attribute(cuda::attribute_memory_pools_supported) == 0) return;
+  const cuda::pool_properties properties{.device = gpu.ordinal()};
+  CUPRIC_DRIVER(cuMemPoolCreate, &native_, &properties);
+  // By default a pool gives everything back at each synchronisation.
+  std::uint64_t keep_everything = std::numeric_limits<std::uint64_t>::max();
+  CUPRIC_DRIVER(cuMemPoolSetAttribute, native_, cuda::pool_release_threshold, &keep_everything);
+}
+
+void* device_pool::allocate(std::size_t bytes, stream& on) {
+  const std::size_t size = block_size(bytes);
+  void* block = nullptr;
+  if (auto* kept = free_list(on, size); kept && !kept->empty()) {
+    block = kept->back();
+    kept->pop_back();
+  } else {
+    const context_scope current(gpu_);
+    block = from_driver(size, on);
+    if (block == nullptr) {
+      trim();
+      block = from_driver(size, on);
+    }
+    if (block == nullptr) {
+      // A failed attempt leaves the pool holding what it had gathered.
+      trim();
+      std::size_t free_bytes = 0;
+      CUPRIC_DRIVER(cuMemGetInfo_v2, &free_bytes, &capacity_);
+      refuse_allocation(gpu_.place(), bytes, bytes_used_, free_bytes, capacity_);
+    }
+  }
+  bytes_used_ += size;
+  return block;
+}
+
+void device_pool::free(void* block, std::size_t bytes, stream& on) {
+  const std::size_t size = block_size(bytes);
+  bytes_used_ -= size;
+  if (auto* kept = free_list(on, size); kept && kept->size() < blocks_kept_per_class) {
+    kept->push_back(block);
+  } else {
+    const context_scope current(gpu_);
+    to_driver(block, size, on);
+  }
+}
+
+void device_pool::trim() {
+  const context_scope current(gpu_);
+  log(topic::memory, "gpu:", gpu_.place().index(), ": emptying the pool");
+  for (stream& each : gpu_.streams()) {
+    for (std::size_t size = smallest_block; size <= largest_small_block; size *= 2) {
+      for (auto& kept = *free_list(each, size); !kept.empty(); kept.pop_back())
+        to_driver(kept.back(), size, each);
+    }
+    each.synchronize();
+  }
+  if (native_) CUPRIC_DRIVER(cuMemPoolTrimTo, native_, 0);
+}
+
+memory_usage device_pool::usage() const {
+  std::uint64_t held = bytes_from_driver_;
+  if (native_) CUPRIC_DRIVER(cuMemPoolGetAttribute, native_, cuda::pool_reserved_bytes, &held);
+  return {.bytes_used = static_cast<std::int64_t>(bytes_used_),
+          .bytes_held = static_cast<std::int64_t>(held)};
+}
+
+void* device_pool::from_driver(std::size_t bytes, stream& on) {
+  if (bytes > capacity_ - bytes_used_) return nullptr;
+  void* block = nullptr;
+  const int status = native_ ? cuda::driver().cuMemAllocFromPoolAsync(&block, bytes, native_, on.native())
+                             : cuda::driver().cuMemAlloc_v2(&block, bytes);
+  if (status == cuda::error_out_of_memory) return nullptr;
+  cuda::check(status, "allocating GPU memory");
+  bytes_from_driver_ += bytes;
+  log(topic::memory, "gpu:", gpu_.place().index(), ": took ", bytes, " bytes from the driver");
+  return block;
+}
+
+void device_pool::to_driver(void* block, std::size_t bytes, stream& on) {
+  bytes_from_driver_ -= bytes;
+  if (native_) {
+    CUPRIC_DRIVER(cuMemFreeAsync, block, on.native());
+  } else {
+    on.synchronize();
+    CUPRIC_DRIVER(cuMemFree_v2, block);
+  }
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+
+#include "cupric/detail/statistics.hpp"
+#include "runtime/driver_api.hpp"
+
+namespace cupric::detail {
+
+class gpu_context;
+class stream;
+
+/// Stream-ordered GPU memory: the driver's pool, below short free lists that spare small arrays the
+/// driver's calls.
+class device_pool {
+ public:
+  explicit device_pool(gpu_context& gpu);
+
+  /// For work queued on the stream from now on. Throws `out_of_memory` only after emptying the pool.
+  void* allocate(std::size_t bytes, stream& on);
+  /// Once the work queued on the stream so far is done.
+  void free(void* block, std::size_t bytes, stream& on);
+  /// Gives all idle memory back to the driver.
+  void trim();
+  memory_usage usage() const;
+
+ private:
+  void* from_driver(std::size_t bytes, stream& on);
+  void to_driver(void* block, std::size_t bytes, stream& on);
+
+  gpu_context& gpu_;
+  /// Null on a card without pools.
+  cuda::memory_pool native_ = nullptr;
+  std::size_t capacity_ = 0;
+  std::size_t bytes_used_ = 0;
+  std::size_t bytes_from_driver_ = 0;
+};
+
+}  // namespace cupric::detail

@@ -1,0 +1,48 @@
+#include "runtime/driver_api.hpp"
+
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "toolkit/driver.hpp"
+
+namespace cupric::detail::cuda {
+namespace {
+
+template <class Signature>
+void load(Signature*& function, const char* name) {
+  function = toolkit::driver().library.function<Signature>(name);
+  if (function == nullptr) {
+    throw driver_error(concat("the NVIDIA driver lacks ", name, "; update it to 525 or later"));
+  }
+}
+
+/// The statuses with which the driver reports, on any later call, that a kernel died.
+bool is_kernel_fault(int status) {
+  return status == 700 || status == 702 || status == 710 || (status >= 714 && status <= 719);
+}
+
+}  // namespace
+
+const driver_functions& driver() {
+  static const driver_functions loaded = [] {
+    driver_functions functions{};
+#define CUPRIC_ROW(name, ...) load(functions.name, #name);
+    CUPRIC_DRIVER_FUNCTIONS(CUPRIC_ROW)
+#undef CUPRIC_ROW
+    return functions;
+  }();
+  return loaded;
+}
+
+void fail(int status, const char* call) {
+  const std::string cause = toolkit::describe_driver_status(status);
+  if (is_kernel_fault(status)) {
+    throw kernel_error(concat("a kernel faulted, and this process can no longer use the GPU: ", cause));
+  }
+  if (status == error_out_of_memory) {
+    throw out_of_memory(
+        concat(call, " found the GPU full: ", cause, "; free some arrays, or stop another program on it"));
+  }
+  throw driver_error(concat(call, " failed: ", cause));
+}
+
+}  // namespace cupric::detail::cuda

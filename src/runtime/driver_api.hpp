@@ -1,0 +1,96 @@
+// The part of NVIDIA's driver API that cupric calls, so that building needs no cuda.h.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+struct CUctx_st;
+struct CUevent_st;
+struct CUfunc_st;
+struct CUmemPoolHandle_st;
+struct CUmod_st;
+struct CUstream_st;
+
+namespace cupric::detail::cuda {
+
+using context = CUctx_st*;
+using event = CUevent_st*;
+using function = CUfunc_st*;
+using memory_pool = CUmemPoolHandle_st*;
+using module = CUmod_st*;
+using stream = CUstream_st*;
+
+inline constexpr int success = 0;
+inline constexpr int error_out_of_memory = 2;
+inline constexpr int error_not_initialized = 3;
+
+inline constexpr int attribute_multiprocessor_count = 16;
+inline constexpr int attribute_memory_pools_supported = 115;
+inline constexpr int pool_release_threshold = 4;
+inline constexpr int pool_reserved_bytes = 5;
+inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr unsigned event_without_timing = 2;
+
+/// CUmemPoolProps, for device memory.
+struct pool_properties {
+  int allocation_type = 1;
+  int handle_types = 0;
+  int location_type = 1;
+  int device = 0;
+  unsigned char unused[72] = {};
+};
+
+// Each is named by the symbol that has this signature, and exists in every driver for CUDA 12.
+// Device addresses, CUdeviceptr in the header, are pointers here.
+#define CUPRIC_DRIVER_FUNCTIONS(X)                                                                          \
+  X(cuCtxGetCurrent, context*)                                                                              \
+  X(cuCtxPopCurrent_v2, context*)                                                                           \
+  X(cuCtxPushCurrent_v2, context)                                                                           \
+  X(cuCtxSetCurrent, context)                                                                               \
+  X(cuCtxSynchronize, void)                                                                                 \
+  X(cuDeviceGet, int*, int)                                                                                 \
+  X(cuDeviceGetAttribute, int*, int, int)                                                                   \
+  X(cuDevicePrimaryCtxRetain, context*, int)                                                                \
+  X(cuEventCreate, event*, unsigned)                                                                        \
+  X(cuEventRecord, event, stream)                                                                           \
+  X(cuLaunchKernel, function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, stream, \
+    void**, void**)                                                                                         \
+  X(cuMemAllocFromPoolAsync, void**, std::size_t, memory_pool, stream)                                      \
+  X(cuMemAllocHost_v2, void**, std::size_t)                                                                 \
+  X(cuMemAlloc_v2, void**, std::size_t)                                                                     \
+  X(cuMemFreeAsync, void*, stream)                                                                          \
+  X(cuMemFree_v2, void*)                                                                                    \
+  X(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                                            \
+  X(cuMemPoolCreate, memory_pool*, const pool_properties*)                                                  \
+  X(cuMemPoolGetAttribute, memory_pool, int, void*)                                                         \
+  X(cuMemPoolSetAttribute, memory_pool, int, void*)                                                         \
+  X(cuMemPoolTrimTo, memory_pool, std::size_t)                                                              \
+  X(cuMemcpyDtoHAsync_v2, void*, const void*, std::size_t, stream)                                          \
+  X(cuMemcpyHtoDAsync_v2, void*, const void*, std::size_t, stream)                                          \
+  X(cuMemsetD8Async, void*, unsigned char, std::size_t, stream)                                             \
+  X(cuModuleGetFunction, function*, module, const char*)                                                    \
+  X(cuModuleLoadData, module*, const void*)                                                                 \
+  X(cuStreamCreate, stream*, unsigned)                                                                      \
+  X(cuStreamSynchronize, stream)                                                                            \
+  X(cuStreamWaitEvent, stream, event, unsigned)
+
+struct driver_functions {
+#define CUPRIC_ROW(name, ...) int (*name)(__VA_ARGS__);
+  CUPRIC_DRIVER_FUNCTIONS(CUPRIC_ROW)
+#undef CUPRIC_ROW
+};
+
+/// Loaded on first use. Throws if the driver lacks one.
+const driver_functions& driver();
+
+[[noreturn]] void fail(int status, const char* call);
+
+inline void check(int status, const char* call) {
+  if (status != success) fail(status, call);
+}
+
+}  // namespace cupric::detail::cuda
+
+/// Calls the driver, and throws if it fails.
+#define CUPRIC_DRIVER(name, ...) \
+  ::cupric::detail::cuda::check(::cupric::detail::cuda::driver().name(__VA_ARGS__), #name)
