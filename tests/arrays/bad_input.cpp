@@ -35,11 +35,11 @@ TEST(BadInput, HostCopiesOfTheWrongSize) {
 
 TEST(BadInput, Axes) {
   const auto x = counting({2, 3});
-  EXPECT_REFUSED(shape_error, cu::sum(x, {.axis = 7}), "7", "(2, 3)");
-  EXPECT_REFUSED(shape_error, cu::argmax(x, {.axis = -3}), "-3", "(2, 3)");
+  EXPECT_REFUSED(shape_error, cu::sum(x, {.axis = 7}), "7", "rank 2");
+  EXPECT_REFUSED(shape_error, cu::argmax(x, {.axis = -3}), "-3", "rank 2");
   EXPECT_REFUSED(shape_error, cu::var(x, {.axis = INT64_MIN}), "-9223372036854775808");
   EXPECT_REFUSED(shape_error, cu::mean(x, {.axis = {1, -1}}), "1");
-  EXPECT_REFUSED(shape_error, cu::flip(x, {.axis = 5}), "5", "(2, 3)");
+  EXPECT_REFUSED(shape_error, cu::flip(x, {.axis = 5}), "5", "rank 2");
   EXPECT_REFUSED(shape_error, cu::squeeze(x, 1), "1", "(2, 3)");
   EXPECT_REFUSED(shape_error, cu::expand_dims(x, 4), "4");
   EXPECT_REFUSED(shape_error, cu::permute_dims(x, {0, 0}), "0");
@@ -86,8 +86,8 @@ TEST(BadInput, Ranges) {
 
 TEST(BadInput, Reshapes) {
   const auto x = counting({2, 3});
-  EXPECT_REFUSED(shape_error, cu::reshape(x, {4, 2}), "(2, 3)", "(4, 2)");
-  EXPECT_REFUSED(shape_error, cu::reshape(x + 1, {4, -1}), "(2, 3)", "(4, -1)");
+  EXPECT_REFUSED(shape_error, cu::reshape(x, {4, 2}), "6 elements", "(4, 2)");
+  EXPECT_REFUSED(shape_error, cu::reshape(x + 1, {4, -1}), "6 elements", "(4, -1)");
   EXPECT_REFUSED(shape_error, cu::reshape(x, {-1, -1}), "(-1, -1)");
   EXPECT_REFUSED(shape_error, cu::reshape(x, {-2, -3}), "(-2, -3)");
   EXPECT_REFUSED(shape_error, cu::reshape(cu::zeros(0), {0, -1}), "(0, -1)");
@@ -131,7 +131,7 @@ TEST(BadInput, WritingToABroadcastView) {
 TEST(OutOfMemory, SaysWhatWasAskedHeldAndFreeAndHarmsNothing) {
   const auto x = counting(3);
   const auto too_big = cu::broadcast_to(x, {std::int64_t{1} << 44, 3}) + 1;
-  EXPECT_REFUSED(out_of_memory, cu::empty<std::uint8_t>(std::int64_t{1} << 46), "64", "TiB", "hold", "free");
+  EXPECT_REFUSED(out_of_memory, cu::empty<std::uint8_t>(std::int64_t{1} << 46), "64", "TiB", "held", "free");
   EXPECT_REFUSED(out_of_memory, cu::eval(x + 1, too_big), "192", "TiB");
   EXPECT_TRUE(holds(x, {0, 1, 2}));
   EXPECT_TRUE(holds(too_big(5), {1, 2, 3}));

@@ -11,8 +11,8 @@ TEST(Devices, AreDescribed) {
   EXPECT_EQ(cu::functional(), !cu::devices().empty());
   EXPECT_FALSE(current_device().name().empty());
   EXPECT_EQ(device::cpu().capability(), compute_capability());
-  EXPECT_REFUSED(error, device::gpu(4096), "4096");
-  EXPECT_REFUSED(error, device::gpu(-1), "-1");
+  EXPECT_REFUSED(error, device::gpu(4096), cu::functional() ? "4096" : "NVIDIA");
+  EXPECT_REFUSED(error, device::gpu(-1), cu::functional() ? "-1" : "NVIDIA");
 }
 
 TEST(Devices, AScopeBindsOnlyItsOwnThread) {

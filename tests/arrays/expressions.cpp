@@ -247,7 +247,7 @@ TEST(Fusion, ManyOperandsAreCutIntoKernelsThatFit) {
 
 TEST(Explain, NamesTheWork) {
   const auto x = counting({4, 6});
-  EXPECT_TRUE(mentions(printed(cu::explain(softmax(x))), {"kernel", "(4, 6)", "max", "sum"}));
+  EXPECT_TRUE(mentions(printed(cu::explain(softmax(x))), {"kernel", "4 rows of (6,)", "max", "sum"}));
   EXPECT_EQ(cu::explain(x).kernels, 0);
   EXPECT_EQ(cu::explain(expr<float>(cu::transpose(x))).copies, 1);
   EXPECT_EQ(cu::explain(x + 1).copies, 0);
@@ -305,7 +305,7 @@ TEST(Depth, ADeepExpressionCanBeDroppedSettledOrMadeOfViews) {
 }
 
 TEST(Depth, ASharedOperandIsComputedOnce) {
-  const auto doubled = chain(counting<int>(3), 29, [](expr<int> e) { return e + std::move(e)(S()); });
+  const auto doubled = chain(counting<int>(3), 29, [](auto e) { return e + e(S()); });
   EXPECT_TRUE(holds(doubled, {0, 1 << 29, 1 << 30}));
 }
 

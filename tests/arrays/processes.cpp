@@ -22,7 +22,7 @@ testing::AssertionResult succeeds(const outcome& child, const std::vector<std::s
   return testing::AssertionFailure() << "exit status " << child.status << ": " << child.output;
 }
 
-CHILD_PROGRAM(print_device) { std::cout << cu::ones(1).device(); }
+CHILD_PROGRAM(print_device) { std::cout << cu::ones(1 << 20).device(); }
 
 TEST(Environment, DeviceIsChosenQuietly) {
   EXPECT_EQ(run_child("print_device", {{"CUPRIC_DEVICE", "cpu"}, {"CUPRIC_DEBUG", ""}}).output, "cpu");

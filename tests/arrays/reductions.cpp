@@ -84,10 +84,10 @@ TEST(Reductions, OfNothingGiveTheIdentityOrThrow) {
   EXPECT_TRUE(std::isnan(cu::var(x).item()));
   EXPECT_TRUE(holds(cu::max(x, {.axis = 1}), {}));
   EXPECT_TRUE(cu::array_equal(x, x));
-  EXPECT_REFUSED(shape_error, cu::max(x), "max", "(0, 2)");
-  EXPECT_REFUSED(shape_error, cu::min(x, {.axis = 0}), "min", "(0, 2)");
-  EXPECT_REFUSED(shape_error, cu::argmax(x), "argmax", "(0, 2)");
-  EXPECT_REFUSED(shape_error, cu::argmin(x), "argmin", "(0, 2)");
+  EXPECT_REFUSED(shape_error, cu::max(x), "no elements", "(0, 2)");
+  EXPECT_REFUSED(shape_error, cu::min(x, {.axis = 0}), "no elements", "(0, 2)");
+  EXPECT_REFUSED(shape_error, cu::argmax(x), "no elements", "(0, 2)");
+  EXPECT_REFUSED(shape_error, cu::argmin(x), "no elements", "(0, 2)");
 }
 
 /// Checks min, max, argmin and argmax in one go.

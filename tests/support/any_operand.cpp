@@ -37,7 +37,7 @@ any_operand upload_as(const host_array& x) {
 
 template <class T>
 host_array download_as(const any_operand& x) {
-  const auto typed = detail::access::make<expr<T>>(x.value);
+  const auto typed = detail::access::make<expr<T>>(detail::handle(x.value));
   const std::vector<T> elements = typed.to_vector();
   return {x.type, typed.shape(), std::vector<number>(elements.begin(), elements.end())};
 }

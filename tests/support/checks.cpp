@@ -27,8 +27,10 @@ testing::AssertionResult follows(const any_operand& x, const shape& extents,
     return testing::AssertionSuccess();
   };
   using detail::access;
-  if (x.type == dtype::float32) return compare(access::make<expr<float>>(x.value).to_vector());
-  if (x.type == dtype::int64) return compare(access::make<expr<std::int64_t>>(x.value).to_vector());
+  if (x.type == dtype::float32)
+    return compare(access::make<expr<float>>(detail::handle(x.value)).to_vector());
+  if (x.type == dtype::int64)
+    return compare(access::make<expr<std::int64_t>>(detail::handle(x.value)).to_vector());
   std::vector<long double> elements;
   for (const number element : download(x).values) elements.push_back(element.real());
   return compare(elements);
