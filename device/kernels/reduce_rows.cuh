@@ -21,9 +21,11 @@ __device__ __forceinline__ auto combine_row(typename Reducer::value value) {
   auto* totals = shared_values<typename Reducer::value, warp_size>() + threadIdx.y * warps;
   if (lane == 0) totals[threadIdx.x / warp_size] = value;
   __syncthreads();
-  value = lane < warps ? totals[lane] : Reducer::identity();
+  // Every group of lanes combines them all, so that each lane ends with the total.
+  const int group = 1 << (32 - __clz(warps - 1)), source = lane & (group - 1);
+  value = source < warps ? totals[source] : Reducer::identity();
   __syncthreads();
-  return combine_lanes<Reducer>(value, 1 << (32 - __clz(warps - 1)));
+  return combine_lanes<Reducer>(value, group);
 }
 
 template <class Form>

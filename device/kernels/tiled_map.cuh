@@ -44,14 +44,22 @@ struct turner<Side, operand<Slot, T, access::crosswise>> {
 template <int Side, class... Operands>
 struct turners : turner<Side, Operands>... {};
 
+/// Calls `visit(n, y, x)` for the thread's nth element of the square.
+template <int Side, class Visit>
+__device__ __forceinline__ void for_each_element(Visit visit) {
+  constexpr int per_row = Side / warp_size, warps = usual_block_size / warp_size;
+#pragma unroll
+  for (int n = 0; n < Side * Side / usual_block_size; ++n) {
+    visit(n, threadIdx.y + n / per_row * warps, threadIdx.x + n % per_row * warp_size);
+  }
+}
+
 template <class Form, class... Operands>
 __device__ __forceinline__ void map_tile(const addressing<Form>& memory,
                                          const typename Form::constants& constants,
                                          const geometry<typename Form::index>& grid, list<Operands...>) {
   using index = typename Form::index;
   constexpr int side = Form::tile, last = Form::rank - 1;
-  constexpr int per_row = side / warp_size, warps = usual_block_size / warp_size,
-                count = per_row * side / warps;
   __shared__ turners<side, Operands...> tiles;
 
   // The grid's rows count tiles down the next to last axis, within each index of the axes before it.
@@ -67,22 +75,17 @@ __device__ __forceinline__ void map_tile(const addressing<Form>& memory,
     return moved;
   };
   const auto inside = [&](int y, int x) { return top + y < height && left + x < grid.length; };
-  const auto for_each_element = [&](auto&& visit) {
-#pragma unroll
-    for (int n = 0; n < count; ++n)
-      visit(n, threadIdx.y + n / per_row * warps, threadIdx.x + n % per_row * warp_size);
-  };
 
-  packs<1, list<Operands...>> in[count];
-  for_each_element([&](int n, int y, int x) {
+  packs<1, list<Operands...>> in[side * side / usual_block_size];
+  for_each_element<side>([&](int n, int y, int x) {
     (turner<side, Operands>::load(static_cast<pack<1, Operands>&>(in[n]), memory, at(y, x), inside(y, x),
                                   at(x, y), inside(x, y)),
      ...);
   });
-  for_each_element(
+  for_each_element<side>(
       [&](int n, int y, int x) { (static_cast<turner<side, Operands>&>(tiles).put(in[n], y, x), ...); });
   __syncthreads();
-  for_each_element([&](int n, int y, int x) {
+  for_each_element<side>([&](int n, int y, int x) {
     (static_cast<turner<side, Operands>&>(tiles).take(in[n], y, x), ...);
     if (inside(y, x)) compute_and_store(memory, constants, in[n], at(y, x));
   });

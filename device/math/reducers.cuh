@@ -24,7 +24,7 @@ struct min_of {
   using value = T;
   static CUPRIC_INLINE T identity() { return limits<T>::highest; }
   static CUPRIC_INLINE T combine(T a, T b) { return smaller(a, b); }
-  static CUPRIC_INLINE bool beats(T a, T b) { return a < b; }
+  static CUPRIC_INLINE bool beats(T a, T b) { return !(a >= b) && !is_nan(b); }
 };
 
 template <class T>
@@ -32,7 +32,7 @@ struct max_of {
   using value = T;
   static CUPRIC_INLINE T identity() { return limits<T>::lowest; }
   static CUPRIC_INLINE T combine(T a, T b) { return larger(a, b); }
-  static CUPRIC_INLINE bool beats(T a, T b) { return a > b; }
+  static CUPRIC_INLINE bool beats(T a, T b) { return !(a <= b) && !is_nan(b); }
 };
 
 template <class T, class Index>
@@ -41,14 +41,13 @@ struct located {
   Index position;
 };
 
-/// The first position of `Extreme`'s result, in whatever order the parts are combined.
+/// The first position of `Extreme`'s result, in whatever order the parts are combined. A NaN `beats` any number.
 template <class Extreme, class Index>
 struct position_of {
   using value = located<typename Extreme::value, Index>;
   static CUPRIC_INLINE value identity() { return {Extreme::identity(), limits<Index>::highest}; }
   static CUPRIC_INLINE value combine(value a, value b) {
-    const bool a_wins = Extreme::beats(a.best, b.best) | (is_nan(a.best) & !is_nan(b.best));
-    const bool b_wins = Extreme::beats(b.best, a.best) | (is_nan(b.best) & !is_nan(a.best));
+    const bool a_wins = Extreme::beats(a.best, b.best), b_wins = Extreme::beats(b.best, a.best);
     return a_wins | (!b_wins & (a.position < b.position)) ? a : b;
   }
 };

@@ -175,9 +175,9 @@ class generator {
     line("  using held = ", operand_list(slots_loaded_by(everything, true)), ';');
     line("  using row_loads = ", operand_list(slots_loaded_by(select(is_row_value), false)), ';');
     line("  using row_stores = ", operand_list(stores(true)), ';');
-    line("  static __forceinline__ void begin_row(const constants& c, row& r, auto& in) {");
+    line("  static __device__ __forceinline__ void begin_row(const constants& c, row& r, auto& in) {");
     write_row_values(0);
-    line("  }\n  static __forceinline__ void end_row(const constants& c, const row& r, auto& out) {");
+    line("  }\n  static __device__ __forceinline__ void end_row(const constants& c, const row& r, auto& out) {");
     for (const int slot : stores(true))
       line("      lane<", slot, ">(out, 0) = ", variable(work_.operands[slot].stored_value), ';');
     line("  }");
@@ -214,7 +214,7 @@ class generator {
     line("    using loads = ", operand_list(slots_loaded_by(passes_[pass], false)), ';');
     line("    using stores = ", operand_list(stored), ';');
     if (work_.reduces()) line("    using reducer = ", reducer, ';');
-    line("    static __forceinline__ ", work_.reduces() ? "reducer::value" : "void",
+    line("    static __device__ __forceinline__ ", work_.reduces() ? "reducer::value" : "void",
          " element(const constants& c, const row& r, auto& held, auto& in, auto& out, int k) {");
     for (const int index : passes_[pass]) {
       line("      const ", device_type(work_.code[index].type), ' ', variable(index), " = ", formula(index),
@@ -229,7 +229,7 @@ class generator {
   }
 
   void write_finish(int pass, const std::vector<int>& totals) {
-    line("    static __forceinline__ void finish(const constants& c, row& r, const reducer::value& total) {");
+    line("    static __device__ __forceinline__ void finish(const constants& c, row& r, const reducer::value& total) {");
     std::string rest = "total";
     for (const int index : totals) {
       line("      ", variable(index), " = ", rest, index == totals.back() ? "" : ".first",

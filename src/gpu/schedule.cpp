@@ -27,7 +27,7 @@ constexpr std::int64_t largest_narrow_index = (std::int64_t{1} << 31) - (1 << 26
 /// The cost of all the copies of an element's code in a kernel, past which compiling drags for no gain.
 constexpr int code_budget = 1600;
 /// Blocks of a split reduction for each multiprocessor: several waves, so that the last matters little.
-constexpr int blocks_per_multiprocessor = 32;
+constexpr int blocks_per_multiprocessor = 16;
 
 /// What one element of a step takes.
 struct demands {
@@ -131,7 +131,8 @@ void schedule_map(const step& work, const demands& needs, schedule& plan) {
   }
   form.width = pack_width(work, needs, last);
   if (work.rank == 1) {
-    form.unroll = KNOB(MAP1, unroll_for(needs, form.width, 32, form.width > 1 ? 2 : 8));
+    // One load each keeps memory busy, unless the threads spend long on arithmetic.
+    form.unroll = unroll_for(needs, form.width, needs.cost > 100 ? 128 : 16, form.width > 1 ? 2 : 8);
   } else {
     form.unroll = KNOB(MAP2, unroll_for(needs, form.width, 128, form.width > 1 ? 4 : 8));
     form.unrolls_down = plan.rows >= 16;

@@ -62,7 +62,7 @@ class compilation {
 }  // namespace
 
 std::string run_nvrtc(const toolkit::compiler& compiler, const program& code) {
-  std::vector<std::string> options{"--gpu-architecture=" + compiler.target, "--std=c++20", "-default-device"};
+  std::vector<std::string> options{"--gpu-architecture=" + compiler.target, "--std=c++20"};
   // NVRTC's own cache would start the driver, and we have one.
   if (compiler.version >= 12090) options.emplace_back("--no-cache");
   options.insert(options.end(), code.options.begin(), code.options.end());
