@@ -25,18 +25,19 @@ std::string processor_name() {
   return "CPU";
 }
 
-std::optional<std::uint64_t> job_memory_limit() {
+std::optional<std::uint64_t> job_memory_limit(const std::string& system_root) {
   std::optional<std::uint64_t> lowest;
   // A limit on any ancestor of the control group binds too.
   const auto read_upwards = [&](const std::string& root, std::string group, const char* file) {
     for (;; group.erase(group.rfind('/'))) {
       std::uint64_t limit = 0;
-      const bool limited = std::ifstream(root + group + file) >> limit && limit < std::uint64_t{1} << 62;
+      const bool limited =
+          std::ifstream(system_root + root + group + file) >> limit && limit < std::uint64_t{1} << 62;
       if (limited) lowest = std::min(limit, lowest.value_or(limit));
       if (group.find('/') == std::string::npos) break;
     }
   };
-  std::ifstream groups("/proc/self/cgroup");
+  std::ifstream groups(system_root + "/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     if (line.starts_with("0::")) read_upwards("/sys/fs/cgroup", line.substr(3), "/memory.max");
     if (const auto at = line.find(":memory:"); at != std::string::npos) {

@@ -12,8 +12,8 @@ namespace cupric::detail::os {
 int core_count();
 std::string processor_name();
 
-/// The memory limit of this process's job or container, if it has one.
-std::optional<std::uint64_t> job_memory_limit();
+/// The memory limit of this process's job or container, if it has one. Tests pass another `/`.
+std::optional<std::uint64_t> job_memory_limit(const std::string& system_root = {});
 /// Memory and swap, or the job's limit if that is less.
 std::uint64_t usable_memory();
 

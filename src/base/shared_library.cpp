@@ -1,6 +1,10 @@
 #include "base/shared_library.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
+
+#include <string_view>
+#include <utility>
 
 namespace cupric::detail::os {
 
@@ -9,6 +13,26 @@ shared_library::shared_library(const std::string& name)
   if (handle_ == nullptr) problem_ = dlerror();
 }
 
+std::string shared_library::path() const {
+  const link_map* map = nullptr;
+  return handle_ && dlinfo(handle_, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
+}
+
 void* shared_library::symbol(const char* name) const { return handle_ ? dlsym(handle_, name) : nullptr; }
+
+void shared_library::unload() {
+  if (handle_ != nullptr) dlclose(std::exchange(handle_, nullptr));
+}
+
+std::string loaded_library_path(const std::string& name) {
+  std::string found = '/' + name;
+  const auto match = [](dl_phdr_info* info, std::size_t, void* data) {
+    std::string& ending = *static_cast<std::string*>(data);
+    if (!std::string_view(info->dlpi_name).ends_with(ending)) return 0;
+    ending = info->dlpi_name;
+    return 1;
+  };
+  return dl_iterate_phdr(match, &found) != 0 ? found : "";
+}
 
 }  // namespace cupric::detail::os

@@ -4,7 +4,7 @@
 
 namespace cupric::detail::os {
 
-/// A library loaded at run time. It is never unloaded: destructors may still call into it at exit.
+/// A library loaded at run time. It outlives this object: destructors may still call into it at exit.
 class shared_library {
  public:
   shared_library() = default;
@@ -13,6 +13,8 @@ class shared_library {
 
   explicit operator bool() const { return handle_ != nullptr; }
   const std::string& problem() const { return problem_; }
+  /// The file that the loader opened.
+  std::string path() const;
   /// Null if the library lacks it.
   void* symbol(const char* name) const;
 
@@ -21,9 +23,15 @@ class shared_library {
     return reinterpret_cast<Signature*>(symbol(name));
   }
 
+  /// Drops a rejected candidate, which would otherwise answer every later request for its name.
+  void unload();
+
  private:
   void* handle_ = nullptr;
   std::string problem_;
 };
+
+/// The file that already answers to a library's name in this process, or nothing.
+std::string loaded_library_path(const std::string& name);
 
 }  // namespace cupric::detail::os

@@ -1,77 +1,132 @@
 #include "toolkit/compiler.hpp"
 
-#include <algorithm>
-#include <filesystem>
 #include <map>
-#include <sstream>
 
-#include "base/environment.hpp"
 #include "base/lock.hpp"
 #include "base/log.hpp"
 #include "cupric/error.hpp"
-#include "toolkit/driver.hpp"
+#include "toolkit/discovery.hpp"
+#include "toolkit/install.hpp"
+#include "toolkit/selection.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {
 
-namespace fs = std::filesystem;
+// Never destroyed, since destructors of static arrays may still compile. Guarded by the library's lock.
+struct process_state {
+  std::optional<selection> for_cards;
+  std::map<int, compiler> by_card;
+  std::map<compute_capability, compiler> by_capability;
+  std::map<const library_kind*, os::shared_library> libraries;
+  /// By cure, so that a program that asks again does not download again.
+  std::map<std::string, std::string> failed_installs;
+};
 
-std::vector<fs::path> roots() {
-  std::vector<fs::path> found;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"}) {
-    if (const auto root = os::environment(variable)) found.emplace_back(*root);
-  }
-  std::istringstream path(os::environment("PATH").value_or(""));
-  std::error_code ignored;
-  for (std::string folder; std::getline(path, folder, ':');) {
-    const fs::path nvcc = fs::canonical(fs::path(folder) / "nvcc", ignored);
-    if (!nvcc.empty()) found.push_back(nvcc.parent_path().parent_path());
-  }
-  found.emplace_back("/usr/local/cuda");
-  return found;
+process_state& state() {
+  static auto& shared = *new process_state;
+  return shared;
 }
 
-os::shared_library load_first(const fs::path& folder, std::string_view prefix) {
-  std::error_code ignored;
-  for (const auto& file : fs::directory_iterator(folder, ignored)) {
-    if (file.path().filename().string().starts_with(prefix)) return os::shared_library(file.path());
+bool installs_on_demand() {
+  const std::string setting = this_machine().variable("CUPRIC_INSTALL").value_or("never");
+  if (setting != "auto" && setting != "never") {
+    throw toolkit_error(concat("CUPRIC_INSTALL is \"", setting, "\"; set it to auto or never"));
   }
-  return {};
+  return setting == "auto";
 }
 
-compiler find(compute_capability capability) {
-  const std::vector<fs::path> candidates = roots();
-  for (const fs::path& root : candidates) {
-    for (const char* folder : {"lib64", "lib"}) {
-      load_first(root / folder, "libnvrtc-builtins.so.");
-      compiler found;
-      found.library = load_first(root / folder, "libnvrtc.so.");
-      log(topic::toolkit, (root / folder).string(), found.library ? ": has NVRTC" : ": no NVRTC");
-      if (!found.library) continue;
-      int major = 0, minor = 0;
-      found.library.function<int(int*, int*)>("nvrtcVersion")(&major, &minor);
-      found.version = 1000 * major + 10 * minor;
-      found.target = concat("sm_", capability.major, capability.minor);
-      found.include_folders = {root / "include", root / "include/cccl"};
-      found.program_folders = {root / "bin"};
-      return found;
+// Returns whether it installed something.
+bool try_install(const snapshot& found, const diagnosis& lack) {
+  if (!lack.install || !installs_on_demand()) return false;
+  std::string& failure = state().failed_installs[lack.cure];
+  if (failure.empty()) {
+    try {
+      install(this_machine(), found, {lack.install, lack.parts, {}});
+      return true;
+    } catch (const toolkit_error& cause) {
+      failure = concat(lack.cause, ", and CUPRIC_INSTALL=auto could not fetch it: ", cause.what());
     }
   }
-  const std::vector<std::string> names(candidates.begin(), candidates.end());
-  throw toolkit_error(concat("NVRTC is in none of ", join(names, ", "), "; set CUDA_HOME to a CUDA toolkit"));
+  throw toolkit_error(failure);
+}
+
+// Leaves `current` with a toolkit, which serves the card at `index` if there is one, or throws.
+template <class Survey>
+void require_toolkit(std::optional<selection>& current, std::optional<std::size_t> index, Survey survey,
+                     const library_kind* wanted = nullptr) {
+  // Having no toolkit is never remembered: the user may have installed one since.
+  if (!current || !current->winner()) current = select(survey());
+  const auto served = [&] { return index ? !current->target(*index).empty() : current->winner() != nullptr; };
+  if (served()) return;
+  const auto lack = [&] { return explain_no_toolkit(current->found, current->chosen, index, wanted); };
+  // A toolkit that is in use for another card stays, or the process would mix two.
+  if (!current->winner() && try_install(current->found, lack())) current = select(survey());
+  if (!served()) throw toolkit_error(lack().line());
+}
+
+snapshot survey_cards() { return with_driver(discover(this_machine()), driver()); }
+
+compiler compiler_of(const selection& current, std::size_t index) {
+  const found_toolkit& kit = *current.winner();
+  return {current.nvrtc, 1000 * kit.version.major + 10 * kit.version.minor, current.target(index),
+          kit.include_folders, kit.program_folders};
+}
+
+// The store's copy of the same release takes over. The choice is not made afresh, since NVRTC is in use.
+void switch_to_store(selection& current) {
+  const release version = current.winner()->version;
+  for (const found_toolkit& kit : discover(this_machine()).toolkits) {
+    if (!kit.in_store || kit.version != version) continue;
+    found_toolkit& in_use = current.found.toolkits[*current.chosen.winner];
+    const std::string nvrtc = in_use.libraries.at("nvrtc");
+    in_use = kit;
+    in_use.libraries["nvrtc"] = nvrtc;
+  }
 }
 
 }  // namespace
 
-const compiler& compiler_for_capability(compute_capability capability) {
+const compiler& compiler_for_card(int index) {
   const library_lock lock;
-  static auto& chosen = *new std::map<compute_capability, compiler>;
-  const auto known = chosen.find(capability);
-  return known != chosen.end() ? known->second : chosen[capability] = find(capability);
+  if (const auto known = state().by_card.find(index); known != state().by_card.end()) return known->second;
+  if (!driver().problem.empty()) throw toolkit_error(driver().problem);
+  if (index < 0 || index >= std::ssize(driver().cards)) {
+    throw toolkit_error(concat("there is no GPU ", index, "; `cupric devices` lists the ",
+                               driver().cards.size(), " of this machine"));
+  }
+  require_toolkit(state().for_cards, index, survey_cards);
+  return state().by_card[index] = compiler_of(*state().for_cards, index);
 }
 
-const compiler& compiler_for_card(int index) {
-  return compiler_for_capability(driver().cards.at(index).capability);
+const compiler& compiler_for_capability(compute_capability capability) {
+  const library_lock lock;
+  auto& compilers = state().by_capability;
+  if (const auto known = compilers.find(capability); known != compilers.end()) return known->second;
+  std::optional<selection> current;
+  require_toolkit(current, 0, [&] {
+    snapshot found = discover(this_machine());
+    found.cards = {{"", capability}};
+    found.exact_targets = true;
+    return found;
+  });
+  return compilers[capability] = compiler_of(*current, 0);
+}
+
+const os::shared_library& library(std::string_view name) {
+  const library_kind* kind = find_library_kind(name);
+  if (kind == nullptr) throw toolkit_error(concat("a CUDA toolkit has no library called \"", name, '"'));
+  const library_lock lock;
+  if (const auto known = state().libraries.find(kind); known != state().libraries.end()) return known->second;
+
+  std::optional<selection>& current = state().for_cards;
+  require_toolkit(current, std::nullopt, survey_cards, kind);
+  if (const library_kind* missing = first_missing(*current->winner(), *kind)) {
+    if (try_install(current->found, explain_missing_library(current->found, *current->winner(), *missing))) {
+      switch_to_store(*current);
+    }
+  }
+  os::shared_library loaded = load_library(current->found, *current->winner(), *kind);
+  return state().libraries[kind] = std::move(loaded);
 }
 
 }  // namespace cupric::detail::toolkit

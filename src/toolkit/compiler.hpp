@@ -1,7 +1,8 @@
-// The NVRTC that compiles for a card.
+// The NVRTC that compiles for a card, and the libraries of the same toolkit.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/shared_library.hpp"
@@ -26,5 +27,9 @@ const compiler& compiler_for_card(int index);
 
 /// For a card that need not be here, so it never touches the driver. Throws `toolkit_error`.
 const compiler& compiler_for_capability(compute_capability capability);
+
+/// A vendor library of the toolkit that serves this machine's cards, by a name of `library_kinds()`, in any
+/// case: "cublas", "nvJitLink". Throws `toolkit_error` with the command that installs it.
+const os::shared_library& library(std::string_view name);
 
 }  // namespace cupric::detail::toolkit

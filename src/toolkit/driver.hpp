@@ -5,14 +5,9 @@
 #include <vector>
 
 #include "base/shared_library.hpp"
-#include "cupric/device.hpp"
+#include "toolkit/snapshot.hpp"
 
 namespace cupric::detail::toolkit {
-
-struct card {
-  std::string name;
-  compute_capability capability;
-};
 
 struct loaded_driver {
   /// After a successful `cuInit` if `problem` is empty.
@@ -23,10 +18,21 @@ struct loaded_driver {
   bool card_present = false;
   /// Cause and cure, on one line.
   std::string problem;
+
+  /// The library's real path, and the newest CUDA release that it knows.
+  std::string path;
+  std::optional<release> version;
+  /// "580.65.06", where the kernel says.
+  std::string kernel_version;
+  /// The libraries that were passed over, each with its cure.
+  strings notes;
 };
 
 /// Loaded on first use.
 const loaded_driver& driver();
+
+/// Tries each of a machine's driver libraries until one starts.
+loaded_driver load_driver(const machine& host);
 
 /// A driver status as `CUDA_ERROR_NAME (number)`, with its usual cause and cure where one is known.
 std::string describe_driver_status(int status);
