@@ -31,6 +31,7 @@ target_compile_options(cupric_options INTERFACE
 
 add_subdirectory(src)
 include(cmake/install.cmake)
+add_subdirectory(cli)
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()

@@ -17,7 +17,7 @@ function(cupric_layer name)
   target_link_libraries(cupric PRIVATE cupric_${name})
 endfunction()
 
-foreach(layer base toolkit runtime jit expr gpu cpu exec ops)
+foreach(layer base toolkit runtime jit expr gpu cpu exec ops report)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/simd_loops\\.cpp$")
   cupric_layer(${layer} ${sources})
@@ -27,6 +27,10 @@ foreach(layer base toolkit runtime jit expr gpu cpu exec ops)
     target_precompile_headers(cupric_${layer} REUSE_FROM cupric_base)
   endif()
 endforeach()
+
+# The toolkit layer mostly builds messages, once, and optimising that for speed takes long.
+set_target_properties(cupric_toolkit PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+target_compile_options(cupric_toolkit PRIVATE $<$<CONFIG:Release>:-Os> $<$<CONFIG:Sanitized>:-O0>)
 
 find_package(Threads REQUIRED)
 target_link_libraries(cupric_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,108 @@
+#include "cli/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "base/log.hpp"
+#include "cli/commands.hpp"
+
+namespace cupric::detail::cli {
+namespace {
+
+constexpr const char* install_footer =
+    R"(Parts: nvrtc (always), headers, nvjitlink, cublas, cufft, curand, cusparse, cusolver, cupti, all.
+
+To install offline, fill a folder on a machine that has a network and the same processor:
+  pip download --dest FOLDER 'cuda-toolkit[nvrtc,cudart,cccl,nvcc]==12.9.*'
+For CUDA 13 write crt in place of nvcc. Add any other part to the list by its name.)";
+
+class command_line {
+ public:
+  command_line() {
+    app_.set_version_flag("--version", report::library_version());
+    app_.footer("Exit codes: 0 success, 1 a failure or a problem found, 2 wrong usage.");
+    app_.require_subcommand(0, 1);
+    add(app_, "doctor", "Check everything from the driver to a running kernel", doctor);
+    add(app_, "devices", "List the cards", devices)
+        .add_flag("--supported", given_.supported, "Show which capabilities each toolkit serves");
+    add_toolkit_commands();
+    add_cache_commands();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& wrong) {
+      return app_.exit(wrong) == 0 ? success : wrong_usage;
+    }
+    if (chosen_ == nullptr) {
+      std::cerr << app_.help();
+      return wrong_usage;
+    }
+    try {
+      const int code = chosen_(given_, given_.json ? json_reports() : text_reports());
+      if (!std::cout.flush()) throw std::runtime_error("cannot write the output; check where it is sent");
+      return code;
+    } catch (const std::exception& failure) {
+      warn(failure.what());
+      if (given_.json) std::cout << json_error(failure.what());
+      return dynamic_cast<const usage_error*>(&failure) ? wrong_usage : failed;
+    }
+  }
+
+ private:
+  CLI::App& add(CLI::App& parent, const char* name, const char* summary, command* action) {
+    CLI::App& added = *parent.add_subcommand(name, summary);
+    added.add_flag("--json", given_.json, "Print JSON");
+    // The innermost command comes last, and so wins.
+    added.preparse_callback([this, action](std::size_t) { chosen_ = action; });
+    added.require_subcommand(0, 1);
+    return added;
+  }
+
+  void add_toolkit_commands() {
+    CLI::App& toolkit =
+        add(app_, "toolkit", "List, explain, pin, install and remove CUDA toolkits", list_toolkits);
+    add(toolkit, "list", "List the toolkits and their libraries (the default)", list_toolkits);
+    add(toolkit, "why", "Show why each toolkit is chosen or not", explain_toolkits)
+        .add_option("VERSION", given_.subject, "Only this one, installed or not: 13 or 12.9");
+    add(toolkit, "use", "Pin a toolkit for this user", use_toolkit)
+        .add_option("TOOLKIT", given_.subject, "A version, a folder, or auto to remove the pin")
+        ->required();
+
+    CLI::App& install = add(toolkit, "install", "Fetch NVIDIA's wheels into cupric's store", install_toolkit);
+    CLI::Option* version = install.add_option(
+        "VERSION", given_.subject, "13, 12.9 or 12.9.1; by default the newest that suits this machine");
+    install.add_option("--parts", given_.parts, "Comma-separated; by default nvrtc,headers")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    install.add_option("--from", given_.wheel_folder, "A folder of wheels, to install offline");
+    install.add_flag("--if-needed", given_.if_needed, "Do nothing unless a card lacks only a toolkit")
+        ->excludes(version);
+    install.footer(install_footer);
+
+    add(toolkit, "remove", "Delete a toolkit from cupric's store", remove_toolkit)
+        .add_option("VERSION", given_.subject, "As `cupric toolkit list` shows it")
+        ->required();
+  }
+
+  void add_cache_commands() {
+    CLI::App& cache = add(app_, "cache", "Show, trim or clear the kernel cache", show_cache);
+    add(cache, "show", "Show its folder and size (the default)", show_cache);
+    add(cache, "trim", "Delete the kernels that were used longest ago", trim_cache)
+        .add_option("SIZE", given_.size, "What may stay, such as 100MiB; by default the cache's limit")
+        ->check(
+            [](const std::string& size) { return size.starts_with('-') ? "a size cannot be negative" : ""; })
+        ->transform(CLI::AsSizeValue(true));
+    add(cache, "clear", "Delete every kernel", clear_cache);
+  }
+
+  CLI::App app_{"Finds, installs and explains the CUDA set-up that cupric programs use.", "cupric"};
+  arguments given_;
+  command* chosen_ = nullptr;
+};
+
+}  // namespace
+
+int run(int argc, char** argv) { return command_line().run(argc, argv); }
+
+}  // namespace cupric::detail::cli

@@ -1,0 +1,197 @@
+#include "cli/commands.hpp"
+
+#include <iostream>
+
+#include "base/folders.hpp"
+#include "base/log.hpp"
+#include "cupric/error.hpp"
+#include "jit/disk_cache.hpp"
+#include "toolkit/discovery.hpp"
+
+namespace cupric::detail::cli {
+namespace {
+
+using namespace toolkit;
+
+snapshot survey() { return with_driver(discover(this_machine()), driver()); }
+
+std::optional<version_pattern> version_of(const arguments& given) {
+  if (!given.subject) return std::nullopt;
+  if (auto version = version_pattern::parse(*given.subject)) return version;
+  throw usage_error(concat('"', *given.subject, "\" is not a CUDA version; write one like 13 or 12.9"));
+}
+
+toolkit_report report_on(const selection& current) {
+  toolkit_report result{{}, current.found, {}};
+  for (std::size_t index = 0; index < current.found.toolkits.size(); ++index) {
+    result.candidates.push_back(
+        {current.found.toolkits[index], current.chosen.verdicts[index], current.chosen.winner == index});
+  }
+  if (!current.winner())
+    result.problem = explain_no_toolkit(current.found, current.chosen, std::nullopt).line();
+  return result;
+}
+
+bool lacks_only_a_toolkit(const snapshot& found) {
+  if (found.cards.empty()) return false;
+  const selection current = select(found);
+  return !current.winner() && explain_no_toolkit(current.found, current.chosen, std::nullopt).install;
+}
+
+stored_toolkit only_match(const store& own, const version_pattern& version) {
+  strings all, matching;
+  stored_toolkit match;
+  for (const stored_toolkit& stored : own.toolkits()) {
+    all.push_back(to_text(stored.version));
+    if (!version.matches(stored.version)) continue;
+    matching.push_back(all.back());
+    match = stored;
+  }
+  if (matching.size() == 1) return match;
+  if (!matching.empty())
+    throw toolkit_error(concat("the store holds CUDA ", join(matching, " and "), "; name one of them"));
+  throw toolkit_error(concat("CUDA ", version, " is not in cupric's store ", own.folder(), ", which holds ",
+                             all.empty() ? "no toolkit" : join(all, ", "),
+                             "; remove any other toolkit the way it was installed"));
+}
+
+int print_cache(const reports& style, const jit::disk_cache& cache, std::optional<std::uint64_t> trim_to) {
+  const jit::disk_cache::usage before = cache.measure(), after = trim_to ? cache.trim(*trim_to) : before;
+  cache_report state{
+      cache.folder(), after.entries, after.bytes, cache.limit(), os::free_bytes(cache.folder()), {}};
+  if (trim_to && after.bytes > *trim_to) {
+    throw error(concat(format_bytes(after.bytes),
+                       " of kernels could not be deleted; check that you can write ", state.folder));
+  }
+  if (trim_to) state.deleted_bytes = before.bytes - std::min(before.bytes, after.bytes);
+  std::cout << style.cache(state);
+  return success;
+}
+
+}  // namespace
+
+int doctor(const arguments&, const reports& style) {
+  const report::checkup result = report::examine_machine();
+  std::cout << style.doctor(result);
+  return result.healthy() ? success : failed;
+}
+
+int devices(const arguments& given, const reports& style) {
+  if (given.supported) {
+    std::cout << style.supported();
+    return success;
+  }
+  std::vector<device_row> rows;
+  if (!driver().cards.empty()) {
+    const selection current = select(survey());
+    for (std::size_t index = 0; index < driver().cards.size(); ++index) {
+      device_row& row = rows.emplace_back(device_row{driver().cards[index], current.target(index), {}});
+      if (row.target.empty()) row.problem = explain_no_toolkit(current.found, current.chosen, index).line();
+    }
+  }
+  std::cout << style.devices(rows, driver().problem);
+  return success;
+}
+
+int list_toolkits(const arguments&, const reports& style) {
+  std::cout << style.list(report_on(select(survey())));
+  return success;
+}
+
+int explain_toolkits(const arguments& given, const reports& style) {
+  const auto version = version_of(given);
+  toolkit_report result = report_on(select(survey()));
+  if (version)
+    std::erase_if(result.candidates, [&](const candidate& c) { return !version->matches(c.kit.version); });
+  if (version && result.candidates.empty()) {
+    const found_toolkit absent = imagined_toolkit(*version);
+    verdict judged = judge(result.found, absent);
+    if (judged.usable)
+      judged.reason = concat("it would work, so run `cupric toolkit install ", *version, '`');
+    result.candidates.push_back({absent, judged, false});
+  }
+  std::cout << style.why(result);
+  return success;
+}
+
+int use_toolkit(const arguments& given, const reports& style) {
+  const machine& host = this_machine();
+  std::optional<std::string> text = trimmed(*given.subject);
+  if (text->empty()) throw usage_error("the toolkit's name is empty; give a version, a folder, or auto");
+  if (text == "auto") {
+    text.reset();
+  } else {
+    if (!version_pattern::parse(*text)) text = os::absolute_path(host.tidy_path(*text));
+    selection trial = select(with_driver(discover(host, make_pin(*text, false)), driver()));
+    if (!trial.winner()) {
+      const diagnosis lack = explain_no_toolkit(trial.found, trial.chosen, std::nullopt);
+      throw toolkit_error(concat(lack.cause, "; nothing was changed, so ",
+                                 lack.install
+                                     ? concat("run `cupric toolkit install ", *lack.install, "` first")
+                                     : "choose one that `cupric toolkit why` accepts"));
+    }
+  }
+  const store own(host);
+  own.change([&] { own.write_pin(text); });
+  if (host.variable("CUPRIC_TOOLKIT")) warn("CUPRIC_TOOLKIT is set, and overrides this until it is unset");
+  std::cout << style.pinned(text);
+  return success;
+}
+
+int install_toolkit(const arguments& given, const reports& style) {
+  const install_request request{version_of(given), given.parts, given.wheel_folder};
+  const snapshot found = survey();
+  if (given.if_needed && !lacks_only_a_toolkit(found)) {
+    std::cout << style.installed(std::nullopt);
+    return success;
+  }
+  if (!request.version && found.cards.empty() && !found.pin) {
+    warn(
+        "no card is in sight, so this takes the newest toolkit; for other machines, name the version that "
+        "they need");
+  }
+  os::pass_interrupts_to_children();
+  const install_outcome outcome = install(this_machine(), found, request);
+  std::cout << style.installed(outcome) << std::flush;
+
+  const snapshot after = survey();
+  const choice chosen = choose(after);
+  for (std::size_t index = 0; index < after.toolkits.size(); ++index) {
+    if (after.toolkits[index].root != outcome.toolkit.folder || chosen.winner == index ||
+        !chosen.verdicts[index].usable)
+      continue;
+    warn(concat("programs will not choose it, because ", chosen.verdicts[index].reason,
+                "; to insist, run `cupric toolkit use ", as_typed(outcome.toolkit.folder), '`'));
+  }
+  return success;
+}
+
+int remove_toolkit(const arguments& given, const reports& style) {
+  const version_pattern version = *version_of(given);
+  const store own(this_machine());
+  // Looking first keeps a mistaken command from creating a store.
+  stored_toolkit doomed = only_match(own, version);
+  own.change([&] { own.remove(doomed = only_match(own, version)); });
+  std::cout << style.removed(doomed) << std::flush;
+  if (const auto pin = read_pin(this_machine());
+      pin && (pin->version ? pin->version->matches(doomed.version) : pin->text == doomed.folder)) {
+    warn(concat("it is still pinned by ", describe(*pin),
+                ", so programs will use no other until that is changed"));
+  }
+  return success;
+}
+
+int show_cache(const arguments&, const reports& style) {
+  return print_cache(style, jit::disk_cache::from_environment(), std::nullopt);
+}
+
+int trim_cache(const arguments& given, const reports& style) {
+  const auto cache = jit::disk_cache::from_environment();
+  return print_cache(style, cache, given.size.value_or(cache.limit()));
+}
+
+int clear_cache(const arguments&, const reports& style) {
+  return print_cache(style, jit::disk_cache::from_environment(), 0);
+}
+
+}  // namespace cupric::detail::cli

@@ -1,0 +1,180 @@
+#include "report/checkup.hpp"
+
+#include <array>
+
+#include "base/folders.hpp"
+#include "base/host.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "cupric/version.hpp"
+#include "cupric/versioninfo.hpp"
+#include "report/runtime_checks.hpp"
+#include "toolkit/discovery.hpp"
+#include "toolkit/nvrtc.hpp"
+#include "toolkit/selection.hpp"
+
+namespace cupric::detail::report {
+namespace {
+
+using namespace toolkit;
+using findings = std::vector<finding>;
+
+void check_settings(findings& out) {
+  strings settings;
+  for (const auto& [name, value] : this_machine().variables) {
+    if (name.starts_with("CUPRIC_") || name == "CUDA_VISIBLE_DEVICES")
+      settings.push_back(concat(name, '=', as_typed(value)));
+  }
+  out.push_back({"cupric", status::ok,
+                 concat(library_version(), " on ", this_machine().processor,
+                        settings.empty() ? "" : ", with ", join(settings, " "))});
+}
+
+void check_driver(findings& out) {
+  const loaded_driver& started = driver();
+  if (started.problem.empty()) {
+    out.push_back({"driver", status::ok,
+                   concat(started.kernel_version, started.kernel_version.empty() ? "" : ", ", "for CUDA ",
+                          started.version.value_or(release{}), ", at ", started.path)});
+  } else if (started.card_present) {
+    out.push_back(from_message("driver", status::problem, started.problem));
+  } else {
+    out.push_back({"driver", status::note,
+                   concat("programs run on the CPU, as no NVIDIA card is in sight: ",
+                          from_message("", {}, started.problem).text)});
+  }
+  for (const std::string& note : started.notes) out.push_back(from_message("driver", status::note, note));
+}
+
+void check_cards(const selection& current, findings& out) {
+  for (std::size_t index = 0; index < current.found.cards.size(); ++index) {
+    const card& gpu = current.found.cards[index];
+    const std::string title = concat("gpu:", index, ' ', describe(gpu), ", ", format_bytes(gpu.memory));
+    if (const std::string target = current.target(index); !target.empty()) {
+      out.push_back({"card", status::ok, concat(title, ", target ", target)});
+    } else {
+      const diagnosis lack = explain_no_toolkit(current.found, current.chosen, index);
+      out.push_back({"card", status::problem, concat(title, ": ", lack.cause), lack.cure});
+    }
+  }
+}
+
+void check_choice(const selection& current, findings& out) {
+  const auto describe_toolkit = [&](std::size_t index, std::string_view outcome) {
+    const found_toolkit& kit = current.found.toolkits[index];
+    out.push_back(
+        {"toolkit", status::ok,
+         concat("CUDA ", kit.version, " at ", kit.root, outcome, current.chosen.verdicts[index].reason)});
+  };
+  if (const auto winner = current.chosen.winner) {
+    describe_toolkit(*winner, " is used: ");
+    for (std::size_t index = 0; index < current.found.toolkits.size(); ++index) {
+      if (index != *winner) describe_toolkit(index, " is passed over: ");
+    }
+    for (const std::string& note : current.found.notes)
+      out.push_back(from_message("toolkit", status::note, note));
+  } else if (current.found.cards.empty()) {
+    const diagnosis lack = explain_no_toolkit(current.found, current.chosen, std::nullopt);
+    out.push_back({"toolkit", current.found.pin ? status::problem : status::note, lack.cause, lack.cure});
+  }
+}
+
+void check_libraries(const selection& current, findings& out) {
+  const found_toolkit& kit = *current.winner();
+  strings targets = current.chosen.verdicts[*current.chosen.winner].targets;
+  std::erase(targets, "");
+  const std::string target = targets.empty() ? newest_target(kit) : targets.front();
+  if (const std::string problem = try_compiling(current.nvrtc, target); problem.empty()) {
+    out.push_back(
+        {"library", status::ok, concat("NVRTC at ", kit.libraries.at("nvrtc"), " compiles for ", target)});
+  } else {
+    out.push_back({"library", status::problem, problem, cure_for_broken(kit)});
+  }
+
+  for (const library_kind& kind : library_kinds().subspan(1)) {
+    try {
+      out.push_back(
+          {"library", status::ok, concat(kind.title, " at ", load_library(current.found, kit, kind).path())});
+    } catch (const toolkit_error& failure) {
+      out.push_back(
+          from_message("library", first_missing(kit, kind) ? status::note : status::problem, failure.what()));
+    }
+  }
+}
+
+void check_memory(findings& out) {
+  // NVRTC alone takes a few hundred MiB, and a job that is short of memory stalls rather than fails.
+  constexpr std::uint64_t comfortable = std::uint64_t{1} << 30;
+  const auto limit = os::job_memory_limit(this_machine().root);
+  if (!limit) {
+    out.push_back({"memory", status::ok,
+                   concat("the job has no limit, and the machine has ", format_bytes(os::usable_memory()))});
+  } else if (*limit >= comfortable) {
+    out.push_back({"memory", status::ok, concat("the job's limit is ", format_bytes(*limit))});
+  } else {
+    out.push_back({"memory", status::note,
+                   concat("the job's limit is ", format_bytes(*limit), ", at which compiling may stall"),
+                   concat("ask the scheduler for ", format_bytes(comfortable), " or more")});
+  }
+}
+
+}  // namespace
+
+std::string_view to_text(status level) {
+  constexpr std::array<std::string_view, 3> names{"ok", "note", "problem"};
+  return names.at(static_cast<int>(level));
+}
+
+finding from_message(std::string topic, status level, std::string_view message) {
+  const auto split = message.rfind("; ");
+  return {std::move(topic), level, std::string(message.substr(0, split)),
+          split == message.npos ? "" : std::string(message.substr(split + 2))};
+}
+
+bool checkup::healthy() const {
+  return std::none_of(findings.begin(), findings.end(),
+                      [](const finding& f) { return f.level == status::problem; });
+}
+
+checkup examine_machine() {
+  findings out;
+  check_settings(out);
+  check_driver(out);
+  std::vector<int> served;
+  try {
+    const selection current = select(with_driver(discover(this_machine()), driver()));
+    check_cards(current, out);
+    check_choice(current, out);
+    if (current.winner()) check_libraries(current, out);
+    for (int index = 0; index < std::ssize(current.found.cards); ++index) {
+      if (!current.target(index).empty()) served.push_back(index);
+    }
+  } catch (const error& failure) {
+    out.push_back(from_message("toolkit", status::problem, failure.what()));
+  }
+  out.push_back(check_cache());
+  check_memory(out);
+  for (const int index : served) out.push_back(check_kernel(index));
+  if (served.empty()) out.push_back(check_kernel(std::nullopt));
+  return {out};
+}
+
+std::string format(const checkup& result, bool colour) {
+  constexpr std::array<std::string_view, 3> green_yellow_red{"\033[32m", "\033[33m", "\033[31m"};
+  std::string text;
+  for (const finding& item : result.findings) {
+    const std::string label = padded(to_text(item.level), 9);
+    text += colour ? concat(green_yellow_red.at(static_cast<int>(item.level)), label, "\033[0m") : label;
+    text += concat(padded(item.topic, 9), item.text, '\n');
+    if (!item.cure.empty()) text += concat(padded("", 18), "cure: ", item.cure, '\n');
+  }
+  return text;
+}
+
+std::string library_version() {
+  return concat(CUPRIC_VERSION_MAJOR, '.', CUPRIC_VERSION_MINOR, '.', CUPRIC_VERSION_PATCH);
+}
+
+}  // namespace cupric::detail::report
+
+std::string cupric::versioninfo() { return detail::report::format(detail::report::examine_machine(), false); }

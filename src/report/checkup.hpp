@@ -1,0 +1,37 @@
+// The report behind `cupric doctor` and `versioninfo()`.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cupric::detail::report {
+
+/// A note is something missing or odd that does not stop programs from using the machine's cards.
+enum class status { ok, note, problem };
+
+std::string_view to_text(status level);
+
+struct finding {
+  std::string topic;
+  status level = status::ok;
+  std::string text;
+  std::string cure = {};
+};
+
+/// Splits one of our messages, which end in their cure after a semicolon.
+finding from_message(std::string topic, status level, std::string_view message);
+
+struct checkup {
+  std::vector<finding> findings;
+
+  bool healthy() const;
+};
+
+checkup examine_machine();
+/// `colour` adds a terminal's escape codes.
+std::string format(const checkup& result, bool colour);
+
+std::string library_version();
+
+}  // namespace cupric::detail::report
