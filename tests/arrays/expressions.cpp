@@ -212,8 +212,10 @@ TEST(Fusion, SoftmaxAndLayerNormAreOneKernel) {
 TEST(Fusion, AReductionRunsOnce) {
   const auto x = counting({50, 40'000});
   const auto top = cu::max(x, {.axis = 0});
+  EXPECT_TRUE(mentions(cu::explain(top * 2).text, {"max"}));
   const array<float> first = top + 1;
-  EXPECT_EQ(steps_of([&] { EXPECT_EQ(top.to_vector()[1], 1'960'001); }), 0);
+  EXPECT_FALSE(mentions(cu::explain(top * 2).text, {"max"}));
+  EXPECT_EQ((top * 2)(1).item(), 3'920'002);
 
   const auto total = cu::sum(x(0, S(100)));
   EXPECT_EQ(total.item(), 4950);
