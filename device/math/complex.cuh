@@ -43,7 +43,7 @@ inline constexpr bool is_complex_number<complex<T>> = true;
 template <class T> CUPRIC_INLINE complex<T> conjugate(complex<T> z) { return {z.re, -z.im}; }
 template <class T> CUPRIC_INLINE T real_component(complex<T> z) { return z.re; }
 template <class T> CUPRIC_INLINE T imaginary_part(complex<T> z) { return z.im; }
-template <class T> CUPRIC_INLINE T magnitude(complex<T> z) { return hypot(z.re, z.im); }
+template <class T> CUPRIC_INLINE T magnitude(complex<T> z) { return hypotenuse(z.re, z.im); }
 template <class T> CUPRIC_INLINE complex<T> rounded_to_even(complex<T> z) { return {rint(z.re), rint(z.im)}; }
 template <class T> CUPRIC_INLINE bool is_nan(complex<T> z) { return math::is_nan(z.re) || math::is_nan(z.im); }
 template <class T> CUPRIC_INLINE bool is_finite(complex<T> z) { return math::is_finite(z.re) && math::is_finite(z.im); }

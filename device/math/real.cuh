@@ -53,6 +53,30 @@ CUPRIC_INLINE T floored_quotient(T a, T b) {
 }
 
 template <real_type T>
+CUPRIC_INLINE T hypotenuse(T a, T b) {
+  // CUDA's hypot can round the largest finite number up to infinity.
+  const T major = larger(fabs(a), fabs(b));
+  return smaller(fabs(a), fabs(b)) < major * limits<T>::epsilon ? major : hypot(a, b);
+}
+
+template <real_type T>
+CUPRIC_INLINE T error_function(T x) {
+#ifdef __CUDA_ARCH__
+  // Two minimax polynomials, of erf(x) / x - 1 and of log2(erfc(x)). It is as accurate as CUDA's erff, and
+  // shorter, because that selects each coefficient in turn.
+  if constexpr (is_same<T, float>) {
+    const float s = x * x, t = fabs(x);
+    float near = fma(-6.09032752e-4f, s, 5.01195667e-3f), far = fma(-1.80559163e-3f, t, 2.24756151e-2f);
+    near = fma(fma(fma(fma(near, s, -2.67789047e-2f), s, 0.112821408f), s, -0.376125246f), s, 0.128379151f);
+    far = fma(fma(fma(fma(far, t, -0.131442249f), t, -0.938842058f), t, -1.6160934f), t, -2.70894356e-3f);
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(far));
+    return t > 0.9f ? copysign(1 - far, x) : fma(near, x, x);
+  }
+#endif
+  return erf(x);
+}
+
+template <real_type T>
 CUPRIC_INLINE T log_of_exp_sum(T a, T b) {
   // Equal infinities would give NaN below.
   return a == b ? a + ln2<T> : larger(a, b) + log1p(exp(-fabs(a - b)));

@@ -41,7 +41,8 @@ struct located {
   Index position;
 };
 
-/// The first position of `Extreme`'s result, in whatever order the parts are combined. A NaN `beats` any number.
+/// The first position of `Extreme`'s result, in whatever order the parts are combined. A NaN `beats` any
+/// number.
 template <class Extreme, class Index>
 struct position_of {
   using value = located<typename Extreme::value, Index>;

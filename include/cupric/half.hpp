@@ -14,6 +14,17 @@ CUPRIC_INLINE float round_to_odd(double value) {
   return bit_cast<float>((bit_cast<unsigned>(nearest) - overshot) | 1U);
 }
 
+/// The same for any number on its way to double, which only 64-bit integers can lose bits on.
+template <class Number>
+CUPRIC_INLINE double to_odd_double(Number value) {
+  const auto nearest = static_cast<double>(value);
+  if constexpr (sizeof(Number) == 8 && requires { value % 2; }) {
+    if (nearest >= 0x1p53 || nearest <= -0x1p53)
+      return static_cast<double>((value | ((value & 0x7ff) + 0x7ff)) & ~Number(0x7ff));
+  }
+  return nearest;
+}
+
 struct ieee_half_format {
   static CUPRIC_INLINE float decode(unsigned short bits) {
 #ifdef __CUDA_ARCH__
@@ -71,7 +82,7 @@ class float16 {
   float16() = default;
   CUPRIC_INLINE explicit float16(float value) : bits_(Format::encode(value)) {}
   template <class Number, class = decltype(static_cast<double>(Number()))>
-  CUPRIC_INLINE explicit float16(Number value) : float16(round_to_odd(static_cast<double>(value))) {}
+  CUPRIC_INLINE explicit float16(Number value) : float16(round_to_odd(to_odd_double(value))) {}
 
   CUPRIC_INLINE operator float() const { return Format::decode(bits_); }
 

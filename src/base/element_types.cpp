@@ -38,7 +38,7 @@ T to_element(const scalar& value) {
   } else if constexpr (is_complex(type)) {
     using part = typename T::value_type;
     return {to_real<part>(value, value.real, type), to_real<part>(value, value.imaginary, type)};
-  } else if (type == dtype::float32 && is_integer(value.type)) {
+  } else if (type != dtype::float16 && is_integer(value.type)) {
     // Not through double, which would round twice.
     return is_negative ? static_cast<T>(as_signed) : static_cast<T>(value.bits);
   } else {

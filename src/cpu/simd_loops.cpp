@@ -135,8 +135,8 @@ constexpr bool is_one_of = (std::is_same_v<Function, Listed> || ...);
 
 /// SLEEF gives up on these for large arguments whose results are still finite.
 template <class Function>
-constexpr bool overflows_early =
-    is_one_of<Function, math::sinh_op, math::cosh_op, math::asinh_op, math::acosh_op, math::log1p_op>;
+constexpr bool overflows_early = is_one_of<Function, math::sinh_op, math::cosh_op, math::asinh_op,
+                                           math::acosh_op, math::log1p_op, math::pow_op>;
 
 template <class Function, class T, std::size_t... Input>
 void sleef_loop(void* out, const void* const* in, int count) {

@@ -177,7 +177,9 @@ class generator {
     line("  using row_stores = ", operand_list(stores(true)), ';');
     line("  static __device__ __forceinline__ void begin_row(const constants& c, row& r, auto& in) {");
     write_row_values(0);
-    line("  }\n  static __device__ __forceinline__ void end_row(const constants& c, const row& r, auto& out) {");
+    line(
+        "  }\n  static __device__ __forceinline__ void end_row(const constants& c, const row& r, auto& out) "
+        "{");
     for (const int slot : stores(true))
       line("      lane<", slot, ">(out, 0) = ", variable(work_.operands[slot].stored_value), ';');
     line("  }");
@@ -229,7 +231,9 @@ class generator {
   }
 
   void write_finish(int pass, const std::vector<int>& totals) {
-    line("    static __device__ __forceinline__ void finish(const constants& c, row& r, const reducer::value& total) {");
+    line(
+        "    static __device__ __forceinline__ void finish(const constants& c, row& r, const reducer::value& "
+        "total) {");
     std::string rest = "total";
     for (const int index : totals) {
       line("      ", variable(index), " = ", rest, index == totals.back() ? "" : ".first",

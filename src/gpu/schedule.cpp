@@ -10,24 +10,12 @@ namespace {
 using kernels::usual_block_size;
 using kernels::warp_size;
 
-int knob(const char* name, int usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : usual;
-}
-#define KNOB(name, usual)                      \
-  ([&] {                                       \
-    static const int v = knob("K_" #name, -1); \
-    return v < 0 ? (usual) : v;                \
-  }())
-
 constexpr int widest_access = 16;
 constexpr int largest_block = 1024;
 /// Leaves room for the threads that overshoot an edge.
 constexpr std::int64_t largest_narrow_index = (std::int64_t{1} << 31) - (1 << 26);
 /// The cost of all the copies of an element's code in a kernel, past which compiling drags for no gain.
 constexpr int code_budget = 1600;
-/// Blocks of a split reduction for each multiprocessor: several waves, so that the last matters little.
-constexpr int blocks_per_multiprocessor = 16;
 
 /// What one element of a step takes.
 struct demands {
@@ -113,7 +101,7 @@ int tile_side(const step& work, const demands& needs) {
     if (work.is_crosswise(operand)) crosswise_bytes += byte_size(operand.type);
   }
   if (crosswise_bytes == 0 || crosswise_bytes > 32) return 0;
-  return KNOB(TILE, needs.loaded_bytes <= 8 && needs.loads <= 3 && 16 * needs.cost <= code_budget ? 64 : 32);
+  return needs.loaded_bytes <= 8 && needs.loads <= 3 && 16 * needs.cost <= code_budget ? 64 : 32;
 }
 
 void schedule_map(const step& work, const demands& needs, schedule& plan) {
@@ -134,23 +122,21 @@ void schedule_map(const step& work, const demands& needs, schedule& plan) {
     // One load each keeps memory busy, unless the threads spend long on arithmetic.
     form.unroll = unroll_for(needs, form.width, needs.cost > 100 ? 128 : 16, form.width > 1 ? 2 : 8);
   } else {
-    form.unroll = KNOB(MAP2, unroll_for(needs, form.width, 128, form.width > 1 ? 4 : 8));
+    form.unroll = unroll_for(needs, form.width, 128, form.width > 1 ? 4 : 8);
     form.unrolls_down = plan.rows >= 16;
-    plan.threads_x = threads_across(plan.length / form.width, KNOB(MAPX, usual_block_size));
+    plan.threads_x = threads_across(plan.length / form.width, usual_block_size);
     plan.threads_y = usual_block_size / plan.threads_x;
   }
   plan.block_rows = divide_up(plan.rows, plan.threads_y * (form.unrolls_down ? form.unroll : 1));
   plan.splits = divide_up(plan.length, plan.threads_x * form.width * (form.unrolls_down ? 1 : form.unroll));
 }
 
-/// Shares each row among several blocks when there are too few rows to fill the device.
-void split_rows(const step& work, const demands& needs, int multiprocessors, std::int64_t batch,
-                std::int64_t most, schedule& plan) {
+/// Each block takes several batches, and each row has a counter for the blocks that have finished it.
+void allow_splits(const step& work, const demands& needs, std::int64_t batch, std::int64_t most,
+                  schedule& plan) {
   if (work.passes > 1 || plan.block_rows > stream::arrival_counter_count) return;
-  const std::int64_t to_fill =
-      std::int64_t{multiprocessors} * KNOB(WAVES, blocks_per_multiprocessor) / plan.block_rows;
-  plan.splits = std::max<std::int64_t>(1, std::min({to_fill, plan.length / (4 * batch), most}));
-  if (plan.splits > 1) plan.partial_bytes = plan.rows * plan.splits * 2 * needs.total_bytes;
+  plan.most_splits = std::clamp<std::int64_t>(plan.length / (4 * batch), 1, most);
+  plan.partial_bytes = 2 * needs.total_bytes;
 }
 
 /// A power of two up to a warp, or whole warps.
@@ -159,7 +145,7 @@ int lanes_for(std::int64_t wanted, int most) {
   return static_cast<int>(std::min<std::int64_t>(divide_up(wanted, warp_size) * warp_size, most));
 }
 
-void schedule_rows(const step& work, const demands& needs, int multiprocessors, schedule& plan) {
+void schedule_rows(const step& work, const demands& needs, schedule& plan) {
   variant& form = plan.form;
   form.kind = kernel_template::reduce_rows;
   form.pack_axis = work.rank - 1;
@@ -169,17 +155,19 @@ void schedule_rows(const step& work, const demands& needs, int multiprocessors, 
   form.width = single_total || plan.length % (widest_access / needs.widest_element) == 0 || work.rank > 1
                    ? pack_width(work, needs, form.pack_axis)
                    : 1;
-  form.unroll = KNOB(ROWU, unroll_for(needs, form.width, 64, 16));
+  form.unroll = unroll_for(needs, form.width, 64, 16);
   if (is_short) {
     const int elements = form.width * form.unroll;
     form.unroll = std::max(1, std::min(elements, 4) / form.width);
-    form.rows_each = KNOB(EACH, std::min(4, elements / (form.width * form.unroll)));
+    form.rows_each = std::min(4, elements / (form.width * form.unroll));
     form.resident = true;
   } else if (work.passes > 1) {
-    // Registers for 32 bytes of a row or more, and twice that if the row needs it.
-    int unroll = power_of_two_within(
-        std::min(KNOB(HOLD, 64) / needs.widest_element, 2 * code_budget / needs.cost) / form.width, 1, 16);
-    if (plan.length > std::int64_t{largest_block} * unroll * form.width && unroll < 16) unroll *= 2;
+    // A thread holds 128 bytes of its row if that is all it loads, and otherwise 64 unless the row needs
+    // more.
+    const int elements = std::min(128 / needs.widest_element, 2 * code_budget / needs.cost);
+    int unroll = power_of_two_within(elements / form.width, 1, 32);
+    const bool crowded = needs.loads > 1 || form.width == 1;
+    if (crowded && plan.length <= std::int64_t{largest_block} * (unroll / 2) * form.width) unroll /= 2;
     form.resident = plan.length <= std::int64_t{largest_block} * unroll * form.width;
     if (form.resident) form.unroll = unroll;
   }
@@ -194,32 +182,30 @@ void schedule_rows(const step& work, const demands& needs, int multiprocessors, 
   form.large_blocks = plan.threads_x > usual_block_size;
   plan.block_rows = divide_up(plan.rows, plan.threads_y * form.rows_each);
   if (!form.resident && plan.threads_y == 1) {
-    split_rows(work, needs, multiprocessors, plan.threads_x * per_thread, plan.length, plan);
+    allow_splits(work, needs, plan.threads_x * per_thread, plan.length, plan);
   }
 }
 
-void schedule_columns(const step& work, const demands& needs, int multiprocessors, schedule& plan) {
+void schedule_columns(const step& work, const demands& needs, schedule& plan) {
   variant& form = plan.form;
   form.kind = kernel_template::reduce_columns;
   form.pack_axis = work.kept_axes - 1;
   // Each of a block's threads keeps a pack of totals in shared memory.
   form.width = pack_width(work, needs, form.pack_axis, 64 / needs.total_bytes);
-  form.unroll = KNOB(COLU, unroll_for(needs, form.width, 64, 16));
+  form.unroll = unroll_for(needs, form.width, 64, 16);
   const std::int64_t packs = plan.rows / form.width;
-  const int down =
-      power_of_two_within(plan.length / (4 * form.unroll), 1, work.passes > 1 ? 32 : KNOB(COLY, 8));
+  const int down = power_of_two_within(plan.length / (4 * form.unroll), 1, work.passes > 1 ? 32 : 8);
   plan.threads_x = static_cast<int>(std::min<std::int64_t>(packs, usual_block_size / down));
   plan.threads_y = static_cast<int>(
       std::min<std::int64_t>(usual_block_size / plan.threads_x, divide_up(plan.length, form.unroll)));
   plan.block_rows = divide_up(packs, plan.threads_x);
   // The last block reads every split's totals, so each of its threads must have few.
-  split_rows(work, needs, multiprocessors, plan.threads_y * form.unroll, std::max(32 * plan.threads_y, 512),
-             plan);
+  allow_splits(work, needs, plan.threads_y * form.unroll, std::max(32 * plan.threads_y, 512), plan);
 }
 
 }  // namespace
 
-schedule schedule_step(const step& work, int multiprocessors) {
+schedule schedule_step(const step& work) {
   const demands needs = demands_of(work);
   schedule plan;
   plan.form.wide_index = needs_wide_index(work);
@@ -230,11 +216,19 @@ schedule schedule_step(const step& work, int multiprocessors) {
   plan.rows = work.row_count();
   plan.length = work.row_length();
   if (work.kept_axes == 0 || work.rows_are_contiguous()) {
-    schedule_rows(work, needs, multiprocessors, plan);
+    schedule_rows(work, needs, plan);
   } else {
-    schedule_columns(work, needs, multiprocessors, plan);
+    schedule_columns(work, needs, plan);
   }
   return plan;
+}
+
+void split_to_fill(schedule& plan, std::int64_t resident_blocks) {
+  // One full wave of blocks is best. Where it would leave much of the device idle, several waves even out.
+  const std::int64_t one_wave = resident_blocks / plan.block_rows;
+  const bool fills = 4 * one_wave * plan.block_rows >= 3 * resident_blocks;
+  plan.splits =
+      std::clamp<std::int64_t>(fills ? one_wave : 4 * resident_blocks / plan.block_rows, 1, plan.most_splits);
 }
 
 kernels::access access_of(const step& work, const step_operand& operand, const variant& form) {

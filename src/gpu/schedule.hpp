@@ -37,12 +37,15 @@ struct schedule {
   std::int64_t splits = 1;
   std::int64_t rows = 1;
   std::int64_t length = 1;
-  /// Scratch memory for a split reduction.
-  std::int64_t partial_bytes = 0;
+  /// The most blocks that may share a reduction's row, and the scratch memory that each would need for it.
+  std::int64_t most_splits = 1;
+  int partial_bytes = 0;
 };
 
-/// The variant does not depend on `multiprocessors`.
-schedule schedule_step(const step& work, int multiprocessors);
+schedule schedule_step(const step& work);
+
+/// Shares each row among several blocks if there are too few rows to fill the device once.
+void split_to_fill(schedule& plan, std::int64_t resident_blocks);
 
 kernels::access access_of(const step& work, const step_operand& operand, const variant& form);
 

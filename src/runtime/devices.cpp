@@ -29,14 +29,27 @@ const toolkit::loaded_driver& started_driver() {
 
 int card_count() { return static_cast<int>(started_driver().cards.size()); }
 
+device requested_gpu(const std::string& request, int index) {
+  const auto explained = [&](const error& problem) {
+    return concat("CUPRIC_DEVICE is \"", request, "\", but ", problem.what());
+  };
+  try {
+    return device::gpu(index);
+  } catch (const toolkit_error& problem) {
+    throw toolkit_error(explained(problem));
+  } catch (const driver_error& problem) {
+    throw driver_error(explained(problem));
+  }
+}
+
 device requested_device(const std::string& request) {
   if (request == "cpu") return device::cpu();
-  if (request == "gpu") return device::gpu();
+  if (request == "gpu") return requested_gpu(request, 0);
   if (request.starts_with("gpu:")) {
     int index = 0;
     const char* end = request.data() + request.size();
     const auto parsed = std::from_chars(request.data() + 4, end, index);
-    if (parsed.ec == std::errc() && parsed.ptr == end) return device::gpu(index);
+    if (parsed.ec == std::errc() && parsed.ptr == end) return requested_gpu(request, index);
   }
   throw error(concat("CUPRIC_DEVICE is \"", request, "\"; set it to cpu, gpu or gpu:N"));
 }

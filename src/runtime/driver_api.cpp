@@ -34,6 +34,11 @@ const driver_functions& driver() {
 }
 
 void fail(int status, const char* call) {
+  if (status == error_deinitialized) {
+    throw driver_error(
+        "the NVIDIA driver has shut down as the process exits; a static object that computes in its "
+        "destructor must be made after the first array");
+  }
   const std::string cause = toolkit::describe_driver_status(status);
   if (is_kernel_fault(status)) {
     throw kernel_error(concat("a kernel faulted, and this process can no longer use the GPU: ", cause));

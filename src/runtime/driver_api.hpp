@@ -23,6 +23,7 @@ using stream = CUstream_st*;
 inline constexpr int success = 0;
 inline constexpr int error_out_of_memory = 2;
 inline constexpr int error_not_initialized = 3;
+inline constexpr int error_deinitialized = 4;
 
 inline constexpr int attribute_multiprocessor_count = 16;
 inline constexpr int attribute_memory_pools_supported = 115;
@@ -70,6 +71,7 @@ struct pool_properties {
   X(cuMemsetD8Async, void*, unsigned char, std::size_t, stream)                                             \
   X(cuModuleGetFunction, function*, module, const char*)                                                    \
   X(cuModuleLoadData, module*, const void*)                                                                 \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, function, int, std::size_t)                          \
   X(cuStreamCreate, stream*, unsigned)                                                                      \
   X(cuStreamSynchronize, stream)                                                                            \
   X(cuStreamWaitEvent, stream, event, unsigned)

@@ -70,15 +70,17 @@ TEST(Repeatability, BitsDoNotDependOnTheRunOrTheCoreCount) {
   }
 }
 
-/// Made before the library is first used, and so destroyed after whatever the library has made.
 struct used_at_exit {
   array<float> values;
   ~used_at_exit() { std::cout << "at exit: " << cu::sum(values + 1).item() << std::endl; }
 };
 
 CHILD_PROGRAM(keep_arrays_in_statics) {
-  static used_at_exit first;
-  first.values = cu::ones(300'000);
+  // These are made before the library is first used, so they outlive the NVIDIA driver.
+  static array<float> large, small;
+  large = cu::ones(300'000);
+  small = cu::ones(3);
+  static used_at_exit first{large};
   static const auto pending = first.values * 2;
   thread_local const auto per_thread = cu::ones(10);
   std::jthread([] { thread_local const array<float> other = pending + 1; }).join();

@@ -34,7 +34,7 @@
   X(cosh,                1, floating, same,  20, u10,  cosh(a)) \
   X(divide,              2, ratio,    same,   8, none, a / b) \
   X(equal,               2, any,      truth,  1, none, a == b) \
-  X(erf,                 1, reals,    same,  25, u10,  erf(a)) \
+  X(erf,                 1, reals,    same,  18, u10,  error_function(a)) \
   X(erfc,                1, reals,    same,  45, u15,  erfc(a)) \
   X(exp,                 1, floating, same,  16, u10,  exp(a)) \
   X(expm1,               1, floating, same,  25, u10,  expm1(a)) \
@@ -44,7 +44,7 @@
   X(fmod,                2, signable, same,  30, none, truncated_remainder(a, b)) \
   X(greater,             2, ordered,  truth,  1, none, a > b) \
   X(greater_equal,       2, ordered,  truth,  1, none, a >= b) \
-  X(hypot,               2, reals,    same,  25, u05,  hypot(a, b)) \
+  X(hypot,               2, reals,    same,  25, u05,  hypotenuse(a, b)) \
   X(imag,                1, any,      real,   1, none, imaginary_part(a)) \
   X(isfinite,            1, any,      truth,  1, none, is_finite(a)) \
   X(isinf,               1, any,      truth,  1, none, is_infinite(a)) \
