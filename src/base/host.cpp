@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/text.hpp"
+
 namespace cupric::detail::os {
 
 int core_count() {
@@ -32,7 +34,7 @@ std::optional<std::uint64_t> job_memory_limit(const std::string& system_root) {
     for (;; group.erase(group.rfind('/'))) {
       std::uint64_t limit = 0;
       const bool limited =
-          std::ifstream(system_root + root + group + file) >> limit && limit < std::uint64_t{1} << 62;
+          std::ifstream(concat(system_root, root, group, file)) >> limit && limit < std::uint64_t{1} << 62;
       if (limited) lowest = std::min(limit, lowest.value_or(limit));
       if (group.find('/') == std::string::npos) break;
     }

@@ -83,10 +83,10 @@ strings with_needed_parts(const strings& names) {
           concat("a toolkit has no part \"", name, "\"; choose from ", join(known, ", "), " or all"));
     }
   }
-  for (auto row = part_table.rbegin(); row != part_table.rend(); ++row) {
-    if (!contains(wanted, row->name)) continue;
-    for (const std::string& need : split(row->needs, ',')) wanted.push_back(need);
-  }
+  std::for_each(part_table.rbegin(), part_table.rend(), [&](const part& row) {
+    if (!contains(wanted, row.name)) return;
+    for (const std::string& need : split(row.needs, ',')) wanted.push_back(need);
+  });
   std::erase_if(known, [&](const std::string& name) { return !contains(wanted, name); });
   return known;
 }

@@ -26,13 +26,14 @@ cupric_stand_in(nvjitlink library libnvJitLink.so.12 NEW_NVJITLINK)
 cupric_stand_in(cusparse library libcusparse.so.12 CUSPARSE)
 target_link_libraries(stand_in_cusparse PRIVATE stand_in_nvjitlink)
 
-add_executable(toolkit_tests choice_test.cpp command_test.cpp discovery_test.cpp install_test.cpp machines_test.cpp fixture.cpp)
-target_link_libraries(toolkit_tests PRIVATE cupric_base cupric_toolkit GTest::gtest_main nlohmann_json::nlohmann_json)
-target_compile_options(toolkit_tests PRIVATE -O0)
-target_compile_definitions(toolkit_tests PRIVATE
+# Not named *_tests: it needs the build tree and no GPU, so scripts/gpu-check must leave it out.
+add_executable(toolkit_checks choice_test.cpp command_test.cpp discovery_test.cpp install_test.cpp machines_test.cpp fixture.cpp)
+target_link_libraries(toolkit_checks PRIVATE cupric_base cupric_toolkit GTest::gtest_main nlohmann_json::nlohmann_json)
+target_compile_options(toolkit_checks PRIVATE -O0)
+target_compile_definitions(toolkit_checks PRIVATE
   PROBE="$<TARGET_FILE:toolkit_probe>"
   STAND_INS="$<TARGET_FILE_DIR:stand_in_driver>"
   PYTHON="${Python3_EXECUTABLE}"
   MAKE_WHEEL="${CMAKE_CURRENT_SOURCE_DIR}/stand_ins/make_wheel.py")
-add_dependencies(toolkit_tests toolkit_probe)
-gtest_discover_tests(toolkit_tests)
+add_dependencies(toolkit_checks toolkit_probe)
+gtest_discover_tests(toolkit_checks)

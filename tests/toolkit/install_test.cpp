@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "fixture.hpp"
+#include "toolkit/parts.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {
@@ -212,6 +213,12 @@ TEST_F(toolkit_install, each_obstacle_has_its_own_message) {
   expect_refusal({"13"}, {"python3 has no pip", "python3-pip"});
   set("CUPRIC_STORE_DIR", at("/tools/python3/store"));
   expect_refusal({"13"}, {"cannot change the store", "CUPRIC_STORE_DIR"});
+}
+
+TEST_F(toolkit_install, a_part_brings_all_that_it_needs) {
+  EXPECT_EQ(with_needed_parts({"cuSOLVER"}),
+            (strings{"nvrtc", "nvjitlink", "cublas", "cusparse", "cusolver"}));
+  EXPECT_EQ(with_needed_parts({"all"}).size(), parts().size());
 }
 
 TEST_F(toolkit_install, room_is_needed_for_the_wheels_and_their_contents) {

@@ -15,7 +15,9 @@ def make_wheel(folder: str, name: str, version: str, contents: str, *extras: str
             if file.is_file():
                 wheel.write(file, file.relative_to(contents))
         wheel.writestr(f"{stem}.dist-info/METADATA", metadata)
-        wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(
+            f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
         wheel.writestr(f"{stem}.dist-info/RECORD", "")
 
 
