@@ -30,6 +30,8 @@ target_compile_options(cupric_options INTERFACE
   -Wall -Wextra -Wpedantic -ffp-contract=off $<$<BOOL:${CUPRIC_WERROR}>:-Werror>)
 
 add_subdirectory(src)
+add_subdirectory(embed)
+include(cmake/cupric_device_code.cmake)
 include(cmake/install.cmake)
 add_subdirectory(cli)
 

@@ -13,7 +13,8 @@ configure:
 	cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
 
 demo: configure
-	cmake --build $(BUILD) --target cupric_heat
+	cmake --build $(BUILD) --target cupric_heat cupric_cli
+	$(BUILD)/bin/cupric toolkit install --if-needed
 	$(BUILD)/examples/cupric_heat
 
 test: all

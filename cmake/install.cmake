@@ -2,12 +2,12 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cupric)
 
-install(TARGETS cupric EXPORT cupric)
+install(TARGETS cupric cupric_embed EXPORT cupric)
 install(DIRECTORY include/cupric TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 
-# The library has no public dependency, so its exported target is the whole package.
-install(EXPORT cupric NAMESPACE cupric:: FILE cupric-config.cmake DESTINATION ${package_folder})
+install(EXPORT cupric NAMESPACE cupric:: FILE cupric-targets.cmake DESTINATION ${package_folder})
+install(FILES cmake/cupric-config.cmake cmake/cupric_device_code.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(cupric-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/cupric-config-version.cmake DESTINATION ${package_folder})
 

@@ -44,9 +44,17 @@ endif()
 target_include_directories(cupric_jit SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(cupric PRIVATE ${SLEEF_LIBRARY})
 
+# Only its context switch is used, so it is linked in and hidden.
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
+target_link_libraries(cupric_cpu PUBLIC Boost::context)
+target_link_options(cupric PRIVATE LINKER:--exclude-libs,ALL)
+
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/device/*)
-list(APPEND device_headers
-  include/cupric/half.hpp include/cupric/detail/operation_table.hpp include/cupric/detail/portable.hpp)
+foreach(header half kernel kernel/collectives kernel/extra_atomics kernel/span
+               detail/api detail/operation_table detail/portable detail/struct_layout)
+  list(APPEND device_headers include/cupric/${header}.hpp)
+endforeach()
 list(JOIN device_headers "," header_list)
 list(TRANSFORM device_headers PREPEND ${PROJECT_SOURCE_DIR}/)
 add_custom_command(OUTPUT embedded_headers.cpp

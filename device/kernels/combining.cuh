@@ -5,6 +5,7 @@
 //   row                       the values that are the same along a row
 //   row_loads, begin_row      which start it
 //   row_stores, end_row       which write its results
+//   ordered                   a reducer may not commute, so every share of a row is contiguous
 // and each of its passes has a `reducer`, and a `finish` that takes the total into the row.
 #pragma once
 
@@ -18,6 +19,20 @@ struct no_reducer {
   using value = nothing;
   static __device__ __forceinline__ value identity() { return {}; }
   static __device__ __forceinline__ value combine(value, value) { return {}; }
+};
+
+/// A user's operator. It sees only real elements, so its identity need not reach the device.
+template <class T, T (*Op)(T, T)>
+struct combined_by {
+  struct value {
+    T total;
+    bool exists;
+  };
+  static __device__ __forceinline__ value identity() { return {}; }
+  static __device__ __forceinline__ value combine(const value& a, const value& b) {
+    if (a.exists && b.exists) return {Op(a.total, b.total), true};
+    return a.exists ? a : b;
+  }
 };
 
 /// Several reductions in one pass.
@@ -130,13 +145,16 @@ __device__ __forceinline__ bool arrives_last(unsigned* arrivals, unsigned blocks
   return __syncthreads_or(last);
 }
 
-/// The total of a thread's share of what the blocks of a split reduction wrote: every `every`th of `count`.
-template <class Reducer>
-__device__ __forceinline__ auto combine_partials(const typename Reducer::value* partials, int first,
-                                                 int every, int count) {
+/// The total of one thread's share of the `count` values that the blocks of a split reduction wrote.
+template <class Reducer, bool Ordered>
+__device__ __forceinline__ auto combine_partials(const typename Reducer::value* partials, int thread,
+                                                 int threads, int count) {
+  const int each = (count + threads - 1) / threads;
+  const int end = Ordered ? min(count, (thread + 1) * each) : count;
   running<Reducer> run;
 #pragma unroll 4
-  for (int split = first; split < count; split += every) run.add(partials[split]);
+  for (int split = Ordered ? thread * each : thread; split < end; split += Ordered ? 1 : threads)
+    run.add(partials[split]);
   return run.total();
 }
 

@@ -80,18 +80,32 @@ template <> struct word<8> { using type = uint2; };
 template <> struct word<16> { using type = uint4; };
 // clang-format on
 
+/// A struct of the user's, which generated code only moves.
+template <int Size, int Alignment>
+struct alignas(Alignment) opaque {
+  typename word<(Alignment < 4 ? Alignment : 4)>::type words[Size / (Alignment < 4 ? Alignment : 4)];
+};
+
+template <class T, int Offset, class Struct>
+__device__ __forceinline__ T field_at(const Struct& whole) {
+  T value;
+  memcpy(&value, reinterpret_cast<const char*>(&whole) + Offset, sizeof value);
+  return value;
+}
+
 template <int Width, class Operand>
 struct pack;
 
 template <int Width, int Slot, class T, access How>
 struct pack<Width, operand<Slot, T, How>> {
   T values[Width];
+  static constexpr bool is_one_word = How == access::vector && 16 % sizeof(values) == 0;
 
   template <class Form>
   __device__ __forceinline__ void load(const addressing<Form>& memory, const position<Form>& at) {
     const auto start = offset(memory, at);
     const T* source = static_cast<const T*>(memory.first[Slot]);
-    if constexpr (How == access::vector) {
+    if constexpr (is_one_word) {
       const auto whole = *reinterpret_cast<const typename word<sizeof(values)>::type*>(source + start);
       memcpy(values, &whole, sizeof(values));
     } else {
@@ -109,7 +123,7 @@ struct pack<Width, operand<Slot, T, How>> {
   template <class Form>
   __device__ __forceinline__ void store(const addressing<Form>& memory, const position<Form>& at) const {
     T* target = static_cast<T*>(memory.first[Slot]) + offset(memory, at);
-    if constexpr (How == access::vector) {
+    if constexpr (is_one_word) {
       typename word<sizeof(values)>::type whole;
       memcpy(&whole, values, sizeof(values));
       *reinterpret_cast<decltype(whole)*>(target) = whole;

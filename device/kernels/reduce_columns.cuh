@@ -57,28 +57,34 @@ struct column_reduction {
   template <class Pass>
   __device__ __forceinline__ void stream(typename Pass::reducer::value (&totals)[width]) {
     using reducer = typename Pass::reducer;
-    const int down = blockDim.y, batch = down * unroll;
+    // Threads take turns along the row, or each a stretch of it if order matters.
+    const int down = blockDim.y, y = threadIdx.y, gap = Form::ordered ? 1 : down;
+    index first = block.split * (down * unroll) + y, end = grid.length,
+          stride = grid.splits.value * (down * unroll);
+    if constexpr (Form::ordered) {
+      const index share = (grid.length + stride - 1) / stride * unroll;
+      first = (block.split * down + y) * share, end = min(end, first + share), stride = unroll;
+    }
     running<reducer> runs[width];
     nothing unused;
 #pragma unroll 1
-    for (index first = block.split * batch + static_cast<int>(threadIdx.y); is_live && first < grid.length;
-         first += grid.splits.value * batch) {
+    for (; is_live && first < end; first += stride) {
       packs<width, typename Pass::loads> in[unroll];
 #pragma unroll
       for (int u = 0; u < unroll; ++u) {
-        if (first + u * down < grid.length) in[u].load(memory, at(first + u * down));
+        if (first + u * gap < end) in[u].load(memory, at(first + u * gap));
       }
       typename reducer::value parts[width][unroll];
 #pragma unroll
       for (int u = 0; u < unroll; ++u) {
-        const bool inside = first + u * down < grid.length;
+        const bool inside = first + u * gap < end;
         packs<width, typename Pass::stores> out;
 #pragma unroll
         for (int k = 0; k < width; ++k) {
           parts[k][u] =
               inside ? Pass::element(constants, rows[k], unused, in[u], out, k) : reducer::identity();
         }
-        if (inside) out.store(memory, at(first + u * down));
+        if (inside) out.store(memory, at(first + u * gap));
       }
 #pragma unroll
       for (int k = 0; k < width; ++k) runs[k].add(combine_all<reducer>(parts[k]));
@@ -106,7 +112,8 @@ struct column_reduction {
 #pragma unroll
         for (int k = 0; k < width; ++k) {
           if (is_live)
-            totals[k] = combine_partials<reducer>(partials + k * splits, threadIdx.y, blockDim.y, splits);
+            totals[k] = combine_partials<reducer, Form::ordered>(partials + k * splits, threadIdx.y,
+                                                                 blockDim.y, splits);
         }
         combine_down<reducer>(totals);
       }

@@ -14,6 +14,7 @@ namespace cupric::detail::kernels {
 /// Gives every thread of a row the row's total.
 template <class Reducer>
 __device__ __forceinline__ auto combine_row(typename Reducer::value value) {
+  if constexpr (is_same<Reducer, no_reducer>) return value;
   const int lanes = blockDim.x;
   value = combine_lanes<Reducer>(value, lanes < warp_size ? lanes : warp_size);
   if (lanes <= warp_size) return value;
@@ -44,7 +45,8 @@ struct row_reduction {
 
   __device__ __forceinline__ bool is_live() const { return row_index < grid.rows; }
   __device__ __forceinline__ index column(index first, int u) const {
-    return first + static_cast<int>((u * blockDim.x + threadIdx.x) * width);
+    return first + static_cast<int>(
+                       (Form::ordered ? threadIdx.x * unroll + u : u * blockDim.x + threadIdx.x) * width);
   }
   __device__ __forceinline__ bool has_pack(index column) const {
     return is_live() && column + width <= grid.length;
@@ -90,24 +92,37 @@ struct row_reduction {
     return combine_all<typename Pass::reducer>(parts);
   }
 
+  /// The elements after a single row's last whole pack, one for each of the first threads.
+  template <class Pass>
+  __device__ __forceinline__ typename Pass::reducer::value run_tail() {
+    const int rest = static_cast<int>(grid.length) & (width - 1);
+    if (!is_live() || threadIdx.x >= rest) return Pass::reducer::identity();
+    const index tail = grid.length - rest + static_cast<int>(threadIdx.x);
+    packs<1, typename Pass::loads> one;
+    one.load(memory, at(tail));
+    return run_pack<Pass>(held[0], one, tail);
+  }
+
+  /// The total of this block's share of the row. Threads combine once at the end, unless order matters.
   template <class Pass>
   __device__ __forceinline__ auto stream() {
-    running<typename Pass::reducer> run;
+    using reducer = typename Pass::reducer;
+    running<reducer> run;
+    const auto add = [&](const typename reducer::value& part) {
+      run.add(Form::ordered ? combine_row<reducer>(part) : part);
+    };
     const int batch = blockDim.x * unroll * width;
+    index first = split * batch, end = grid.length, stride = grid.splits.value * batch;
+    if constexpr (Form::ordered) {
+      const index share = (grid.length + stride - 1) / stride * batch;
+      first = split * share, end = min(end, first + share), stride = batch;
+    }
 #pragma unroll 1
-    for (index first = split * batch; first < grid.length; first += grid.splits.value * batch) {
-      run.add(run_batch<Pass>(first));
-    }
+    for (; first < end; first += stride) add(run_batch<Pass>(first));
     if constexpr (width > 1 && Form::rank == 1) {
-      const int rest = static_cast<int>(grid.length) & (width - 1);
-      if (is_live() && split == 0 && threadIdx.x < rest) {
-        const index tail = grid.length - rest + static_cast<int>(threadIdx.x);
-        packs<1, typename Pass::loads> one;
-        one.load(memory, at(tail));
-        run.add(run_pack<Pass>(held[0], one, tail));
-      }
+      if (split == grid.splits.value - 1) add(run_tail<Pass>());
     }
-    return run.total();
+    return Form::ordered ? run.total() : combine_row<reducer>(run.total());
   }
 
   /// False if another block finishes the row.
@@ -116,18 +131,17 @@ struct row_reduction {
     using reducer = typename Pass::reducer;
     typename reducer::value total;
     if constexpr (Form::resident) {
-      total = run_batch<Pass>(0);
+      total = combine_row<reducer>(run_batch<Pass>(0));
     } else {
       total = stream<Pass>();
     }
     if constexpr (!is_same<reducer, no_reducer>) {
-      total = combine_row<reducer>(total);
       if (MaySplit && grid.splits.value > 1) {
         auto* partials = static_cast<typename reducer::value*>(grid.partials) + row_index * grid.splits.value;
         if (threadIdx.x == 0) partials[split] = total;
         if (!arrives_last(grid.arrivals + row_index, grid.splits.value)) return false;
         total = combine_row<reducer>(
-            combine_partials<reducer>(partials, threadIdx.x, blockDim.x, grid.splits.value));
+            combine_partials<reducer, Form::ordered>(partials, threadIdx.x, blockDim.x, grid.splits.value));
       }
       if (is_live()) Pass::finish(constants, row, total);
     }

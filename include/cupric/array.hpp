@@ -24,7 +24,7 @@ class array : public detail::readable<T> {
 
   /// Computes an expression, or widens another array, into fresh contiguous storage.
   template <detail::computes_to<T> X>
-  array(X&& x) : detail::readable<T>(detail::to_fresh_array(CUPRIC_PASS(x), detail::dtype_of<T>)) {}
+  array(X&& x) : detail::readable<T>(detail::to_fresh_array(CUPRIC_PASS(x), detail::stored_dtype<T>)) {}
 
   template <operand X>
     requires(!detail::fits<X, T>)
@@ -40,8 +40,8 @@ class array : public detail::readable<T> {
     detail::write({this->whole()}, {CUPRIC_PASS(value)});
   }
 
-  template <detail::number X>
-    requires detail::fits<X, T>
+  template <detail::fits<T> X = T>
+    requires(!operand<X>)
   void fill(X value) const {
     assign(value);
   }

@@ -1,6 +1,7 @@
 // New arrays, on the current device. The `_like` forms use their operand's shape and device.
 #pragma once
 
+#include <array>
 #include <initializer_list>
 #include <vector>
 
@@ -48,20 +49,25 @@ using range_element_t =
 /// The elements are unspecified until written.
 template <class T = float>
 [[nodiscard]] array<T> empty(const shape& extents) {
-  return detail::access::make<array<T>>(detail::make_empty(detail::dtype_of<T>, extents, current_device()));
+  return detail::access::make<array<T>>(
+      detail::make_empty(detail::stored_dtype<T>, extents, current_device()));
 }
 
 /// Without a `T`, the elements have the value's type.
-template <class T = void, detail::number Value, class Element = detail::chosen_t<T, Value>>
+template <class T = void, detail::element Value, class Element = detail::chosen_t<T, Value>>
   requires detail::fits<Value, Element>
 [[nodiscard]] array<Element> full(const shape& extents, Value value) {
   return detail::access::make<array<Element>>(
-      detail::make_full(detail::dtype_of<Element>, extents, current_device(), value));
+      detail::make_full(detail::stored_dtype<Element>, extents, current_device(), CUPRIC_PASS(value).value));
 }
 
 template <class T = float>
 [[nodiscard]] array<T> zeros(const shape& extents) {
-  return full<T>(extents, false);
+  if constexpr (detail::number<T>) {
+    return full<T>(extents, false);
+  } else {
+    return full(extents, detail::bit_cast<T>(std::array<char, sizeof(T)>()));
+  }
 }
 
 template <class T = float>
@@ -75,7 +81,7 @@ template <class T = void, operand X>
   return empty<detail::chosen_t<T, element_t<X>>>(x.shape());
 }
 
-template <class T = void, operand X, detail::number Value>
+template <class T = void, operand X, detail::element Value>
   requires detail::fits<Value, detail::chosen_t<T, element_t<X>>>
 [[nodiscard]] auto full_like(const X& x, Value value) {
   const device_scope on(x.device());
@@ -84,7 +90,8 @@ template <class T = void, operand X, detail::number Value>
 
 template <class T = void, operand X>
 [[nodiscard]] auto zeros_like(const X& x) {
-  return full_like<T>(x, false);
+  const device_scope on(x.device());
+  return zeros<detail::chosen_t<T, element_t<X>>>(x.shape());
 }
 
 template <class T = void, operand X>
@@ -130,7 +137,7 @@ template <class T = float, detail::integer Rows>
 template <class Range, class T = detail::host_element_t<Range>>
 [[nodiscard]] array<T> from_host(const Range& host, const shape& extents = -1) {
   return detail::access::make<array<T>>(
-      detail::make_from_host(detail::dtype_of<T>, std::data(host), std::size(host), extents));
+      detail::make_from_host(detail::stored_dtype<T>, std::data(host), std::size(host), extents));
 }
 
 template <class T>

@@ -59,7 +59,7 @@ class CUPRIC_API device_scope {
   const device* outer_;
 };
 
-/// Waits for the work queued on every GPU in use, and throws if some of it failed.
+/// Waits for the work that any thread has queued through cupric, and throws if some of it failed.
 CUPRIC_API void synchronize();
 
 /// Prints `cpu` or `gpu:0`, as `CUPRIC_DEVICE` spells them.

@@ -14,6 +14,15 @@ result_t<Op, X...> elementwise(X&&... x) {
   return access::make<result_t<Op, X...>>(apply(Op, computed_in<Op, X...>, {CUPRIC_PASS(x)...}));
 }
 
+template <class A, class B>
+struct selected : element_type<common_dtype<A, B>()> {};
+template <class A, class B>
+  requires(plain_struct<scalar_t<A>> && fits<B, scalar_t<A>>)
+struct selected<A, B> : scalar_type<A> {};
+/// What two choices promote to, if they do.
+template <class A, class B>
+using selected_t = typename selected<A, B>::type;
+
 /// The type of `{}`, which leaves an argument out.
 struct omitted {};
 
@@ -83,12 +92,11 @@ CUPRIC_FUNCTION_1(operator+, positive)
 #undef CUPRIC_FUNCTION_3
 
 /// `a` where the condition is not zero, and `b` elsewhere.
-template <class Condition, class A, class B>
-  requires detail::broadcastable<Condition, A, B>
-[[nodiscard]] auto where(Condition&& condition, A&& a, B&& b) {
-  constexpr detail::dtype type = detail::common_dtype<A, B>();
-  return detail::access::make<expr<detail::type_of<type>>>(
-      detail::select(CUPRIC_PASS(condition), CUPRIC_PASS(a), CUPRIC_PASS(b), type));
+template <detail::operand_or_number Condition, class A, class B, class Result = detail::selected_t<A, B>>
+  requires(operand<Condition> || operand<A> || operand<B>)
+[[nodiscard]] expr<Result> where(Condition&& condition, A&& a, B&& b) {
+  return detail::access::make<expr<Result>>(
+      detail::select(CUPRIC_PASS(condition), CUPRIC_PASS(a), CUPRIC_PASS(b), detail::stored_dtype<Result>));
 }
 
 /// Limits `x` to the range from `low` to `high`. `{}` leaves a bound out, and NaN propagates.
@@ -105,9 +113,10 @@ template <operand X, class Low = detail::omitted, class High = detail::omitted>
 
 /// Converts the elements. Floats truncate and saturate on the way to integers, and NaN gives 0. A complex
 /// number converts only to complex or bool: take its `real` first.
-template <detail::element To, operand X>
-  requires(!detail::is_complex(detail::element_dtype<X>) || detail::is_complex(detail::dtype_of<To>) ||
-           std::is_same_v<To, bool>)
+template <detail::number To, operand X>
+  requires detail::number<element_t<X>> &&
+           (!detail::is_complex(detail::element_dtype<X>) || detail::is_complex(detail::dtype_of<To>) ||
+            std::is_same_v<To, bool>)
 [[nodiscard]] expr<To> astype(X&& x) {
   return detail::access::make<expr<To>>(detail::convert(CUPRIC_PASS(x), detail::dtype_of<To>));
 }

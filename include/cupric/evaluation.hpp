@@ -49,7 +49,7 @@ auto eval(X&&... x) {
 template <operand X>
 [[nodiscard]] array<element_t<X>> copy(X&& x) {
   return detail::access::make<array<element_t<X>>>(
-      detail::to_fresh_array(CUPRIC_PASS(x), detail::element_dtype<X>));
+      detail::to_fresh_array(CUPRIC_PASS(x), detail::stored_dtype<element_t<X>>));
 }
 
 /// Writes each value into its array, as if all the values were read first. `std::tie` names the arrays,

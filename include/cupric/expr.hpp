@@ -16,7 +16,7 @@ class expr : public detail::readable<T> {
 
   template <operand X>
     requires(detail::fits<X, T> && !std::is_same_v<std::remove_cvref_t<X>, expr>)
-  expr(X&& x) : detail::readable<T>(detail::convert(CUPRIC_PASS(x), detail::dtype_of<T>)) {}
+  expr(X&& x) : detail::readable<T>(detail::convert(CUPRIC_PASS(x), detail::stored_dtype<T>)) {}
 
   /// Assignment computes, so that a loop does not build an ever longer expression.
   expr& operator=(const expr& other) & { return operator=<const expr&>(other); }
@@ -24,7 +24,7 @@ class expr : public detail::readable<T> {
   template <operand X>
     requires detail::fits<X, T>
   expr& operator=(X&& x) & {
-    this->handle_ = detail::to_assigned_expression(CUPRIC_PASS(x), detail::dtype_of<T>);
+    this->handle_ = detail::to_assigned_expression(CUPRIC_PASS(x), detail::stored_dtype<T>);
     return *this;
   }
 

@@ -17,10 +17,10 @@ class CUPRIC_API trace {
   trace& operator=(const trace&) = delete;
 
   /// A value that the lambda returned, at the shape of all the operands.
-  template <operand_or_number X>
+  template <class X>
+    requires element<scalar_t<X>>
   auto result(X&& x) const {
-    using element = type_of<element_dtype<X>>;
-    return access::make<expr<element>>(spread(CUPRIC_PASS(x)));
+    return access::make<expr<scalar_t<X>>>(spread(CUPRIC_PASS(x)));
   }
 
   template <class... X>

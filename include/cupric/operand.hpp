@@ -27,8 +27,22 @@ T element_of(const readable<T>&);
 template <class T>
 void accept_array(const array<T>&);
 
+inline constexpr int largest_struct = 1024;
+
 template <class T>
-concept element = number<T> && std::is_same_v<T, std::remove_cvref_t<T>>;
+concept plain_struct = std::is_class_v<T> && !number<T> && std::is_trivially_copyable_v<T> &&
+                       !std::is_empty_v<T> && sizeof(T) <= largest_struct && alignof(T) <= 16;
+
+template <class T>
+concept element = (number<T> || plain_struct<T>)&&std::is_same_v<T, std::remove_cvref_t<T>>;
+
+/// `long` and `long long` are the same element.
+template <class A, class B>
+concept same_element = std::is_same_v<A, B> || (number<A> && dtype_of<A> == dtype_of<B>);
+
+/// To the library a struct is only so many bytes.
+template <class T>
+inline constexpr dtype stored_dtype = number<T> ? dtype_of<T> : struct_dtype(sizeof(T));
 
 }  // namespace detail
 
@@ -71,9 +85,22 @@ constexpr dtype common_dtype() {
   return common;
 }
 
+/// The elements of an operand, or a scalar's own type.
+template <class X>
+struct scalar_type {
+  using type = std::remove_cvref_t<X>;
+};
+template <operand X>
+struct scalar_type<X> {
+  using type = element_t<X>;
+};
+template <class X>
+using scalar_t = typename scalar_type<X>::type;
+
 /// Whether `X`'s elements can be assigned to elements of type `T` with no `astype`.
 template <class X, class T>
-concept fits = operand_or_number<X> && (common_dtype<array<T>, X>() == dtype_of<T>);
+concept fits = (number<T> && operand_or_number<X> && common_dtype<array<T>, X>() == dtype_of<T>) ||
+               (plain_struct<T> && std::is_same_v<scalar_t<X>, T>);
 
 template <operation Op, class... X>
 inline constexpr dtype computed_in = operand_type(Op, common_dtype<X...>());
@@ -95,12 +122,14 @@ struct access {
 
   template <class X>
   static argument pass(X&& x) {
-    if constexpr (!operand<X>) {
+    if constexpr (number<X>) {
       return scalar(x);
+    } else if constexpr (!operand<X>) {
+      return scalar(&x, stored_dtype<scalar_t<X>>);
     } else if constexpr (std::is_same_v<X, expr<element_t<X>>>) {
-      return {std::move(x.handle_), element_dtype<X>};
+      return {std::move(x.handle_), stored_dtype<element_t<X>>};
     } else {
-      return {x.handle_, element_dtype<X>};
+      return {x.handle_, stored_dtype<element_t<X>>};
     }
   }
 };

@@ -57,6 +57,9 @@ template <class X, class Out>
 concept totals_to = operand<X> && requires(X x) { astype<total_t<Out, X>>(x); };
 
 template <class X>
+concept number_operand = operand<X> && number<element_t<X>>;
+
+template <class X>
 concept ordered_operand = operand<X> && real_number<element_t<X>>;
 
 template <class Result, class In = Result, class X>
@@ -100,36 +103,36 @@ template <detail::ordered_operand X>
                                                        options);
 }
 
-template <operand X>
+template <detail::number_operand X>
 [[nodiscard]] expr<bool> all(X&& x, const reduce_options& options = {}) {
   return detail::reduce_as<bool>(detail::reduction::all, std::forward<X>(x), options);
 }
 
-template <operand X>
+template <detail::number_operand X>
 [[nodiscard]] expr<bool> any(X&& x, const reduce_options& options = {}) {
   return detail::reduce_as<bool>(detail::reduction::any, std::forward<X>(x), options);
 }
 
-template <operand X>
+template <detail::number_operand X>
 [[nodiscard]] expr<std::int64_t> count_nonzero(X&& x, const reduce_options& options = {}) {
   return sum(astype<bool>(std::forward<X>(x)), options);
 }
 
 /// Integers give double, and no elements give NaN.
-template <operand X>
+template <detail::number_operand X>
 [[nodiscard]] auto mean(X&& x, const reduce_options& options = {}) {
   constexpr detail::dtype type = detail::mean_type(detail::element_dtype<X>);
   return detail::access::make<expr<detail::type_of<type>>>(detail::mean_of(CUPRIC_PASS(x), type, options));
 }
 
-template <operand X>
+template <detail::number_operand X>
 [[nodiscard]] auto var(X&& x, const variance_options& options = {}) {
   constexpr detail::dtype type = detail::mean_type(detail::element_dtype<X>);
   return detail::access::make<expr<detail::type_of<detail::real_part(type)>>>(
       detail::variance_of(CUPRIC_PASS(x), type, options, false));
 }
 
-template <operand X>
+template <detail::number_operand X>
 [[nodiscard]] auto std(X&& x, const variance_options& options = {}) {
   constexpr detail::dtype type = detail::mean_type(detail::element_dtype<X>);
   return detail::access::make<expr<detail::type_of<detail::real_part(type)>>>(
@@ -144,7 +147,7 @@ template <operand A, operand B>
 
 /// Where `|a - b| <= atol + rtol * |b|`. An infinity is close only to itself.
 template <class A, class B>
-  requires detail::broadcastable<A, B>
+  requires detail::applicable<detail::operation::equal, A, B>
 [[nodiscard]] expr<bool> isclose(A&& a, B&& b, const closeness_options& options = {}) {
   constexpr detail::dtype type = detail::mean_type(detail::common_dtype<A, B>());
   return detail::access::make<expr<bool>>(detail::closeness(CUPRIC_PASS(a), CUPRIC_PASS(b), type, options));
@@ -152,7 +155,7 @@ template <class A, class B>
 
 /// Whether `isclose` holds everywhere. Waits for the device.
 template <class A, class B>
-  requires detail::broadcastable<A, B>
+  requires detail::applicable<detail::operation::equal, A, B>
 [[nodiscard]] bool allclose(A&& a, B&& b, const closeness_options& options = {}) {
   return all(isclose(std::forward<A>(a), std::forward<B>(b), options)).item();
 }

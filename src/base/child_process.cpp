@@ -51,7 +51,7 @@ variable_map all_variables() {
 }
 
 child_result run_child(const std::vector<std::string>& command, const variable_map& variables,
-                       bool show_output) {
+                       bool show_output, const std::string& output_file) {
   std::vector<std::string> settings;
   for (const auto& [name, value] : variables) settings.emplace_back(name).append("=").append(value);
 
@@ -62,7 +62,8 @@ child_result run_child(const std::vector<std::string>& command, const variable_m
   if (show_output) {
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
   } else {
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output_file.c_str(),
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
   }
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);

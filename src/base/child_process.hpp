@@ -19,9 +19,9 @@ struct child_result {
 };
 
 /// Runs the program at `command[0]` without a shell, and waits. Its stderr is returned. Its stdout goes
-/// to our stderr if `show_output`, else nowhere. Throws `std::system_error` if it cannot start.
+/// to our stderr if `show_output`, else to `output_file`. Throws `std::system_error` if it cannot start.
 child_result run_child(const std::vector<std::string>& command, const variable_map& variables,
-                       bool show_output);
+                       bool show_output, const std::string& output_file = "/dev/null");
 
 /// Whether a person, not a file or a pipe, reads stdout.
 bool output_is_terminal();

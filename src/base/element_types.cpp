@@ -48,7 +48,8 @@ T to_element(const scalar& value) {
 
 }  // namespace
 
-std::string_view to_text(dtype type) {
+std::string to_text(dtype type) {
+  if (is_struct(type)) return concat(byte_size(type), "-byte struct");
 #define CUPRIC_ROW(name, ...) #name,
   static constexpr std::array names{CUPRIC_ELEMENT_TYPES(CUPRIC_ROW)};
 #undef CUPRIC_ROW

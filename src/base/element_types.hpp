@@ -12,10 +12,18 @@ namespace cupric::detail {
 
 inline constexpr int number_type_count = static_cast<int>(dtype::none);
 
-inline int byte_size(dtype type) { return number_size(type); }
+inline int byte_size(dtype type) {
+  return is_struct(type) ? static_cast<int>(type) - number_type_count : number_size(type);
+}
+
+/// A struct's is the most that its size allows, which every array of it has.
+inline int alignment_of(dtype type) {
+  const int size = byte_size(real_part(type));
+  return size % 16 == 0 ? 16 : size & -size;
+}
 
 /// NumPy's name for it.
-std::string_view to_text(dtype type);
+std::string to_text(dtype type);
 
 /// Calls `visitor.operator()<T>()` with the C++ type of a number type.
 template <class Visitor>

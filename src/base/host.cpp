@@ -1,5 +1,6 @@
 #include "base/host.hpp"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -63,7 +64,22 @@ void* allocate_pages(std::size_t bytes) {
   return pages;
 }
 
+void* allocate_stack(std::size_t bytes, bool guarded) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (pages == MAP_FAILED) return nullptr;
+  madvise(pages, bytes, MADV_NOHUGEPAGE);
+  if (guarded) mprotect(pages, getpagesize(), PROT_NONE);
+  return pages;
+}
+
 void free_pages(void* pages, std::size_t bytes) { munmap(pages, bytes); }
+
+const void* binary_holding(const void* address) {
+  Dl_info found{};
+  dladdr(address, &found);
+  return found.dli_fbase;
+}
 
 int process_id() { return getpid(); }
 

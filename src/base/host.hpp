@@ -19,7 +19,12 @@ std::uint64_t usable_memory();
 
 /// Whole pages straight from the system, or null.
 void* allocate_pages(std::size_t bytes);
+/// Pages that take memory only once touched. Touching the lowest of a guarded stack is a fault.
+void* allocate_stack(std::size_t bytes, bool guarded);
 void free_pages(void* pages, std::size_t bytes);
+
+/// Tells programs and shared libraries apart: the start of the one that an address is in.
+const void* binary_holding(const void* address);
 
 int process_id();
 /// Registers what to run before a fork, and after it in the parent and in the child.

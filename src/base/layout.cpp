@@ -46,19 +46,21 @@ std::optional<layout> reshape_layout(const shape& from, const layout& placed, co
   return result;
 }
 
-footprint::footprint(const std::int64_t* extents, int rank, const layout& placed)
-    : first(placed.offset), last(placed.offset) {
+footprint::footprint(const std::int64_t* extents, int rank, const layout& placed, int element_size)
+    : first(placed.offset * element_size), last(first), size(element_size) {
   for (int axis = 0; axis < rank; ++axis) {
-    const std::int64_t stride = placed.strides[axis];
+    const std::int64_t stride = placed.strides[axis] * size;
     (stride < 0 ? first : last) += stride * (extents[axis] - 1);
     period = std::gcd(period, stride);
   }
 }
 
 bool footprint::may_overlap(const footprint& other) const {
-  if (last < other.first || other.last < first) return false;
+  if (last + size <= other.first || other.last + other.size <= first) return false;
   const std::int64_t common = std::gcd(period, other.period);
-  return common == 0 || (first - other.first) % common == 0;
+  if (common == 0) return true;
+  const std::int64_t ahead = ((other.first - first) % common + common) % common;
+  return ahead < size || common - ahead < other.size;
 }
 
 }  // namespace cupric::detail

@@ -26,16 +26,14 @@ bool repeats_elements(const shape& extents, const layout& placed);
 /// The same elements in another shape of the same size, if strides can express that.
 std::optional<layout> reshape_layout(const shape& from, const layout& placed, const shape& to);
 
-/// The elements that a layout can reach: some of `first`, `first + period`, ... `last`.
+/// The bytes that a layout can reach: `size` from some of `first`, `first + period`, ... `last`.
 struct footprint {
-  footprint(const std::int64_t* extents, int rank, const layout& placed);
-  footprint(const shape& extents, const layout& placed)
-      : footprint(extents.begin(), extents.size(), placed) {}
+  footprint(const std::int64_t* extents, int rank, const layout& placed, int element_size);
 
   /// False only if they are certainly apart.
   bool may_overlap(const footprint& other) const;
 
-  std::int64_t first, last, period = 0;
+  std::int64_t first, last, period = 0, size;
 };
 
 }  // namespace cupric::detail

@@ -7,6 +7,8 @@
 extern "C" {
 __attribute__((weak)) void __asan_poison_memory_region(const volatile void*, std::size_t);
 __attribute__((weak)) void __asan_unpoison_memory_region(const volatile void*, std::size_t);
+__attribute__((weak)) void __sanitizer_start_switch_fiber(void**, const void*, std::size_t);
+__attribute__((weak)) void __sanitizer_finish_switch_fiber(void*, const void**, std::size_t*);
 }
 
 namespace cupric::detail {

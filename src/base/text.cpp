@@ -10,6 +10,18 @@ std::string to_text(double number) {
   return {digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr};
 }
 
+std::string quoted_literal(std::string_view text) {
+  std::string literal = "\"";
+  for (const unsigned char byte : text) {
+    if (byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\' && byte != '?') {
+      literal += static_cast<char>(byte);
+    } else {
+      literal += concat('\\', byte >> 6, byte >> 3 & 7, byte & 7);
+    }
+  }
+  return literal + '"';
+}
+
 std::string format_bytes(std::uint64_t bytes) {
   if (bytes < 1024) return concat(bytes, " B");
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

@@ -37,6 +37,9 @@ std::string join(const Range& pieces, std::string_view separator) {
   return text;
 }
 
+/// As a C++ string literal. Every byte keeps its value.
+std::string quoted_literal(std::string_view text);
+
 /// "512 B", "1.50 GiB".
 std::string format_bytes(std::uint64_t bytes);
 

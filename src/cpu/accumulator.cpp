@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include "cpu/thread_exit.hpp"
+
 namespace cupric::detail::cpu {
 namespace {
 
@@ -19,34 +21,44 @@ operation combining_operation(reduction how) {
   }
 }
 
-void combine(loop run, void* out, const void* a, const void* b, int count) {
-  run(out, std::array{a, b}.data(), count);
-}
-
 }  // namespace
 
 accumulator::accumulator(const step& work, int index, int capacity, int width, std::int64_t additions)
     : index_(index),
       reduction_(work.code[index]),
       element_size_(byte_size(work.code[reduction_.inputs[0]].type)),
-      total_size_(reduction_.arity > 1 ? located_size : element_size_),
+      total_size_(reduction_.locates() ? located_size : element_size_),
       level_bytes_(divide_up(width * total_size_, 64) * 64),
       levels_(std::bit_width(static_cast<std::uint64_t>(additions)) * level_bytes_),
       folded_(static_cast<std::size_t>(capacity) * element_size_),
       located_(level_bytes_) {
+  if (reduction_.runs_users_code()) {
+    custom_ = &jit::function_numbered(reduction_.which);
+    combine_totals_ = custom_->description.run_on_cpu;
+    return;
+  }
   const int type = static_cast<int>(work.code[reduction_.inputs[0]].type);
   combine_totals_ = combine_elements_ =
-      loops().apply[static_cast<int>(combining_operation(reduction_.how()))][type];
-  if (reduction_.arity == 1) return;
+      loops().apply[static_cast<int>(combining_operation(reduction_.how))][type];
+  if (!reduction_.locates()) return;
   const extreme_loops& extremes = loops().extremes[type];
   locate_ = extremes.locate;
-  combine_totals_ =
-      reduction_.how() == reduction::argmin ? extremes.combine_least : extremes.combine_greatest;
+  combine_totals_ = reduction_.how == reduction::argmin ? extremes.combine_least : extremes.combine_greatest;
+}
+
+void accumulator::combine(loop run, void* out, const void* a, const void* b, int count) const {
+  const auto call = [&] { run(out, std::array{a, b}.data(), count); };
+  custom_ ? run_guarded(custom_->name, call) : call();
 }
 
 /// Combines the top half of the tile with the bottom half until one line is left. Both halves are dense,
-/// so this vectorises at any width.
+/// so this vectorises at any width. A user's operator goes down in order instead.
 const void* accumulator::fold(const void* values, int height, int width) {
+  if (custom_) {
+    run_guarded(custom_->name,
+                [&] { custom_->description.fold_on_cpu(folded_.data(), values, height, width); });
+    return folded_.data();
+  }
   const std::size_t line = static_cast<std::size_t>(width) * element_size_;
   const auto* from = static_cast<const std::byte*>(values);
   for (; height > 1; from = folded_.data()) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "cpu/machine.hpp"
+#include "jit/user_functions.hpp"
 
 namespace cupric::detail::cpu {
 
@@ -25,13 +26,15 @@ class accumulator {
   void finish(machine& values, int width);
 
  private:
+  void combine(loop run, void* out, const void* a, const void* b, int count) const;
   const void* fold(const void* values, int height, int width);
   std::byte* level(int number) const { return levels_.data() + number * level_bytes_; }
 
   int index_;
   const instruction& reduction_;
   int element_size_, total_size_;
-  loop combine_elements_, combine_totals_;
+  loop combine_elements_ = nullptr, combine_totals_ = nullptr;
+  const jit::user_function* custom_ = nullptr;
   locate_loop locate_ = nullptr;
   std::size_t level_bytes_;
   /// Level n holds the total of 2^n additions whenever bit n of `count_` is set.

@@ -75,7 +75,7 @@ class reducer {
         work_(code.work),
         rows_(work_, 0, work_.kept_axes),
         along_(work_, work_.kept_axes, work_.rank) {
-    const int down = axis_to_cut(work_, work_.kept_axes, work_.rank);
+    const int down = work_.ordered ? work_.rank - 1 : axis_to_cut(work_, work_.kept_axes, work_.rank);
     if (work_.kept_axes > 0) {
       const bool contiguous = work_.rows_are_contiguous();
       const int across = axis_to_cut(work_, 0, work_.kept_axes);

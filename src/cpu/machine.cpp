@@ -2,7 +2,28 @@
 
 #include <cstring>
 
+#include "cpu/thread_exit.hpp"
+#include "jit/user_functions.hpp"
+
 namespace cupric::detail::cpu {
+
+namespace {
+
+/// A field or a choice, of a size that no precompiled loop has.
+void move_structs(const step& work, const instruction& value, std::byte* out, const void* const* in,
+                  int count) {
+  const bool is_field = value.does == instruction::field;
+  const int size = byte_size(value.type),
+            source_size = is_field ? byte_size(work.code[value.inputs[0]].type) : size;
+  for (int k = 0; k < count; ++k) {
+    const int source = is_field ? 0 : static_cast<const unsigned char*>(in[0])[k] ? 1 : 2;
+    std::memmove(out + k * size,
+                 static_cast<const std::byte*>(in[source]) + k * source_size + (is_field ? value.which : 0),
+                 size);
+  }
+}
+
+}  // namespace
 
 machine::machine(const program& code, int capacity)
     : code_(code),
@@ -15,7 +36,7 @@ machine::machine(const program& code, int capacity)
     const instruction& value = work_.code[index];
     values_[index] = slot(index);
     if (value.does != instruction::constant) continue;
-    std::memcpy(slot(index), work_.constants[value.which].data(), byte_size(value.type));
+    std::memcpy(slot(index), work_.constants[value.which], byte_size(value.type));
     repeat_values(slot(index), byte_size(value.type), 1, capacity);
   }
 }
@@ -57,7 +78,14 @@ void machine::run(int index, const tile& area) {
   std::byte* out =
       bound.direct_store >= 0 ? dense_elements(work_.operands[bound.direct_store], area) : nullptr;
   if (out == nullptr) out = slot(index);
-  bound.run(out, inputs.data(), area.size());
+  if (value.does == instruction::call) {
+    run_guarded(jit::function_numbered(value.which).name,
+                [&] { bound.run(out, inputs.data(), area.size()); });
+  } else if (bound.run) {
+    bound.run(out, inputs.data(), area.size());
+  } else {
+    move_structs(work_, value, out, inputs.data(), area.size());
+  }
   values_[index] = out;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "jit/user_functions.hpp"
+
 namespace cupric::detail::cpu {
 namespace {
 
@@ -13,7 +15,9 @@ loop loop_for(const step& work, const instruction& value) {
   switch (value.does) {
     case instruction::convert: return loops().convert[from][static_cast<int>(value.type)];
     case instruction::apply: return loops().apply[value.which][from];
-    case instruction::select: return loops().select[static_cast<int>(value.type)];
+    case instruction::select:
+      return is_struct(value.type) ? nullptr : loops().select[static_cast<int>(value.type)];
+    case instruction::call: return jit::function_numbered(value.which).description.run_on_cpu;
     default: return nullptr;
   }
 }

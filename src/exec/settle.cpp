@@ -16,7 +16,7 @@ double bytes_of(const std::vector<handle>& values) {
 }
 
 bool is_endangered(const node& read, const footprint& written) {
-  return read.size > 0 && footprint(read.extents, read.placed).may_overlap(written);
+  return read.size > 0 && footprint_of(read).may_overlap(written);
 }
 
 /// The nearest expressions above the endangered reads that someone holds. Those above them then read their
@@ -72,7 +72,7 @@ void detach_readers(const handle& view) {
 
 void settle_readers(const node& array, std::span<const handle> being_written) {
   if (array.size == 0 || array.data->readers == nullptr) return;
-  const footprint written(array.extents, array.placed);
+  const footprint written = footprint_of(array);
   std::vector<handle> readers = held_readers(*array.data, written, being_written);
   if (readers.empty()) return;
 

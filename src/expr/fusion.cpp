@@ -11,6 +11,8 @@ namespace {
 constexpr int most_operations = 200;
 constexpr int most_cost = 2500;
 constexpr int most_argument_bytes = 3600;
+/// Each thread of a block keeps its reductions' totals in shared memory.
+constexpr int most_total_bytes = 128;
 constexpr int bytes_per_operand = 8 + 8 * max_rank;
 
 /// The repeated work that costs about as much as storing a value and loading it again.
@@ -20,14 +22,24 @@ constexpr int costly_to_broadcast = 16;
 constexpr int groups_tried_for_joining = 4;
 
 int argument_bytes_of(const node& value) {
-  // A constant may need as much padding again.
-  return value.is == node_kind::constant ? 2 * byte_size(value.type) : bytes_per_operand;
+  // A constant may need padding too.
+  return value.is == node_kind::constant ? byte_size(value.type) + alignment_of(value.type)
+                                         : bytes_per_operand;
 }
 
-/// Whether a group with more operands stays within 1 / `fraction` of the limits.
-bool has_room(const fusion::group& candidate, int more_operands, int fraction = 1) {
+int total_bytes_of(const node& value) {
+  return value.is == node_kind::reduce ? total_bytes(value.how, value.type) : 0;
+}
+
+/// Whether a group stays within 1 / `fraction` of the limits if it computes a node so many more times.
+bool has_room(const fusion::group& candidate, const node& value, int times = 1, int fraction = 1) {
+  if (candidate.first_route < 0) return true;
+  int argument_bytes = candidate.argument_bytes;
+  for (const edge& input : value.inputs()) argument_bytes += times * argument_bytes_of(*input.source);
+  const bool totals_fit = candidate.total_bytes == 0 || value.is != node_kind::reduce ||
+                          candidate.total_bytes + total_bytes_of(value) <= most_total_bytes;
   return candidate.operations < most_operations / fraction && candidate.cost < most_cost / fraction &&
-         candidate.argument_bytes + more_operands * bytes_per_operand <= most_argument_bytes / fraction;
+         argument_bytes <= most_argument_bytes / fraction && totals_fit;
 }
 
 }  // namespace
@@ -83,7 +95,7 @@ bool fusion::cheap_to_repeat(int index) const {
   for (int each = decisions[index].first_use; each >= 0; each = uses[each].next, ++count) {
     const group& user = groups[uses[each].group];
     // All the uses might be in this group.
-    if (!has_room(user, (count + 1) * facts.value->arity)) return false;
+    if (!has_room(user, *facts.value, count + 1)) return false;
     broadcast |= user.nest.repeats(map_of(uses[each]));
   }
   // A reduction's step can finish the job and store that instead, at no cost.
@@ -106,7 +118,7 @@ int fusion::sole_earliest_use(int index) const {
 bool fusion::can_compute_once(const surveyed_node& facts, const use& needed) {
   const node& value = *facts.value;
   group& user = groups[needed.group];
-  if (!has_room(user, value.arity)) return false;
+  if (!has_room(user, value)) return false;
   if (value.is != node_kind::reduce) return user.nest.covers(map_of(needed), value.extents);
   return user.nest.take_reduction(value, map_of(needed), value.extents, needed.inside_row);
 }
@@ -121,7 +133,7 @@ int fusion::place_alone(int index) {
   for (int candidate = first_tried;; ++candidate) {
     if (candidate == static_cast<int>(groups.size())) groups.push_back({loop_nest(value.extents)});
     loop_nest& nest = groups[candidate].nest;
-    if (!has_room(groups[candidate], value.arity, 2)) continue;
+    if (!has_room(groups[candidate], value, 1, 2)) continue;
     const auto map = nest.visit(value.extents);
     if (!map || (value.is == node_kind::reduce && !nest.take_reduction(value, *map, value.extents, false)))
       continue;
@@ -136,7 +148,8 @@ void fusion::compute(int index, int use_index) {
   uses[use_index].computed = true;
   owner.argument_bytes -= bytes_per_operand;
   if (!value.only_rearranges()) ++owner.operations;
-  if (value.is == node_kind::apply) owner.cost += cost_of(value.op, value.input(0).type);
+  owner.cost += cost_of(value);
+  owner.total_bytes += total_bytes_of(value);
 
   for (int position = 0; position < value.arity; ++position) {
     const node& input = value.input(position);

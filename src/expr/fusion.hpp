@@ -16,6 +16,7 @@ class fusion {
     int operations = 0;
     int cost = 0;
     int argument_bytes = 0;
+    int total_bytes = 0;
     int first_route = -1;
   };
 
@@ -29,7 +30,7 @@ class fusion {
     /// The group computes it from `inputs`, which are uses too. Otherwise it is loaded.
     bool computed = false;
     bool stores = false;
-    std::array<int, 3> inputs{};
+    std::array<int, max_function_arity> inputs{};
   };
 
   struct decision {

@@ -1,5 +1,8 @@
 #include "expr/graph.hpp"
 
+#include <cstring>
+#include <vector>
+
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "runtime/devices.hpp"
@@ -28,6 +31,10 @@ handle broadcasting(node_kind is, dtype type, std::span<node* const> operands) {
   }
   handle made = make(is, type, extents);
   made->place = place;
+  if (operands.size() > made->few_edges.size()) {
+    made->many_edges = std::make_unique<edge[]>(operands.size());
+    made->edges = made->many_edges.get();
+  }
   for (node* operand : operands) add_input(*made, *operand);
   return made;
 }
@@ -41,7 +48,12 @@ handle apply_to(operation op, std::span<node* const> operands) {
 }  // namespace
 
 std::shared_ptr<storage> storage_for(dtype type, std::int64_t size, device place) {
-  return std::make_shared<storage>(place, static_cast<std::size_t>(size) * byte_size(type));
+  std::int64_t bytes = 0;
+  if (__builtin_mul_overflow(size, byte_size(type), &bytes)) {
+    throw shape_error(concat(size, " elements of ", byte_size(type),
+                             " bytes are too many; an array has fewer than 2^63 bytes"));
+  }
+  return std::make_shared<storage>(place, bytes);
 }
 
 handle stored(std::shared_ptr<storage> data, dtype type, const shape& extents, const layout& placed) {
@@ -60,7 +72,13 @@ handle allocate(dtype type, const shape& extents, device place) {
 
 handle constant(const scalar& value, dtype type) {
   handle made = make(node_kind::constant, type, {});
-  made->value = encode(value, type);
+  const auto size = static_cast<std::size_t>(byte_size(type));
+  if (size > sizeof made->value) made->long_value = std::make_unique<std::byte[]>(size);
+  if (value.object) {
+    std::memcpy(made->long_value ? made->long_value.get() : made->value.data(), value.object, size);
+  } else {
+    made->value = encode(value, type);
+  }
   return made;
 }
 
@@ -107,6 +125,21 @@ handle apply(operation op, const handle& a, const handle& b) {
   return apply_to(op, std::array{a.get(), b.get()});
 }
 
+handle call(int function, dtype result, std::span<const handle> operands) {
+  std::vector<node*> nodes;
+  nodes.reserve(operands.size());
+  for (const handle& operand : operands) nodes.push_back(operand.get());
+  handle made = broadcasting(node_kind::call, result, nodes);
+  made->function = function;
+  return made;
+}
+
+handle field(const handle& x, dtype type, int offset) {
+  handle made = make_over(node_kind::field, type, x->extents, x);
+  made->offset = offset;
+  return made;
+}
+
 handle select(const handle& condition, const handle& if_true, const handle& if_false) {
   return broadcasting(node_kind::select, if_true->type,
                       std::array{condition.get(), if_true.get(), if_false.get()});
@@ -124,7 +157,7 @@ handle view(const handle& x, const shape& extents, index_map map, bool flattens)
   return made;
 }
 
-handle reduce(reduction how, const handle& x, axis_set reduced) {
+handle reduce(reduction how, const handle& x, axis_set reduced, int function) {
   shape kept = x->extents, counted = x->extents;
   for (int axis = 0; axis < kept.size(); ++axis) {
     (reduced[axis] ? kept : counted)[axis] = 1;
@@ -134,6 +167,7 @@ handle reduce(reduction how, const handle& x, axis_set reduced) {
   handle made = make_over(node_kind::reduce, locates ? dtype::int64 : x->type, kept, x);
   if (locates) add_input(*made, *counter(x->extents, row_major(counted)));
   made->how = how;
+  made->function = function;
   made->reduced = reduced;
   return made;
 }

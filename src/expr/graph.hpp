@@ -35,12 +35,14 @@ handle as_expression(handle x);
 handle apply(operation op, std::span<const handle> operands);
 handle apply(operation op, const handle& a);
 handle apply(operation op, const handle& a, const handle& b);
+handle call(int function, dtype result, std::span<const handle> operands);
+handle field(const handle& x, dtype type, int offset);
 handle select(const handle& condition, const handle& if_true, const handle& if_false);
 
 /// An array of an array, and an expression of an expression.
 handle view(const handle& x, const shape& extents, index_map map, bool flattens = false);
 /// Keeps the axes. They hold at least two elements.
-handle reduce(reduction how, const handle& x, axis_set reduced);
+handle reduce(reduction how, const handle& x, axis_set reduced, int function = -1);
 
 /// The device of both, or of the one that has one. Throws if they differ.
 std::optional<device> common_place(std::optional<device> a, std::optional<device> b);

@@ -32,7 +32,7 @@ struct storage : buffer {
 enum class node_kind : std::uint8_t {
   /// An array: `data` and `placed`.
   stored,
-  /// A scalar: `value`.
+  /// A scalar: `value`, or `long_value` if that is too short.
   constant,
   /// The int64 whose value is its own offset under `placed`.
   counter,
@@ -42,6 +42,10 @@ enum class node_kind : std::uint8_t {
   apply,
   /// Its second input where the first is true, and its third elsewhere.
   select,
+  /// The user's function number `function` of its inputs, which broadcast.
+  call,
+  /// The bytes of its input from `offset` on.
+  field,
   /// Its input through `map`.
   view,
   /// Its input combined by `how` over the axes in `reduced`, which stay with extent 1. To locate an
@@ -53,8 +57,8 @@ struct node {
   node(node_kind is, dtype type, const shape& extents, std::int64_t size)
       : is(is), type(type), extents(extents), size(size) {}
 
-  std::span<edge> inputs() { return {edges.data(), arity}; }
-  std::span<const edge> inputs() const { return {edges.data(), arity}; }
+  std::span<edge> inputs() const { return {edges, arity}; }
+  const std::byte* constant_bytes() const { return long_value ? long_value.get() : value.data(); }
   node& input(int index) const { return *edges[index].source; }
   bool is_leaf() const { return arity == 0; }
   /// Whether its elements are just its input's, so that it costs nothing.
@@ -75,7 +79,9 @@ struct node {
   std::optional<device> place;
 
   std::uint8_t arity = 0;
-  std::array<edge, 3> edges;
+  std::array<edge, 3> few_edges;
+  std::unique_ptr<edge[]> many_edges;
+  edge* edges = few_edges.data();
   /// The longest path to a leaf.
   int depth = 0;
 
@@ -87,6 +93,10 @@ struct node {
 
   operation op{};
   reduction how{};
+  /// For a call or a custom reduction.
+  int function = -1;
+  int offset = 0;
+  std::unique_ptr<std::byte[]> long_value;
   /// For a view: `map` runs past the end of an axis, which is right only for row-major data.
   bool flattens = false;
   axis_set reduced;
@@ -101,6 +111,10 @@ struct node {
   std::uint64_t last_walk = 0;
   int note = 0;
 };
+
+inline footprint footprint_of(const node& array) {
+  return {array.extents.begin(), array.extents.size(), array.placed, byte_size(array.type)};
+}
 
 /// A number that no node's `last_walk` has yet.
 std::uint64_t begin_walk();

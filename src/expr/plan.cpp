@@ -10,7 +10,7 @@ namespace cupric::detail {
 namespace {
 
 footprint footprint_of(const step& work, const step_operand& operand) {
-  return {work.extents.data(), work.rank, operand.placed};
+  return {work.extents.data(), work.rank, operand.placed, byte_size(operand.type)};
 }
 
 /// Whether a store could change what its own or a later step reads, or race with another store.
@@ -62,12 +62,12 @@ plan::plan(std::span<const goal> goals, device place) {
         return fused.map_of(needed).place(existing ? existing->placed : row_major(value.extents));
       };
       if (needed.computed) {
-        std::array<int, 3> inputs{};
+        std::array<int, max_function_arity> inputs{};
         for (int position = 0; position < value.arity; ++position)
           inputs[position] = values[needed.inputs[position]];
         values[each] = emit::compute(work, value, {inputs.data(), value.arity});
       } else if (value.is == node_kind::constant) {
-        values[each] = emit::constant(work, value.type, value.value);
+        values[each] = emit::constant(work, value.type, value.constant_bytes());
       } else {
         values[each] = emit::load(work, data, value.type, placed());
       }

@@ -2,7 +2,17 @@
 
 #include <cstdlib>
 
+#include "jit/user_functions.hpp"
+
 namespace cupric::detail {
+
+namespace {
+
+int cost_of(operation op, dtype type) {
+  return facts_of(op).cost * (is_complex(type) ? 6 : 1) * (real_part(type) == dtype::float64 ? 2 : 1);
+}
+
+}  // namespace
 
 static_assert(std::has_unique_object_representations_v<instruction>);
 
@@ -64,19 +74,35 @@ std::vector<int> instructions_of_pass(const step& work, int pass) {
   return order;
 }
 
-int cost_of(operation op, dtype type) {
-  return facts_of(op).cost * (is_complex(type) ? 6 : 1) * (real_part(type) == dtype::float64 ? 2 : 1);
+int cost_of(const node& value) {
+  if (value.is == node_kind::apply) return cost_of(value.op, value.input(0).type);
+  return value.function >= 0 ? jit::function_numbered(value.function).cost : !value.only_rearranges();
+}
+
+int cost_of(const step& work, const instruction& value) {
+  if (value.does == instruction::apply) return cost_of(value.op(), work.code[value.inputs[0]].type);
+  return value.runs_users_code() ? jit::function_numbered(value.which).cost : 1;
+}
+
+int total_bytes(reduction how, dtype result) {
+  if (how == reduction::argmin || how == reduction::argmax) return 16;
+  // A user's total also says whether it has any elements yet.
+  return static_cast<int>(
+      divide_up(byte_size(result) + (how == reduction::custom ? alignment_of(result) : 0), 8) * 8);
 }
 
 std::string_view name_of(const instruction& value) {
-  static constexpr std::array reductions{"sum", "prod", "min", "max", "argmin", "argmax", "all", "any"};
+  static constexpr std::array reductions{"sum",    "prod", "min", "max",   "argmin",
+                                         "argmax", "all",  "any", "reduce"};
   switch (value.does) {
     case instruction::load: return "load";
     case instruction::constant: return "scalar";
     case instruction::convert: return "astype";
     case instruction::apply: return value.op() == operation::quotient ? "divide" : facts_of(value.op()).name;
     case instruction::select: return "where";
-    default: return reductions.at(value.which);
+    case instruction::call: return "function";
+    case instruction::field: return "field";
+    default: return reductions.at(static_cast<int>(value.how));
   }
 }
 

@@ -24,21 +24,23 @@ struct step_operand {
 
 /// A value, computed from earlier ones. Its bytes are part of a kernel's key, so it has no padding.
 struct instruction {
-  enum code : std::uint8_t { load, constant, convert, apply, select, reduce };
+  enum code : std::uint8_t { load, constant, convert, apply, select, call, field, reduce };
 
   operation op() const { return static_cast<operation>(which); }
-  reduction how() const { return static_cast<reduction>(which); }
+  bool locates() const { return how == reduction::argmin || how == reduction::argmax; }
+  bool runs_users_code() const { return does == call || (does == reduce && how == reduction::custom); }
   std::span<const std::int16_t> operands() const { return {inputs.data(), arity}; }
   friend bool operator==(const instruction&, const instruction&) = default;
 
   code does;
   std::uint8_t arity = 0;
   dtype type;
-  /// The operand, constant, operation or reduction.
+  /// The operand, constant, operation or user's function, or a field's offset.
   std::uint16_t which = 0;
-  std::array<std::int16_t, 3> inputs{};
+  std::array<std::int16_t, max_function_arity> inputs{};
   /// How many passes over the row must finish before it can be computed.
-  std::uint8_t passes_before = 0;
+  std::uint16_t passes_before = 0;
+  reduction how = reduction::sum;
   /// In a step that reduces: it is the same along a whole row.
   bool per_row = false;
 };
@@ -67,16 +69,23 @@ struct step {
   axis_values extents{};
   /// How often the row is gone through. Its elements are stored in the last pass, and per-row values after.
   int passes = 1;
+  /// A row's elements must be combined in their order.
+  bool ordered = false;
   std::pmr::vector<step_operand> operands;
-  std::pmr::vector<number_bytes> constants;
+  /// They point into the nodes.
+  std::pmr::vector<const std::byte*> constants;
   std::pmr::vector<instruction> code;
 };
 
 /// The per-element instructions that one pass must run, in order.
 std::vector<int> instructions_of_pass(const step& work, int pass);
 
-/// Roughly the GPU instructions that an operation takes on a type.
-int cost_of(operation op, dtype type);
+/// Roughly the GPU instructions that it takes.
+int cost_of(const node& value);
+int cost_of(const step& work, const instruction& value);
+
+/// An upper bound on the size of a reduction's running total.
+int total_bytes(reduction how, dtype result);
 
 /// A short name for what an instruction does.
 std::string_view name_of(const instruction& value);

@@ -7,11 +7,13 @@
 namespace cupric::detail::emit {
 namespace {
 
-int add(step& work, instruction::code does, dtype type, int which, std::span<const int> inputs = {}) {
+int add(step& work, instruction::code does, dtype type, int which, std::span<const int> inputs = {},
+        reduction how = reduction::sum) {
   instruction value{.does = does,
                     .arity = static_cast<std::uint8_t>(inputs.size()),
                     .type = type,
-                    .which = static_cast<std::uint16_t>(which)};
+                    .which = static_cast<std::uint16_t>(which),
+                    .how = how};
   std::copy(inputs.begin(), inputs.end(), value.inputs.begin());
   auto known = std::find(work.code.begin(), work.code.end(), value);
   if (known == work.code.end()) known = work.code.insert(known, value);
@@ -62,7 +64,7 @@ const step_operand& leading_operand(const step& work, bool reduces) {
 void sort_axes(step& work, axis_set reduced) {
   const step_operand& leader = leading_operand(work, reduced.any());
   const auto key = [&](int axis) {
-    const std::int64_t stride = std::abs(leader.stride(axis));
+    const std::int64_t stride = work.ordered && reduced[axis] ? 0 : std::abs(leader.stride(axis));
     return std::tuple(static_cast<bool>(reduced[axis]), stride != 0, -stride, axis);
   };
   axis_order order{};
@@ -137,7 +139,7 @@ int load(step& work, const std::shared_ptr<storage>& data, dtype type, const lay
   return add(work, instruction::load, type, static_cast<int>(known - work.operands.begin()));
 }
 
-int constant(step& work, dtype type, const number_bytes& value) {
+int constant(step& work, dtype type, const std::byte* value) {
   // Equal constants stay apart, so that the kernel does not depend on their values.
   work.constants.push_back(value);
   return add(work, instruction::constant, type, static_cast<int>(work.constants.size() - 1));
@@ -147,8 +149,12 @@ int compute(step& work, const node& computed, std::span<const int> inputs) {
   switch (computed.is) {
     case node_kind::apply: return apply(work, computed.op, computed.type, inputs);
     case node_kind::select: return add(work, instruction::select, computed.type, 0, inputs);
+    case node_kind::call: return add(work, instruction::call, computed.type, computed.function, inputs);
+    case node_kind::field: return add(work, instruction::field, computed.type, computed.offset, inputs);
     case node_kind::reduce:
-      return add(work, instruction::reduce, computed.type, static_cast<int>(computed.how), inputs);
+      work.ordered |= computed.how == reduction::custom;
+      return add(work, instruction::reduce, computed.type, std::max(computed.function, 0), inputs,
+                 computed.how);
     default: return convert(work, inputs[0], computed.type);
   }
 }

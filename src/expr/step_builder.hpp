@@ -7,7 +7,7 @@ namespace cupric::detail::emit {
 
 /// A counter, if `data` is null.
 int load(step& work, const std::shared_ptr<storage>& data, dtype type, const layout& placed);
-int constant(step& work, dtype type, const number_bytes& value);
+int constant(step& work, dtype type, const std::byte* value);
 /// What a node that is not a leaf computes from these inputs.
 int compute(step& work, const node& computed, std::span<const int> inputs);
 void store(step& work, std::shared_ptr<storage> data, const layout& placed, int value);

@@ -20,9 +20,7 @@ surveyed_node describe(node& value, std::span<surveyed_node> earlier) {
     facts.dense = !value.is_leaf() || is_row_major(value.extents, value.placed);
     return facts;
   }
-  if (!value.only_rearranges()) {
-    facts.arithmetic = facts.work = value.is == node_kind::apply ? cost_of(value.op, value.input(0).type) : 1;
-  }
+  facts.arithmetic = facts.work = cost_of(value);
   for (const edge& use : value.inputs()) {
     const surveyed_node& input = earlier[use.source->note];
     facts.arithmetic = std::min(facts.arithmetic + input.arithmetic, cost_ceiling);

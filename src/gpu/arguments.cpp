@@ -42,7 +42,7 @@ void kernel_arguments::write(const step& work, const schedule& plan, void* parti
   begin_argument(1);
   for (const instruction& value : work.code) {
     if (value.does != instruction::constant) continue;
-    put_bytes(work.constants[value.which].data(), byte_size(value.type), byte_size(real_part(value.type)));
+    put_bytes(work.constants[value.which], byte_size(value.type), alignment_of(value.type));
   }
 
   begin_argument(2);

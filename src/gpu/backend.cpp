@@ -6,31 +6,28 @@
 #include "gpu/arguments.hpp"
 #include "gpu/generator.hpp"
 #include "jit/build.hpp"
+#include "jit/module.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
 
-struct loaded_kernel {
-  cuda::function function;
+struct generated_kernel : jit::loaded_kernel {
+  generated_kernel(gpu_context& gpu, const jit::program& code)
+      : loaded_kernel(gpu, code),
+        resident_blocks(blocks_per_multiprocessor(kernels::usual_block_size, 0) * gpu.multiprocessors()) {}
+
   /// How many of its blocks the device runs at once.
   int resident_blocks;
 };
 
-loaded_kernel load(const gpu_context& gpu, const step& work, const variant& form) {
-  const cuda::function function = jit::load(gpu, generate(work, form));
-  int per_multiprocessor = 0;
-  CUPRIC_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &per_multiprocessor, function,
-                kernels::usual_block_size, 0);
-  return {function, per_multiprocessor * gpu.multiprocessors()};
-}
-
-const loaded_kernel& kernel_for(const gpu_context& gpu, const step& work, const variant& form) {
-  static auto& loaded = *new std::unordered_map<std::string, loaded_kernel>;
+generated_kernel& kernel_for(gpu_context& gpu, const step& work, const variant& form) {
+  static auto& loaded = *new std::unordered_map<std::string, generated_kernel>;
   static auto& key = *new std::string;
   write_kernel_key(key, work, form);
   key.push_back(static_cast<char>(gpu.place().index()));
   const auto known = loaded.find(key);
-  return known != loaded.end() ? known->second : loaded.emplace(key, load(gpu, work, form)).first->second;
+  return known != loaded.end() ? known->second
+                               : loaded.try_emplace(key, gpu, generate(work, form)).first->second;
 }
 
 }  // namespace
@@ -39,7 +36,7 @@ void run(const step& work) {
   gpu_context& gpu = gpu_context::of(work.place);
   const context_scope current(gpu);
   schedule plan = schedule_step(work);
-  const loaded_kernel& kernel = kernel_for(gpu, work, plan.form);
+  generated_kernel& kernel = kernel_for(gpu, work, plan.form);
   if (plan.most_splits > 1) split_to_fill(plan, kernel.resident_blocks);
 
   stream& on = gpu.current_stream();
@@ -49,8 +46,11 @@ void run(const step& work) {
   for (const step_operand& operand : work.operands) {
     if (operand.data) operand.data->will_use(on, operand.is_store());
   }
-  CUPRIC_DRIVER(cuLaunchKernel, kernel.function, plan.block_rows * plan.splits, 1, 1, plan.threads_x,
-                plan.threads_y, 1, 0, on.native(), arguments.pointers(), nullptr);
+  kernel.launch(
+      on,
+      {.blocks = {static_cast<unsigned>(plan.block_rows * plan.splits), 1, 1},
+       .threads = {static_cast<unsigned>(plan.threads_x), static_cast<unsigned>(plan.threads_y), 1}},
+      arguments.pointers());
 }
 
 void verify(const step& work) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "jit/user_program.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
@@ -18,18 +19,36 @@ constexpr std::array<std::string_view, number_type_count> type_names{"bool",
                                                                      "unsigned short",
                                                                      "unsigned",
                                                                      "unsigned long long",
-                                                                     "half",
-                                                                     "bfloat16",
+                                                                     "cupric::half",
+                                                                     "cupric::bfloat16",
                                                                      "float",
                                                                      "double",
-                                                                     "complex<float>",
-                                                                     "complex<double>"};
+                                                                     "cupric::detail::math::complex<float>",
+                                                                     "cupric::detail::math::complex<double>"};
 
-std::string_view device_type(dtype type) { return type_names.at(static_cast<int>(type)); }
+std::string device_type(dtype type) {
+  if (is_struct(type))
+    return concat("cupric::detail::kernels::opaque<", byte_size(type), ", ", alignment_of(type), '>');
+  return std::string(type_names.at(static_cast<int>(type)));
+}
+
+/// The users' functions of a step, named by their order in it so that the source is the same in every run.
+std::vector<jit::function_call> calls_of(const step& work) {
+  std::vector<jit::function_call> calls;
+  for (const instruction& value : work.code) {
+    const auto is_same = [&](const jit::function_call& call) { return call.number == value.which; };
+    if (!value.runs_users_code() || std::any_of(calls.begin(), calls.end(), is_same)) continue;
+    calls.push_back({value.which, concat("cupric_function_", calls.size()), {device_type(value.type)}});
+    for (const int input : value.operands()) calls.back().types.push_back(device_type(work.code[input].type));
+    if (value.does == instruction::reduce) calls.back().types.push_back(device_type(value.type));
+  }
+  return calls;
+}
 
 class generator {
  public:
-  generator(const step& work, const variant& form) : work_(work), form_(form), held_(work.code.size()) {
+  generator(const step& work, const variant& form)
+      : work_(work), form_(form), calls_(calls_of(work)), held_(work.code.size()) {
     std::vector<int> passes_using(work.code.size());
     for (int pass = 0; pass < work.passes; ++pass) {
       for (const int index : passes_.emplace_back(instructions_of_pass(work, pass))) ++passes_using[index];
@@ -41,6 +60,13 @@ class generator {
     }
   }
 
+  jit::program program() {
+    jit::program code{.name = name(), .source = source()};
+    if (!calls_.empty()) jit::append_functions(code, calls_);
+    return code;
+  }
+
+ private:
   /// Its template and its first operations, so that a profile shows which statement it is.
   std::string name() const {
     std::vector<std::string_view> words{template_names.at(static_cast<int>(form_.kind))};
@@ -58,6 +84,7 @@ class generator {
     if (!select([](const instruction& value) { return is_complex(value.type); }).empty()) {
       line("#include \"device/math/complex_functions.cuh\"");
     }
+    for (const jit::function_call& call : calls_) line(call.signature(), ';');
     line("namespace cupric::detail::kernels {\nstruct form {");
     write_settings();
     write_struct(
@@ -78,7 +105,12 @@ class generator {
     return std::move(text_);
   }
 
- private:
+  std::string function_of(const instruction& value) const {
+    return "::" + std::find_if(calls_.begin(), calls_.end(), [&](const auto& call) {
+                    return call.number == value.which;
+                  })->name;
+  }
+
   static bool is_load(const instruction& value) { return value.does == instruction::load; }
   static bool is_row_value(const instruction& value) {
     return value.per_row && value.does != instruction::constant;
@@ -139,6 +171,9 @@ class generator {
         return concat("lane<", value.which, ">(", held_[index] ? "held, " : "in, ",
                       value.per_row ? "0)" : "k)");
       case instruction::convert: return concat("converted<", device_type(value.type), ">(", inputs[0], ')');
+      case instruction::call: return concat(function_of(value), '(', join(inputs, ", "), ')');
+      case instruction::field:
+        return concat("field_at<", device_type(value.type), ", ", value.which, ">(", inputs[0], ')');
       case instruction::select: return concat(inputs[0], " ? ", inputs[1], " : ", inputs[2]);
       default: return concat(facts_of(value.op()).name, "_op::apply(", join(inputs, ", "), ')');
     }
@@ -150,7 +185,8 @@ class generator {
          ", operand_count = ", work_.operands.size(), ';');
     line("  static constexpr int width = ", form_.width, ", pack_axis = ", form_.pack_axis,
          ", unroll = ", form_.unroll, ", tile = ", form_.tile, ", rows_each = ", form_.rows_each, ';');
-    line("  static constexpr bool unrolls_down = ", form_.unrolls_down, ", resident = ", form_.resident, ';');
+    line("  static constexpr bool unrolls_down = ", form_.unrolls_down, ", resident = ", form_.resident,
+         ", ordered = ", work_.ordered, ';');
   }
 
   template <class Predicate>
@@ -186,14 +222,15 @@ class generator {
   }
 
   std::string reducer_of(const instruction& value) const {
-    const std::string_view type = device_type(work_.code[value.inputs[0]].type);
-    if (value.arity == 1) return concat(name_of(value), "_of<", type, '>');
-    return concat("position_of<", value.how() == reduction::argmin ? "min_of<" : "max_of<", type,
-                  ">, index>");
+    const std::string type = device_type(work_.code[value.inputs[0]].type);
+    if (value.runs_users_code()) return concat("combined_by<", type, ", ", function_of(value), '>');
+    if (!value.locates()) return concat(name_of(value), "_of<", type, '>');
+    return concat("position_of<", value.how == reduction::argmin ? "min_of<" : "max_of<", type, ">, index>");
   }
 
   std::string contribution_to(const instruction& value) const {
-    if (value.arity == 1) return variable(value.inputs[0]);
+    if (value.runs_users_code()) return concat('{', variable(value.inputs[0]), ", true}");
+    if (!value.locates()) return variable(value.inputs[0]);
     return concat('{', variable(value.inputs[0]), ", static_cast<index>(", variable(value.inputs[1]), ")}");
   }
 
@@ -237,7 +274,9 @@ class generator {
     std::string rest = "total";
     for (const int index : totals) {
       line("      ", variable(index), " = ", rest, index == totals.back() ? "" : ".first",
-           work_.code[index].arity > 1 ? ".position;" : ";");
+           work_.code[index].locates()           ? ".position;"
+           : work_.code[index].runs_users_code() ? ".total;"
+                                                 : ";");
       rest += ".rest";
     }
     write_row_values(pass + 1);
@@ -246,6 +285,7 @@ class generator {
 
   const step& work_;
   const variant& form_;
+  std::vector<jit::function_call> calls_;
   std::vector<std::vector<int>> passes_;
   std::vector<bool> held_;
   std::string text_;
@@ -259,10 +299,7 @@ void append_bytes(std::string& key, const T* values, std::size_t count) {
 
 }  // namespace
 
-jit::program generate(const step& work, const variant& form) {
-  generator writer(work, form);
-  return {.name = writer.name(), .source = writer.source(), .options = {"--fmad=false"}};
-}
+jit::program generate(const step& work, const variant& form) { return generator(work, form).program(); }
 
 void write_kernel_key(std::string& key, const step& work, const variant& form) {
   key.clear();

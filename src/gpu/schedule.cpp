@@ -30,14 +30,15 @@ struct demands {
 demands demands_of(const step& work) {
   demands needs;
   for (const instruction& value : work.code) {
-    if (value.does == instruction::reduce)
-      needs.total_bytes += value.arity > 1 ? 16 : std::max(8, byte_size(value.type));
-    if (value.per_row) continue;
-    needs.cost += value.does == instruction::apply ? cost_of(value.op(), work.code[value.inputs[0]].type) : 1;
+    if (value.does == instruction::reduce) needs.total_bytes += total_bytes(value.how, value.type);
+    if (!value.per_row || value.does == instruction::reduce) needs.cost += cost_of(work, value);
   }
   for (const step_operand& operand : work.operands) {
     if (!operand.data || work.is_per_row(operand)) continue;
-    needs.widest_element = std::max(needs.widest_element, byte_size(operand.type));
+    // Structs of odd sizes move one at a time.
+    const auto size = static_cast<unsigned>(byte_size(operand.type));
+    needs.widest_element = std::max<int>(
+        needs.widest_element, std::has_single_bit(size) && size < widest_access ? size : widest_access);
     if (operand.is_store()) continue;
     ++needs.loads;
     needs.loaded_bytes += byte_size(operand.type);
@@ -164,7 +165,8 @@ void schedule_rows(const step& work, const demands& needs, schedule& plan) {
   } else if (work.passes > 1) {
     // A thread holds 128 bytes of its row if that is all it loads, and otherwise 64 unless the row needs
     // more.
-    const int elements = std::min(128 / needs.widest_element, 2 * code_budget / needs.cost);
+    const int elements = std::min(
+        {128 / needs.widest_element, 512 / std::max(needs.loaded_bytes, 1), 2 * code_budget / needs.cost});
     int unroll = power_of_two_within(elements / form.width, 1, 32);
     const bool crowded = needs.loads > 1 || form.width == 1;
     if (crowded && plan.length <= std::int64_t{largest_block} * (unroll / 2) * form.width) unroll /= 2;

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <chrono>
+#include <sstream>
 
 #include "base/environment.hpp"
 #include "base/log.hpp"
@@ -24,8 +25,44 @@ std::string digest_of_headers() {
 /// Everything that decides NVRTC's output.
 std::string cache_key(const toolkit::compiler& compiler, const program& code) {
   static const auto& headers = *new std::string(digest_of_headers());
-  return digest(concat(headers, '\0', compiler.version, '\0', compiler.target, '\0', join(code.options, "\n"),
-                       '\0', os::environment("NVRTC_APPEND_FLAGS").value_or(""), '\0', code.source));
+  std::string all =
+      concat(headers, '\0', compiler.version, '\0', join(options_for(compiler, code), "\n"), '\0',
+             os::environment("NVRTC_APPEND_FLAGS").value_or(""), '\0', code.entry, '\0', code.source);
+  for (const program::header& header : code.headers) all += concat('\0', header.name, '\0', header.text);
+  return digest(all);
+}
+
+/// PTX declares a variable as `.visible .global .align 4 .u32 name = 5;`, or with `.const`.
+std::vector<binary::variable> variables_used(const std::string& ptx) {
+  std::vector<binary::variable> used;
+  std::istringstream lines(ptx);
+  for (std::string line; std::getline(lines, line);) {
+    const bool is_constant = line.find(".const ") != std::string::npos;
+    if (!line.starts_with('.') || (!is_constant && line.find(".global ") == std::string::npos)) continue;
+    const std::size_t end = line.find_last_not_of(' ', line.find_first_of("[=;") - 1) + 1,
+                      start = line.rfind(' ', end - 1) + 1;
+    const std::string symbol = line.substr(start, end - start);
+    if (ptx.find(symbol) != ptx.rfind(symbol)) used.push_back({symbol, is_constant});
+  }
+  return used;
+}
+
+/// A line with the entry's symbol and each variable's, and then the image.
+std::string packed(const binary& built) {
+  std::string bytes = built.symbol;
+  for (const binary::variable& each : built.variables)
+    bytes += concat(each.is_constant ? " const " : " global ", each.symbol);
+  return concat(bytes, '\n', built.image);
+}
+
+binary unpacked(const std::string& bytes) {
+  const std::size_t line_end = bytes.find('\n');
+  binary built{bytes.substr(line_end + 1), {}, {}};
+  std::istringstream words(bytes.substr(0, line_end));
+  words >> built.symbol;
+  for (std::string space, symbol; words >> space >> symbol;)
+    built.variables.push_back({symbol, space == "const"});
+  return built;
 }
 
 compute_capability parse_architecture(const std::string& text) {
@@ -39,32 +76,23 @@ compute_capability parse_architecture(const std::string& text) {
 
 }  // namespace
 
-std::string build(const toolkit::compiler& compiler, const program& code) {
+binary build(const toolkit::compiler& compiler, const program& code) {
   static auto& cache = *new disk_cache(disk_cache::from_environment());
   ++counters.kernels_needed;
   const std::string key = cache_key(compiler, code);
-  if (auto image = cache.find(key)) {
+  if (const auto bytes = cache.find(key)) {
     log(topic::jit, "found ", code.name, " in the cache as ", key);
-    return std::move(*image);
+    return unpacked(*bytes);
   }
   const auto start = std::chrono::steady_clock::now();
-  std::string image = run_nvrtc(compiler, code);
+  compiled result = run_nvrtc(compiler, code);
+  binary built{std::move(result.image), result.symbol, variables_used(result.ptx)};
   ++counters.kernels_compiled;
   const auto taken =
       std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
   log(topic::jit, "compiled ", code.name, " for ", compiler.target, " in ", taken.count(), " ms as ", key);
-  cache.store(key, image);
-  return image;
-}
-
-cuda::function load(const gpu_context& gpu, const program& code) {
-  const std::string image = build(toolkit::compiler_for_card(gpu.place().index()), code);
-  const context_scope current(gpu);
-  cuda::module module = nullptr;
-  CUPRIC_DRIVER(cuModuleLoadData, &module, image.data());
-  cuda::function kernel = nullptr;
-  CUPRIC_DRIVER(cuModuleGetFunction, &kernel, module, code.name.c_str());
-  return kernel;
+  cache.store(key, packed(built));
+  return built;
 }
 
 const toolkit::compiler* verifying_compiler() {

@@ -1,5 +1,6 @@
 #include "jit/nvrtc.hpp"
 
+#include <array>
 #include <memory>
 
 #include "base/text.hpp"
@@ -9,6 +10,13 @@
 namespace cupric::detail::jit {
 namespace {
 
+/// <cupric/kernel.hpp> has already declared what device/language/ offers of these.
+constexpr std::array stand_ins{"algorithm", "array",       "assert.h", "bit",      "cassert", "cfloat",
+                               "climits",   "cmath",       "complex",  "concepts", "cstddef", "cstdint",
+                               "cstdio",    "cstdlib",     "cstring",  "float.h",  "limits",  "limits.h",
+                               "math.h",    "numbers",     "stddef.h", "stdint.h", "stdio.h", "stdlib.h",
+                               "string.h",  "type_traits", "utility"};
+
 class compilation {
  public:
   compilation(const toolkit::compiler& compiler, const program& code) : compiler_(compiler) {
@@ -17,6 +25,16 @@ class compilation {
       names.push_back(header.name);
       texts.push_back(header.text);
     }
+    for (const program::header& header : code.headers) {
+      names.push_back(header.name.c_str());
+      texts.push_back(header.text.c_str());
+    }
+    for (const char* name : std::span(stand_ins).first(code.is_users ? stand_ins.size() : 0)) {
+      names.push_back(name);
+      texts.push_back(std::string_view(name).find("assert") == std::string_view::npos
+                          ? ""
+                          : "#include \"device/language/assert.cuh\"");
+    }
     checked("nvrtcCreateProgram", &native_, code.source.c_str(), "generated.cu",
             static_cast<int>(names.size()), texts.data(), names.data());
   }
@@ -24,11 +42,26 @@ class compilation {
   compilation(const compilation&) = delete;
   compilation& operator=(const compilation&) = delete;
 
+  void want_symbol(const std::string& expression) {
+    checked("nvrtcAddNameExpression", native_, expression.c_str());
+  }
+
+  std::string symbol(const std::string& expression) const {
+    const char* lowered = nullptr;
+    checked("nvrtcGetLoweredName", native_, expression.c_str(), &lowered);
+    return lowered;
+  }
+
   bool compile(const std::vector<std::string>& options) {
     std::vector<const char*> pointers;
     pointers.reserve(options.size());
     for (const std::string& option : options) pointers.push_back(option.c_str());
     return call("nvrtcCompileProgram", native_, static_cast<int>(pointers.size()), pointers.data()) == 0;
+  }
+
+  std::string text(std::string_view what) const {
+    std::string bytes = output(what);
+    return bytes.substr(0, bytes.find('\0'));
   }
 
   /// `what` is CUBIN, PTX or ProgramLog. Text ends with a null character.
@@ -61,18 +94,35 @@ class compilation {
 
 }  // namespace
 
-std::string run_nvrtc(const toolkit::compiler& compiler, const program& code) {
-  std::vector<std::string> options{"--gpu-architecture=" + compiler.target, "--std=c++20"};
+std::vector<std::string> options_for(const toolkit::compiler& compiler, const program& code) {
+  std::vector<std::string> options{"--gpu-architecture=" + compiler.target, "--std=c++20",
+                                   "--generate-line-info", code.contract ? "--fmad=true" : "--fmad=false"};
   // NVRTC's own cache would start the driver, and we have one.
   if (compiler.version >= 12090) options.emplace_back("--no-cache");
-  options.insert(options.end(), code.options.begin(), code.options.end());
+  if (!code.is_users) return options;
+  options.emplace_back("--device-as-default-execution-space");
+  // Warnings would bury an error, and the host compiler has already given them.
+  options.emplace_back("--disable-warnings");
+  for (const std::string& folder : compiler.include_folders) options.push_back("--include-path=" + folder);
+  return options;
+}
 
+compiled run_nvrtc(const toolkit::compiler& compiler, const program& code, bool verbose) {
+  std::vector<std::string> options = options_for(compiler, code);
+  if (verbose) options.emplace_back("--ptxas-options=--verbose");
   compilation job(compiler, code);
+  if (!code.entry.empty()) job.want_symbol(code.entry);
   if (!job.compile(options)) {
-    throw compile_error(concat("NVRTC could not compile ", code.name, " for ", compiler.target, ":\n",
-                               job.output("ProgramLog").c_str()));
+    throw compile_error(concat(
+        "NVRTC could not compile ", code.name, " for ", compiler.target, ":\n", job.text("ProgramLog"),
+        code.is_users ? "On the GPU, device code sees only what CUPRIC_DEVICE_CODE and embedded .cuh files "
+                        "define, and a small part of the standard library."
+                      : ""));
   }
-  return job.output(compiler.target.starts_with("sm_") ? "CUBIN" : "PTX");
+  return {.image = job.output(compiler.target.starts_with("sm_") ? "CUBIN" : "PTX"),
+          .symbol = code.entry.empty() ? code.name : job.symbol(code.entry),
+          .ptx = job.text("PTX"),
+          .log = job.text("ProgramLog")};
 }
 
 }  // namespace cupric::detail::jit

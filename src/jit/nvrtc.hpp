@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -9,13 +10,36 @@ namespace cupric::detail::jit {
 
 /// Device code, which may include the embedded headers.
 struct program {
+  struct header {
+    std::string name, text;
+  };
+
   /// For logs and errors.
   std::string name;
-  std::string source;
-  std::vector<std::string> options;
+  std::string source = {};
+  /// An expression for the address of its kernel, unless that is an `extern "C"` one called `name`.
+  std::string entry = {};
+  bool contract = false;
+  /// It has code of the user's, which may include the toolkit's headers.
+  bool is_users = false;
+  std::vector<header> headers = {};
+  /// For each variable of the user's, by its name here: a name for it that all programs agree on.
+  std::map<std::string, std::string, std::less<>> variables = {};
 };
 
-/// What `cuModuleLoadData` takes. Throws `compile_error` with NVRTC's log.
-std::string run_nvrtc(const toolkit::compiler& compiler, const program& code);
+struct compiled {
+  /// What `cuModuleLoadData` takes.
+  std::string image;
+  /// The entry's symbol.
+  std::string symbol;
+  std::string ptx;
+  std::string log;
+};
+
+/// Everything that NVRTC is told about a program, besides its text.
+std::vector<std::string> options_for(const toolkit::compiler& compiler, const program& code);
+
+/// Throws `compile_error` with NVRTC's log. A verbose log has each kernel's registers and memory.
+compiled run_nvrtc(const toolkit::compiler& compiler, const program& code, bool verbose = false);
 
 }  // namespace cupric::detail::jit

@@ -8,6 +8,7 @@
 #include "exec/settle.hpp"
 #include "expr/graph.hpp"
 #include "ops/checks.hpp"
+#include "runtime/faults.hpp"
 #include "runtime/gpu_context.hpp"
 #include "runtime/transfer.hpp"
 
@@ -48,7 +49,9 @@ void download_all(handle value, void* host) {
 stream* compute_into_pinned_item(handle& value) {
   const library_lock lock;
   const bool is_wanted_again = value->handle_count > 1 || value->user_count > 0;
-  if (value->place->is_cpu() || value->is_leaf() || value->is_computed() || is_wanted_again) return nullptr;
+  if (value->place->is_cpu() || is_struct(value->type) || value->is_leaf() || value->is_computed() ||
+      is_wanted_again)
+    return nullptr;
   stream& on = gpu_context::of(*value->place).current_stream();
   const auto pinned = std::make_shared<storage>(*value->place, sizeof(number_bytes), on.pinned_item());
   const handle destination = graph::stored(pinned, value->type, value->extents, {});
@@ -66,6 +69,7 @@ void read_item(const argument& x, void* item) {
   handle value = locked_take(x);
   if (stream* on = compute_into_pinned_item(value)) {
     on->synchronize();
+    report_faults();
     std::memcpy(item, on->pinned_item(), byte_size(x.type));
   } else {
     download_all(std::move(value), item);

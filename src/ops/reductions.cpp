@@ -7,6 +7,7 @@
 #include "cupric/error.hpp"
 #include "cupric/manipulation.hpp"
 #include "expr/graph.hpp"
+#include "jit/user_functions.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -30,6 +31,17 @@ class reduced_axes {
     if (how == reduction::all || how == reduction::any)
       how = how == reduction::all ? reduction::min : reduction::max;
     return graph::reduce(how, x, set_);
+  }
+
+  handle reduce_with(int function, const handle& x, const handle& identity) const {
+    if (length_ > 0) {
+      return graph::call(
+          function, x->type,
+          std::array{identity, length_ == 1 ? x : graph::reduce(reduction::custom, x, set_, function)});
+    }
+    handle identities = graph::convert(identity, x->type, kept_);
+    identities->place = x->place;
+    return identities;
   }
 
   handle mean(handle x, double correction = 0) const {
@@ -82,6 +94,15 @@ handle reduced(reduction how, const argument& x, dtype type, const reduce_option
   const reduced_axes over(input->extents, options.axis);
   const bool locates = how == reduction::argmin || how == reduction::argmax;
   return over.finish(over.reduce(how, std::move(input)), locates ? dtype::int64 : type, options.keepdims);
+}
+
+handle reduce_with(function_description& op, dtype type, const argument& x, const argument& identity,
+                   const reduce_options& options) {
+  const library_lock lock;
+  const handle input = graph::take_as(x, type);
+  const reduced_axes over(input->extents, options.axis);
+  return over.finish(over.reduce_with(jit::number_of(op), input, graph::take_as(identity, type)), type,
+                     options.keepdims);
 }
 
 handle mean_of(const argument& x, dtype type, const reduce_options& options) {

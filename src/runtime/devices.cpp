@@ -10,6 +10,7 @@
 #include "base/lock.hpp"
 #include "base/log.hpp"
 #include "cupric/error.hpp"
+#include "runtime/faults.hpp"
 #include "runtime/gpu_context.hpp"
 #include "toolkit/compiler.hpp"
 #include "toolkit/driver.hpp"
@@ -132,13 +133,15 @@ device_scope::device_scope(device on) : device_(on), outer_(std::exchange(scoped
 device_scope::~device_scope() { scoped_device = outer_; }
 
 void synchronize() {
-  for (std::size_t index = 0;; ++index) {
-    const gpu_context* gpu = nullptr;
-    if (const library_lock lock; index < gpu_context::all_open().size()) gpu = gpu_context::all_open()[index];
-    if (gpu == nullptr) return;
-    const context_scope current(*gpu);
-    cuda::check(cuda::driver().cuCtxSynchronize(), "cuCtxSynchronize");
+  std::vector<stream*> streams;
+  {
+    const library_lock lock;
+    for (gpu_context* gpu : gpu_context::all_open()) {
+      for (stream& each : gpu->streams()) streams.push_back(&each);
+    }
   }
+  for (stream* each : streams) each->synchronize();
+  report_faults();
 }
 
 std::string to_text(device d) { return d.is_cpu() ? "cpu" : concat("gpu:", d.index()); }

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "cupric/error.hpp"
+#include "runtime/faults.hpp"
 #include "toolkit/driver.hpp"
 
 namespace cupric::detail::cuda {
@@ -41,7 +42,11 @@ void fail(int status, const char* call) {
   }
   const std::string cause = toolkit::describe_driver_status(status);
   if (is_kernel_fault(status)) {
-    throw kernel_error(concat("a kernel faulted, and this process can no longer use the GPU: ", cause));
+    throw kernel_error(
+        concat("a kernel faulted and ruined the context, so this process can no longer use the GPU: ", cause,
+               ". ", kernels_in_flight(),
+               " To find the line, run with CUPRIC_DEVICE=cpu under gdb or AddressSanitizer, or run under "
+               "compute-sanitizer."));
   }
   if (status == error_out_of_memory) {
     throw out_of_memory(

@@ -26,7 +26,13 @@ inline constexpr int error_not_initialized = 3;
 inline constexpr int error_deinitialized = 4;
 
 inline constexpr int attribute_multiprocessor_count = 16;
+inline constexpr int attribute_threads_per_multiprocessor = 39;
+inline constexpr int attribute_most_shared_bytes = 97;
 inline constexpr int attribute_memory_pools_supported = 115;
+inline constexpr int function_most_threads = 0;
+inline constexpr int function_static_shared_bytes = 1;
+inline constexpr int function_registers = 4;
+inline constexpr int function_dynamic_shared_limit = 8;
 inline constexpr int pool_release_threshold = 4;
 inline constexpr int pool_reserved_bytes = 5;
 inline constexpr unsigned stream_non_blocking = 1;
@@ -48,12 +54,15 @@ struct pool_properties {
   X(cuCtxPopCurrent_v2, context*)                                                                           \
   X(cuCtxPushCurrent_v2, context)                                                                           \
   X(cuCtxSetCurrent, context)                                                                               \
-  X(cuCtxSynchronize, void)                                                                                 \
   X(cuDeviceGet, int*, int)                                                                                 \
   X(cuDeviceGetAttribute, int*, int, int)                                                                   \
   X(cuDevicePrimaryCtxRetain, context*, int)                                                                \
   X(cuEventCreate, event*, unsigned)                                                                        \
   X(cuEventRecord, event, stream)                                                                           \
+  X(cuFuncGetAttribute, int*, int, function)                                                                \
+  X(cuFuncSetAttribute, function, int, int)                                                                 \
+  X(cuLaunchCooperativeKernel, function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,        \
+    unsigned, stream, void**)                                                                               \
   X(cuLaunchKernel, function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, stream, \
     void**, void**)                                                                                         \
   X(cuMemAllocFromPoolAsync, void**, std::size_t, memory_pool, stream)                                      \
@@ -66,10 +75,12 @@ struct pool_properties {
   X(cuMemPoolGetAttribute, memory_pool, int, void*)                                                         \
   X(cuMemPoolSetAttribute, memory_pool, int, void*)                                                         \
   X(cuMemPoolTrimTo, memory_pool, std::size_t)                                                              \
+  X(cuMemcpyDtoDAsync_v2, void*, const void*, std::size_t, stream)                                          \
   X(cuMemcpyDtoHAsync_v2, void*, const void*, std::size_t, stream)                                          \
   X(cuMemcpyHtoDAsync_v2, void*, const void*, std::size_t, stream)                                          \
-  X(cuMemsetD8Async, void*, unsigned char, std::size_t, stream)                                             \
+  X(cuMemsetD32Async, void*, unsigned, std::size_t, stream)                                                 \
   X(cuModuleGetFunction, function*, module, const char*)                                                    \
+  X(cuModuleGetGlobal_v2, void**, std::size_t*, module, const char*)                                        \
   X(cuModuleLoadData, module*, const void*)                                                                 \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, function, int, std::size_t)                          \
   X(cuStreamCreate, stream*, unsigned)                                                                      \

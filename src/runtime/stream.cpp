@@ -24,18 +24,33 @@ void stream::wait_for_other(const stream_mark& earlier) {
   known->ticket = earlier.on->last_ticket_;
 }
 
-void stream::synchronize() const {
+void stream::synchronize() {
   const context_scope current(gpu_);
+  const std::uint64_t launched = launches_;
   CUPRIC_DRIVER(cuStreamSynchronize, native_);
+  finished_launches_ = launched;
+}
+
+std::vector<const char*> stream::unfinished_launches() const {
+  std::vector<const char*> names;
+  const std::uint64_t count = std::min<std::uint64_t>(launches_ - finished_launches_, recent_.size());
+  for (std::uint64_t number = launches_ - count; number < launches_; ++number)
+    names.push_back(recent_[number % recent_.size()]);
+  return names;
+}
+
+void stream::recover_from_fault() {
+  if (arrival_counters_)
+    CUPRIC_DRIVER(cuMemsetD32Async, arrival_counters_, 0, arrival_counter_count, native_);
+  synchronize();
 }
 
 unsigned* stream::arrival_counters() {
   if (arrival_counters_ == nullptr) {
-    constexpr std::size_t bytes = arrival_counter_count * sizeof(unsigned);
     const context_scope current(gpu_);
     void* counters = nullptr;
-    CUPRIC_DRIVER(cuMemAlloc_v2, &counters, bytes);
-    CUPRIC_DRIVER(cuMemsetD8Async, counters, 0, bytes, native_);
+    CUPRIC_DRIVER(cuMemAlloc_v2, &counters, arrival_counter_count * sizeof(unsigned));
+    CUPRIC_DRIVER(cuMemsetD32Async, counters, 0, arrival_counter_count, native_);
     arrival_counters_ = counters;
   }
   return static_cast<unsigned*>(arrival_counters_);

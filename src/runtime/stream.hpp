@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <vector>
 
@@ -38,8 +39,18 @@ class stream {
     if (earlier.on != nullptr && earlier.on != this) wait_for_other(earlier);
   }
 
-  /// Blocks the host. Call it without the library lock.
-  void synchronize() const;
+  /// Blocks the host, so prefer to call it without the library lock.
+  void synchronize();
+
+  /// Remembers the last few kernels, whose names must last, for the report of one that ruins the context.
+  void note_launch(const char* name) {
+    const std::uint64_t number = launches_.load(std::memory_order_relaxed);
+    recent_[number % recent_.size()] = name;
+    launches_.store(number + 1, std::memory_order_relaxed);
+  }
+  std::vector<const char*> unfinished_launches() const;
+  /// Waits, and puts right what threads that ended early may have left half done.
+  void recover_from_fault();
 
   /// Zeros that a kernel may count its finished blocks in, if it leaves them zero.
   unsigned* arrival_counters();
@@ -58,6 +69,8 @@ class stream {
   cuda::event event_ = nullptr;
   std::uint64_t last_ticket_ = 0;
   std::vector<stream_mark> already_awaited_;
+  std::array<const char*, 32> recent_{};
+  std::atomic<std::uint64_t> launches_ = 0, finished_launches_ = 0;
   void* arrival_counters_ = nullptr;
   void* pinned_item_ = nullptr;
 };

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/lock.hpp"
+#include "runtime/faults.hpp"
 #include "runtime/gpu_context.hpp"
 
 namespace cupric::detail {
@@ -23,10 +24,11 @@ void download(buffer& source, std::size_t byte_offset, void* host, std::size_t b
     std::memmove(host, source.data() + byte_offset, bytes);
     return;
   }
-  const stream& on = ordered_stream(source, false);
+  stream& on = ordered_stream(source, false);
   const context_scope current(on.gpu());
   CUPRIC_DRIVER(cuMemcpyDtoHAsync_v2, host, source.data() + byte_offset, bytes, on.native());
   on.synchronize();
+  report_faults();
 }
 
 void upload(buffer& destination, std::size_t byte_offset, const void* host, std::size_t bytes) {
@@ -35,7 +37,7 @@ void upload(buffer& destination, std::size_t byte_offset, const void* host, std:
     std::memmove(destination.data() + byte_offset, host, bytes);
     return;
   }
-  const stream& on = ordered_stream(destination, true);
+  stream& on = ordered_stream(destination, true);
   const context_scope current(on.gpu());
   CUPRIC_DRIVER(cuMemcpyHtoDAsync_v2, destination.data() + byte_offset, host, bytes, on.native());
   // If the host memory is pinned, the driver is still reading it.

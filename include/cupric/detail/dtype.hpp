@@ -31,9 +31,11 @@ enum class dtype : std::uint16_t {
 #define CUPRIC_ROW(name, type, kind) name,
   CUPRIC_ELEMENT_TYPES(CUPRIC_ROW)
 #undef CUPRIC_ROW
-  /// No number: what a rule gives for types that it does not take.
+  /// No number: what a rule gives for types that it does not take. The values after it are structs.
   none
 };
+
+constexpr dtype struct_dtype(int size) { return static_cast<dtype>(static_cast<int>(dtype::none) + size); }
 
 enum class kind : std::uint8_t { boolean, signed_integer, unsigned_integer, real, complex, none };
 
@@ -64,6 +66,7 @@ constexpr bool is_integer(dtype type) {
 }
 constexpr bool is_complex(dtype type) { return kind_of(type) == kind::complex; }
 constexpr bool is_floating(dtype type) { return kind_of(type) == kind::real || is_complex(type); }
+constexpr bool is_struct(dtype type) { return type > dtype::none; }
 constexpr bool is_short_float(dtype type) { return type == dtype::float16 || type == dtype::bfloat16; }
 
 /// The first type of a kind and size.

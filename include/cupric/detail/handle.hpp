@@ -39,7 +39,7 @@ class handle {
   node* node_ = nullptr;
 };
 
-/// A number of any type, without loss.
+/// A number of any type, without loss, or a struct that the caller keeps alive.
 struct scalar {
   constexpr scalar() = default;
   template <number T>
@@ -55,7 +55,10 @@ struct scalar {
     }
   }
 
+  constexpr scalar(const void* object, dtype type) : type(type), object(object) {}
+
   dtype type = dtype::none;
+  const void* object = nullptr;
   std::uint64_t bits = 0;
   double real = 0;
   double imaginary = 0;

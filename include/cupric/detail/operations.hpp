@@ -38,7 +38,10 @@ enum class operation : std::uint16_t {
 #undef CUPRIC_ROW
 };
 
-enum class reduction : std::uint8_t { sum, prod, min, max, argmin, argmax, all, any };
+enum class reduction : std::uint8_t { sum, prod, min, max, argmin, argmax, all, any, custom };
+
+/// Of a user's function.
+inline constexpr int max_function_arity = 12;
 
 struct operation_facts {
   const char* name;

@@ -11,7 +11,7 @@ namespace cupric::detail {
 /// The read-only members that arrays and expressions share.
 template <class T>
 class readable {
-  static_assert(element<T>, "elements are bool, integers, half, bfloat16, float, double or std::complex");
+  static_assert(element<T>, "elements are numbers, or trivially copyable structs of at most 1,024 bytes");
 
  public:
   using value_type = T;
@@ -43,7 +43,9 @@ class readable {
   /// A copy on another device. An array that is already there is shared, not copied.
   array<T> to(cupric::device target) const { return access::make<array<T>>(to_device(whole(), target)); }
 
-  friend std::ostream& operator<<(std::ostream& out, const readable& x) {
+  friend std::ostream& operator<<(std::ostream& out, const readable& x)
+    requires number<T>
+  {
     print(out, x.whole());
     return out;
   }
@@ -52,19 +54,21 @@ class readable {
   readable() = default;
   explicit readable(handle value) : handle_(std::move(value)) {}
 
-  argument whole() const { return {handle_, dtype_of<T>}; }
+  argument whole() const { return {handle_, stored_dtype<T>}; }
 
   handle handle_;
 
  private:
   friend access;
 
-  argument as_temporary() { return {std::move(handle_), dtype_of<T>}; }
+  argument as_temporary() { return {std::move(handle_), stored_dtype<T>}; }
 
   static T item_of(const argument& x) {
-    T value;
-    read_item(x, &value);
-    return value;
+    struct {
+      unsigned char bytes[sizeof(T)];
+    } item;
+    read_item(x, &item);
+    return bit_cast<T>(item);
   }
 };
 

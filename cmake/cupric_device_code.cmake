@@ -1,0 +1,42 @@
+# cupric_device_code(<target> <file>...)
+#
+# Carries the text of .cuh files, and of the files that they include, into a target, so that their kernels
+# and functions can run on a GPU. They are compiled there with the target's -D flags.
+function(cupric_device_code target)
+  if(NOT TARGET ${target} OR NOT ARGN)
+    message(FATAL_ERROR "cupric_device_code takes an existing target and then its .cuh files, not: ${ARGV}")
+  endif()
+  set(files "")
+  foreach(file IN LISTS ARGN)
+    get_filename_component(file "${file}" ABSOLUTE)
+    list(APPEND files "${file}")
+  endforeach()
+  string(MD5 digest "${target};${files}")
+  string(MAKE_C_IDENTIFIER "cupric_${target}_${digest}" name)
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+
+  get_target_property(type ${target} TYPE)
+  set(scope PRIVATE)
+  set(folders "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+  set(anchor "")
+  if(type STREQUAL "INTERFACE_LIBRARY")
+    set(scope INTERFACE)
+    set(folders "$<TARGET_PROPERTY:${target},INTERFACE_INCLUDE_DIRECTORIES>")
+  elseif(type STREQUAL "STATIC_LIBRARY")
+    # Nothing refers to the registration, so a linker would otherwise leave it in the archive.
+    set(anchor --anchor ${name})
+    target_link_options(${target} INTERFACE "LINKER:--undefined=${name}")
+  endif()
+
+  add_custom_command(OUTPUT "${output}"
+    COMMAND cupric::embed -o "${output}" --depfile "${output}.d" ${anchor}
+            "$<$<BOOL:${folders}>:-I$<JOIN:${folders},;-I>>" -- ${files}
+    DEPENDS cupric::embed ${files} DEPFILE "${output}.d"
+    COMMENT "Embedding the device code of ${target}" COMMAND_EXPAND_LISTS VERBATIM)
+  # A target of its own, so that this can be called from another folder than the target's.
+  add_custom_target(${name} DEPENDS "${output}")
+  add_dependencies(${target} ${name})
+  target_sources(${target} ${scope} "$<BUILD_INTERFACE:${output}>")
+  set_source_files_properties("${output}" TARGET_DIRECTORY ${target} PROPERTIES
+    GENERATED ON SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -w)
+endfunction()

@@ -1,0 +1,42 @@
+// What a kernel's thread asks of the library on the CPU.
+#pragma once
+
+#include <cstdint>
+
+#include "cupric/detail/api.hpp"
+
+namespace cupric::detail::cpu {
+
+/// Where a barrier stands in the source.
+struct call_site {
+  call_site(const char* file = __builtin_FILE(), int line = __builtin_LINE()) : file(file), line(line) {}
+  const char* file;
+  int line;
+};
+
+/// Gives how many threads of the block passed true.
+CUPRIC_API int wait_for_block(bool vote, call_site site);
+CUPRIC_API void wait_for_grid(call_site site);
+
+struct warp_exchange {
+  /// What the source lane passed.
+  std::uint64_t value;
+  /// The lanes that took part, and those of them that passed what the caller did.
+  unsigned present, matching;
+};
+
+/// Waits for the lanes of `mask` that are still running.
+CUPRIC_API warp_exchange wait_for_warp(unsigned mask, std::uint64_t value, int source_lane);
+/// The lanes of the warp that are at this call once none can go further.
+CUPRIC_API unsigned converged_lanes(call_site site);
+/// Lets the block's other threads run.
+CUPRIC_API void yield_thread();
+
+CUPRIC_API void* dynamic_shared_memory();
+[[noreturn]] CUPRIC_API void refuse_gpu_only(call_site site);
+
+}  // namespace cupric::detail::cpu
+
+/// Ends the calling thread of a kernel. Outside one, it is the C library's `__assert_fail`.
+extern "C" CUPRIC_API void cupric_assert_fail(const char* condition, const char* file, unsigned line,
+                                              const char* function) noexcept __attribute__((noreturn));

@@ -1,0 +1,41 @@
+// CUDA's keywords and vector types, for a host compiler. Everything in this folder is the CPU's side of
+// what NVRTC has built in.
+#pragma once
+
+// Where a program can also see CUDA's headers, their types must be ours.
+#if __has_include(<vector_functions.h>) && __has_include(<crt/host_defines.h>)
+#include <vector_functions.h>
+#include <vector_types.h>
+#else
+#include "cupric/detail/cpu_language/vector_types.hpp"
+#endif
+
+#undef __global__
+#undef __device__
+#undef __host__
+#undef __constant__
+#undef __shared__
+#undef __forceinline__
+#undef __noinline__
+#undef __launch_bounds__
+#undef __grid_constant__
+#undef __align__
+
+#define __global__
+#define __device__
+#define __host__
+#define __constant__
+// A block runs on one core from start to finish.
+#define __shared__ thread_local
+#define __forceinline__ inline
+// Empty, because the standard library writes __attribute__((__noinline__)).
+#define __noinline__
+#define __launch_bounds__(...)
+#define __grid_constant__
+#define __align__(bytes) __attribute__((aligned(bytes)))
+
+/// `#pragma unroll`, with or without a count, where a directive cannot stand.
+#define CUPRIC_UNROLL(...)
+
+/// Statements that only a GPU can run. Reaching them on the CPU throws `kernel_error`.
+#define CUPRIC_GPU_ONLY(...) ::cupric::gpu_only();

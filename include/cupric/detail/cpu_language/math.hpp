@@ -1,0 +1,189 @@
+// The functions that CUDA adds to <math.h>. The fast ones are exact here.
+#pragma once
+
+// Not <cmath>: CUDA has the float overloads in the global namespace, and without them abs(-0.5f) is 0.
+#include <math.h>
+#include <stdlib.h>
+
+#include <cfenv>
+#include <cfloat>
+#include <climits>
+#include <limits>
+#include <type_traits>
+
+namespace cupric::detail::cpu {
+
+// Not the array functions of these names.
+using ::copysign, ::erf, ::erfc, ::exp, ::log, ::remainder, ::sin, ::sqrt;
+
+template <class T>
+concept plain_number = std::is_arithmetic_v<T>;
+
+inline double sine_of_half_turns(double x) {
+  const double turned = remainder(x, 2);
+  return sin(M_PI * (fabs(turned) > 0.5 ? copysign(1, turned) - turned : turned));
+}
+
+inline double scaled_erfc(double x) {
+  if (!(x > 25)) return exp(x * x) * erfc(x);
+  double sum = 1;
+  for (int term = 7; term > 0; --term) sum = 1 - sum * (2 * term - 1) / (2 * x * x);
+  return sum / (x * sqrt(M_PI));
+}
+
+/// By Newton's method on log(erfc), which is concave, so it converges from any start.
+inline double inverse_erfc(double y) {
+  if (y > 1) return -inverse_erfc(2 - y);
+  if (!(y > 0)) return y == 0 ? HUGE_VAL : NAN;
+  double x = sqrt(-log(y));
+  for (int round = 0; round < 8; ++round)
+    x += (log(scaled_erfc(x)) - x * x - log(y)) * scaled_erfc(x) / M_2_SQRTPI;
+  return x;
+}
+
+inline double inverse_erf(double y) {
+  if (!(fabs(y) < 0.5)) return copysign(inverse_erfc(1 - fabs(y)), y);
+  double x = y / M_2_SQRTPI;
+  for (int round = 0; round < 5; ++round) x -= (erf(x) - y) * exp(x * x) / M_2_SQRTPI;
+  return x;
+}
+
+/// The volatile copies keep the arithmetic between the two changes of mode.
+template <class Formula>
+auto rounded(int mode, Formula formula) {
+  const int usual = std::fegetround();
+  if (mode != usual) std::fesetround(mode);
+  const volatile auto result = formula();
+  if (mode != usual) std::fesetround(usual);
+  return +result;
+}
+
+template <class T>
+T opaque(T value) {
+  const volatile T copy = value;
+  return copy;
+}
+
+template <class Integer>
+Integer saturated(double whole) {
+  using limits = std::numeric_limits<Integer>;
+  if (whole != whole) return 0;
+  if (whole >= static_cast<double>(limits::max())) return limits::max();
+  return whole <= static_cast<double>(limits::min()) ? limits::min() : static_cast<Integer>(whole);
+}
+
+}  // namespace cupric::detail::cpu
+
+template <cupric::detail::cpu::plain_number A, cupric::detail::cpu::plain_number B>
+constexpr auto min(A a, B b) {
+  using common = decltype(a + b);
+  return static_cast<common>(b) < static_cast<common>(a) || a != a ? static_cast<common>(b)
+                                                                   : static_cast<common>(a);
+}
+
+template <cupric::detail::cpu::plain_number A, cupric::detail::cpu::plain_number B>
+constexpr auto max(A a, B b) {
+  using common = decltype(a + b);
+  return static_cast<common>(a) < static_cast<common>(b) || a != a ? static_cast<common>(b)
+                                                                   : static_cast<common>(a);
+}
+
+// Templates, so that a C library which has gained one of them wins.
+#define CUPRIC_MATH(name, formula)                           \
+  template <cupric::detail::cpu::plain_number T>             \
+  auto name(T argument) {                                    \
+    using namespace cupric::detail::cpu;                     \
+    const double x = argument;                               \
+    return static_cast<decltype(::sqrt(argument))>(formula); \
+  }                                                          \
+  template <class = void>                                    \
+  float name##f(float x) {                                   \
+    return name<float>(x);                                   \
+  }
+
+// clang-format off
+CUPRIC_MATH(rsqrt, 1 / ::sqrt(x))
+CUPRIC_MATH(rcbrt, 1 / ::cbrt(x))
+CUPRIC_MATH(sinpi, sine_of_half_turns(x))
+CUPRIC_MATH(cospi, sine_of_half_turns(0.5 - ::fabs(::remainder(x, 2))))
+CUPRIC_MATH(erfcx, scaled_erfc(x))
+CUPRIC_MATH(erfinv, inverse_erf(x))
+CUPRIC_MATH(erfcinv, inverse_erfc(x))
+CUPRIC_MATH(normcdf, ::erfc(-x * M_SQRT1_2) / 2)
+CUPRIC_MATH(normcdfinv, -M_SQRT2 * inverse_erfc(2 * x))
+#undef CUPRIC_MATH
+
+inline void sincospi(double x, double* sine, double* cosine) { *sine = sinpi(x), *cosine = cospi(x); }
+inline void sincospif(float x, float* sine, float* cosine) { *sine = sinpif(x), *cosine = cospif(x); }
+inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
+inline double norm3d(double a, double b, double c) { return hypot(hypot(a, b), c); }
+inline double norm4d(double a, double b, double c, double d) { return hypot(hypot(a, b), hypot(c, d)); }
+inline double rhypot(double a, double b) { return 1 / hypot(a, b); }
+inline double rnorm3d(double a, double b, double c) { return 1 / norm3d(a, b, c); }
+inline double rnorm4d(double a, double b, double c, double d) { return 1 / norm4d(a, b, c, d); }
+inline float norm3df(float a, float b, float c) { return static_cast<float>(norm3d(a, b, c)); }
+inline float norm4df(float a, float b, float c, float d) { return static_cast<float>(norm4d(a, b, c, d)); }
+inline float rhypotf(float a, float b) { return static_cast<float>(rhypot(a, b)); }
+inline float rnorm3df(float a, float b, float c) { return static_cast<float>(rnorm3d(a, b, c)); }
+inline float rnorm4df(float a, float b, float c, float d) { return static_cast<float>(rnorm4d(a, b, c, d)); }
+inline float fdividef(float a, float b) { return a / b; }
+inline float __fdividef(float a, float b) { return a / b; }
+inline float __saturatef(float x) { return x > 0 ? fminf(x, 1) : 0; }
+inline float __frsqrt_rn(float x) { return rsqrtf(x); }
+inline double __int2double_rn(int x) { return x; }
+inline double __uint2double_rn(unsigned x) { return x; }
+// clang-format on
+
+// glibc declares these names, and does not export them.
+#define __expf expf
+#define __exp10f exp10f
+#define __logf logf
+#define __log2f log2f
+#define __log10f log10f
+#define __powf powf
+#define __sinf sinf
+#define __cosf cosf
+#define __tanf tanf
+#define __sincosf sincosf
+
+#define CUPRIC_ROUNDED(signature, mode, formula)                        \
+  inline signature {                                                    \
+    using cupric::detail::cpu::opaque;                                  \
+    return cupric::detail::cpu::rounded(mode, [&] { return formula; }); \
+  }
+#define CUPRIC_ROUNDED_ARITHMETIC(T, letter, fma_name, suffix, mode)                \
+  CUPRIC_ROUNDED(T __##letter##add_##suffix(T a, T b), mode, opaque(a) + b)         \
+  CUPRIC_ROUNDED(T __##letter##sub_##suffix(T a, T b), mode, opaque(a) - b)         \
+  CUPRIC_ROUNDED(T __##letter##mul_##suffix(T a, T b), mode, opaque(a) * b)         \
+  CUPRIC_ROUNDED(T __##letter##div_##suffix(T a, T b), mode, opaque(a) / opaque(b)) \
+  CUPRIC_ROUNDED(T __##letter##rcp_##suffix(T a), mode, 1 / opaque(a))              \
+  CUPRIC_ROUNDED(T __##letter##sqrt_##suffix(T a), mode, sqrt(opaque(a)))           \
+  CUPRIC_ROUNDED(T __##fma_name##_##suffix(T a, T b, T c), mode, fma(opaque(a), b, c))
+#define CUPRIC_ROUNDED_INTEGER(Integer, name, suffix, mode, to_whole) \
+  inline Integer __float2##name##_##suffix(float x) {                 \
+    return cupric::detail::cpu::saturated<Integer>(to_whole(x));      \
+  }                                                                   \
+  inline Integer __double2##name##_##suffix(double x) {               \
+    return cupric::detail::cpu::saturated<Integer>(to_whole(x));      \
+  }                                                                   \
+  CUPRIC_ROUNDED(float __##name##2float_##suffix(Integer x), mode, static_cast<float>(opaque(x)))
+#define CUPRIC_ROUNDING_MODE(suffix, mode, to_whole)                                             \
+  CUPRIC_ROUNDED_ARITHMETIC(float, f, fmaf, suffix, mode)                                        \
+  CUPRIC_ROUNDED_ARITHMETIC(double, d, fma, suffix, mode)                                        \
+  CUPRIC_ROUNDED_INTEGER(int, int, suffix, mode, to_whole)                                       \
+  CUPRIC_ROUNDED_INTEGER(unsigned, uint, suffix, mode, to_whole)                                 \
+  CUPRIC_ROUNDED_INTEGER(long long, ll, suffix, mode, to_whole)                                  \
+  CUPRIC_ROUNDED_INTEGER(unsigned long long, ull, suffix, mode, to_whole)                        \
+  CUPRIC_ROUNDED(float __double2float_##suffix(double x), mode, static_cast<float>(opaque(x)))   \
+  CUPRIC_ROUNDED(double __ll2double_##suffix(long long x), mode, static_cast<double>(opaque(x))) \
+  CUPRIC_ROUNDED(double __ull2double_##suffix(unsigned long long x), mode, static_cast<double>(opaque(x)))
+
+CUPRIC_ROUNDING_MODE(rn, FE_TONEAREST, rint)
+CUPRIC_ROUNDING_MODE(rz, FE_TOWARDZERO, trunc)
+CUPRIC_ROUNDING_MODE(ru, FE_UPWARD, ceil)
+CUPRIC_ROUNDING_MODE(rd, FE_DOWNWARD, floor)
+
+#undef CUPRIC_ROUNDING_MODE
+#undef CUPRIC_ROUNDED_INTEGER
+#undef CUPRIC_ROUNDED_ARITHMETIC
+#undef CUPRIC_ROUNDED

@@ -1,0 +1,154 @@
+// A thread's indices, and the ways in which threads wait for each other.
+#pragma once
+
+#include <cassert>
+#include <cstdio>
+#include <cstring>
+
+#include "cupric/detail/cpu_language/calls.hpp"
+#include "cupric/detail/cpu_language/keywords.hpp"
+
+// A failed assert in a kernel is a kernel_error, as on the GPU. This survives including <cassert> again.
+#define __assert_fail cupric_assert_fail
+
+// Plain variables, so that a debugger can print them and break on them.
+extern "C" {
+CUPRIC_API extern __thread uint3 threadIdx, blockIdx;
+CUPRIC_API extern __thread dim3 blockDim, gridDim;
+}
+inline constexpr int warpSize = 32;
+
+namespace cupric {
+
+/// The block's dynamic shared memory, aligned to 16 bytes.
+template <class T>
+T* dynamic_shared() {
+  return static_cast<T*>(detail::cpu::dynamic_shared_memory());
+}
+
+/// A barrier for the whole grid of a cooperative launch.
+inline void sync_grid(detail::cpu::call_site site = {}) { detail::cpu::wait_for_grid(site); }
+
+/// Stands in the `#else` of code that only a GPU can run, and throws `kernel_error` from the launch.
+[[noreturn]] inline void gpu_only(detail::cpu::call_site site = {}) { detail::cpu::refuse_gpu_only(site); }
+
+namespace detail::cpu {
+
+inline int own_lane() {
+  return static_cast<int>((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32);
+}
+
+template <class T>
+warp_exchange exchange(unsigned mask, T value, int source_lane) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  return wait_for_warp(mask, bits, source_lane);
+}
+
+/// A source before the start of the caller's group of `width` lanes, or past its end, is the caller.
+template <class T>
+T shuffle(unsigned mask, T value, int source, int width, bool may_read_earlier_groups = false) {
+  const int group = own_lane() / width, source_group = source < 0 ? -1 : source / width;
+  const bool valid = source_group == group || (may_read_earlier_groups && source_group < group);
+  const std::uint64_t bits = exchange(mask, value, valid ? source : own_lane()).value;
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+template <class T, class Op>
+T reduce_lanes(unsigned mask, T value, Op op) {
+  T total = value;
+  const unsigned present = wait_for_warp(mask, 0, 0).present;
+  for (int lane = 0; lane < 32; ++lane) {
+    if ((present >> lane & 1) == 0) continue;
+    const T other = shuffle(mask, value, lane, 32);
+    if (lane != own_lane()) total = op(total, other);
+  }
+  return total;
+}
+
+}  // namespace detail::cpu
+}  // namespace cupric
+
+inline void __syncthreads(cupric::detail::cpu::call_site site = {}) { wait_for_block(false, site); }
+inline int __syncthreads_count(int vote, cupric::detail::cpu::call_site site = {}) {
+  return wait_for_block(vote != 0, site);
+}
+inline int __syncthreads_or(int vote, cupric::detail::cpu::call_site site = {}) {
+  return wait_for_block(vote != 0, site) > 0;
+}
+inline int __syncthreads_and(int vote, cupric::detail::cpu::call_site site = {}) {
+  return wait_for_block(vote == 0, site) == 0;
+}
+
+inline void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
+inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+inline void __threadfence_system() { __threadfence(); }
+inline void __nanosleep(unsigned) { cupric::detail::cpu::yield_thread(); }
+
+inline void __syncwarp(unsigned mask = ~0U) { cupric::detail::cpu::wait_for_warp(mask, 0, 0); }
+inline unsigned __activemask(cupric::detail::cpu::call_site site = {}) { return converged_lanes(site); }
+
+inline unsigned __ballot_sync(unsigned mask, int vote) {
+  const auto lanes = cupric::detail::cpu::wait_for_warp(mask, vote != 0, 0);
+  return vote ? lanes.matching : lanes.present & ~lanes.matching;
+}
+inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
+inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
+inline int __uni_sync(unsigned mask, int vote) {
+  const auto lanes = cupric::detail::cpu::wait_for_warp(mask, vote != 0, 0);
+  return lanes.matching == lanes.present;
+}
+
+// Overloads, not templates, so that narrower types convert as they do on the GPU.
+#define CUPRIC_WARP_FUNCTIONS(T)                                                           \
+  inline T __shfl_sync(unsigned mask, T value, int lane, int width = 32) {                 \
+    using namespace cupric::detail::cpu;                                                   \
+    return shuffle(mask, value, own_lane() / width * width + (lane & (width - 1)), width); \
+  }                                                                                        \
+  inline T __shfl_up_sync(unsigned mask, T value, unsigned by, int width = 32) {           \
+    using namespace cupric::detail::cpu;                                                   \
+    return shuffle(mask, value, own_lane() - static_cast<int>(by % 32), width);            \
+  }                                                                                        \
+  inline T __shfl_down_sync(unsigned mask, T value, unsigned by, int width = 32) {         \
+    using namespace cupric::detail::cpu;                                                   \
+    return shuffle(mask, value, own_lane() + static_cast<int>(by % 32), width);            \
+  }                                                                                        \
+  inline T __shfl_xor_sync(unsigned mask, T value, int flips, int width = 32) {            \
+    using namespace cupric::detail::cpu;                                                   \
+    return shuffle(mask, value, own_lane() ^ (flips & 31), width, true);                   \
+  }                                                                                        \
+  inline unsigned __match_any_sync(unsigned mask, T value) {                               \
+    return cupric::detail::cpu::exchange(mask, value, 0).matching;                         \
+  }                                                                                        \
+  inline unsigned __match_all_sync(unsigned mask, T value, int* all_match) {               \
+    const auto lanes = cupric::detail::cpu::exchange(mask, value, 0);                      \
+    *all_match = lanes.matching == lanes.present;                                          \
+    return *all_match ? mask : 0;                                                          \
+  }
+CUPRIC_WARP_FUNCTIONS(int)
+CUPRIC_WARP_FUNCTIONS(unsigned)
+CUPRIC_WARP_FUNCTIONS(long)
+CUPRIC_WARP_FUNCTIONS(unsigned long)
+CUPRIC_WARP_FUNCTIONS(long long)
+CUPRIC_WARP_FUNCTIONS(unsigned long long)
+CUPRIC_WARP_FUNCTIONS(float)
+CUPRIC_WARP_FUNCTIONS(double)
+#undef CUPRIC_WARP_FUNCTIONS
+
+#define CUPRIC_WARP_REDUCTION(name, T, formula)                                                              \
+  inline T __reduce_##name##_sync(unsigned mask, T value) {                                                  \
+    return cupric::detail::cpu::reduce_lanes(mask, value, [](T a, T b) { return static_cast<T>(formula); }); \
+  }
+// clang-format off
+CUPRIC_WARP_REDUCTION(add, int, static_cast<unsigned>(a) + static_cast<unsigned>(b))
+CUPRIC_WARP_REDUCTION(add, unsigned, a + b)
+CUPRIC_WARP_REDUCTION(min, int, a < b ? a : b)
+CUPRIC_WARP_REDUCTION(min, unsigned, a < b ? a : b)
+CUPRIC_WARP_REDUCTION(max, int, a < b ? b : a)
+CUPRIC_WARP_REDUCTION(max, unsigned, a < b ? b : a)
+CUPRIC_WARP_REDUCTION(and, unsigned, a & b)
+CUPRIC_WARP_REDUCTION(or, unsigned, a | b)
+CUPRIC_WARP_REDUCTION(xor, unsigned, a ^ b)
+// clang-format on
+#undef CUPRIC_WARP_REDUCTION

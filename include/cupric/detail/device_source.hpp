@@ -1,0 +1,58 @@
+// How a program hands the library the text of its device code, and names things in it.
+#pragma once
+
+#include <cstddef>
+#include <typeinfo>
+
+#include "cupric/detail/api.hpp"
+
+namespace cupric::detail {
+
+/// Its address stands for the translation unit, and tells which program or plugin that is part of.
+[[maybe_unused]] static char this_unit;
+
+/// A macro's argument, or a whole file.
+struct device_text {
+  const char* text = nullptr;
+  const char* file = nullptr;
+  /// 0 for a whole file.
+  int line = 0;
+  bool asserts = true;
+  const void* unit = nullptr;
+  /// For a file: the `-D` flags that it uses, as `NAME value`. Each of these lists ends with null.
+  const char* const* definitions = nullptr;
+  /// For a file: the name in each `#include "..."`, and then the `file` that it means.
+  const char* const* includes = nullptr;
+};
+
+#ifdef NDEBUG
+#define CUPRIC_ASSERTS false
+#else
+#define CUPRIC_ASSERTS true
+#endif
+#define CUPRIC_TEXT_HERE(text) \
+  ::cupric::detail::device_text { text, __FILE__, __LINE__, CUPRIC_ASSERTS, &::cupric::detail::this_unit }
+
+class CUPRIC_API source_registration {
+ public:
+  explicit source_registration(const device_text& text);
+  ~source_registration();
+  source_registration(const source_registration&) = delete;
+  source_registration& operator=(const source_registration&) = delete;
+
+ private:
+  int number_;
+};
+
+/// Its mangled name holds the name of a function or variable, with any template arguments.
+template <auto Address>
+struct name_tag {};
+
+/// A function or variable of device code.
+struct device_name {
+  /// Of `name_tag<&it>`.
+  const std::type_info* tag = nullptr;
+  const void* unit = nullptr;
+};
+
+}  // namespace cupric::detail

@@ -1,0 +1,140 @@
+// Describing a kernel to the library, and checking its arguments against its parameters.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "cupric/array.hpp"
+#include "cupric/detail/device_source.hpp"
+#include "cupric/detail/type_facts.hpp"
+#include "cupric/kernel/span.hpp"
+
+namespace cupric::detail {
+
+struct kernel_parameter {
+  enum class form : std::uint8_t { value, pointer, span };
+  form is = form::value;
+  bool writes = false;
+  int rank = 0;
+  /// Of the value, or of the elements.
+  type_facts type;
+};
+
+struct kernel_description {
+  device_name name;
+  /// Of the kernel's address.
+  const std::type_info* signature;
+  const kernel_parameter* parameters;
+  int parameter_count;
+  /// Runs one thread, given the address of each argument. Null under nvcc.
+  void (*run_on_cpu)(void* const* arguments);
+  /// What the library has worked out about it.
+  void* state = nullptr;
+};
+
+/// An array or expression, or else the bytes of a value.
+struct kernel_argument {
+  argument operand = scalar();
+  const void* value = nullptr;
+};
+
+template <class Parameter>
+struct parameter_traits {
+  static constexpr kernel_parameter description{.type = facts_about<Parameter>()};
+};
+
+template <class T>
+struct parameter_traits<T*> {
+  using element = T;
+  static constexpr kernel_parameter description{kernel_parameter::form::pointer, !std::is_const_v<T>, 0,
+                                                facts_about<T>()};
+};
+
+template <class T, int Rank>
+struct parameter_traits<span<T, Rank>> {
+  using element = T;
+  static constexpr kernel_parameter description{kernel_parameter::form::span, !std::is_const_v<T>, Rank,
+                                                facts_about<T>()};
+};
+
+template <auto Kernel, class... Parameters>
+static void run_one_thread([[maybe_unused]] void* const* arguments) {
+  [&]<std::size_t... Position>(std::index_sequence<Position...>) {
+    Kernel(*static_cast<const Parameters*>(arguments[Position])...);
+  }(std::index_sequence_for<Parameters...>());
+}
+
+template <auto Kernel, class Result, class... Parameters>
+static kernel_description& describe_kernel(Result (*)(Parameters...)) {
+  static_assert(std::is_void_v<Result>, "a kernel returns void");
+  static_assert(!(std::is_reference_v<Parameters> || ...),
+                "a kernel cannot take a reference: take a value, a span or a pointer");
+  static constexpr std::array<kernel_parameter, sizeof...(Parameters)> parameters{
+      parameter_traits<Parameters>::description...};
+  static kernel_description description{{&typeid(name_tag<Kernel>), &this_unit},
+                                        &typeid(void (*)(Parameters...)),
+                                        parameters.data(),
+                                        sizeof...(Parameters),
+#ifdef __CUDACC__
+                                        nullptr};
+#else
+                                        run_one_thread<Kernel, Parameters...>};
+#endif
+  return description;
+}
+
+/// Throws if the number is out of range for that type.
+CUPRIC_API void encode_number(const scalar& value, dtype type, void* element);
+
+/// A scalar as a parameter of type `T`, by the rules for scalars beside arrays.
+template <class T, class Given>
+T scalar_as(const Given& given) {
+  if constexpr (number<T> && number<Given> && !std::is_same_v<T, Given>) {
+    static_assert(fits<Given, T>, "this scalar would lose its fraction or its imaginary part: cast it");
+    T value;
+    encode_number(given, dtype_of<T>, &value);
+    return value;
+  } else {
+    static_assert(std::is_convertible_v<const Given&, T>,
+                  "this argument does not convert to its parameter's type");
+    return given;
+  }
+}
+
+template <class Parameter, class X>
+struct bound_operand {
+  kernel_argument get() const {
+    static_assert(
+        requires { typename parameter_traits<Parameter>::element; },
+        "an array needs a parameter that is a span or a pointer");
+    using wanted = typename parameter_traits<Parameter>::element;
+    static_assert(std::is_void_v<wanted> || same_element<std::remove_cv_t<wanted>, element_t<X>>,
+                  "the array's element type differs from the parameter's: convert it with cupric::astype");
+    static_assert(std::is_const_v<wanted> || stored_operand<X>,
+                  "an expr is read-only: give the parameter const elements, or store the value in an array");
+    return {.operand = access::pass(std::forward<X>(x))};
+  }
+  X&& x;
+};
+
+template <class Parameter>
+struct bound_value {
+  static_assert(std::is_trivially_copyable_v<Parameter>, "a kernel's parameters must be trivially copyable");
+  kernel_argument get() const { return {.value = &value}; }
+  Parameter value;
+};
+
+/// Holds an argument until the end of the statement that launches.
+template <class Parameter, class X>
+auto bound(X&& x) {
+  if constexpr (operand<X>) {
+    return bound_operand<Parameter, X>{std::forward<X>(x)};
+  } else {
+    static_assert(!std::is_array_v<std::remove_reference_t<X>>,
+                  "a kernel cannot read a host array: copy it with cupric::from_host");
+    return bound_value<Parameter>{scalar_as<Parameter>(x)};
+  }
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,28 @@
+// Kernels and functions written in C++. The host compiler builds them for the CPU, and NVRTC for the GPU.
+#pragma once
+
+#if defined(__CUDACC_RTC__)
+#include "device/language/gpu_language.cuh"
+#else
+#include "cupric/cupric.hpp"
+#include "cupric/kernel/device_code.hpp"
+#include "cupric/kernel/functions.hpp"
+#include "cupric/kernel/inspect.hpp"
+#include "cupric/kernel/launch.hpp"
+#include "cupric/kernel/variables.hpp"
+#ifndef __CUDACC__
+#include "cupric/detail/cpu_language/atomics.hpp"
+#include "cupric/detail/cpu_language/intrinsics.hpp"
+#include "cupric/detail/cpu_language/keywords.hpp"
+#include "cupric/detail/cpu_language/math.hpp"
+#include "cupric/detail/cpu_language/threads.hpp"
+#endif
+#endif
+
+#include "cupric/kernel/span.hpp"
+
+// Under nvcc the language is nvcc's own.
+#if defined(__CUDACC_RTC__) || !defined(__CUDACC__)
+#include "cupric/kernel/collectives.hpp"
+#include "cupric/kernel/extra_atomics.hpp"
+#endif

@@ -1,0 +1,48 @@
+// Atomics on the element types that CUDA's own overloads miss. This header is also device code.
+#pragma once
+
+#include "cupric/half.hpp"
+
+// int64_t and uint64_t are `long` here, where CUDA has `long long`.
+#define CUPRIC_LONG_ATOMIC(name, type, native)                                                      \
+  __device__ inline type name(type* address, type value) {                                          \
+    return static_cast<type>(name(reinterpret_cast<native*>(address), static_cast<native>(value))); \
+  }
+#define CUPRIC_LONG_ATOMICS(type, ordered)                                                                \
+  CUPRIC_LONG_ATOMIC(atomicAdd, type, unsigned long long)                                                 \
+  CUPRIC_LONG_ATOMIC(atomicExch, type, unsigned long long)                                                \
+  CUPRIC_LONG_ATOMIC(atomicAnd, type, unsigned long long)                                                 \
+  CUPRIC_LONG_ATOMIC(atomicOr, type, unsigned long long)                                                  \
+  CUPRIC_LONG_ATOMIC(atomicXor, type, unsigned long long)                                                 \
+  CUPRIC_LONG_ATOMIC(atomicMin, type, ordered)                                                            \
+  CUPRIC_LONG_ATOMIC(atomicMax, type, ordered)                                                            \
+  __device__ inline type atomicCAS(type* address, type expected, type value) {                            \
+    return static_cast<type>(atomicCAS(reinterpret_cast<unsigned long long*>(address), expected, value)); \
+  }
+CUPRIC_LONG_ATOMICS(long, long long)
+CUPRIC_LONG_ATOMICS(unsigned long, unsigned long long)
+#undef CUPRIC_LONG_ATOMICS
+#undef CUPRIC_LONG_ATOMIC
+
+/// For `cupric::half` and `cupric::bfloat16`.
+template <class Format>
+__device__ cupric::detail::float16<Format> atomicAdd(cupric::detail::float16<Format>* address,
+                                                     cupric::detail::float16<Format> value) {
+  using number = cupric::detail::float16<Format>;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+  // These cards swap only whole words.
+  const int shift = 8 * (reinterpret_cast<unsigned long>(address) & 2);
+  auto* word = reinterpret_cast<unsigned*>(reinterpret_cast<unsigned long>(address) & ~3UL);
+#else
+  const int shift = 0;
+  auto* word = reinterpret_cast<unsigned short*>(address);
+#endif
+  for (auto seen = atomicCAS(word, 0, 0);;) {
+    const number old = number::from_bits(static_cast<unsigned short>(seen >> shift));
+    const auto expected = seen;
+    seen = atomicCAS(
+        word, expected,
+        static_cast<decltype(seen)>((seen & ~(0xffffU << shift)) | unsigned{(old + value).bits()} << shift));
+    if (seen == expected) return old;
+  }
+}

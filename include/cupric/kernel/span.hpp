@@ -1,0 +1,104 @@
+// How a kernel sees an array. This header is also device code.
+#pragma once
+
+#include "cupric/detail/api.hpp"
+#include "cupric/detail/portable.hpp"
+
+namespace cupric {
+namespace detail {
+
+#if defined(__CUDACC_RTC__)
+// device/language/faults.cuh has it.
+#elif defined(__CUDACC__)
+[[noreturn]] CUPRIC_INLINE void refuse_index(long long, long long, int) { __builtin_trap(); }
+#else
+/// Ends the calling thread of a kernel. Outside one, throws `index_error`.
+[[noreturn]] CUPRIC_API void refuse_index(long long index, long long extent, int axis);
+#endif
+
+/// The library fills this in.
+template <class T, int Rank>
+struct span_layout {
+  T* first;
+  long extents[Rank > 0 ? Rank : 1];
+  long strides[Rank > 0 ? Rank : 1];
+};
+
+template <class T>
+concept whole_number = requires(T value) { value % value; };
+
+template <class A, class B>
+inline constexpr bool is_const_of = false;
+template <class T>
+inline constexpr bool is_const_of<const T, T> = true;
+
+template <class T, int Rank, bool Checked>
+class basic_span {
+  static_assert(Rank >= 0 && Rank <= 8, "a span has from 0 to 8 axes");
+
+ public:
+  using element_type = T;
+
+  basic_span() = default;
+  CUPRIC_INLINE explicit basic_span(const span_layout<T, Rank>& layout) : layout_(layout) {}
+
+  CUPRIC_INLINE long extent(int axis) const { return layout_.extents[axis]; }
+  /// In elements.
+  CUPRIC_INLINE long stride(int axis) const { return layout_.strides[axis]; }
+  /// The element at index 0 of every axis.
+  CUPRIC_INLINE T* data() const { return layout_.first; }
+
+  CUPRIC_INLINE long size() const {
+    long count = 1;
+    for (int axis = 0; axis < Rank; ++axis) count *= layout_.extents[axis];
+    return count;
+  }
+
+  template <whole_number... Index>
+    requires(sizeof...(Index) == Rank)
+  CUPRIC_INLINE T& operator()(Index... index) const {
+    [[maybe_unused]] int axis = 0;
+    long offset = 0;
+    ((offset += step_along(axis++, static_cast<long>(index))), ...);
+    return layout_.first[offset];
+  }
+
+  template <whole_number Index>
+    requires(Rank == 1)
+  CUPRIC_INLINE T& operator[](Index index) const {
+    return (*this)(index);
+  }
+
+  /// The same elements, with no check on the indices.
+  CUPRIC_INLINE basic_span<T, Rank, false> unchecked() const { return basic_span<T, Rank, false>(layout_); }
+
+ private:
+  CUPRIC_INLINE long step_along(int axis, long index) const {
+    if constexpr (Checked) {
+      // As unsigned, a negative index is too large as well.
+      if (static_cast<unsigned long>(index) >= static_cast<unsigned long>(extent(axis))) [[unlikely]] {
+        refuse_index(index, extent(axis), axis);
+      }
+    }
+    return index * stride(axis);
+  }
+
+  span_layout<T, Rank> layout_;
+};
+
+}  // namespace detail
+
+/// An array's elements inside a kernel, in any layout. An index outside it ends the thread that used it,
+/// and is reported as a `kernel_error`. A const `T` says that the kernel only reads.
+template <class T, int Rank = 1>
+class span : public detail::basic_span<T, Rank, true> {
+ public:
+  using detail::basic_span<T, Rank, true>::basic_span;
+
+  span() = default;
+  template <class Writable>
+    requires detail::is_const_of<T, Writable>
+  CUPRIC_INLINE span(const span<Writable, Rank>& other) : span(detail::bit_cast<span>(other)) {}
+};
+
+}  // namespace cupric

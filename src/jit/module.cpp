@@ -1,0 +1,109 @@
+#include "jit/module.hpp"
+
+#include "base/text.hpp"
+#include "device/language/fault_report.cuh"
+#include "jit/build.hpp"
+#include "jit/names.hpp"
+#include "runtime/faults.hpp"
+
+namespace cupric::detail::jit {
+namespace {
+
+struct loaded_module {
+  loaded_module(const gpu_context& gpu, const program& code)
+      : built(build(toolkit::compiler_for_card(gpu.place().index()), code)) {
+    CUPRIC_DRIVER(cuModuleLoadData, &native, built.image.data());
+  }
+
+  std::span<std::byte> global(const std::string& symbol) const {
+    void* address = nullptr;
+    std::size_t bytes = 0;
+    CUPRIC_DRIVER(cuModuleGetGlobal_v2, &address, &bytes, native, symbol.c_str());
+    return {static_cast<std::byte*>(address), bytes};
+  }
+
+  binary built;
+  cuda::module native = nullptr;
+};
+
+/// Empty for a variable that is not one of the user's that can change.
+std::string identity_of(const program& code, const std::string& name) {
+  const std::string_view declared = without_arguments(name);
+  const auto known = code.variables.find(declared);
+  return known == code.variables.end() ? "" : known->second + name.substr(declared.size());
+}
+
+}  // namespace
+
+loaded_kernel::loaded_kernel(gpu_context& gpu, const program& code) : name_(code.name) {
+  const context_scope current(gpu);
+  const loaded_module module(gpu, code);
+  CUPRIC_DRIVER(cuModuleGetFunction, &function_, module.native, module.built.symbol.c_str());
+  for (const binary::variable& each : module.built.variables) {
+    std::string identity = identity_of(code, name_of_symbol(each.symbol));
+    if (each.symbol == "cupric_faults") watch_for_faults(gpu, name_, module.global(each.symbol).data());
+    if (each.symbol == "cupric_grid_arrivals") {
+      // As a variable of its own, it keeps two launches of this kernel from running at once.
+      grid_arrivals_ = module.global(each.symbol).data();
+      identity = concat("barrier ", reinterpret_cast<std::uintptr_t>(grid_arrivals_));
+    }
+    if (identity.empty()) continue;
+    const std::span<std::byte> copy = module.global(each.symbol);
+    variables_.push_back(
+        {&device_variable::shared(gpu.place(), identity, copy), copy.data(), each.is_constant});
+  }
+}
+
+int loaded_kernel::attribute(int which) const {
+  int value = 0;
+  CUPRIC_DRIVER(cuFuncGetAttribute, &value, which, function_);
+  return value;
+}
+
+int loaded_kernel::blocks_per_multiprocessor(int threads, std::size_t shared_bytes) const {
+  int blocks = 0;
+  CUPRIC_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function_, threads, shared_bytes);
+  return blocks;
+}
+
+void loaded_kernel::allow_shared_bytes(int bytes) {
+  if (bytes <= allowed_shared_bytes_) return;
+  if (bytes > attribute(cuda::function_dynamic_shared_limit)) {
+    CUPRIC_DRIVER(cuFuncSetAttribute, function_, cuda::function_dynamic_shared_limit, bytes);
+  }
+  allowed_shared_bytes_ = bytes;
+}
+
+void loaded_kernel::launch(stream& on, const launch_shape& shape, void** arguments) {
+  for (const variable_copy& each : variables_) each.shared->will_use(each.address, on, !each.is_constant);
+  on.note_launch(name_.c_str());
+  if (shape.cooperative) return launch_cooperatively(on, shape, arguments);
+  CUPRIC_DRIVER(cuLaunchKernel, function_, shape.blocks[0], shape.blocks[1], shape.blocks[2],
+                shape.threads[0], shape.threads[1], shape.threads[2], shape.shared_bytes, on.native(),
+                arguments, nullptr);
+}
+
+void loaded_kernel::launch_cooperatively(stream& on, const launch_shape& shape, void** arguments) {
+  const auto set_arrivals = [&](unsigned each_half) {
+    if (grid_arrivals_) CUPRIC_DRIVER(cuMemsetD32Async, grid_arrivals_, each_half, 2, on.native());
+  };
+  set_arrivals(static_cast<unsigned>(grid_arrivals_start));
+  const int status = cuda::driver().cuLaunchCooperativeKernel(
+      function_, shape.blocks[0], shape.blocks[1], shape.blocks[2], shape.threads[0], shape.threads[1],
+      shape.threads[2], shape.shared_bytes, on.native(), arguments);
+  set_arrivals(0);
+  cuda::check(status, "cuLaunchCooperativeKernel");
+}
+
+device_variable& load_variable(gpu_context& gpu, const program& code) {
+  const context_scope current(gpu);
+  const loaded_module module(gpu, code);
+  const std::span<std::byte> copy = module.global(module.built.symbol);
+  const std::string identity = identity_of(code, code.name);
+  // A const variable is the same in every module.
+  return device_variable::shared(
+      gpu.place(),
+      identity.empty() ? concat("const ", reinterpret_cast<std::uintptr_t>(copy.data())) : identity, copy);
+}
+
+}  // namespace cupric::detail::jit

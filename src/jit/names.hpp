@@ -1,0 +1,22 @@
+// The host compiler's names for things, as device code would spell them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <typeinfo>
+
+namespace cupric::detail::jit {
+
+/// A type's name, without anonymous namespaces.
+std::string spelling_of(const std::type_info& type);
+
+/// The function or variable of a `name_tag`: `ns::increment<float>`.
+std::string tagged_name(const std::type_info& tag);
+
+/// A variable's name, from its symbol in PTX.
+std::string name_of_symbol(const std::string& symbol);
+
+/// `ns::increment`, from `ns::increment<float>`.
+std::string_view without_arguments(std::string_view name);
+
+}  // namespace cupric::detail::jit

@@ -1,0 +1,42 @@
+// What a piece of device code declares and mentions, found without compiling it. Both arms of an #if count.
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cupric::detail::jit {
+
+using name_set = std::set<std::string, std::less<>>;
+
+/// At namespace scope.
+struct declaration {
+  std::string name;
+  /// Its named namespaces, as `a::b::`.
+  std::string scope;
+  bool is_definition = true;
+  bool is_kernel = false;
+  /// Static, or in an anonymous namespace.
+  bool is_internal = false;
+  /// A variable that can change.
+  bool is_variable = false;
+  /// A function whose whole body is behind a guard that only a CUDA compiler passes.
+  bool is_gpu_only = false;
+};
+
+struct outline {
+  std::vector<declaration> declarations;
+  /// Every word, but for members.
+  name_set mentions;
+  /// It has operators, using-directives or other things that code needs without naming them.
+  bool has_unnamed_effects = false;
+  /// The name in each `#include "..."`, as a part of the text.
+  std::vector<std::string_view> includes;
+  /// The linker's name for each `extern __shared__` array.
+  name_set shared_symbols;
+};
+
+outline outline_of(std::string_view text);
+
+}  // namespace cupric::detail::jit

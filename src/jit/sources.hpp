@@ -1,0 +1,71 @@
+// The registry of users' device code. Call these under the library lock.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cupric/detail/device_source.hpp"
+#include "jit/outline.hpp"
+
+namespace cupric::detail::jit {
+
+/// A macro's block or an embedded file. It owns its text, since a plugin may be unloaded.
+struct source {
+  explicit source(const device_text& given);
+  source(const source&) = delete;
+  source& operator=(const source&) = delete;
+
+  bool is_file() const { return line == 0; }
+  /// Worked out on first use, so that registering costs a program's start almost nothing.
+  const outline& names() const;
+  /// The program or plugin that it is part of.
+  const void* binary() const;
+  /// A header's block is registered by every unit that includes it.
+  bool is_same_text(const source& other) const {
+    return line == other.line && text == other.text && (file == other.file || !is_file());
+  }
+
+  std::string text, file;
+  int line;
+  bool asserts;
+  const void* unit;
+  std::vector<std::string> definitions;
+  std::map<std::string, std::string, std::less<>> included_files;
+
+ private:
+  mutable std::optional<outline> names_;
+  mutable const void* binary_ = nullptr;
+};
+
+/// The sources that some code needs, in an order in which they compile.
+class source_selection {
+ public:
+  /// For code in that translation unit.
+  explicit source_selection(const void* unit) : unit_(unit) {}
+
+  /// Adds what defines a function or variable, such as `ns::f<T>`. False if nothing does.
+  bool add_definition(std::string_view name);
+  /// Adds what defines the words of some text, as far as anything does.
+  void add_mentions(std::string_view text);
+
+  std::vector<const source*> files() const;
+  std::vector<const source*> blocks() const;
+  /// The definition that `add_definition` found.
+  const declaration* definition() const { return definition_; }
+
+ private:
+  void add(const source& needed);
+  void add_word(const std::string& word, const source* user);
+
+  const void* unit_;
+  std::vector<const source*> chosen_;
+  const declaration* definition_ = nullptr;
+};
+
+/// The embedded file at a path, as it was embedded beside `includer`.
+const source* embedded_file(const std::string& path, const source& includer);
+
+}  // namespace cupric::detail::jit

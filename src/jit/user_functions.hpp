@@ -1,0 +1,21 @@
+// Users' functions, by the numbers that expressions know them by. Call these under the library lock.
+#pragma once
+
+#include <string>
+
+#include "cupric/kernel/functions.hpp"
+
+namespace cupric::detail::jit {
+
+struct user_function {
+  function_description description;
+  /// As device code spells it, or for a lambda its place.
+  std::string name;
+  /// A guess at its GPU instructions.
+  int cost;
+};
+
+int number_of(function_description& description);
+const user_function& function_numbered(int number);
+
+}  // namespace cupric::detail::jit
