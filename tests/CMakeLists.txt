@@ -18,23 +18,28 @@ gtest_discover_tests(cupric_tests TEST_FILTER -Large.* DISCOVERY_MODE PRE_TEST N
                      PROPERTIES TIMEOUT 300)
 gtest_discover_tests(cupric_tests TEST_FILTER Large.* DISCOVERY_MODE PRE_TEST PROPERTIES RUN_SERIAL ON)
 
-# Compiles diagnostics/NAME.cpp with MISUSE defined, and looks for a message that the user should see.
-function(cupric_diagnostic_test name message)
-  add_test(NAME Diagnostics.${name}
-           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DMISUSE -I${PROJECT_SOURCE_DIR}/include
+# Compiles diagnostics/NAME.cpp with the macro MISUSE defined, and looks for a message that the user should see.
+function(cupric_diagnostic_test name misuse message)
+  add_test(NAME Diagnostics.${name}.${misuse}
+           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -D${misuse} -I${PROJECT_SOURCE_DIR}/include
                    ${CMAKE_CURRENT_SOURCE_DIR}/diagnostics/${name}.cpp)
-  set_tests_properties(Diagnostics.${name} PROPERTIES PASS_REGULAR_EXPRESSION "error.*${message}")
+  set_tests_properties(Diagnostics.${name}.${misuse} PROPERTIES PASS_REGULAR_EXPRESSION "error.*${message}")
   target_sources(cupric_tests PRIVATE diagnostics/${name}.cpp)
 endfunction()
-cupric_diagnostic_test(named_view "named view, use \\.assign")
+cupric_diagnostic_test(named_view MISUSE "named view, use \\.assign")
+cupric_diagnostic_test(launch TOO_FEW "one argument for each")
+cupric_diagnostic_test(launch OTHER_TYPE "element type differs")
+cupric_diagnostic_test(launch MUTABLE_EXPR "an expr is read-only")
+cupric_diagnostic_test(launch OVERLOADED "static_cast picks one")
 
 # Every C++ example in the manual is a test.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set(extractor ${CMAKE_CURRENT_SOURCE_DIR}/docs/extract_examples.py)
-add_custom_command(OUTPUT doc_examples.cpp COMMAND Python3::Interpreter ${extractor} doc_examples.cpp ${pages}
-                   DEPENDS ${extractor} ${pages})
+add_custom_command(OUTPUT doc_examples.cpp doc_examples.cuh DEPENDS ${extractor} ${pages}
+                   COMMAND Python3::Interpreter ${extractor} doc_examples.cpp doc_examples.cuh ${pages})
 target_sources(cupric_tests PRIVATE doc_examples.cpp)
+cupric_device_code(cupric_tests ${CMAKE_CURRENT_BINARY_DIR}/doc_examples.cuh)
 set_source_files_properties(doc_examples.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-variable)
 
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
@@ -42,4 +47,5 @@ add_test(NAME Install.ServesCMakeAndPkgConfig
          COMMAND ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER}
                  "CXXFLAGS=${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}"
                  ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
+add_subdirectory(kernels)
 add_subdirectory(toolkit)

@@ -23,11 +23,13 @@ std::string quoted_for_shell(const std::string& word) {
 
 }  // namespace
 
-outcome run_child(const std::string& name, const environment& variables) {
+outcome run_child(const std::string& name, const environment& variables,
+                  const std::vector<std::string>& wrapper) {
   std::string command = "env";
   for (const auto& [variable, value] : variables) {
     command += quoted_for_shell(variable).append("=").append(quoted_for_shell(value), 1);
   }
+  for (const std::string& word : wrapper) command += quoted_for_shell(word);
   command += quoted_for_shell(std::filesystem::read_symlink("/proc/self/exe")) + " --child " + name + " 2>&1";
   std::FILE* pipe = popen(command.c_str(), "re");
   if (pipe == nullptr) throw std::system_error(errno, std::generic_category(), command);

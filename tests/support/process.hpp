@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace cupric::test {
 
@@ -17,8 +18,9 @@ struct outcome {
 };
 
 /// Runs a `CHILD_PROGRAM` of this binary in a new process, with these variables added to the environment.
-/// The child fails if one of its assertions does.
-outcome run_child(const std::string& name, const environment& variables = {});
+/// The child fails if one of its assertions does. `wrapper` is a command to run it under, such as a debugger.
+outcome run_child(const std::string& name, const environment& variables = {},
+                  const std::vector<std::string>& wrapper = {});
 
 bool register_child(const char* name, void (*program)());
 

@@ -1,3 +1,7 @@
-#include <cupric/cupric.hpp>
+#include "kernels.cuh"
 
-int main() { return cupric::sum(cupric::arange(5) * 2).item() == 20 ? 0 : 1; }
+int main() {
+  const cupric::array<int> a = cupric::arange(5) * 2;
+  cupric::launch<reverse>({.threads = 5, .shared_bytes = 5 * sizeof(int)}, a);
+  return a.to_vector() == std::vector{8, 6, 4, 2, 0} ? 0 : 1;
+}
