@@ -4,5 +4,11 @@ target_link_libraries(cupric_bench PRIVATE cupric::cupric cupric_options)
 add_executable(cupric_five_lines five_lines/cupric.cpp)
 target_link_libraries(cupric_five_lines PRIVATE cupric::cupric cupric_options)
 
+add_executable(cupric_kernel_bench kernels.cpp)
+target_include_directories(cupric_kernel_bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(cupric_kernel_bench PRIVATE cupric::cupric cupric_options ${CMAKE_DL_LIBS})
+cupric_device_code(cupric_kernel_bench span_kernels.cuh)
+
 # Every row checks its own answer, so a small run is a test.
 add_test(NAME Benchmark.GivesRightAnswers COMMAND cupric_bench --log2-size 16 --batch-seconds 0)
+add_test(NAME Benchmark.KernelsGiveRightAnswers COMMAND cupric_kernel_bench --small)

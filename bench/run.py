@@ -34,12 +34,20 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--log2-size", type=int, help=f"default: {FULL_LOG2_SIZE}, or {CPU_LOG2_SIZE} on the CPU"
     )
-    parser.add_argument("--bench", type=Path, help="a prebuilt cupric_bench (default: build one)")
+    parser.add_argument(
+        "--bench", type=Path, help="a prebuilt cupric_bench or cupric_kernel_bench (default: build one)"
+    )
     parser.add_argument("--cub", type=Path, help="a prebuilt peers_cub (default: build one with nvcc)")
     parser.add_argument("--save", type=Path, help="write every result to this file, as JSON lines")
     parser.add_argument("--load", type=Path, help="add the peers' results that a run on this device saved")
     parser.add_argument("--compile-time", action="store_true", help="only time compiling a five-line program")
+    parser.add_argument(
+        "--kernels", action="store_true", help="only time users' kernels, against nvcc's build of them"
+    )
+    parser.add_argument("--twin", type=Path, help="that build, as a prebuilt cubin (default: run nvcc)")
     options = parser.parse_args()
+    if options.kernels and (options.cpu or options.rows):
+        parser.error("--kernels runs all of its rows, on a GPU")
     options.log2_size = options.log2_size or (CPU_LOG2_SIZE if options.cpu else FULL_LOG2_SIZE)
     if options.peers is None:
         options.peers = [] if options.load else ["numpy"] if options.cpu else FASTEST_GPU_PEERS
@@ -50,10 +58,17 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def build_cupric() -> Path:
-    for step in (["-S", str(ROOT), "-B", str(BUILD)], ["--build", str(BUILD), "-t", "cupric_bench", "-j4"]):
+def build_cupric(target: str) -> Path:
+    for step in (["-S", str(ROOT), "-B", str(BUILD)], ["--build", str(BUILD), "-t", target, "-j4"]):
         subprocess.run(["cmake", *step], check=True, stdout=sys.stderr)
-    return BUILD / "bench" / "cupric_bench"
+    return BUILD / "bench" / target
+
+
+def build_twin() -> Path:
+    source, cubin = HERE / "nvcc_twin.cu", BUILD / "nvcc_twin.cubin"
+    BUILD.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["nvcc", "-std=c++20", "-O3", "-arch=native", "-cubin", source, "-o", cubin], check=True)
+    return cubin
 
 
 def build_cub() -> Path:
@@ -135,14 +150,18 @@ def main() -> int:
     if options.compile_time:
         compare_compile_times()
         return 0
-    bench = (options.bench or build_cupric()).resolve()
-    # A copied cupric_bench finds a library that was copied beside it.
+    target = "cupric_kernel_bench" if options.kernels else "cupric_bench"
+    bench = (options.bench or build_cupric(target)).resolve()
+    # A copied benchmark finds a library that was copied beside it.
     libraries = os.pathsep.join(filter(None, [str(bench.parent), os.environ.get("LD_LIBRARY_PATH")]))
     environment = {
         **os.environ,
         "LD_LIBRARY_PATH": libraries,
         "CUPRIC_DEVICE": "cpu" if options.cpu else "gpu",
     }
+    if options.kernels:
+        twin = options.twin or build_twin()
+        return subprocess.run([bench, "--twin", twin], env=environment, check=False).returncode
     names = options.rows or subprocess.check_output([bench, "--list"], text=True, env=environment).split()
     ours = collect([str(bench), "--log2-size", str(options.log2_size), *names], environment)
     if not ours:
