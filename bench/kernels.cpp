@@ -30,7 +30,7 @@ constexpr sizes small_sizes = {1 << 12, 64, 32, 256, 2, 1, 0};
 /// Whole numbers below `limit` in no simple order. They keep float sums exact.
 template <class T = float>
 cu::array<T> scattered(const cu::shape& shape, unsigned limit) {
-  const auto out = cu::empty<T>(shape);
+  auto out = cu::empty<T>(shape);
   const auto mixed = cu::arange<std::uint32_t>(out.size()) * 0x9e3779b9U;
   out.assign(cu::reshape(cu::astype<T>((((mixed ^ (mixed >> 15U)) * 0x846ca68bU) >> 16U) % limit), shape));
   return out;

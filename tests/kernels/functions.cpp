@@ -1,4 +1,5 @@
 // Users' functions, operators and structs in array expressions.
+#include <bit>
 #include <cstring>
 
 #include "kernel_checks.hpp"
@@ -51,7 +52,8 @@ template <class T>
 testing::AssertionResult same_bytes(const std::vector<T>& got, const std::vector<T>& right) {
   if (got.size() != right.size()) return testing::AssertionFailure() << got.size() << " elements";
   for (std::size_t i = 0; i < got.size(); ++i) {
-    if (std::memcmp(static_cast<const void*>(&got[i]), &right[i], sizeof(T)) != 0) {
+    using bytes = std::array<char, sizeof(T)>;
+    if (std::bit_cast<bytes>(got[i]) != std::bit_cast<bytes>(right[i])) {
       return testing::AssertionFailure() << "element " << i << " is " << testing::PrintToString(got[i])
                                          << ", not " << testing::PrintToString(right[i]);
     }

@@ -16,7 +16,7 @@ __global__ void update_integers(cupric::span<const T> in, T* cells, cupric::span
     expected = seen;
     seen = atomicCAS(&cells[6], expected, expected + 3);
   }
-  displaced[i] = atomicExch(&cells[7], T(i + 1));
+  displaced[i] = atomicExch(&cells[7], T(i) + 1);
 }
 
 /// Neighbouring 16-bit cells share a word.
