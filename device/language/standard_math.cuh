@@ -84,6 +84,6 @@ CUPRIC_NUMBER(inv_pi, M_1_PI) CUPRIC_NUMBER(inv_sqrtpi, M_2_SQRTPI / 2) CUPRIC_N
 CUPRIC_NUMBER(ln10, M_LN10) CUPRIC_NUMBER(sqrt2, M_SQRT2) CUPRIC_NUMBER(sqrt3, 1.73205080756887729353)
 #undef CUPRIC_NUMBER
 }  // namespace numbers
-  // clang-format on
+     // clang-format on
 
 }  // namespace std

@@ -43,6 +43,8 @@ CUPRIC_DEVICE_CODE(
     __syncthreads();
   }
 
+  __global__ void disagree_on_masks() { __syncwarp(threadIdx.x < 16 ? ~0U : ~1U); }
+
   __global__ void overrun_stack(int index, int* out) {
     int own[4] = {};
     __syncthreads();
@@ -137,7 +139,8 @@ TEST(Hangs, AreReportedOnTheCpu) {
   const auto out = cu::zeros<int>(64);
   EXPECT_FAULT(launch<some_wait>({.threads = 64, .blocks = 3}, out), "some_wait", "barrier", "block (");
   EXPECT_FAULT(launch<wait_apart>({.threads = 64}), "wait_apart", "barrier", "errors.cpp");
-  EXPECT_FAULT(launch<shuffle_or_wait>({.threads = 32}, out), "shuffle_or_wait", "warp");
+  EXPECT_FAULT(launch<shuffle_or_wait>({.threads = 32}, out), "shuffle_or_wait", "barrier");
+  EXPECT_FAULT(launch<disagree_on_masks>({.threads = 32}), "disagree_on_masks", "warp", "mask");
   launch<load_then_wait>({.threads = 64}, counting<int>({1, 64}), out);
   EXPECT_TRUE(follows(out, 64, [](auto i) { return i; }));
 }

@@ -169,11 +169,11 @@ array<affine> random_maps(const shape& extents) {
 /// The start is no identity, so that combining it twice, or on the right, shows.
 testing::AssertionResult composes_in_order(const array<affine>& x, const std::vector<int>& axes) {
   const affine start = {3, 5};
-  std::vector<std::int64_t> kept(x.shape().begin(), x.shape().end());
+  const shape extents = x.shape();
+  std::vector<std::int64_t> kept(extents.begin(), extents.end());
   for (const int axis : axes) kept[axis] = 1;
   std::vector<affine> right(count_of(kept), start);
   const std::vector<affine> maps = x.to_vector();
-  const shape extents = x.shape();
   for (std::int64_t i = 0; i < std::ssize(maps); ++i) {
     std::int64_t place = 0, step = 1, rest = i;
     for (int axis = extents.size(); axis-- > 0; step *= kept[axis], rest /= extents[axis]) {

@@ -181,7 +181,6 @@ TEST(Grids, DynamicSharedMemoryGoesBeyond48KB) {
 
 TEST(Grids, CooperativeBlocksWaitForEachOther) {
   const int threads = 48, blocks = 7, n = threads * blocks;
-  ASSERT_GE(resident_blocks<rotate_by_blocks>({.threads = threads}), blocks);
   const auto a = counting<int>(n);
   for (const int shift : {5, 10}) {
     launch<rotate_by_blocks>({.threads = threads, .blocks = blocks, .cooperative = true}, a, 5);
@@ -192,8 +191,13 @@ TEST(Grids, CooperativeBlocksWaitForEachOther) {
 TEST(Grids, CooperationMustBeAskedForAndFit) {
   const auto a = counting<int>(64);
   EXPECT_FAULT(launch<rotate_by_blocks>({.threads = 32, .blocks = 2}, a, 1), "sync_grid", "cooperative");
-  const std::int64_t most = resident_blocks<rotate_by_blocks>({.threads = 256});
-  EXPECT_FAULT(launch<rotate_by_blocks>({.threads = 256, .blocks = most + 1, .cooperative = true}, a, 0),
+  const std::int64_t resident = resident_blocks<rotate_by_blocks>({.threads = 64});
+  const auto all = counting<int>(64 * resident);
+  launch<rotate_by_blocks>({.threads = 64, .blocks = resident, .cooperative = true}, all, 1);
+  EXPECT_TRUE(follows(all, all.shape(), [&](auto i) { return (i + 64) % all.size(); }));
+  // The CPU takes more blocks than it has cores.
+  const std::int64_t most = on_gpu() ? resident : 1024;
+  EXPECT_FAULT(launch<rotate_by_blocks>({.threads = 64, .blocks = most + 1, .cooperative = true}, a, 0),
                std::to_string(most));
 }
 
