@@ -67,7 +67,12 @@ CUPRIC_DEVICE_CODE(
 )
 
 int host_only(int v) { return v; }
-constexpr int rejected_macro_line = __LINE__ + 1;
+// A macro's line is its last for clang, and its first for g++.
+#ifdef __clang__
+constexpr int rejected_macro_line = __LINE__ + 9;
+#else
+constexpr int rejected_macro_line = __LINE__ + 2;
+#endif
 CUPRIC_DEVICE_CODE(
   __global__ void rejected_in_a_macro(int* out) {
     out[0] = 1;

@@ -40,6 +40,7 @@ __global__ void take_turns(int* order) {
   if (threadIdx.x % 32 != 0) return;
   const int warp = threadIdx.x / 32, own_turn = blockDim.x / 32 - 1 - warp;
   while (atomicAdd(&turn, 0) != own_turn) __nanosleep(20);
+  __threadfence_block();
   order[0] = order[0] * 10 + warp + 1;
   __threadfence_block();
   atomicAdd(&turn, 1);
