@@ -21,6 +21,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_EXTENSIONS OFF)
   set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 endif()
+option(CUPRIC_UNITY "Compile each layer as one file; turn it off for quick rebuilds after small edits" ON)
 option(CUPRIC_WERROR "Treat warnings as errors" OFF)
 
 # What every target of this project is built with; none of it reaches users.

@@ -18,7 +18,7 @@ constexpr int dynamic_shared_bytes = 227 << 10;
 
 struct embedded_file {
   std::string text;
-  /// From each name in an `#include "..."` to the file's path.
+  /// From the `"name"` in each `#include` to the file's path.
   std::map<std::string, std::string> includes;
 };
 
@@ -42,8 +42,9 @@ class embedder {
     words_.insert(names.mentions.begin(), names.mentions.end());
     shared_symbols_.insert(names.shared_symbols.begin(), names.shared_symbols.end());
     for (const std::string_view spelling : names.includes) {
+      if (spelling.starts_with('<')) continue;
       // What is not found may be the toolkit's, or behind a false #if. The compilers will tell.
-      const std::string found = find(spelling, fs::path(name).parent_path());
+      const std::string found = find(spelling.substr(1, spelling.size() - 2), fs::path(name).parent_path());
       if (!found.empty()) file.includes[std::string(spelling)] = add(found);
     }
     return path;
@@ -123,7 +124,9 @@ class embedder {
       text += concat("__attribute__((weak, visibility(\"default\"))) void cupric_start_", number,
                      "() __asm__(", quoted_literal(initialiser), ");\nvoid cupric_start_", number, "() {}\n");
     }
-    return text + "}\n";
+    return text +
+           "__attribute__((weak, visibility(\"default\"))) void* cupric_extern_shared() { return "
+           "cupric_shared; }\n}\n";
   }
 
   std::vector<std::string> include_folders_;

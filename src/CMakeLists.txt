@@ -14,6 +14,12 @@ function(cupric_layer name)
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
   set_target_properties(cupric_${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    # Planning clears and copies many small records, for which `rep` instructions start too slowly.
+    target_compile_options(cupric_${name} PRIVATE
+      -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign
+      -mmemcpy-strategy=vector_loop:512:noalign,libcall:-1:noalign)
+  endif()
   target_link_libraries(cupric PRIVATE cupric_${name})
 endfunction()
 
@@ -21,15 +27,11 @@ foreach(layer base toolkit runtime jit expr gpu cpu exec ops report)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/simd_loops\\.cpp$")
   cupric_layer(${layer} ${sources})
-  if(layer STREQUAL base)
-    target_precompile_headers(cupric_base PRIVATE common_headers.hpp)
-  else()
-    target_precompile_headers(cupric_${layer} REUSE_FROM cupric_base)
-  endif()
+  # One translation unit a layer builds several times faster, and inlines the path of a small statement.
+  set_target_properties(cupric_${layer} PROPERTIES UNITY_BUILD ${CUPRIC_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 endforeach()
 
 # The toolkit layer mostly builds messages, once, and optimising that for speed takes long.
-set_target_properties(cupric_toolkit PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 target_compile_options(cupric_toolkit PRIVATE $<$<CONFIG:Release>:-Os> $<$<CONFIG:Sanitized>:-O0>)
 
 find_package(Threads REQUIRED)
@@ -43,6 +45,8 @@ if(NOT XXHASH_INCLUDE_DIR OR NOT SLEEF_INCLUDE_DIR OR NOT SLEEF_LIBRARY)
 endif()
 target_include_directories(cupric_jit SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(cupric PRIVATE ${SLEEF_LIBRARY})
+
+set_source_files_properties(cpu/thread_indices.cpp PROPERTIES COMPILE_OPTIONS -g SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Only its context switch is used, so it is linked in and hidden.
 set(Boost_USE_STATIC_LIBS ON)

@@ -45,7 +45,7 @@ __device__ __forceinline__ To repack(const From& value) {
   if constexpr (std::is_arithmetic_v<To> || std::is_same_v<To, From>) {
     return static_cast<To>(value);
   } else {
-    return bit_cast<To>(value);
+    return detail::bit_cast<To>(value);
   }
 }
 

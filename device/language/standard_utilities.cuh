@@ -30,10 +30,14 @@ template <class T, size_t Count> struct array {
 
   constexpr size_t size() const { return Count; }
   constexpr T& operator[](size_t at) { return __elements[at]; }
+  constexpr T& front() { return __elements[0]; }
+  constexpr T& back() { return __elements[Count - 1]; }
   constexpr T* data() { return __elements; }
   constexpr T* begin() { return __elements; }
   constexpr T* end() { return __elements + Count; }
   constexpr const T& operator[](size_t at) const { return __elements[at]; }
+  constexpr const T& front() const { return __elements[0]; }
+  constexpr const T& back() const { return __elements[Count - 1]; }
   constexpr const T* data() const { return __elements; }
   constexpr const T* begin() const { return __elements; }
   constexpr const T* end() const { return __elements + Count; }

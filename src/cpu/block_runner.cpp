@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
+#include "base/sanitizer.hpp"
 #include "cpu/fiber.hpp"
+#include "cpu/thread_indices.hpp"
 #include "runtime/faults.hpp"
-
-// Kernels declare these as uint3 and dim3, which may be CUDA's types or ours.
-extern "C" {
-CUPRIC_API __thread cupric::detail::triple threadIdx, blockIdx, blockDim, gridDim;
-}
 
 namespace cupric::detail::cpu {
 namespace {
@@ -44,22 +42,33 @@ void block_runner::run(grid& launch, std::int64_t first_block, std::int64_t end_
   launch_ = &launch;
   blockDim = launch.shape.threads;
   gridDim = launch.shape.blocks;
-  thread_count_ = static_cast<int>(blockDim[0] * blockDim[1] * blockDim[2]);
+  thread_count_ = static_cast<int>(blockDim.x * blockDim.y * blockDim.z);
   // Exactly the size asked for, so that a sanitizer sees an overrun.
   dynamic_shared_.reset(new std::byte[launch.shape.shared_bytes]);
   current_runner = this;
   for (block_ = first_block; block_ < end_block; ++block_) {
-    const std::int64_t row = block_ / gridDim[0];
-    blockIdx = {static_cast<unsigned>(block_ % gridDim[0]), static_cast<unsigned>(row % gridDim[1]),
-                static_cast<unsigned>(row / gridDim[1])};
+    const std::int64_t row = block_ / gridDim.x;
+    blockIdx = triple{static_cast<unsigned>(block_ % gridDim.x), static_cast<unsigned>(row % gridDim.y),
+                      static_cast<unsigned>(row / gridDim.y)};
     run_block();
   }
+  if (extern_array_) mark_usable(std::exchange(extern_array_, nullptr), most_shared_bytes);
   current_runner = nullptr;
   current_exit = nullptr;
 }
 
+void* block_runner::dynamic_shared(void* extern_array) {
+  if (extern_array == nullptr) return dynamic_shared_.get();
+  if (extern_array_ == nullptr) {
+    extern_array_ = static_cast<std::byte*>(extern_array);
+    mark_unusable(extern_array_ + launch_->shape.shared_bytes,
+                  most_shared_bytes - launch_->shape.shared_bytes);
+  }
+  return extern_array;
+}
+
 void block_runner::run_block() {
-  next_thread_ = votes_ = 0;
+  next_thread_ = failed_threads_ = votes_ = 0;
   next_index_ = {};
   has_failed_ = is_cancelled_ = false;
   for (int first = 0; first < thread_count_; first += 32)
@@ -92,7 +101,12 @@ void block_runner::enter(carrier& self) {
 }
 
 void block_runner::end_of_thread(carrier& self) {
-  if (!self.cause.empty()) fail(self, std::exchange(self.cause, {}));
+  if (!self.cause.empty()) {
+    // As on a GPU, the others go on without it.
+    fail(self, std::exchange(self.cause, {}));
+    ++failed_threads_;
+    open_barrier_if_ready();
+  }
   warp& lanes = warps_[self.thread / 32];
   lanes.alive &= ~(1U << self.thread % 32);
   for_each_lane(lanes.waiting, [&](int lane) {
@@ -173,25 +187,30 @@ int block_runner::wait_for_block(bool vote, call_site site, bool whole_grid) {
   self.is_blocked = true;
   at_barrier_.push_back(&self);
   votes_ += vote;
-  if (static_cast<int>(at_barrier_.size()) == thread_count_) {
-    if (whole_grid && !launch_->wait_for_blocks()) {
-      // Numbered after every block, so that the failure of the block that left is the one reported.
-      has_failed_ = is_cancelled_ = true;
-      launch_->fail(launch_->block_count() + block_,
-                    std::make_exception_ptr(kernel_error(describe_fault(
-                        launch_->name, blockIdx, self.index,
-                        concat("it waits at the grid's barrier at ", place_of(site),
-                               ", which another block ended without reaching; all threads must reach it")))));
-    }
-    for (carrier* each : at_barrier_) {
-      each->value = votes_;
-      wake(*each);
-    }
-    at_barrier_.clear();
-    votes_ = 0;
-  }
+  barrier_spans_grid_ = whole_grid;
+  open_barrier_if_ready();
   block_until_woken(self);
   return static_cast<int>(self.value);
+}
+
+void block_runner::open_barrier_if_ready() {
+  if (at_barrier_.empty() || static_cast<int>(at_barrier_.size()) + failed_threads_ < thread_count_) return;
+  if (barrier_spans_grid_ && !launch_->wait_for_blocks()) {
+    const std::string cause =
+        concat("it waits at the grid's barrier at ", place_of(at_barrier_[0]->site),
+               ", which another block ended without reaching; all threads must reach it");
+    // Numbered after every block, so that a failure of the block that left is the one reported.
+    launch_->fail(launch_->block_count() + block_,
+                  std::make_exception_ptr(
+                      kernel_error(describe_fault(launch_->name, blockIdx, at_barrier_[0]->index, cause))));
+    has_failed_ = is_cancelled_ = true;
+  }
+  for (carrier* each : at_barrier_) {
+    each->value = votes_;
+    wake(*each);
+  }
+  at_barrier_.clear();
+  votes_ = 0;
 }
 
 warp_exchange block_runner::wait_for_warp(unsigned mask, std::uint64_t value, int source_lane) {
@@ -282,7 +301,9 @@ int wait_for_block(bool vote, call_site site) {
 }
 void wait_for_grid(call_site site) { block_runner::current().wait_for_block(false, site, true); }
 unsigned converged_lanes(call_site site) { return block_runner::current().wait_until_idle(site); }
-void* dynamic_shared_memory() { return block_runner::current().dynamic_shared(); }
+void* dynamic_shared_memory(void* extern_array) {
+  return block_runner::current().dynamic_shared(extern_array);
+}
 
 warp_exchange wait_for_warp(unsigned mask, std::uint64_t value, int source_lane) {
   return block_runner::current().wait_for_warp(mask, value, source_lane);

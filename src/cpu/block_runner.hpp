@@ -31,7 +31,7 @@ class block_runner {
   int wait_for_block(bool vote, call_site site, bool whole_grid);
   warp_exchange wait_for_warp(unsigned mask, std::uint64_t value, int source_lane);
   unsigned wait_until_idle(call_site site);
-  void* dynamic_shared() const { return dynamic_shared_.get(); }
+  void* dynamic_shared(void* extern_array);
 
  private:
   /// A stack that runs threads, and what its present thread waits for.
@@ -62,6 +62,7 @@ class block_runner {
   void block_until_woken(carrier& self);
   void run_another();
   void wake(carrier& blocked);
+  void open_barrier_if_ready();
   void complete_if_ready(warp& lanes, unsigned mask);
   void wake_idlers();
   void cancel_stuck_threads();
@@ -69,10 +70,12 @@ class block_runner {
 
   grid* launch_ = nullptr;
   std::int64_t block_ = 0;
-  int thread_count_ = 0, next_thread_ = 0, busy_fibers_ = 0, votes_ = 0;
+  int thread_count_ = 0, next_thread_ = 0, busy_fibers_ = 0, failed_threads_ = 0, votes_ = 0;
+  bool barrier_spans_grid_ = false;
   std::array<unsigned, 3> next_index_{};
   bool has_failed_ = false, is_cancelled_ = false;
   std::unique_ptr<std::byte[]> dynamic_shared_;
+  std::byte* extern_array_ = nullptr;
   std::array<warp, 32> warps_;
   /// The first is the core's own stack.
   std::deque<carrier> carriers_;

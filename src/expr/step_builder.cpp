@@ -170,7 +170,7 @@ void finish(step& work, axis_set reduced) {
     work.extents[0] = 1;
     for (step_operand& operand : work.operands) operand.placed.strides[0] = 1;
   }
-  work.kept_axes = work.rank - static_cast<int>(reduced.count());
+  work.kept_axes = work.rank - (reduced.any() ? static_cast<int>(reduced.count()) : 0);
   if (work.rank > 1) {
     sort_axes(work, reduced);
     merge_axes(work);

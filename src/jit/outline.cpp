@@ -67,8 +67,10 @@ class parser {
   void read_directive(const std::vector<token>& words) {
     if (words.size() < 2) return;
     if (words[0] == "define") declare(words[1].text);
-    if (words[0] == "include" && words[1].text.starts_with('"') && words[1].text.size() > 2) {
-      found_.includes.push_back(words[1].text.substr(1, words[1].text.size() - 2));
+    if (words[0] == "include" && words[1].text.starts_with('"') && words[1].text.size() > 2)
+      found_.includes.push_back(words[1].text);
+    if (words[0] == "include" && words[1] == "<" && words.back() == ">") {
+      found_.includes.emplace_back(words[1].text.data(), words.back().text.data() + 1);
     }
     for (const token& piece : words) {
       if (piece.is == token::word) found_.mentions.emplace(piece.text);

@@ -31,7 +31,7 @@ struct outline {
   name_set mentions;
   /// It has operators, using-directives or other things that code needs without naming them.
   bool has_unnamed_effects = false;
-  /// The name in each `#include "..."`, as a part of the text.
+  /// The `"name"` or `<name>` in each `#include`, as a part of the text.
   std::vector<std::string_view> includes;
   /// The linker's name for each `extern __shared__` array.
   name_set shared_symbols;

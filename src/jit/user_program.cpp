@@ -119,6 +119,14 @@ class program_writer {
     return false;
   }
 
+  /// Under NVRTC the toolkit's headers make int64_t `long long`. Users' code must have the host's `long`.
+  std::string add_toolkit_header(std::string_view spelling) {
+    std::string name = concat("cupric/toolkit/", code_.headers.size(), ".cuh");
+    code_.headers.push_back({name, concat("#define CUPRIC_TOOLKIT_HEADER ", spelling,
+                                          "\n#include \"device/language/toolkit_header.cuh\"\n")});
+    return name;
+  }
+
   void add_header(const source& file) {
     if (has(file)) return;
     std::string text = line_directive(1, file.file);
@@ -127,8 +135,8 @@ class program_writer {
       const auto path = file.included_files.find(spelling);
       const source* included =
           path == file.included_files.end() ? nullptr : embedded_file(path->second, file);
-      if (included == nullptr) continue;
-      text += concat(std::string_view(copied, spelling.data()), header_name(*included));
+      const std::string name = included ? header_name(*included) : add_toolkit_header(spelling);
+      text += concat(std::string_view(copied, spelling.data()), '"', name, '"');
       copied = spelling.data() + spelling.size();
     }
     code_.headers.push_back({header_name(file), concat(text, copied, '\n')});

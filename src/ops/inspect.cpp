@@ -1,5 +1,6 @@
 #include "cupric/kernel/inspect.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <ostream>
 

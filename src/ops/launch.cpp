@@ -1,5 +1,6 @@
 #include "exec/launch.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <memory_resource>
 

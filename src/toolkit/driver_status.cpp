@@ -12,7 +12,7 @@ constexpr std::string_view restart_and_debug =
 constexpr std::string_view match_the_card =
     "install a toolkit that knows this card with `cupric toolkit install`";
 
-constexpr std::array table = std::to_array<known_status>({
+constexpr std::array known_statuses = std::to_array<known_status>({
 
     {3, "NOT_INITIALIZED", "CUDA does not work in a child that was forked after its parent had started CUDA",
      "fork before the first use of the GPU, or spawn a new program"},
@@ -67,7 +67,7 @@ constexpr std::array table = std::to_array<known_status>({
 }  // namespace
 
 const known_status* find_status(int code) {
-  for (const known_status& row : table) {
+  for (const known_status& row : known_statuses) {
     if (row.code == code) return &row;
   }
   return nullptr;

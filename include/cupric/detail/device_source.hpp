@@ -21,7 +21,7 @@ struct device_text {
   const void* unit = nullptr;
   /// For a file: the `-D` flags that it uses, as `NAME value`. Each of these lists ends with null.
   const char* const* definitions = nullptr;
-  /// For a file: the name in each `#include "..."`, and then the `file` that it means.
+  /// For a file: the `"name"` in each `#include`, and then the `file` that it means.
   const char* const* includes = nullptr;
 };
 

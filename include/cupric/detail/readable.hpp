@@ -68,7 +68,7 @@ class readable {
       unsigned char bytes[sizeof(T)];
     } item;
     read_item(x, &item);
-    return bit_cast<T>(item);
+    return detail::bit_cast<T>(item);
   }
 };
 

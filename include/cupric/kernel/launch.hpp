@@ -100,7 +100,7 @@ static void launch(const cover& domain, Arguments&&... arguments) {
                                                  std::forward<Arguments>(arguments)...);
 }
 
-/// How many blocks of that size the current device runs at once, which bounds a cooperative launch.
+/// How many blocks of that size the current device runs at once. A cooperative launch can have so many.
 template <auto Kernel>
 static std::int64_t resident_blocks(const launch_config& config) {
   return detail::count_resident_blocks(detail::describe_kernel<Kernel>(Kernel), config);

@@ -20,8 +20,8 @@ namespace detail {
 template <class T, int Rank>
 struct span_layout {
   T* first;
-  long extents[Rank > 0 ? Rank : 1];
-  long strides[Rank > 0 ? Rank : 1];
+  long extents[Rank + (Rank == 0)];
+  long strides[Rank + (Rank == 0)];
 };
 
 template <class T>

@@ -32,10 +32,14 @@ CUPRIC_API unsigned converged_lanes(call_site site);
 /// Lets the block's other threads run.
 CUPRIC_API void yield_thread();
 
-CUPRIC_API void* dynamic_shared_memory();
+/// `extern_array` is where the program has its `extern __shared__` arrays, if it has any.
+CUPRIC_API void* dynamic_shared_memory(void* extern_array);
 [[noreturn]] CUPRIC_API void refuse_gpu_only(call_site site);
 
 }  // namespace cupric::detail::cpu
+
+/// cupric-embed defines it beside those arrays.
+extern "C" CUPRIC_API __attribute__((weak)) void* cupric_extern_shared();
 
 /// Ends the calling thread of a kernel. Outside one, it is the C library's `__assert_fail`.
 extern "C" CUPRIC_API void cupric_assert_fail(const char* condition, const char* file, unsigned line,

@@ -75,17 +75,17 @@ Integer saturated(double whole) {
 }  // namespace cupric::detail::cpu
 
 template <cupric::detail::cpu::plain_number A, cupric::detail::cpu::plain_number B>
-constexpr auto min(A a, B b) {
+inline auto min(A a, B b) {
   using common = decltype(a + b);
-  return static_cast<common>(b) < static_cast<common>(a) || a != a ? static_cast<common>(b)
-                                                                   : static_cast<common>(a);
+  return static_cast<common>(b) < static_cast<common>(a) || std::isnan(a) ? static_cast<common>(b)
+                                                                          : static_cast<common>(a);
 }
 
 template <cupric::detail::cpu::plain_number A, cupric::detail::cpu::plain_number B>
-constexpr auto max(A a, B b) {
+inline auto max(A a, B b) {
   using common = decltype(a + b);
-  return static_cast<common>(a) < static_cast<common>(b) || a != a ? static_cast<common>(b)
-                                                                   : static_cast<common>(a);
+  return static_cast<common>(a) < static_cast<common>(b) || std::isnan(a) ? static_cast<common>(b)
+                                                                          : static_cast<common>(a);
 }
 
 // Templates, so that a C library which has gained one of them wins.

@@ -23,7 +23,8 @@ namespace cupric {
 /// The block's dynamic shared memory, aligned to 16 bytes.
 template <class T>
 T* dynamic_shared() {
-  return static_cast<T*>(detail::cpu::dynamic_shared_memory());
+  return static_cast<T*>(
+      detail::cpu::dynamic_shared_memory(cupric_extern_shared ? cupric_extern_shared() : nullptr));
 }
 
 /// A barrier for the whole grid of a cooperative launch.
