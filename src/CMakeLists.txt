@@ -5,7 +5,7 @@ target_compile_features(cupric PUBLIC cxx_std_20)
 target_include_directories(cupric PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(cupric PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_options(cupric PRIVATE LINKER:-z,nodelete)
+target_link_options(cupric PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 
 function(cupric_layer name)
   add_library(cupric_${name} OBJECT ${ARGN})
@@ -14,6 +14,8 @@ function(cupric_layer name)
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
   set_target_properties(cupric_${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  # A small statement makes dozens of short calls and thread-local reads, which these keep direct.
+  target_compile_options(cupric_${name} PRIVATE -ftls-model=initial-exec -fno-semantic-interposition -fno-plt)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     # Planning clears and copies many small records, for which `rep` instructions start too slowly.
     target_compile_options(cupric_${name} PRIVATE

@@ -16,7 +16,14 @@ layout row_major(const shape& extents) {
 }
 
 bool is_row_major(const shape& extents, const layout& placed) {
-  return placed.strides == row_major(extents).strides;
+  std::int64_t stride = 1;
+  for (int axis = extents.size(); axis-- > 0;) {
+    const std::int64_t extent = extents.begin()[axis];
+    if (extent <= 1) continue;
+    if (placed.strides[axis] != stride) return false;
+    stride *= extent;
+  }
+  return true;
 }
 
 bool repeats_elements(const shape& extents, const layout& placed) {

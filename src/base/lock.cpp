@@ -7,23 +7,13 @@
 namespace cupric::detail {
 namespace {
 
-// Not a recursive mutex: those record their owner's thread id, which changes in a forked child.
-constinit std::mutex mutex;
-constinit thread_local int depth = 0;
-
-void acquire() {
-  if (depth++ == 0) mutex.lock();
-}
-
-void release() {
-  if (--depth == 0) mutex.unlock();
-}
-
-[[maybe_unused]] const bool held_across_fork = (os::around_fork(acquire, release, release), true);
+constinit std::mutex library_mutex;
 
 }  // namespace
 
-library_lock::library_lock() { acquire(); }
-library_lock::~library_lock() { release(); }
+const bool library_lock::held_across_fork_ = (os::around_fork(enter, leave, leave), true);
+
+void library_lock::lock() { library_mutex.lock(); }
+void library_lock::unlock() { library_mutex.unlock(); }
 
 }  // namespace cupric::detail

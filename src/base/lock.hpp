@@ -6,10 +6,24 @@ namespace cupric::detail {
 /// streams. A thread may take it again. It is never held while the host waits for a GPU's result.
 class library_lock {
  public:
-  library_lock();
-  ~library_lock();
+  library_lock() { enter(); }
+  ~library_lock() { leave(); }
   library_lock(const library_lock&) = delete;
   library_lock& operator=(const library_lock&) = delete;
+
+ private:
+  static void enter() {
+    if (depth_++ == 0) lock();
+  }
+  static void leave() {
+    if (--depth_ == 0) unlock();
+  }
+  static void lock();
+  static void unlock();
+
+  // Not a recursive mutex: those record their owner's thread id, which changes in a forked child.
+  static inline constinit thread_local int depth_ = 0;
+  static const bool held_across_fork_;
 };
 
 }  // namespace cupric::detail

@@ -7,36 +7,56 @@
 #include "exec/settle.hpp"
 #include "expr/graph.hpp"
 #include "expr/plan.hpp"
+#include "expr/statement.hpp"
 #include "gpu/backend.hpp"
 
 namespace cupric::detail::exec {
 namespace {
 
-void run_steps(plan& planned) {
-  for (step& work : planned.steps) {
-    for (const step_operand& operand : work.operands) {
-      if (operand.is_store()) operand.data->allocate();
+void run_step(step& work) {
+  // A temporary goes back to the pool with the last step that names it.
+  struct release_operands {
+    step& work;
+    ~release_operands() {
+      for (step_operand& operand : work.operands) operand.data = nullptr;
     }
-    if (work.place.is_gpu()) {
-      gpu::run(work);
-    } else {
-      gpu::verify(work);
-      cpu::run(work);
-    }
-    ++counters.steps_run;
-    // A temporary goes back to the pool with the last step that names it.
-    work.operands.clear();
+  } const afterwards{work};
+  for (const step_operand& operand : work.operands) {
+    if (operand.is_store()) operand.data->allocate();
   }
+  if (work.place.is_gpu()) {
+    gpu::run(work);
+  } else {
+    gpu::verify(work);
+    cpu::run(work);
+  }
+  ++counters.steps_run;
+}
+
+/// If anything still holds the expression, it names the array from now on.
+handle keep_result(node& value, std::shared_ptr<storage> data, bool outlives_plan) {
+  handle array = graph::stored(std::move(data), value.type, value.extents, row_major(value.extents));
+  if (outlives_plan) become_computed(value, *array);
+  return array;
 }
 
 /// Expressions change only after every step has run, so a failure leaves them as they were.
 void run(std::span<const goal> goals, device place, std::span<handle> fresh_arrays) {
+  statement written(goals, place);
+  if (step* known = written.recall()) {
+    run_step(*known);
+    for (std::size_t index = 0; index < fresh_arrays.size(); ++index) {
+      node& value = *goals[index].value;
+      fresh_arrays[index] =
+          keep_result(value, written.result(index), value.handle_count > 1 || value.user_count > 0);
+    }
+    return;
+  }
   plan planned(goals, place);
-  run_steps(planned);
+  written.remember(planned);
+  for (step& work : planned.steps) run_step(work);
   for (plan::result& result : planned.results) {
-    node& value = *result.value;
-    handle array = graph::stored(std::move(result.data), value.type, value.extents, row_major(value.extents));
-    if (result.outlives_plan) become_computed(value, *array);
+    handle array = keep_result(*result.value, std::move(result.data), result.outlives_plan);
     if (result.goal_index >= 0) fresh_arrays[result.goal_index] = std::move(array);
   }
 }

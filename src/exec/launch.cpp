@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <deque>
+#include <list>
 
 #include "base/text.hpp"
 #include "cpu/grid.hpp"
@@ -22,7 +23,7 @@ constexpr dimensions largest_block(1024, 1024, 64), largest_grid(2147483647, 655
 
 struct known_kernel {
   std::string name;
-  std::deque<gpu::user_kernel> on_gpus = {};
+  std::list<gpu::user_kernel> on_gpus = {};
   /// Without and with contraction.
   std::array<bool, 2> ready_for_cpu = {};
 };

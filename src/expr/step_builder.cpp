@@ -15,9 +15,12 @@ int add(step& work, instruction::code does, dtype type, int which, std::span<con
                     .which = static_cast<std::uint16_t>(which),
                     .how = how};
   std::copy(inputs.begin(), inputs.end(), value.inputs.begin());
-  auto known = std::find(work.code.begin(), work.code.end(), value);
-  if (known == work.code.end()) known = work.code.insert(known, value);
-  return static_cast<int>(known - work.code.begin());
+  auto known = std::find_if(work.code.begin(), work.code.end(), [&](const instruction& other) {
+    return other.does == does && other.which == value.which && other == value;
+  });
+  const auto number = static_cast<int>(known - work.code.begin());
+  if (known == work.code.end()) work.code.push_back(value);
+  return number;
 }
 
 int convert(step& work, int value, dtype type) {
@@ -135,8 +138,9 @@ int load(step& work, const std::shared_ptr<storage>& data, dtype type, const lay
   auto known = std::find_if(work.operands.begin(), work.operands.end(), [&](const step_operand& operand) {
     return operand.data == data && operand.type == type && !operand.is_store() && operand.placed == placed;
   });
-  if (known == work.operands.end()) known = work.operands.insert(known, {data, type, placed});
-  return add(work, instruction::load, type, static_cast<int>(known - work.operands.begin()));
+  const auto slot = static_cast<int>(known - work.operands.begin());
+  if (known == work.operands.end()) work.operands.push_back({data, type, placed});
+  return add(work, instruction::load, type, slot);
 }
 
 int constant(step& work, dtype type, const std::byte* value) {

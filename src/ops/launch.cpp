@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <memory_resource>
+#include <vector>
 
 #include "base/lock.hpp"
 #include "base/text.hpp"
@@ -18,16 +18,17 @@ namespace {
 /// A launch's arguments on their way to the kernel. Nothing is computed until all have been checked.
 class argument_binder {
  public:
-  argument_binder(kernel_description& kernel, const kernel_argument* given)
-      : parameters_(kernel.parameters, kernel.parameter_count),
-        operands_(parameters_.size(), &memory_),
-        addresses_(parameters_.size(), &memory_) {
-    for (std::size_t position = 0; position < parameters_.size(); ++position) {
+  argument_binder(kernel_description& kernel, const kernel_argument* given) {
+    for (int position = 0; position < kernel.parameter_count; ++position) {
       addresses_[position] = const_cast<void*>(given[position].value);
       if (addresses_[position]) continue;
-      operands_[position] = graph::take(given[position].operand);
-      place_ = graph::common_place(place_, operands_[position]->place);
-      check(kernel, position);
+      const argument& operand = given[position].operand;
+      // The caller's handle keeps an array alive.
+      node* array = operand.kept ? operand.kept->get() : nullptr;
+      if (array == nullptr || array->is != node_kind::stored) array = hold(graph::take(operand));
+      if (place_ != array->place) place_ = graph::common_place(place_, array->place);
+      check(kernel, position, *array);
+      operands_[count_++] = {array, &kernel.parameters[position], &addresses_[position]};
     }
   }
 
@@ -35,21 +36,36 @@ class argument_binder {
 
   exec::bound_arguments bind() {
     // First, so that an expression among the arguments keeps its value while the kernel writes what it read.
-    for (std::size_t position = 0; position < parameters_.size(); ++position) {
-      if (operands_[position].get() && parameters_[position].writes)
-        exec::settle_readers(*operands_[position]);
+    for (const bound& each : std::span(operands_).first(count_)) {
+      if (each.parameter->writes) exec::settle_readers(*each.array);
     }
-    arrays_.reserve(parameters_.size());
-    for (std::size_t position = 0; position < parameters_.size(); ++position) {
-      if (operands_[position].get()) bind_array(position);
+    std::int64_t* words = words_.data();
+    for (std::size_t index = 0; index < count_; ++index) {
+      const bound& each = operands_[index];
+      const bool is_span = each.parameter->is == kernel_parameter::form::span;
+      const node& array = each.array->is == node_kind::stored ? *each.array : *computed(*each.array, is_span);
+      uses_[index] = {array.data.get(), each.parameter->writes};
+
+      // A `span_layout`, which begins as a pointer does.
+      *each.address = words;
+      *words++ =
+          reinterpret_cast<std::int64_t>(array.data->data() + array.placed.offset * byte_size(array.type));
+      const int slots = is_span ? std::max(each.parameter->rank, 1) : 0;
+      words =
+          std::copy_n(array.placed.strides.begin(), slots, std::copy_n(array.extents.begin(), slots, words));
     }
-    return {place(), arrays_, addresses_.data()};
+    return {place(), std::span(uses_).first(count_), addresses_.data()};
   }
 
  private:
-  void check(kernel_description& kernel, std::size_t position) const {
-    const kernel_parameter& parameter = parameters_[position];
-    const node& array = *operands_[position];
+  struct bound {
+    node* array;
+    const kernel_parameter* parameter;
+    void** address;
+  };
+
+  static void check(kernel_description& kernel, int position, const node& array) {
+    const kernel_parameter& parameter = kernel.parameters[position];
     const auto which = [&] {
       return concat("argument ", position + 1, " of kernel ", exec::name_of(kernel));
     };
@@ -58,44 +74,30 @@ class argument_binder {
                                ", but the parameter is a span of rank ", parameter.rank,
                                "; reshape it, or change the span's rank"));
     }
-    if (array.is != node_kind::stored) return;
+    if (array.is != node_kind::stored || is_row_major(array.extents, array.placed)) return;
     if (parameter.writes) check_writable(array);
-    if (parameter.is == kernel_parameter::form::pointer && !is_row_major(array.extents, array.placed)) {
+    if (parameter.is == kernel_parameter::form::pointer) {
       throw error(
           concat(which(), " is a strided view of shape ", array.extents,
                  ", but a pointer needs contiguous elements; take a cupric::span, or pass a cupric::copy"));
     }
   }
 
-  void bind_array(std::size_t position) {
-    const kernel_parameter& parameter = parameters_[position];
-    handle& array = operands_[position];
-    const bool is_span = parameter.is == kernel_parameter::form::span;
-    if (array->is != node_kind::stored) {
-      array = exec::stored_value(std::move(array));
-      if (!is_span && !is_row_major(array->extents, array->placed)) exec::compute({&array, 1});
-    }
-    arrays_.push_back({array->data.get(), parameter.writes});
+  node* hold(handle value) { return held_.emplace_back(std::move(value)).get(); }
 
-    // A `span_layout`, which begins as a pointer does.
-    const int slots = std::max(parameter.rank, 1);
-    auto* words = static_cast<std::int64_t*>(
-        memory_.allocate((1 + 2 * slots) * sizeof(std::int64_t), alignof(std::int64_t)));
-    const std::byte* first = array->data->data() + array->placed.offset * byte_size(array->type);
-    std::memcpy(words, &first, sizeof first);
-    if (is_span) {
-      std::copy_n(array->extents.begin(), slots, words + 1);
-      std::copy_n(array->placed.strides.begin(), slots, words + 1 + slots);
-    }
-    addresses_[position] = words;
+  node* computed(node& expression, bool any_layout) {
+    handle array = exec::stored_value(share(expression));
+    if (!any_layout && !is_row_major(array->extents, array->placed)) exec::compute({&array, 1});
+    return hold(std::move(array));
   }
 
-  std::array<std::byte, 1024> room_;
-  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size()};
-  std::span<const kernel_parameter> parameters_;
-  std::pmr::vector<handle> operands_;
-  std::pmr::vector<void*> addresses_;
-  std::pmr::vector<exec::bound_arguments::array_use> arrays_{&memory_};
+  // Left uninitialised, since a launch uses only the start of each.
+  std::array<void*, max_kernel_parameters> addresses_;
+  std::array<bound, max_kernel_parameters> operands_;
+  std::array<exec::bound_arguments::array_use, max_kernel_parameters> uses_;
+  std::array<std::int64_t, largest_kernel_parameters / sizeof(std::int64_t)> words_;
+  std::size_t count_ = 0;
+  std::vector<handle> held_;
   std::optional<device> place_;
 };
 

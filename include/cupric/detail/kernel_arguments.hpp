@@ -12,6 +12,10 @@
 
 namespace cupric::detail {
 
+/// In bytes, on any card.
+inline constexpr std::size_t largest_kernel_parameters = 4096;
+inline constexpr std::size_t max_kernel_parameters = 256;
+
 struct kernel_parameter {
   enum class form : std::uint8_t { value, pointer, span };
   form is = form::value;
@@ -70,6 +74,9 @@ static kernel_description& describe_kernel(Result (*)(Parameters...)) {
   static_assert(std::is_void_v<Result>, "a kernel returns void");
   static_assert(!(std::is_reference_v<Parameters> || ...),
                 "a kernel cannot take a reference: take a value, a span or a pointer");
+  static_assert(sizeof...(Parameters) <= max_kernel_parameters &&
+                    (sizeof(Parameters) + ... + 0) <= largest_kernel_parameters,
+                "a kernel takes at most 256 parameters, of 4,096 bytes in all: pass large ones in an array");
   static constexpr std::array<kernel_parameter, sizeof...(Parameters)> parameters{
       parameter_traits<Parameters>::description...};
   static kernel_description description{{&typeid(name_tag<Kernel>), &this_unit},
