@@ -18,6 +18,8 @@ function(cupric_device_code target)
   get_target_property(type ${target} TYPE)
   set(scope PRIVATE)
   set(folders "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+  # Not this output, nor a precompiled header, which would pass for every unit that uses it.
+  set(units "$<FILTER:$<TARGET_PROPERTY:${target},SOURCES>,EXCLUDE,/cmake_pch|/cupric_[^/]*_[0-9a-f]+\\.cpp$>")
   set(anchor "")
   if(type STREQUAL "INTERFACE_LIBRARY")
     set(scope INTERFACE)
@@ -30,7 +32,8 @@ function(cupric_device_code target)
 
   add_custom_command(OUTPUT "${output}"
     COMMAND cupric::embed -o "${output}" --depfile "${output}.d" ${anchor}
-            "$<$<BOOL:${folders}>:-I$<JOIN:${folders},;-I>>" -- ${files}
+            "$<$<BOOL:${folders}>:-I$<JOIN:${folders},;-I>>" "$<$<BOOL:${units}>:-u$<JOIN:${units},;-u>>" -- ${files}
+    WORKING_DIRECTORY "$<TARGET_PROPERTY:${target},SOURCE_DIR>"
     DEPENDS cupric::embed ${files} DEPFILE "${output}.d"
     COMMENT "Embedding the device code of ${target}" COMMAND_EXPAND_LISTS VERBATIM)
   # A target of its own, so that this can be called from another folder than the target's.

@@ -53,6 +53,9 @@ namespace std {
 using ::abs, ::labs, ::llabs, ::fma, ::fmaf, ::frexp, ::ilogb, ::ldexp, ::llrint, ::llround, ::lrint, ::lround;
 using ::modf, ::remquo, ::scalbn, ::isfinite, ::isinf, ::isnan, ::signbit;
 
+template <floating_point T> T hypot(T a, T b, T c) { return hypot(hypot(a, b), c); }
+template <floating_point T> constexpr T lerp(T a, T b, T t) { return t == 1 ? b : a + t * (b - a); }
+
 template <class T> struct numeric_limits {};
 
 template <integral T> struct numeric_limits<T> {

@@ -13,9 +13,17 @@ using uint64_t = unsigned long;
 using intptr_t = long;
 using uintptr_t = unsigned long;
 using ptrdiff_t = long;
+using ushort = unsigned short;
+using uint = unsigned;
+using ulong = unsigned long;
 
 // The toolkit's own headers define some of these too.
 // clang-format off
+#define offsetof(type, member) reinterpret_cast<size_t>(&reinterpret_cast<const char&>(static_cast<type*>(nullptr)->member))
+#define INT32_C(number) number
+#define UINT32_C(number) number##U
+#define INT64_C(number) number##L
+#define UINT64_C(number) number##UL
 #define CHAR_BIT 8
 #define INT8_MAX 127
 #define INT8_MIN (-128)
@@ -81,6 +89,11 @@ template <class T> using remove_cv_t = typename remove_cv<T>::type;
 template <class T> using remove_pointer_t = typename remove_pointer<T>::type;
 template <class T> using remove_reference_t = typename remove_reference<T>::type;
 template <class T> using remove_cvref_t = typename remove_cvref<T>::type;
+template <class T> T __by_value(T);
+template <class T> T&& declval();
+template <class T> using decay_t = decltype(__by_value(declval<T>()));
+template <class T> using make_unsigned_t =
+    conditional_t<sizeof(T) == 1, uint8_t, conditional_t<sizeof(T) == 2, uint16_t, conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>>;
 template <class A, class B> using common_type_t = remove_cvref_t<decltype(true ? A() : B())>;
 
 template <class, class> struct is_same : false_type {};

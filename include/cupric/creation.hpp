@@ -134,10 +134,11 @@ template <class T = float, detail::integer Rows>
 }
 
 /// Copies a contiguous range, in row-major order. One extent may be -1.
-template <class Range, class T = detail::host_element_t<Range>>
-[[nodiscard]] array<T> from_host(const Range& host, const shape& extents = -1) {
-  return detail::access::make<array<T>>(
-      detail::make_from_host(detail::stored_dtype<T>, std::data(host), std::size(host), extents));
+template <class T = void, class Range, class Element = detail::host_element_t<Range>>
+  requires(std::is_void_v<T> || std::is_same_v<T, Element>)
+[[nodiscard]] array<Element> from_host(const Range& host, const shape& extents = -1) {
+  return detail::access::make<array<Element>>(
+      detail::make_from_host(detail::stored_dtype<Element>, std::data(host), std::size(host), extents));
 }
 
 template <class T>
@@ -145,7 +146,8 @@ template <class T>
   return from_host(std::span(host.begin(), host.size()), extents);
 }
 
-[[nodiscard]] inline array<bool> from_host(const std::vector<bool>& host, const shape& extents = -1) {
+template <std::same_as<std::vector<bool>> Bits>
+[[nodiscard]] array<bool> from_host(const Bits& host, const shape& extents = -1) {
   const std::vector<unsigned char> bytes(host.begin(), host.end());
   return detail::access::make<array<bool>>(
       detail::make_from_host(detail::dtype::boolean, bytes.data(), bytes.size(), extents));

@@ -28,6 +28,11 @@ class CUPRIC_API trace {
     return std::apply([this](auto&... x) { return std::tuple(this->result(std::move(x))...); }, values);
   }
 
+  template <class A, class B>
+  auto result(std::pair<A, B> values) const {
+    return std::pair(result(std::move(values.first)), result(std::move(values.second)));
+  }
+
  private:
   handle spread(const argument& x) const;
 

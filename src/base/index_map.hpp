@@ -8,13 +8,13 @@ namespace cupric::detail {
 /// broadcasts are all of this form, and so are any of them in a row.
 struct index_map {
   /// One along axis `a` is `step[a]` along the source's `axis[a]`. A step of 0 stays in place.
-  std::array<std::int8_t, max_rank> axis{};
+  std::array<std::uint8_t, max_rank> axis{};
   axis_values step{};
   /// The source's index for index 0.
   axis_values start{};
 
   void follow(int own_axis, int source_axis, std::int64_t by = 1) {
-    axis[own_axis] = static_cast<std::int8_t>(source_axis);
+    axis[own_axis] = static_cast<std::uint8_t>(source_axis);
     step[own_axis] = by;
   }
   bool moves(int own_axis) const { return step[own_axis] != 0; }

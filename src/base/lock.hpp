@@ -3,7 +3,7 @@
 namespace cupric::detail {
 
 /// Guards everything that host threads share: expression graphs, pools, caches and the order of work on
-/// streams. A thread may take it again. It is never held while the host waits for a GPU's result.
+/// streams. A thread may take it again. Waiting for a GPU's result normally happens without it.
 class library_lock {
  public:
   library_lock() { enter(); }

@@ -16,7 +16,7 @@ namespace {
 constinit thread_local block_runner* current_runner = nullptr;
 
 bool is_same_site(const call_site& a, const call_site& b) {
-  return a.line == b.line && (a.file == b.file || std::strcmp(a.file, b.file) == 0);
+  return a.line == b.line && a.number == b.number && (a.file == b.file || std::strcmp(a.file, b.file) == 0);
 }
 
 std::string place_of(const call_site& site) { return concat(site.file, ':', site.line); }
@@ -307,6 +307,11 @@ void* dynamic_shared_memory(void* extern_array) {
 
 warp_exchange wait_for_warp(unsigned mask, std::uint64_t value, int source_lane) {
   return block_runner::current().wait_for_warp(mask, value, source_lane);
+}
+
+void note_idle_atomic() {
+  static constinit thread_local unsigned count = 0;
+  if (++count % 4096 == 0) yield_thread();
 }
 
 void yield_thread() {

@@ -13,6 +13,18 @@
 namespace cupric::detail::exec {
 namespace {
 
+void allocate_results(const step& work) {
+  for (const step_operand& operand : work.operands) {
+    if (operand.is_store()) operand.data->allocate();
+  }
+}
+
+bool writes_existing_array(const step& work) {
+  return std::any_of(work.operands.begin(), work.operands.end(), [](const step_operand& operand) {
+    return operand.is_store() && operand.data->data() != nullptr;
+  });
+}
+
 void run_step(step& work) {
   // A temporary goes back to the pool with the last step that names it.
   struct release_operands {
@@ -21,9 +33,7 @@ void run_step(step& work) {
       for (step_operand& operand : work.operands) operand.data = nullptr;
     }
   } const afterwards{work};
-  for (const step_operand& operand : work.operands) {
-    if (operand.is_store()) operand.data->allocate();
-  }
+  allocate_results(work);
   if (work.place.is_gpu()) {
     gpu::run(work);
   } else {
@@ -54,7 +64,11 @@ void run(std::span<const goal> goals, device place, std::span<handle> fresh_arra
   }
   plan planned(goals, place);
   written.remember(planned);
-  for (step& work : planned.steps) run_step(work);
+  // Running out of memory must not leave some destinations written and others not.
+  const auto first_write = std::find_if(planned.steps.begin(), planned.steps.end(), writes_existing_array);
+  std::for_each(planned.steps.begin(), first_write, run_step);
+  std::for_each(first_write, planned.steps.end(), allocate_results);
+  std::for_each(first_write, planned.steps.end(), run_step);
   for (plan::result& result : planned.results) {
     handle array = keep_result(*result.value, std::move(result.data), result.outlives_plan);
     if (result.goal_index >= 0) fresh_arrays[result.goal_index] = std::move(array);

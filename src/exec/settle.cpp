@@ -9,9 +9,19 @@
 namespace cupric::detail::exec {
 namespace {
 
+/// Its shape without the repeats of a broadcast view.
+shape distinct_extents(const node& value) {
+  shape extents = value.extents;
+  for (int axis = 0; axis < extents.size() && value.is == node_kind::stored; ++axis) {
+    if (value.placed.strides[axis] == 0) extents[axis] = 1;
+  }
+  return extents;
+}
+
 double bytes_of(const std::vector<handle>& values) {
   double bytes = 0;
-  for (const handle& value : values) bytes += static_cast<double>(value->size) * byte_size(value->type);
+  for (const handle& value : values)
+    bytes += static_cast<double>(checked_size(distinct_extents(*value))) * byte_size(value->type);
   return bytes;
 }
 
@@ -60,8 +70,9 @@ std::vector<handle> endangered_views(const storage& data, const footprint& writt
 
 /// Points everything that reads a view at a copy of it.
 void detach_readers(const handle& view) {
-  handle copy = view;
+  handle copy = graph::stored(view->data, view->type, distinct_extents(*view), view->placed);
   compute({&copy, 1});
+  copy = graph::view(copy, view->extents, broadcast_map(view->extents, copy->extents));
   for (edge *use = view->data->readers, *next = nullptr; use; use = next) {
     next = use->next;
     if (use->source == view.get()) replace_source(*use, *copy);

@@ -92,12 +92,16 @@ bool fusion::cheap_to_repeat(int index) const {
   if (facts.value->is == node_kind::reduce) return false;
   int count = 0;
   bool broadcast = false;
+  double evaluations = 0;
   for (int each = decisions[index].first_use; each >= 0; each = uses[each].next, ++count) {
     const group& user = groups[uses[each].group];
     // All the uses might be in this group.
     if (!has_room(user, *facts.value, count + 1)) return false;
     broadcast |= user.nest.repeats(map_of(uses[each]));
+    evaluations += user.nest.evaluations(map_of(uses[each]));
   }
+  // Small slices of a large node cost less than all of it.
+  if (evaluations <= static_cast<double>(facts.value->size)) return true;
   // A reduction's step can finish the job and store that instead, at no cost.
   if (facts.reduction && (broadcast || count > 1)) return false;
   if (broadcast && facts.arithmetic >= costly_to_broadcast) return false;

@@ -55,6 +55,14 @@ bool loop_nest::repeats(const index_map& map) const {
   return ignored.any() && ignored != reduced;
 }
 
+double loop_nest::evaluations(const index_map& map) const {
+  const bool once_a_row = (reduced & ~ignored_axes(map)).none();
+  double count = 1;
+  for (int axis = 0; axis < extents.size(); ++axis)
+    count *= once_a_row && reduced[axis] ? 1 : static_cast<double>(extents[axis]);
+  return count;
+}
+
 bool loop_nest::take_reduction(const node& reduction, const index_map& map, const shape& elements,
                                bool inside_row) {
   if (!is_one_to_one(map, elements)) return false;

@@ -20,6 +20,9 @@ struct loop_nest {
   /// Whether a node would be computed again along an axis that the map ignores.
   bool repeats(const index_map& map) const;
 
+  /// How often a node is computed through the map.
+  double evaluations(const index_map& map) const;
+
   /// Makes the nest reduce as the node does, if it can do so for a use of `elements` through `map`.
   /// `inside_row` says that the use comes while a row is still being gone through.
   bool take_reduction(const node& reduction, const index_map& map, const shape& elements, bool inside_row);

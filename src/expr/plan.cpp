@@ -13,6 +13,11 @@ footprint footprint_of(const step& work, const step_operand& operand) {
   return {work.extents.data(), work.rank, operand.placed, byte_size(operand.type)};
 }
 
+bool is_written_repeatedly(const step& work, const step_operand& written) {
+  const auto& strides = written.placed.strides;
+  return !work.reduces() && std::count(strides.begin(), strides.begin() + work.rank, 0) > 0;
+}
+
 /// Whether a store could change what its own or a later step reads, or race with another store.
 bool conflicts(std::span<const step> from_writer_on, const step_operand& written) {
   const step& writer = from_writer_on.front();
@@ -22,7 +27,7 @@ bool conflicts(std::span<const step> from_writer_on, const step_operand& written
       // Each element is then read by the thread that writes it, and first.
       const bool same_elements =
           &work == &writer && other.type == written.type && other.placed == written.placed;
-      if (same_elements && !other.is_store()) continue;
+      if (same_elements && !other.is_store() && !is_written_repeatedly(writer, written)) continue;
       if (footprint_of(work, other).may_overlap(footprint_of(writer, written))) return true;
     }
   }
@@ -36,10 +41,11 @@ plan::plan(std::span<const goal> goals, device place) {
   const fusion fused(nodes, &memory_);
 
   steps.reserve(fused.groups.size() + goals.size());
-  for (auto group = fused.groups.rbegin(); group != fused.groups.rend(); ++group) {
+  for (std::size_t number = fused.groups.size(); number-- > 0;) {
+    const loop_nest& nest = fused.groups[number].nest;
     step& work = steps.emplace_back(place, &memory_);
-    work.rank = group->nest.extents.size();
-    std::copy(group->nest.extents.begin(), group->nest.extents.end(), work.extents.begin());
+    work.rank = nest.extents.size();
+    std::copy(nest.extents.begin(), nest.extents.end(), work.extents.begin());
     work.operands.reserve(6);
     work.code.reserve(16);
   }
@@ -79,7 +85,10 @@ plan::plan(std::span<const goal> goals, device place) {
     }
   }
   for (std::size_t group = 0; group < fused.groups.size(); ++group) {
-    emit::finish(step_of(static_cast<int>(group)), fused.groups[group].nest.reduced);
+    // A group may have made room for a reduction that then went to another.
+    const fusion::group& planned = fused.groups[group];
+    emit::finish(step_of(static_cast<int>(group)),
+                 planned.total_bytes > 0 ? planned.nest.reduced : axis_set());
   }
   protect_inputs(goals);
 }

@@ -53,12 +53,14 @@ void rearrange(step& work, const axis_order& order, int rank) {
   work.rank = rank;
 }
 
-/// The operand whose order in memory the loops follow: a map's first result, or a reduction's fullest input.
+/// The operand whose order in memory the loops follow: a map's fullest result, or a reduction's fullest
+/// operand.
 const step_operand& leading_operand(const step& work, bool reduces) {
   const auto weight = [&](const step_operand& operand) {
-    if (!reduces) return static_cast<long>(operand.is_store());
     const auto& strides = operand.placed.strides;
-    return operand.data ? static_cast<long>(max_rank - std::count(strides.begin(), strides.end(), 0)) : -1L;
+    return operand.data && (reduces || operand.is_store())
+               ? static_cast<long>(max_rank - std::count(strides.begin(), strides.end(), 0))
+               : -1L;
   };
   return *std::max_element(work.operands.begin(), work.operands.end(),
                            [&](const auto& a, const auto& b) { return weight(a) < weight(b); });

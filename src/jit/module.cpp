@@ -30,7 +30,12 @@ struct loaded_module {
 std::string identity_of(const program& code, const std::string& name) {
   const std::string_view declared = without_arguments(name);
   const auto known = code.variables.find(declared);
-  return known == code.variables.end() ? "" : known->second + name.substr(declared.size());
+  if (known != code.variables.end())
+    return known->second.empty() ? "" : known->second + name.substr(declared.size());
+  // A function's own static has that function's parameters in its name.
+  const auto owner = code.owners_of_words.find(declared.substr(declared.rfind(':') + 1));
+  return owner == code.owners_of_words.end() || name.find(')') != std::string::npos ? ""
+                                                                                    : owner->second + name;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <utility>
 
 #include "base/text.hpp"
 #include "cupric/error.hpp"
@@ -10,12 +11,16 @@
 namespace cupric::detail::jit {
 namespace {
 
-/// <cupric/kernel.hpp> has already declared what device/language/ offers of these.
-constexpr std::array stand_ins{"algorithm", "array",       "assert.h", "bit",      "cassert", "cfloat",
-                               "climits",   "cmath",       "complex",  "concepts", "cstddef", "cstdint",
-                               "cstdio",    "cstdlib",     "cstring",  "float.h",  "limits",  "limits.h",
-                               "math.h",    "numbers",     "stddef.h", "stdint.h", "stdio.h", "stdlib.h",
-                               "string.h",  "type_traits", "utility"};
+// clang-format off
+/// <cupric/kernel.hpp> has already declared what device/language/ offers of these. The later ones offer
+/// nothing, but files often include them for the host's sake.
+constexpr std::array stand_ins{
+    "algorithm", "array", "assert.h", "bit", "cassert", "cfloat", "climits", "cmath", "complex", "concepts",
+    "cstddef", "cstdint", "cstdio", "cstdlib", "cstring", "float.h", "limits", "limits.h", "math.h", "numbers",
+    "stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h", "type_traits", "utility",
+    "chrono", "cuda_runtime.h", "cupric/cupric.hpp", "device_launch_parameters.h", "functional", "iostream",
+    "memory", "numeric", "random", "stdexcept", "string", "tuple", "vector"};
+// clang-format on
 
 class compilation {
  public:
@@ -36,7 +41,7 @@ class compilation {
                           : "#include \"device/language/assert.cuh\"");
     }
     checked("nvrtcCreateProgram", &native_, code.source.c_str(), "generated.cu",
-            static_cast<int>(names.size()), texts.data(), names.data());
+            static_cast<int>(names.size()), std::as_const(texts).data(), std::as_const(names).data());
   }
   ~compilation() { call("nvrtcDestroyProgram", &native_); }
   compilation(const compilation&) = delete;
@@ -56,7 +61,8 @@ class compilation {
     std::vector<const char*> pointers;
     pointers.reserve(options.size());
     for (const std::string& option : options) pointers.push_back(option.c_str());
-    return call("nvrtcCompileProgram", native_, static_cast<int>(pointers.size()), pointers.data()) == 0;
+    return call("nvrtcCompileProgram", native_, static_cast<int>(pointers.size()),
+                std::as_const(pointers).data()) == 0;
   }
 
   std::string text(std::string_view what) const {

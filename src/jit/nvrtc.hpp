@@ -23,8 +23,11 @@ struct program {
   /// It has code of the user's, which may include the toolkit's headers.
   bool is_users = false;
   std::vector<header> headers = {};
-  /// For each variable of the user's, by its name here: a name for it that all programs agree on.
+  /// For each variable of the user's, by its name here: a name for it that all programs agree on, or
+  /// nothing if it is constant.
   std::map<std::string, std::string, std::less<>> variables = {};
+  /// For a variable that only a compiler can see is one: the first source that has its word.
+  std::map<std::string, std::string, std::less<>> owners_of_words = {};
 };
 
 struct compiled {

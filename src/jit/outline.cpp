@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <span>
 #include <utility>
 
 #include "base/text.hpp"
@@ -65,8 +66,15 @@ class parser {
   }
 
   void read_directive(const std::vector<token>& words) {
+    if (!words.empty()) if_depth_ += is_any(words[0], {"if", "ifdef", "ifndef"}) - (words[0] == "endif");
     if (words.size() < 2) return;
     if (words[0] == "define") declare(words[1].text);
+    if (words[0] == "define" && if_depth_ == 0) {
+      found_.plain_macros.emplace_back(found_.includes.size(),
+                                       std::string_view(words[1].text.begin(), words.back().text.end()));
+    }
+    if (words[0] == "define" && std::count(words.begin(), words.end(), "__shared__") > 0)
+      note_shared_arrays(words, "", true);
     if (words[0] == "include" && words[1].text.starts_with('"') && words[1].text.size() > 2)
       found_.includes.push_back(words[1].text);
     if (words[0] == "include" && words[1] == "<" && words.back() == ">") {
@@ -145,6 +153,7 @@ class parser {
         if (!name.empty()) {
           declaration& variable = declare(std::exchange(name, {}));
           variable.is_variable = !is_fixed;
+          variable.is_fixed = is_fixed;
           variable.is_definition = !is_extern;
         }
         skip_until({","});
@@ -182,10 +191,17 @@ class parser {
   }
 
   void read_function(std::string_view name, bool is_kernel) {
-    const bool is_member = at_ >= 2 && tokens_[at_ - 2] == "::";
-    found_.has_unnamed_effects |= peek() == "operator" || is_member;
+    // An out-of-line definition belongs to the class or namespace that it names.
+    std::string qualifier;
+    for (std::size_t at = at_; at >= 3 && tokens_[at - 2] == "::" && tokens_[at - 3].is == token::word;
+         at -= 2) {
+      qualifier.insert(0, concat(tokens_[at - 3].text, "::"));
+    }
+    const bool is_operator = peek() == "operator";
+    found_.has_unnamed_effects |= is_operator || (!is_kernel && at_ >= 2 && tokens_[at_ - 2] == "::");
     skip_until({"{"});
-    declaration& function = declare(name);
+    declaration& function = declare(is_operator ? "operator" : name);
+    function.scope += qualifier;
     function.is_kernel = is_kernel;
     function.is_definition = peek() == "{";
     const std::size_t start = at_;
@@ -218,15 +234,20 @@ class parser {
       for (const std::string_view part : opened)
         mangled_scope += part.empty() ? "12_GLOBAL__N_1" : concat(part.size(), part);
     }
+    note_shared_arrays(std::span(tokens_).subspan(start, std::min(at_, tokens_.size()) - start),
+                       mangled_scope, c_linkage_);
+  }
+
+  void note_shared_arrays(std::span<const token> code, const std::string& mangled_scope, bool c_linkage) {
     bool is_extern = false, is_shared = false;
-    for (std::size_t index = start + 1; index <= at_ && index + 1 < tokens_.size(); ++index) {
-      const token& before = tokens_[index - 1];
+    for (std::size_t index = 1; index + 1 < code.size(); ++index) {
+      const token& before = code[index - 1];
       if (is_any(before, {";", "{", "}"})) is_extern = is_shared = false;
       is_extern |= before == "extern";
       is_shared |= before == "__shared__";
-      if (!is_extern || !is_shared || tokens_[index] != "[" || tokens_[index + 1] != "]") continue;
+      if (!is_extern || !is_shared || code[index] != "[" || code[index + 1] != "]") continue;
       // Compilers disagree on whether such an array takes the linkage of the function around it.
-      if (mangled_scope.empty() || c_linkage_) found_.shared_symbols.emplace(before.text);
+      if (mangled_scope.empty() || c_linkage) found_.shared_symbols.emplace(before.text);
       if (!mangled_scope.empty())
         found_.shared_symbols.insert(concat("_ZN", mangled_scope, before.text.size(), before.text, 'E'));
     }
@@ -234,6 +255,7 @@ class parser {
 
   std::vector<token> tokens_;
   std::size_t at_ = 0;
+  int if_depth_ = 0;
   std::vector<scope> scopes_;
   /// Of the declaration being read.
   bool c_linkage_ = false, is_static_ = false;
@@ -241,6 +263,10 @@ class parser {
 };
 
 }  // namespace
+
+std::string file_signature(std::string_view path, std::string_view text) {
+  return concat(path.substr(path.rfind('/') + 1), ' ', text.size());
+}
 
 outline outline_of(std::string_view text) { return parser(text).run(); }
 

@@ -21,6 +21,8 @@ struct declaration {
   bool is_internal = false;
   /// A variable that can change.
   bool is_variable = false;
+  /// A constant or an alias.
+  bool is_fixed = false;
   /// A function whose whole body is behind a guard that only a CUDA compiler passes.
   bool is_gpu_only = false;
 };
@@ -33,10 +35,15 @@ struct outline {
   bool has_unnamed_effects = false;
   /// The `"name"` or `<name>` in each `#include`, as a part of the text.
   std::vector<std::string_view> includes;
+  /// Each `#define` outside any `#if`, as `NAME value`, with how many includes come before it.
+  std::vector<std::pair<std::size_t, std::string_view>> plain_macros;
   /// The linker's name for each `extern __shared__` array.
   name_set shared_symbols;
 };
 
 outline outline_of(std::string_view text);
+
+/// The same for a file and for its installed copy.
+std::string file_signature(std::string_view path, std::string_view text);
 
 }  // namespace cupric::detail::jit

@@ -1,12 +1,14 @@
 #include "jit/reflection.hpp"
 
 #include <cstdlib>
+#include <deque>
 #include <filesystem>
 #include <fstream>
 
 #include "base/child_process.hpp"
 #include "base/folders.hpp"
 #include "base/log.hpp"
+#include "base/shapes.hpp"
 #include "jit/build.hpp"
 #include "jit/module.hpp"
 
@@ -85,7 +87,7 @@ kernel_info reflect(const program& code, device place, compute_capability target
   if (!fits) return info;
   kernel.allow_shared_bytes(shared_bytes);
   info.blocks_per_multiprocessor = kernel.blocks_per_multiprocessor(threads, shared_bytes);
-  info.occupancy = info.blocks_per_multiprocessor * ((threads + 31) / 32) * 32.0 /
+  info.occupancy = 32.0 * static_cast<double>(info.blocks_per_multiprocessor * divide_up(threads, 32)) /
                    gpu.attribute(cuda::attribute_threads_per_multiprocessor);
   return info;
 }

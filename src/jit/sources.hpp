@@ -12,13 +12,14 @@
 
 namespace cupric::detail::jit {
 
-/// A macro's block or an embedded file. It owns its text, since a plugin may be unloaded.
+/// A macro's block, an embedded file or a unit's summary. It owns its text, since a plugin may be unloaded.
 struct source {
   explicit source(const device_text& given);
   source(const source&) = delete;
   source& operator=(const source&) = delete;
 
-  bool is_file() const { return line == 0; }
+  bool is_file() const { return line == whole_file; }
+  bool is_block() const { return line > whole_file; }
   /// Worked out on first use, so that registering costs a program's start almost nothing.
   const outline& names() const;
   /// The program or plugin that it is part of.
@@ -31,9 +32,9 @@ struct source {
   std::string text, file;
   int line;
   bool asserts;
-  const void* unit;
+  const char* unit;
   std::vector<std::string> definitions;
-  std::map<std::string, std::string, std::less<>> included_files;
+  std::vector<std::pair<std::string, std::string>> included_files;
 
  private:
   mutable std::optional<outline> names_;
@@ -44,7 +45,7 @@ struct source {
 class source_selection {
  public:
   /// For code in that translation unit.
-  explicit source_selection(const void* unit) : unit_(unit) {}
+  explicit source_selection(const char* unit) : unit_(unit) {}
 
   /// Adds what defines a function or variable, such as `ns::f<T>`. False if nothing does.
   bool add_definition(std::string_view name);
@@ -53,14 +54,19 @@ class source_selection {
 
   std::vector<const source*> files() const;
   std::vector<const source*> blocks() const;
+  /// The macros that the unit defines before it includes a file, as `NAME value`.
+  std::vector<std::string> unit_macros() const;
   /// The definition that `add_definition` found.
   const declaration* definition() const { return definition_; }
 
  private:
   void add(const source& needed);
-  void add_word(const std::string& word, const source* user);
+  void add_word(const std::string& word, const char* unit, bool may_guess);
+  void add_unnamed_effects(const char* unit);
+  const std::vector<const source*>& seen(const char* unit);
 
-  const void* unit_;
+  const char* unit_;
+  std::map<const char*, std::vector<const source*>> seen_;
   std::vector<const source*> chosen_;
   const declaration* definition_ = nullptr;
 };

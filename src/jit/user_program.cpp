@@ -52,7 +52,7 @@ class program_writer {
     const auto files = selection.files();
     for (const source* file : files) add_header(*file);
     for (const source* file : files) {
-      if (!is_included_by(files, *file) && !has(*file)) write_include(*file);
+      if (!is_included_by(files, *file) && !has(*file)) write_include(*file, selection.unit_macros());
     }
     const auto blocks = selection.blocks();
     if (!blocks.empty()) code_.source += "namespace cu = ::cupric;\n";
@@ -119,11 +119,12 @@ class program_writer {
     return false;
   }
 
-  /// Under NVRTC the toolkit's headers make int64_t `long long`. Users' code must have the host's `long`.
-  std::string add_toolkit_header(std::string_view spelling) {
+  std::string add_toolkit_header(const source& includer, std::string_view spelling) {
     std::string name = concat("cupric/toolkit/", code_.headers.size(), ".cuh");
-    code_.headers.push_back({name, concat("#define CUPRIC_TOOLKIT_HEADER ", spelling,
-                                          "\n#include \"device/language/toolkit_header.cuh\"\n")});
+    const auto line = static_cast<int>(1 + std::count(includer.text.data(), spelling.data(), '\n'));
+    code_.headers.push_back({name, concat("#include \"device/language/before_toolkit_header.cuh\"\n",
+                                          line_directive(line, includer.file), "#include ", spelling,
+                                          "\n#include \"device/language/after_toolkit_header.cuh\"\n")});
     return name;
   }
 
@@ -132,10 +133,11 @@ class program_writer {
     std::string text = line_directive(1, file.file);
     const char* copied = file.text.data();
     for (const std::string_view spelling : file.names().includes) {
-      const auto path = file.included_files.find(spelling);
+      const auto path = std::find_if(file.included_files.begin(), file.included_files.end(),
+                                     [&](const auto& entry) { return entry.first == spelling; });
       const source* included =
           path == file.included_files.end() ? nullptr : embedded_file(path->second, file);
-      const std::string name = included ? header_name(*included) : add_toolkit_header(spelling);
+      const std::string name = included ? header_name(*included) : add_toolkit_header(file, spelling);
       text += concat(std::string_view(copied, spelling.data()), '"', name, '"');
       copied = spelling.data() + spelling.size();
     }
@@ -143,12 +145,13 @@ class program_writer {
     note_variables(file, "");
   }
 
-  void write_include(const source& file) {
+  void write_include(const source& file, std::vector<std::string> macros) {
     code_.source += assertion_setting(file.asserts);
+    macros.insert(macros.begin(), file.definitions.begin(), file.definitions.end());
     std::string undefinitions;
-    for (const std::string& definition : file.definitions) {
-      const std::string name = definition.substr(0, definition.find(' '));
-      // A flag with parameters shows only its own name, and the stand-ins' macros stay.
+    for (const std::string& definition : macros) {
+      const std::string name(tokenize(definition).at(0).text);
+      // A flag with parameters shows only its own name.
       if (definition == concat(name, ' ', name)) continue;
       code_.source += concat("#define ", definition, '\n');
       undefinitions += concat("#undef ", name, '\n');
@@ -157,13 +160,18 @@ class program_writer {
   }
 
   void note_variables(const source& code, const std::string& scope) {
+    const auto owner = [&](bool is_internal) {
+      const void* holder = is_internal && code.is_block() ? code.unit : code.binary();
+      return concat(reinterpret_cast<std::uintptr_t>(holder), ' ', code.is_file() ? code.file : "", ' ');
+    };
     for (const declaration& each : code.names().declarations) {
-      if (!each.is_variable || !each.is_definition) continue;
-      const void* owner = each.is_internal && !code.is_file() ? code.unit : code.binary();
-      code_.variables[scope + each.scope + each.name] =
-          concat(reinterpret_cast<std::uintptr_t>(owner), ' ', code.is_file() ? code.file : "", ' ',
-                 each.scope, each.name);
+      if (each.is_definition && (each.is_variable || each.is_fixed)) {
+        code_.variables[scope + each.scope + each.name] =
+            each.is_fixed ? "" : owner(each.is_internal) + each.scope + each.name;
+      }
     }
+    for (const std::string& word : code.names().mentions)
+      code_.owners_of_words.try_emplace(word, owner(true));
   }
 
   program& code_;
@@ -172,6 +180,11 @@ class program_writer {
 };
 
 void select_definition(source_selection& selection, const std::string& name) {
+  if (name.find("{lambda") != std::string::npos || name.find(")[") != std::string::npos) {
+    throw compile_error(concat("the GPU cannot name ", name,
+                               ", whose template arguments include a lambda or a floating-point "
+                               "value; pass a struct from device code, or the value as an argument"));
+  }
   if (selection.add_definition(name)) return;
   throw compile_error(concat("the GPU has no source for ", name,
                              "; define it inside CUPRIC_DEVICE_CODE(...), or in a .cuh "

@@ -104,7 +104,7 @@ handle make_eye(dtype type, const shape& extents, std::int64_t diagonal) {
 }
 
 handle make_from_host(dtype type, const void* elements, std::size_t count, const shape& extents) {
-  const handle array = make_empty(type, fit_to_size(extents, to_int64(count)), current_device());
+  handle array = make_empty(type, fit_to_size(extents, to_int64(count)), current_device());
   copy_from_host({array, type}, elements, count);
   return array;
 }

@@ -41,7 +41,11 @@ handle contiguous(handle value) {
 }
 
 void download_all(handle value, void* host) {
+  std::optional<library_lock> lock(std::in_place);
+  const bool is_expression = value->is != node_kind::stored;
   const handle array = contiguous(std::move(value));
+  // An expression's value may lie in an array that another thread is free to write, which must then wait.
+  if (!is_expression || (array->handle_count == 1 && array->data.use_count() == 1)) lock.reset();
   download(*array->data, first_byte(*array), host, bytes_of(*array));
 }
 

@@ -274,21 +274,22 @@ class Gdb : public testing::Test {
     std::vector<std::string> gdb = {
         "gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-iex", "set breakpoint pending on"};
     for (const std::string& command : commands) gdb.insert(gdb.end(), {"-ex", command});
-    gdb.emplace_back("--args");
+    // LeakSanitizer cannot work under a debugger.
+    gdb.insert(gdb.end(), {"-iex", "set environment ASAN_OPTIONS=detect_leaks=0", "--args"});
     return run_child(child, on_the_cpu, gdb).output;
   }
 };
 
 TEST_F(Gdb, StopsAtALineAfterABarrier) {
   const std::string place = "debugged.cuh:" + std::to_string(run_debugged());
-  EXPECT_TRUE(mentions(session("run_debugged_kernel", {"break " + place + " if threadIdx.x == 5", "run",
-                                                       "print threadIdx", "print neighbour"}),
+  EXPECT_TRUE(mentions(session("run_debugged_kernel", {"start", "break " + place + " if threadIdx.x == 5",
+                                                       "continue", "print threadIdx", "print neighbour"}),
                        {place, "$1 = {x = 5, y = 0, z = 0}", "$2 = 102"}));
 }
 
 TEST_F(Gdb, StopsAtAFault) {
   EXPECT_TRUE(mentions(session("store_out_of_range", {"break cupric_kernel_fault", "run", "backtrace"}),
-                       {"Breakpoint 1, ", "in store_at"}));
+                       {"Breakpoint 1, ", " store_at"}));
 }
 
 }  // namespace

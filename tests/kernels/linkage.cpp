@@ -4,6 +4,7 @@
 #include "kernel_checks.hpp"
 #include "linkage/elsewhere.hpp"
 #include "linkage/outer.cuh"
+#include "lookup/lookup.hpp"
 
 // clang-format off
 CUPRIC_DEVICE_CODE(
@@ -82,6 +83,10 @@ TEST(Units, KeepTheirPrivateCodeApart) {
 TEST(Units, LaunchKernelsThatTheyOnlyDeclare) {
   EXPECT_EQ(result_of<defined_in_a_macro>(), 21);
   EXPECT_EQ(result_of<defined_in_a_file>(), 22);
+}
+
+TEST(Units, SeeTheFilesThatTheyIncludeAndNoOthers) {
+  EXPECT_EQ(results_of_lookups(), (std::vector{2, 32, 301, 20, 7}));
 }
 
 TEST(Libraries, AStaticOneKeepsItsDeviceCode) {

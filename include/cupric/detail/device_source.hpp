@@ -8,17 +8,20 @@
 
 namespace cupric::detail {
 
-/// Its address stands for the translation unit, and tells which program or plugin that is part of.
-[[maybe_unused]] static char this_unit;
+/// Names the translation unit. Its address stands for it too, and tells which program or plugin it is in.
+[[maybe_unused]] static const char this_unit[] = __BASE_FILE__;
 
-/// A macro's argument, or a whole file.
+inline constexpr int whole_file = 0, unit_summary = -1;
+
+/// A macro's argument, a whole file, or a summary of a translation unit. A summary has the unit's own macros
+/// for `definitions`, and for `includes` the `file_signature` and path of each file that it reads, in order.
 struct device_text {
   const char* text = nullptr;
   const char* file = nullptr;
-  /// 0 for a whole file.
+  /// Or `whole_file`, or `unit_summary`.
   int line = 0;
   bool asserts = true;
-  const void* unit = nullptr;
+  const char* unit = nullptr;
   /// For a file: the `-D` flags that it uses, as `NAME value`. Each of these lists ends with null.
   const char* const* definitions = nullptr;
   /// For a file: the `"name"` in each `#include`, and then the `file` that it means.
@@ -31,7 +34,7 @@ struct device_text {
 #define CUPRIC_ASSERTS true
 #endif
 #define CUPRIC_TEXT_HERE(text) \
-  ::cupric::detail::device_text { text, __FILE__, __LINE__, CUPRIC_ASSERTS, &::cupric::detail::this_unit }
+  ::cupric::detail::device_text { text, __FILE__, __LINE__, CUPRIC_ASSERTS, ::cupric::detail::this_unit }
 
 class CUPRIC_API source_registration {
  public:
@@ -52,7 +55,7 @@ struct name_tag {};
 struct device_name {
   /// Of `name_tag<&it>`.
   const std::type_info* tag = nullptr;
-  const void* unit = nullptr;
+  const char* unit = nullptr;
 };
 
 }  // namespace cupric::detail

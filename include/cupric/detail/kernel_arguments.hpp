@@ -79,7 +79,7 @@ static kernel_description& describe_kernel(Result (*)(Parameters...)) {
                 "a kernel takes at most 256 parameters, of 4,096 bytes in all: pass large ones in an array");
   static constexpr std::array<kernel_parameter, sizeof...(Parameters)> parameters{
       parameter_traits<Parameters>::description...};
-  static kernel_description description{{&typeid(name_tag<Kernel>), &this_unit},
+  static kernel_description description{{&typeid(name_tag<Kernel>), this_unit},
                                         &typeid(void (*)(Parameters...)),
                                         parameters.data(),
                                         sizeof...(Parameters),

@@ -130,7 +130,7 @@ class function {
 /// A `__device__` function, to call on arrays: `fn<widen>(a, b)`.
 template <auto Function>  // overloaded? static_cast picks one
 static constexpr function<detail::calls<Function>> fn{
-    {}, {&typeid(detail::name_tag<Function>), &detail::this_unit}, {}};
+    {}, {&typeid(detail::name_tag<Function>), detail::this_unit}, {}};
 
 /// Combines the elements along any axes, in order, so the operator need only be associative. The identity
 /// is the result for no elements, and is otherwise combined once, on the left.

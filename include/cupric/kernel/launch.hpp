@@ -88,8 +88,8 @@ launcher<Parameters...> launcher_for(void (*)(Parameters...));
 /// Runs a kernel on the device of its arrays, or on the current device if it has none. Arrays become spans
 /// or pointers, expressions are computed first, and anything else goes by value.
 template <auto Kernel, class... Arguments>
-static void launch(const launch_config& config,
-                   Arguments&&... arguments) {  // overloaded? static_cast picks one
+static void launch(const launch_config& config,  // an overloaded kernel? static_cast picks one
+                   Arguments&&... arguments) {
   decltype(detail::launcher_for(Kernel))::launch(detail::describe_kernel<Kernel>(Kernel), config,
                                                  std::forward<Arguments>(arguments)...);
 }

@@ -37,7 +37,7 @@ template <auto& Variable>
 static variable_description describe_variable() {
   using type = std::remove_reference_t<decltype(Variable)>;
   static_assert(std::is_trivially_copyable_v<type>, "a device variable must be trivially copyable");
-  return {{&typeid(name_tag<&Variable>), &this_unit},
+  return {{&typeid(name_tag<&Variable>), this_unit},
           facts_about<type>(),
           const_cast<void*>(static_cast<const volatile void*>(&Variable))};
 }

@@ -40,6 +40,8 @@ int nvrtcGetProgramLog(void*, char* log) { return std::memcpy(log, last_log, std
 
 int nvrtcGetCUBINSize(void*, std::size_t* size) { return *size = 1, 0; }
 int nvrtcGetCUBIN(void*, char* image) { return *image = 'x', 0; }
+int nvrtcGetPTXSize(void*, std::size_t* size) { return *size = 1, 0; }
+int nvrtcGetPTX(void*, char* text) { return *text = 0, 0; }
 
 int nvrtcCompileProgram(void*, int, const char* const* options) {
   char name[64];

@@ -1,6 +1,9 @@
 // CUDA's atomics, for the types that it has them for. Each gives the old value.
 #pragma once
 
+#include "cupric/detail/cpu_language/calls.hpp"
+#include "cupric/detail/cpu_language/keywords.hpp"
+
 namespace cupric::detail::cpu {
 
 template <class T, class Update>
@@ -13,6 +16,7 @@ T update_atomically(T* address, Update update) {
     updated = update(old);
   } while (!__atomic_compare_exchange(static_cast<word*>(address), &old, &updated, true, __ATOMIC_SEQ_CST,
                                       __ATOMIC_RELAXED));
+  if (__builtin_memcmp(&old, &updated, sizeof old) == 0) note_idle_atomic();
   return old;
 }
 
@@ -64,6 +68,15 @@ CUPRIC_SWAPS(unsigned)
 CUPRIC_SWAPS(unsigned long long)
 CUPRIC_SCOPED_SWAP(atomicCAS, unsigned short)
 // clang-format on
+
+// Each part is atomic by itself, as on the GPU.
+inline float2 atomicAdd(float2* address, float2 value) {
+  return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y)};
+}
+inline float4 atomicAdd(float4* address, float4 value) {
+  return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y), atomicAdd(&address->z, value.z),
+          atomicAdd(&address->w, value.w)};
+}
 
 #undef CUPRIC_SWAPS
 #undef CUPRIC_SCOPED_SWAP

@@ -9,9 +9,12 @@ namespace cupric::detail::cpu {
 
 /// Where a barrier stands in the source.
 struct call_site {
-  call_site(const char* file = __builtin_FILE(), int line = __builtin_LINE()) : file(file), line(line) {}
+  call_site(int number = 0, const char* file = __builtin_FILE(), int line = __builtin_LINE())
+      : file(file), line(line), number(number) {}
   const char* file;
   int line;
+  /// Tells apart the barriers of a macro, which all have one line.
+  int number;
 };
 
 /// Gives how many threads of the block passed true.
@@ -31,6 +34,8 @@ CUPRIC_API warp_exchange wait_for_warp(unsigned mask, std::uint64_t value, int s
 CUPRIC_API unsigned converged_lanes(call_site site);
 /// Lets the block's other threads run.
 CUPRIC_API void yield_thread();
+/// An atomic changed nothing. A thread that keeps at that may be waiting for another.
+CUPRIC_API void note_idle_atomic();
 
 /// `extern_array` is where the program has its `extern __shared__` arrays, if it has any.
 CUPRIC_API void* dynamic_shared_memory(void* extern_array);

@@ -10,6 +10,9 @@
 #include "cupric/detail/cpu_language/vector_types.hpp"
 #endif
 
+// That header declares the thread indices as constants.
+#define __DEVICE_LAUNCH_PARAMETERS_H__
+
 #undef __global__
 #undef __device__
 #undef __host__
@@ -33,6 +36,10 @@
 #define __launch_bounds__(...)
 #define __grid_constant__
 #define __align__(bytes) __attribute__((aligned(bytes)))
+
+#if !__has_builtin(__builtin_assume)
+#define __builtin_assume(...) static_cast<void>(0)
+#endif
 
 /// `#pragma unroll`, with or without a count, where a directive cannot stand.
 #define CUPRIC_UNROLL(...)

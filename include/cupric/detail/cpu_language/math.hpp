@@ -17,7 +17,7 @@ namespace cupric::detail::cpu {
 using ::copysign, ::erf, ::erfc, ::exp, ::log, ::remainder, ::sin, ::sqrt;
 
 template <class T>
-concept plain_number = std::is_arithmetic_v<T>;
+concept plain_number = std::is_arithmetic_v<T> || (std::is_enum_v<T> && std::is_convertible_v<T, long>);
 
 inline double sine_of_half_turns(double x) {
   const double turned = remainder(x, 2);
@@ -76,16 +76,16 @@ Integer saturated(double whole) {
 
 template <cupric::detail::cpu::plain_number A, cupric::detail::cpu::plain_number B>
 inline auto min(A a, B b) {
-  using common = decltype(a + b);
-  return static_cast<common>(b) < static_cast<common>(a) || std::isnan(a) ? static_cast<common>(b)
-                                                                          : static_cast<common>(a);
+  using common = decltype(+a + +b);
+  return static_cast<common>(b) < static_cast<common>(a) || std::isnan(+a) ? static_cast<common>(b)
+                                                                           : static_cast<common>(a);
 }
 
 template <cupric::detail::cpu::plain_number A, cupric::detail::cpu::plain_number B>
 inline auto max(A a, B b) {
-  using common = decltype(a + b);
-  return static_cast<common>(a) < static_cast<common>(b) || std::isnan(a) ? static_cast<common>(b)
-                                                                          : static_cast<common>(a);
+  using common = decltype(+a + +b);
+  return static_cast<common>(a) < static_cast<common>(b) || std::isnan(+a) ? static_cast<common>(b)
+                                                                           : static_cast<common>(a);
 }
 
 // Templates, so that a C library which has gained one of them wins.
@@ -144,6 +144,7 @@ inline double __uint2double_rn(unsigned x) { return x; }
 #define __sinf sinf
 #define __cosf cosf
 #define __tanf tanf
+#define __tanhf tanhf
 #define __sincosf sincosf
 
 #define CUPRIC_ROUNDED(signature, mode, formula)                        \

@@ -82,6 +82,12 @@ inline int __syncthreads_and(int vote, cupric::detail::cpu::call_site site = {})
   return wait_for_block(vote == 0, site) == 0;
 }
 
+#define __syncthreads() __syncthreads(::cupric::detail::cpu::call_site(__COUNTER__))
+
+inline void __trap(cupric::detail::cpu::call_site site = {}) {
+  cupric_assert_fail("no __trap", site.file, site.line, "");
+}
+
 inline void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence_system() { __threadfence(); }

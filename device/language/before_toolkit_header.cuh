@@ -1,0 +1,10 @@
+// Gives a header of the toolkit's 64-bit integer types of its own, since it makes them `long long`.
+using cupric_int64 = long long;
+using cupric_uint64 = unsigned long long;
+using cupric_intptr = long long;
+using cupric_uintptr = unsigned long long;
+
+#define int64_t cupric_int64
+#define uint64_t cupric_uint64
+#define intptr_t cupric_intptr
+#define uintptr_t cupric_uintptr
