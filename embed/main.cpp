@@ -48,7 +48,8 @@ std::string registration(int number, std::string_view text, std::string_view pat
                          std::string_view definitions) {
   return concat("__attribute__((init_priority(101))) const cupric::detail::source_registration source_",
                 number, "({\n", quoted_literal(text), ",\n", quoted_literal(path), ", ", line,
-                ", CUPRIC_ASSERTS, cupric::detail::this_unit, ", definitions, ", includes_", number, "});\n");
+                ", CUPRIC_ASSERTS, cupric::detail::this_unit, nullptr, ", definitions, ", includes_", number,
+                "});\n");
 }
 
 class embedder {

@@ -33,6 +33,10 @@ class parser {
       const bool is_member =
           index > 0 && is_any(tokens_[index - 1], {".", "->"}) && (index < 2 || tokens_[index - 2] != ".");
       if (tokens_[index].is == token::word && !is_member) found_.mentions.emplace(tokens_[index].text);
+      if (index > 0 && is_any(tokens_[index - 1],
+                              {"auto", "bool", "int", "long", "unsigned", "size_t", "float", "double"})) {
+        found_.locals.emplace(tokens_[index].text);
+      }
     }
     while (at_ < tokens_.size()) {
       const std::size_t start = at_;

@@ -31,6 +31,8 @@ struct outline {
   std::vector<declaration> declarations;
   /// Every word, but for members.
   name_set mentions;
+  /// Those that follow a built-in type, and so are declared right there.
+  name_set locals;
   /// It has operators, using-directives or other things that code needs without naming them.
   bool has_unnamed_effects = false;
   /// The `"name"` or `<name>` in each `#include`, as a part of the text.

@@ -19,6 +19,12 @@ std::map<int, source>& registry() {
   return sources;
 }
 
+/// What macros have told of their units' names.
+std::map<const char*, std::string>& unit_names() {
+  static auto& names = *new std::map<const char*, std::string>;
+  return names;
+}
+
 template <class Wanted>
 const declaration* find_declaration(const source& code, Wanted wanted) {
   const auto& all = code.names().declarations;
@@ -38,7 +44,8 @@ source_list nearest(const void* binary, Test test) {
 
 /// What the build noted of a translation unit, or null if it was not shown that unit.
 const source* summary_of(const char* unit) {
-  std::string_view name = unit;
+  const auto renamed = unit_names().find(unit);
+  std::string_view name = renamed == unit_names().end() ? unit : renamed->second.c_str();
   while (name.starts_with("./") || name.starts_with("../")) name.remove_prefix(name.find('/') + 1);
   const std::string ending = name.starts_with('/') ? std::string(name) : concat('/', name);
   const void* binary = os::binary_holding(unit);
@@ -114,6 +121,10 @@ const source* embedded_file(const std::string& path, const source& includer) {
   return nullptr;
 }
 
+source_selection::source_selection(const char* unit, const char* unit_name) : unit_(unit) {
+  if (unit_name) unit_names()[unit] = unit_name;
+}
+
 bool source_selection::add_definition(std::string_view name) {
   const std::string_view qualified = without_arguments(name);
   const auto is_it = [&](const declaration& each) {
@@ -139,7 +150,8 @@ bool source_selection::add_definition(std::string_view name) {
 }
 
 void source_selection::add_mentions(std::string_view text) {
-  for (const std::string& word : outline_of(text).mentions) add_word(word, unit_, true);
+  const outline names = outline_of(text);
+  for (const std::string& word : names.mentions) add_word(word, unit_, true, !names.locals.contains(word));
   add_unnamed_effects(unit_);
 }
 
@@ -153,7 +165,9 @@ void source_selection::add(const source& needed) {
   }
   // A file's templates may be specialised, and its functions overloaded, by whatever else the unit sees.
   const char* unit = needed.is_file() ? unit_ : needed.unit;
-  for (const std::string& word : needed.names().mentions) add_word(word, unit, needed.is_block());
+  for (const std::string& word : needed.names().mentions) {
+    add_word(word, unit, needed.is_block(), needed.is_block() && !needed.names().locals.contains(word));
+  }
   add_unnamed_effects(unit);
 }
 
@@ -163,12 +177,12 @@ void source_selection::add_unnamed_effects(const char* unit) {
   }
 }
 
-void source_selection::add_word(const std::string& word, const char* unit, bool may_guess) {
+void source_selection::add_word(const std::string& word, const char* unit, bool from_macro, bool may_guess) {
   // Nothing calls a kernel, so a word that matches one is some other thing.
   const auto is_it = [&](const declaration& each) { return each.name == word && !each.is_kernel; };
   source_list known = seen(unit);
   // A block never comes before a file, so it can matter to one only if that leaves the word undefined.
-  std::erase_if(known, [&](const source* code) { return code->is_block() && !may_guess; });
+  std::erase_if(known, [&](const source* code) { return code->is_block() && !from_macro; });
   std::copy_if(chosen_.begin(), chosen_.end(), std::back_inserter(known),
                [](const source* code) { return code->is_file(); });
   known = declaring(known, is_it);
@@ -227,11 +241,13 @@ source_list source_selection::blocks() const {
 source_registration::source_registration(const device_text& text) {
   const library_lock lock;
   static constinit int registered = 0;
+  if (text.unit_name) jit::unit_names()[text.unit] = text.unit_name;
   jit::registry().try_emplace(number_ = ++registered, text);
 }
 
 source_registration::~source_registration() {
   const library_lock lock;
+  jit::unit_names().erase(jit::registry().at(number_).unit);
   jit::registry().erase(number_);
 }
 

@@ -45,7 +45,7 @@ struct source {
 class source_selection {
  public:
   /// For code in that translation unit.
-  explicit source_selection(const char* unit) : unit_(unit) {}
+  explicit source_selection(const char* unit, const char* unit_name = nullptr);
 
   /// Adds what defines a function or variable, such as `ns::f<T>`. False if nothing does.
   bool add_definition(std::string_view name);
@@ -61,7 +61,7 @@ class source_selection {
 
  private:
   void add(const source& needed);
-  void add_word(const std::string& word, const char* unit, bool may_guess);
+  void add_word(const std::string& word, const char* unit, bool from_macro, bool may_guess);
   void add_unnamed_effects(const char* unit);
   const std::vector<const source*>& seen(const char* unit);
 

@@ -224,7 +224,7 @@ void append_function(program_writer& writer, program& generated, const function_
   const user_function& function = function_numbered(call.number);
   const function_description& described = function.description;
   const device_text& lambda = described.text;
-  source_selection selection(lambda.text ? lambda.unit : described.name.unit);
+  source_selection selection(lambda.text ? lambda.unit : described.name.unit, lambda.unit_name);
   if (lambda.text) {
     selection.add_mentions(lambda.text);
   } else {

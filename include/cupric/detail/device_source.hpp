@@ -22,6 +22,8 @@ struct device_text {
   int line = 0;
   bool asserts = true;
   const char* unit = nullptr;
+  /// For a macro: the unit's name, which `this_unit` has wrong in a precompiled header.
+  const char* unit_name = nullptr;
   /// For a file: the `-D` flags that it uses, as `NAME value`. Each of these lists ends with null.
   const char* const* definitions = nullptr;
   /// For a file: the `"name"` in each `#include`, and then the `file` that it means.
@@ -33,8 +35,10 @@ struct device_text {
 #else
 #define CUPRIC_ASSERTS true
 #endif
-#define CUPRIC_TEXT_HERE(text) \
-  ::cupric::detail::device_text { text, __FILE__, __LINE__, CUPRIC_ASSERTS, ::cupric::detail::this_unit }
+#define CUPRIC_TEXT_HERE(text)                                                           \
+  ::cupric::detail::device_text {                                                        \
+    text, __FILE__, __LINE__, CUPRIC_ASSERTS, ::cupric::detail::this_unit, __BASE_FILE__ \
+  }
 
 class CUPRIC_API source_registration {
  public:
