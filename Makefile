@@ -18,6 +18,7 @@ demo: configure
 	$(BUILD)/examples/cupric_heat
 
 test: all
+	$(BUILD)/bin/cupric toolkit install --if-needed
 	ctest --test-dir $(BUILD) --parallel $$(nproc) --output-on-failure --no-tests=error
 
 install: all

@@ -1,11 +1,12 @@
 // Stands in for <cmath>, <cfloat>, <limits> and <numbers>.
 #pragma once
 
+#include "cupric/detail/portable.hpp"
 #include "device/language/standard_types.cuh"
 
 // clang-format off
-#define INFINITY __builtin_bit_cast(float, 0x7f800000U)
-#define NAN __builtin_bit_cast(float, 0x7fc00000U)
+#define INFINITY CUPRIC_INFINITY
+#define NAN CUPRIC_NAN
 #define HUGE_VALF INFINITY
 #define HUGE_VAL static_cast<double>(INFINITY)
 #define FLT_MAX 0x1.fffffep127f

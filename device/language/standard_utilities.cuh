@@ -1,6 +1,7 @@
 // Stands in for the common part of <algorithm>, <array>, <bit> and <utility>. NVRTC has move and forward.
 #pragma once
 
+#include "cupric/detail/portable.hpp"
 #include "device/language/standard_types.cuh"
 
 namespace std {
@@ -9,7 +10,7 @@ namespace std {
 template <class T> constexpr const T& min(const T& a, const T& b) { return b < a ? b : a; }
 template <class T> constexpr const T& max(const T& a, const T& b) { return a < b ? b : a; }
 template <class T> constexpr const T& clamp(const T& x, const T& low, const T& high) { return x < low ? low : high < x ? high : x; }
-template <class To, class From> constexpr To bit_cast(const From& from) { return __builtin_bit_cast(To, from); }
+using cupric::detail::bit_cast;
 
 template <class T> constexpr void swap(T& a, T& b) {
   const T first = a;

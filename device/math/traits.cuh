@@ -50,9 +50,9 @@ struct limits<T> {
 
 template <>
 struct limits<float> {
-  static constexpr float highest = bit_cast<float>(0x7f800000U);
+  static constexpr float highest = CUPRIC_INFINITY;
   static constexpr float lowest = -highest;
-  static constexpr float not_a_number = bit_cast<float>(0x7fc00000U);
+  static constexpr float not_a_number = CUPRIC_NAN;
   static constexpr float largest_finite = 0x1.fffffep127f;
   static constexpr float smallest_normal = 0x1p-126f;
   static constexpr float epsilon = 0x1p-23f;
@@ -60,9 +60,9 @@ struct limits<float> {
 
 template <>
 struct limits<double> {
-  static constexpr double highest = bit_cast<double>(0x7ff0000000000000ULL);
+  static constexpr double highest = CUPRIC_INFINITY;
   static constexpr double lowest = -highest;
-  static constexpr double not_a_number = bit_cast<double>(0x7ff8000000000000ULL);
+  static constexpr double not_a_number = CUPRIC_NAN;
   static constexpr double largest_finite = 0x1.fffffffffffffp1023;
   static constexpr double smallest_normal = 0x1p-1022;
   static constexpr double epsilon = 0x1p-52;

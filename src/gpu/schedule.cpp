@@ -124,7 +124,9 @@ void schedule_map(const step& work, const demands& needs, schedule& plan) {
     form.unroll = unroll_for(needs, form.width, needs.cost > 100 ? 128 : 16, form.width > 1 ? 2 : 8);
   } else {
     form.unroll = unroll_for(needs, form.width, 128, form.width > 1 ? 4 : 8);
-    form.unrolls_down = plan.rows >= 16;
+    const auto is_crosswise = [&](const step_operand& operand) { return work.is_crosswise(operand); };
+    form.unrolls_down =
+        plan.rows >= 16 || std::any_of(work.operands.begin(), work.operands.end(), is_crosswise);
     plan.threads_x = threads_across(plan.length / form.width, usual_block_size);
     plan.threads_y = usual_block_size / plan.threads_x;
   }
@@ -151,13 +153,13 @@ void schedule_rows(const step& work, const demands& needs, schedule& plan) {
   form.kind = kernel_template::reduce_rows;
   form.pack_axis = work.rank - 1;
   const bool single_total = work.kept_axes == 0 && work.passes == 1;
-  const bool is_short = !single_total && plan.length <= 8;
   // A resident row has no tail loop.
   form.width = single_total || plan.length % (widest_access / needs.widest_element) == 0 || work.rank > 1
                    ? pack_width(work, needs, form.pack_axis)
                    : 1;
   form.unroll = unroll_for(needs, form.width, 64, 16);
-  if (is_short) {
+  // Without vectors, a thread that took much of one row would share no cache line with its neighbours.
+  if (!single_total && plan.length <= (form.width == 1 && work.passes > 1 ? 128 : 8)) {
     const int elements = form.width * form.unroll;
     form.unroll = std::max(1, std::min(elements, 4) / form.width);
     form.rows_each = std::min(4, elements / (form.width * form.unroll));

@@ -9,11 +9,31 @@
 #define CUPRIC_INLINE inline __attribute__((always_inline))
 #endif
 
+#ifdef __CUDACC_RTC__
+// NVRTC has no built-in for these, but takes a division by zero as a constant. Its 0 / 0 is negative.
+#define CUPRIC_INFINITY (1.0f / 0.0f)
+#define CUPRIC_NAN (-(0.0f / 0.0f))
+#else
+#define CUPRIC_INFINITY __builtin_huge_valf()
+#define CUPRIC_NAN __builtin_nanf("")
+#endif
+
 namespace cupric::detail {
 
 template <class To, class From>
-CUPRIC_INLINE constexpr To bit_cast(const From& from) {
+CUPRIC_INLINE To bit_cast(const From& from) {
+#ifdef __CUDACC_RTC__
+  // NVRTC 12.0 has no __builtin_bit_cast.
+  static_assert(sizeof(To) == sizeof(From));
+  union unconstructed {
+    CUPRIC_INLINE unconstructed() {}
+    To value;
+  } result;
+  memcpy(&result, &from, sizeof(To));
+  return result.value;
+#else
   return __builtin_bit_cast(To, from);
+#endif
 }
 
 }  // namespace cupric::detail
