@@ -52,6 +52,7 @@ class benchmark {
     time_product();
     time_nbody();
     time_saxpy("launch", 32, false);
+    time_statement();
     time_function();
   }
 
@@ -158,6 +159,18 @@ class benchmark {
     const double pull = cu::sum(offsets(cu::slice(), 0) * cu::pow(squares, -1.5)).item();
     race("nbody", both<nbody_step>("nbody_step", config, n, 1.0f, bodies, velocities, moved), velocities,
          [&] { return std::abs(velocities(-1).item().x - pull) <= 1e-3 * std::abs(pull); });
+  }
+
+  /// The `small_fused` workload beside a bare launch, which only one process can compare steadily.
+  void time_statement() const {
+    const floats a = scattered(1024, 7), b = scattered(1024, 5), y = cu::empty(1024);
+    floats c;
+    auto all = both<saxpy>("saxpy", {}, 0, 0.0f, a, y);
+    all.resize(1);
+    all.push_back({"c = a * a + sin(b)", [&] { c = a * a + sin(b); }});
+    race("statement", all, y, [&] {
+      return !cu::any(y).item() && (c.size() == 0 || cu::allclose(c - a * a, sin(b), {.atol = 1e-4}));
+    });
   }
 
   void time_function() const {

@@ -122,7 +122,8 @@ class KernelCache : public testing::Test {
   void SetUp() override {
     const outcome first = run();
     const bool needs_nvrtc = current_device().is_gpu() || std::getenv("CUPRIC_VERIFY") != nullptr;
-    if (!needs_nvrtc && first.status != 0 && mentions(first.output, {"no CUDA toolkit"})) GTEST_SKIP() << first.output;
+    if (!needs_nvrtc && first.status != 0 && mentions(first.output, {"no CUDA toolkit"}))
+      GTEST_SKIP() << first.output;
     ASSERT_TRUE(succeeds(first, {"compiled 3 of 3"}));
     ASSERT_EQ(files().size(), 3U);
   }
