@@ -4,8 +4,10 @@
 #include <deque>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 
 #include "base/child_process.hpp"
+#include "base/environment.hpp"
 #include "base/folders.hpp"
 #include "base/log.hpp"
 #include "base/shapes.hpp"
@@ -38,7 +40,10 @@ std::string_view section(std::string_view text, std::string_view opening, std::s
 }
 
 std::string disassemble(const toolkit::compiler& compiler, const compiled& result) {
-  for (const std::string& folder : compiler.program_folders) {
+  std::vector<std::string> folders = compiler.program_folders;
+  std::istringstream path(os::environment("PATH").value_or(""));
+  for (std::string folder; std::getline(path, folder, ':');) folders.push_back(folder);
+  for (const std::string& folder : folders) {
     const std::string disassembler = folder + "/nvdisasm";
     if (!os::is_program(disassembler) || !compiler.target.starts_with("sm_")) continue;
     const std::string scratch = os::make_unique_folder(std::filesystem::temp_directory_path() / "cupric-");

@@ -26,7 +26,7 @@ struct kernel_info {
   /// All that NVRTC is given of the user's or the generated code.
   std::string source;
   std::string ptx;
-  /// Empty if the toolkit has no `nvdisasm`.
+  /// Empty if there is no `nvdisasm` in the toolkit or on `PATH`.
   std::string sass;
   int registers = 0;
   /// Static shared memory for each block.
