@@ -74,8 +74,9 @@ static kernel_description& describe_kernel(Result (*)(Parameters...)) {
   static_assert(std::is_void_v<Result>, "a kernel returns void");
   static_assert(!(std::is_reference_v<Parameters> || ...),
                 "a kernel cannot take a reference: take a value, a span or a pointer");
-  static_assert(sizeof...(Parameters) <= max_kernel_parameters &&
-                    (sizeof(Parameters) + ... + 0) <= largest_kernel_parameters,
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer's own size is meant
+  constexpr std::size_t bytes = (sizeof(Parameters) + ... + 0);
+  static_assert(sizeof...(Parameters) <= max_kernel_parameters && bytes <= largest_kernel_parameters,
                 "a kernel takes at most 256 parameters, of 4,096 bytes in all: pass large ones in an array");
   static constexpr std::array<kernel_parameter, sizeof...(Parameters)> parameters{
       parameter_traits<Parameters>::description...};
