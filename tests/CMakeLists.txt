@@ -49,3 +49,4 @@ add_test(NAME Install.ServesCMakeAndPkgConfig
                  ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
 add_subdirectory(kernels)
 add_subdirectory(toolkit)
+add_subdirectory(vendor)
