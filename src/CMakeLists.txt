@@ -25,7 +25,7 @@ function(cupric_layer name)
   target_link_libraries(cupric PRIVATE cupric_${name})
 endfunction()
 
-foreach(layer base toolkit runtime jit expr gpu cpu exec ops vendor report)
+foreach(layer base toolkit runtime jit expr gpu cpu exec ops vendor interop report)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/simd_loops\\.cpp$")
   cupric_layer(${layer} ${sources})

@@ -23,14 +23,10 @@ std::string quoted_for_shell(const std::string& word) {
 
 }  // namespace
 
-outcome run_child(const std::string& name, const environment& variables,
-                  const std::vector<std::string>& wrapper) {
-  std::string command = "env";
-  for (const auto& [variable, value] : variables) {
-    command += quoted_for_shell(variable).append("=").append(quoted_for_shell(value), 1);
-  }
-  for (const std::string& word : wrapper) command += quoted_for_shell(word);
-  command += quoted_for_shell(std::filesystem::read_symlink("/proc/self/exe")) + " --child " + name + " 2>&1";
+outcome run_command(const std::vector<std::string>& words) {
+  std::string command;
+  for (const std::string& word : words) command += quoted_for_shell(word);
+  command += " 2>&1";
   std::FILE* pipe = popen(command.c_str(), "re");
   if (pipe == nullptr) throw std::system_error(errno, std::generic_category(), command);
   outcome result;
@@ -38,6 +34,15 @@ outcome run_child(const std::string& name, const environment& variables,
   const int status = pclose(pipe);
   result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   return result;
+}
+
+outcome run_child(const std::string& name, const environment& variables,
+                  const std::vector<std::string>& wrapper) {
+  std::vector<std::string> words{"env"};
+  for (const auto& [variable, value] : variables) words.emplace_back(variable).append("=").append(value);
+  words.insert(words.end(), wrapper.begin(), wrapper.end());
+  words.insert(words.end(), {std::filesystem::read_symlink("/proc/self/exe"), "--child", name});
+  return run_command(words);
 }
 
 bool register_child(const char* name, void (*program)()) {

@@ -17,6 +17,8 @@ struct outcome {
   std::string output;
 };
 
+outcome run_command(const std::vector<std::string>& words);
+
 /// Runs a `CHILD_PROGRAM` of this binary in a new process, with these variables added to the environment.
 /// The child fails if one of its assertions does. `wrapper` is a command to run it under, such as a debugger.
 outcome run_child(const std::string& name, const environment& variables = {},

@@ -1,0 +1,36 @@
+// NumPy's .npy files. Both directions stream, so host memory does not grow with the file.
+#pragma once
+
+#include <string>
+
+#include "cupric/array.hpp"
+#include "cupric/error.hpp"
+
+namespace cupric {
+
+/// A file that cannot be read or written, or that does not hold what was asked for.
+class CUPRIC_API file_error : public error {
+ public:
+  using error::error;
+};
+
+namespace detail {
+
+CUPRIC_API void save_npy(const std::string& path, const argument& x);
+CUPRIC_API handle load_npy(const std::string& path, dtype type);
+
+}  // namespace detail
+
+/// Writes exactly `path`, adding no suffix. If it throws, a file that was already there is unchanged.
+template <operand X>
+void save(const std::string& path, X&& x) {
+  detail::save_npy(path, CUPRIC_PASS(x));
+}
+
+/// Reads onto the current device. The file's elements must be of type `T`, in either byte order.
+template <detail::element T>
+[[nodiscard]] array<T> load(const std::string& path) {
+  return detail::access::make<array<T>>(detail::load_npy(path, detail::stored_dtype<T>));
+}
+
+}  // namespace cupric

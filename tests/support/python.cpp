@@ -1,0 +1,19 @@
+#include "support/python.hpp"
+
+#include <fstream>
+
+namespace cupric::test {
+
+testing::AssertionResult python_folder::run(const std::string& script) const {
+  std::ofstream(*this / "script.py") << "import numpy as np\n" << script;
+  // Debian's packages serve only its own interpreter, which need not be first on PATH.
+  const outcome ran = run_command({"sh", "-c", R"(cd "$0" || exit
+    for python in python3 /usr/bin/python3; do
+      $python -c 'import scipy' 2>/dev/null && exec $python script.py
+    done
+    echo 'no python3 has SciPy: run scripts/install-packages'; exit 1)",
+                                   folder_.path()});
+  return ran.status == 0 ? testing::AssertionSuccess() : testing::AssertionFailure() << ran.output;
+}
+
+}  // namespace cupric::test
