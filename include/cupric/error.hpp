@@ -24,6 +24,12 @@ class CUPRIC_API index_error : public error {
   using error::error;
 };
 
+/// A singular or indefinite matrix, or an iteration that does not converge.
+class CUPRIC_API linalg_error : public error {
+ public:
+  using error::error;
+};
+
 /// The device has no room, even with the pool emptied. Existing arrays are intact.
 class CUPRIC_API out_of_memory : public error {
  public:
