@@ -11,6 +11,7 @@
 #include "cupric/field.hpp"
 #include "cupric/manipulation.hpp"
 #include "cupric/map.hpp"
+#include "cupric/profile.hpp"
 #include "cupric/reductions.hpp"
 #include "cupric/version.hpp"
 #include "cupric/versioninfo.hpp"

@@ -5,6 +5,7 @@
 #include "base/statistics.hpp"
 #include "cpu/backend.hpp"
 #include "exec/settle.hpp"
+#include "exec/step_names.hpp"
 #include "expr/graph.hpp"
 #include "expr/plan.hpp"
 #include "expr/statement.hpp"
@@ -34,12 +35,9 @@ void run_step(step& work) {
     }
   } const afterwards{work};
   allocate_results(work);
-  if (work.place.is_gpu()) {
-    gpu::run(work);
-  } else {
-    gpu::verify(work);
-    cpu::run(work);
-  }
+  if (work.place.is_cpu()) gpu::verify(work);
+  const profiler::scope timed(activity::kernel, work.place, [&] { return describe_for_profile(work); });
+  work.place.is_gpu() ? gpu::run(work) : cpu::run(work);
   ++counters.steps_run;
 }
 

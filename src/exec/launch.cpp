@@ -14,6 +14,7 @@
 #include "jit/names.hpp"
 #include "jit/user_program.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/profiler.hpp"
 
 namespace cupric::detail::exec {
 namespace {
@@ -169,6 +170,8 @@ void launch(kernel_description& kernel, const launch_config& config, const bound
                                 static_cast<unsigned>(config.shared_bytes.value), config.cooperative};
   if (arguments.place.is_cpu()) {
     cpu::grid grid(name_of(kernel), shape, kernel.run_on_cpu, arguments.addresses);
+    const profiler::scope timed(activity::kernel, device::cpu(),
+                                [&] { return profiler::description{grid.name}; });
     return cpu::run_kernel(grid);
   }
   gpu::user_kernel& loaded = on_gpu(kernel, arguments.place, config.contract);

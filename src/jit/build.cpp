@@ -11,6 +11,7 @@
 #include "jit/digest.hpp"
 #include "jit/disk_cache.hpp"
 #include "jit/embedded_headers.hpp"
+#include "runtime/profiler.hpp"
 
 namespace cupric::detail::jit {
 namespace {
@@ -84,6 +85,8 @@ binary build(const toolkit::compiler& compiler, const program& code) {
     log(topic::jit, "found ", code.name, " in the cache as ", key);
     return unpacked(*bytes);
   }
+  const profiler::scope timed(activity::compilation, device::cpu(),
+                              [&] { return profiler::description{code.name}; });
   const auto start = std::chrono::steady_clock::now();
   compiled result = run_nvrtc(compiler, code);
   binary built{std::move(result.image), result.symbol, variables_used(result.ptx)};

@@ -5,6 +5,7 @@
 #include "jit/build.hpp"
 #include "jit/names.hpp"
 #include "runtime/faults.hpp"
+#include "runtime/profiler.hpp"
 
 namespace cupric::detail::jit {
 namespace {
@@ -82,6 +83,7 @@ void loaded_kernel::allow_shared_bytes(int bytes) {
 void loaded_kernel::launch(stream& on, const launch_shape& shape, void** arguments) {
   for (const variable_copy& each : variables_) each.shared->will_use(each.address, on, !each.is_constant);
   on.note_launch(name_.c_str());
+  const profiler::launch_scope timed(name_, on.gpu().place());
   if (shape.cooperative) return launch_cooperatively(on, shape, arguments);
   CUPRIC_DRIVER(cuLaunchKernel, function_, shape.blocks[0], shape.blocks[1], shape.blocks[2],
                 shape.threads[0], shape.threads[1], shape.threads[2], shape.shared_bytes, on.native(),

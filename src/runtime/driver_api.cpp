@@ -55,4 +55,22 @@ void fail(int status, const char* call) {
   throw driver_error(concat(call, " failed: ", cause));
 }
 
+event make_event(unsigned flags) {
+  event made = nullptr;
+  CUPRIC_DRIVER(cuEventCreate, &made, flags);
+  return made;
+}
+
+bool has_happened(event recorded) {
+  const int status = driver().cuEventQuery(recorded);
+  if (status != error_not_ready) check(status, "cuEventQuery");
+  return status == success;
+}
+
+double seconds_between(event earlier, event later) {
+  float milliseconds = 0;
+  CUPRIC_DRIVER(cuEventElapsedTime, &milliseconds, earlier, later);
+  return milliseconds * 1e-3;
+}
+
 }  // namespace cupric::detail::cuda

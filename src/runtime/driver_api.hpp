@@ -24,6 +24,7 @@ inline constexpr int success = 0;
 inline constexpr int error_out_of_memory = 2;
 inline constexpr int error_not_initialized = 3;
 inline constexpr int error_deinitialized = 4;
+inline constexpr int error_not_ready = 600;
 
 inline constexpr int attribute_multiprocessor_count = 16;
 inline constexpr int attribute_threads_per_multiprocessor = 39;
@@ -58,6 +59,9 @@ struct pool_properties {
   X(cuDeviceGetAttribute, int*, int, int)                                                                   \
   X(cuDevicePrimaryCtxRetain, context*, int)                                                                \
   X(cuEventCreate, event*, unsigned)                                                                        \
+  X(cuEventElapsedTime, float*, event, event)                                                               \
+  X(cuEventQuery, event)                                                                                    \
+  X(cuEventSynchronize, event)                                                                              \
   X(cuEventRecord, event, stream)                                                                           \
   X(cuFuncGetAttribute, int*, int, function)                                                                \
   X(cuFuncSetAttribute, function, int, int)                                                                 \
@@ -101,6 +105,11 @@ const driver_functions& driver();
 inline void check(int status, const char* call) {
   if (status != success) fail(status, call);
 }
+
+/// In the current context.
+event make_event(unsigned flags);
+bool has_happened(event recorded);
+double seconds_between(event earlier, event later);
 
 }  // namespace cupric::detail::cuda
 

@@ -7,7 +7,7 @@
 
 namespace cupric::detail {
 
-stream::stream(gpu_context& gpu) : gpu_(gpu) {
+stream::stream(gpu_context& gpu) : gpu_(gpu), number_(static_cast<int>(gpu.streams().size()) + 1) {
   const context_scope current(gpu_);
   CUPRIC_DRIVER(cuStreamCreate, &native_, cuda::stream_non_blocking);
   CUPRIC_DRIVER(cuEventCreate, &event_, cuda::event_without_timing);

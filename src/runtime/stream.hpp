@@ -30,6 +30,8 @@ class stream {
 
   gpu_context& gpu() const { return gpu_; }
   cuda::stream native() const { return native_; }
+  /// Counts from 1, in the order of their making.
+  int number() const { return number_; }
 
   /// Marks the work that the caller queues before it gives up the library lock.
   stream_mark mark() { return {this, ++last_ticket_}; }
@@ -65,6 +67,7 @@ class stream {
   void wait_for_other(const stream_mark& earlier);
 
   gpu_context& gpu_;
+  int number_;
   cuda::stream native_ = nullptr;
   cuda::event event_ = nullptr;
   std::uint64_t last_ticket_ = 0;

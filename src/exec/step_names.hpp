@@ -1,0 +1,11 @@
+#pragma once
+
+#include "expr/step.hpp"
+#include "runtime/profiler.hpp"
+
+namespace cupric::detail::exec {
+
+/// The step as a formula that its author would recognise, and the bytes that it reads and writes.
+profiler::description describe_for_profile(const step& work);
+
+}  // namespace cupric::detail::exec

@@ -1,0 +1,38 @@
+// What the rest of the library must know about `cupric::capture`.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+namespace cupric::detail {
+
+class captured_work;
+
+/// What this thread is capturing, or null.
+inline constinit thread_local captured_work* active_capture = nullptr;
+
+inline bool is_capturing() { return active_capture != nullptr; }
+
+[[noreturn]] void fail_in_capture(std::string_view what);
+
+/// For whatever waits for a result on the host. `what` is its name, such as "nonzero".
+inline void refuse_in_capture(std::string_view what) {
+  if (is_capturing()) fail_in_capture(what);
+}
+
+void record_on_host(std::function<void()> work);
+
+/// Runs work on the CPU device now, or at each launch of the graph being captured. So it must hold its
+/// arrays and scalars by value, and borrow the arrays only when it runs.
+template <class Work>
+void run_or_record(Work&& work) {
+  is_capturing() ? record_on_host(std::forward<Work>(work)) : static_cast<void>(work());
+}
+
+/// Keeps something that captured work uses, such as a library's plan, for as long as the graph. Does
+/// nothing outside a capture.
+void keep_for_graph(std::shared_ptr<const void> needed);
+
+}  // namespace cupric::detail
