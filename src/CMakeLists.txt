@@ -57,7 +57,7 @@ target_link_libraries(cupric_cpu PUBLIC Boost::context)
 target_link_options(cupric PRIVATE LINKER:--exclude-libs,ALL)
 
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/device/*)
-foreach(header half kernel kernel/collectives kernel/extra_atomics kernel/span
+foreach(header half kernel kernel/collectives kernel/extra_atomics kernel/span random/philox
                detail/api detail/operation_table detail/portable detail/struct_layout)
   list(APPEND device_headers include/cupric/${header}.hpp)
 endforeach()

@@ -56,6 +56,20 @@ class array : public detail::readable<T> {
   view<T> operator()(Index... index) const {
     return detail::access::make<view<T>>(detail::subscripted(this->whole(), {index...}));
   }
+
+  /// With arrays of indices or masks among them, by NumPy's rules.
+  template <class... Index>
+    requires detail::selecting_index<Index...>
+  selection<T> operator()(Index&&... index) const {
+    return detail::access::make<selection<T>>(
+        detail::selection_of(this->whole(), {detail::as_index_part(std::forward<Index>(index))...}));
+  }
+
+  /// A mask of the leading axes, or indices along the first.
+  template <detail::index_operand Index>
+  selection<T> operator[](Index&& index) const {  // for a position or a slice, write a(i)
+    return (*this)(std::forward<Index>(index));
+  }
 };
 
 template <operand X>
@@ -82,6 +96,34 @@ class view : public array<T> {
  private:
   friend detail::access;
   view() = default;
+};
+
+/// What `a[indices]` and `a[mask]` give: an expression, which writes into `a` if it is assigned as a
+/// temporary. Where an index repeats, the last value wins.
+template <class T>
+class selection : public expr<T> {
+ public:
+  selection(const selection&) = default;
+  selection(selection&&) noexcept = default;
+  ~selection() = default;
+
+  template <detail::fits<T> X>
+  void operator=(X&& value) && {
+    detail::write_selected(detail::access::pass(std::move(*this)), CUPRIC_PASS(value));
+  }
+
+  /// A named one is an `expr` like any other.
+  template <operand X>
+    requires detail::fits<X, T>
+  selection& operator=(X&& x) & {
+    expr<T>::operator=(std::forward<X>(x));
+    return *this;
+  }
+  selection& operator=(const selection& other) & { return operator=<const selection&>(other); }
+
+ private:
+  friend detail::access;
+  selection() = default;
 };
 
 }  // namespace cupric

@@ -59,6 +59,11 @@ CUPRIC_PUBLIC_OPERATIONS(CUPRIC_ROW)
   const array<T>& operator symbol##=(const array<T>& a, B&& b) {                          \
     a.assign(a symbol std::forward<B>(b));                                                \
     return a;                                                                             \
+  }                                                                                       \
+  template <class T, class B>                                                             \
+    requires detail::applicable<detail::operation::op, array<T>, B> && detail::fits<B, T> \
+  void operator symbol##=(selection<T>&& a, B&& b) {                                      \
+    detail::update_selected(detail::operation::op, CUPRIC_PASS(a), CUPRIC_PASS(b));       \
   }
 
 // clang-format off

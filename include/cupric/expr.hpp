@@ -39,6 +39,19 @@ class expr : public detail::readable<T> {
     return detail::access::make<expr>(
         detail::subscripted(detail::access::pass(std::move(*this)), {index...}));
   }
+
+  /// With arrays of indices or masks among them.
+  template <class... Index>
+    requires detail::selecting_index<Index...>
+  expr operator()(Index&&... index) const {
+    return detail::access::make<expr>(
+        detail::selection_of(this->whole(), {detail::as_index_part(std::forward<Index>(index))...}));
+  }
+
+  template <detail::index_operand Index>
+  expr operator[](Index&& index) const {
+    return (*this)(std::forward<Index>(index));
+  }
 };
 
 template <operand X>

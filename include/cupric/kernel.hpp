@@ -5,6 +5,7 @@
 #include "device/language/gpu_language.cuh"
 #else
 #include "cupric/cupric.hpp"
+#include "cupric/kernel/algorithms.hpp"
 #include "cupric/kernel/device_code.hpp"
 #include "cupric/kernel/functions.hpp"
 #include "cupric/kernel/inspect.hpp"
@@ -20,6 +21,7 @@
 #endif
 
 #include "cupric/kernel/span.hpp"
+#include "cupric/random/philox.hpp"
 
 // Under nvcc the language is nvcc's own.
 #if defined(__CUDACC_RTC__) || !defined(__CUDACC__)

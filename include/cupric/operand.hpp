@@ -15,6 +15,8 @@ template <class T>
 class view;
 template <class T>
 class expr;
+template <class T>
+class selection;
 
 namespace detail {
 
@@ -58,6 +60,13 @@ namespace detail {
 
 template <class X>
 concept stored_operand = requires(X& x) { accept_array(x); };
+
+template <class X>
+concept integer_operand = operand<X> && is_integer(dtype_of<element_t<X>>);
+
+/// An array of indices, or a mask.
+template <class X>
+concept index_operand = integer_operand<X> || std::is_same_v<element_t<X>, bool>;
 
 template <class X>
 concept operand_or_number = operand<X> || number<X>;
@@ -126,7 +135,8 @@ struct access {
       return scalar(x);
     } else if constexpr (!operand<X>) {
       return scalar(&x, stored_dtype<scalar_t<X>>);
-    } else if constexpr (std::is_same_v<X, expr<element_t<X>>>) {
+    } else if constexpr (std::is_same_v<X, expr<element_t<X>>> ||
+                         std::is_same_v<X, selection<element_t<X>>>) {
       return {std::move(x.handle_), stored_dtype<element_t<X>>};
     } else {
       return {x.handle_, stored_dtype<element_t<X>>};

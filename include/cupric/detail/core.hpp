@@ -25,6 +25,18 @@ CUPRIC_API handle apply(operation op, dtype type, arguments operands);
 CUPRIC_API handle convert(const argument& x, dtype type);
 CUPRIC_API handle subscripted(const argument& x, std::initializer_list<subscript> index);
 
+/// One argument of an `a(...)` that has arrays among them.
+struct index_part {
+  subscript plain;
+  /// A scalar, unless this part is an array.
+  argument array = scalar();
+};
+
+/// What index arrays and masks choose. It can be written to, until it is read.
+CUPRIC_API handle selection_of(const argument& x, std::initializer_list<index_part> index);
+CUPRIC_API void write_selected(const argument& chosen, const argument& value);
+CUPRIC_API void update_selected(operation op, const argument& chosen, const argument& value);
+
 /// An array in fresh contiguous storage.
 CUPRIC_API handle to_fresh_array(const argument& x, dtype type);
 /// What `=` leaves in an `expr` variable: the value, computed unless a lambda is being traced.

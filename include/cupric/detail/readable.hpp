@@ -8,6 +8,19 @@
 
 namespace cupric::detail {
 
+template <class... Index>
+concept selecting_index =
+    ((index_operand<Index> || std::convertible_to<Index, subscript>)&&...) && (operand<Index> || ...);
+
+template <class Index>
+index_part as_index_part(Index&& index) {
+  if constexpr (operand<Index>) {
+    return {slice(), CUPRIC_PASS(index)};
+  } else {
+    return {index};
+  }
+}
+
 /// The read-only members that arrays and expressions share.
 template <class T>
 class readable {

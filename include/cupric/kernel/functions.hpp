@@ -73,6 +73,8 @@ struct calls {
   constexpr auto operator+() const { return Function; }
 };
 
+struct function_access;
+
 }  // namespace detail
 
 /// A function of device code that broadcasts and fuses as a built-in does. `CUPRIC_FN` and `fn` make one.
@@ -97,8 +99,7 @@ class function {
   }
 
  private:
-  template <class Op, operand X, class Identity>
-  friend auto reduce(const function<Op>&, X&&, const Identity&, const reduce_options&);
+  friend detail::function_access;
 
   template <class... Parameters, class... X>
   auto call(detail::type_list<Parameters...>, X&&... x) const {
@@ -132,22 +133,40 @@ template <auto Function>  // overloaded? static_cast picks one
 static constexpr function<detail::calls<Function>> fn{
     {}, {&typeid(detail::name_tag<Function>), detail::this_unit}, {}};
 
+namespace detail {
+
+/// The door to a function, for the algorithms that take one.
+struct function_access {
+  /// What an operator on `X`'s elements works in.
+  template <class Op, class X>
+  using value_t = typename decltype(std::declval<const function<Op>&>()(std::declval<X&>(),
+                                                                        std::declval<X&>()))::value_type;
+
+  template <class X, class Op>
+  static function_description& as_operator(const function<Op>& op) {
+    using value = value_t<Op, X>;
+    static_assert(fits<X, value>, "the operator must return the type that it takes");
+    static_assert(sizeof(value) <= 128, "an operator combines values of at most 128 bytes");
+    return function_loops<Op, value, value, value>::describe(op.name_, op.text_);
+  }
+
+  template <class T, class Less>
+  static function_description& as_comparison(const function<Less>& less) {
+    static_assert(std::is_same_v<value_t<Less, array<T>>, bool>, "a comparison must return bool");
+    return function_loops<Less, bool, T, T>::describe(less.name_, less.text_);
+  }
+};
+
+}  // namespace detail
+
 /// Combines the elements along any axes, in order, so the operator need only be associative. The identity
 /// is the result for no elements, and is otherwise combined once, on the left.
 template <class Op, operand X, class Identity>
-auto reduce(const function<Op>& op, X&& x, const Identity& identity, const reduce_options& options) {
-  using value = typename decltype(op(x, x))::value_type;
-  static_assert(detail::fits<X, value>, "the operator must return the type that it takes");
-  static_assert(sizeof(value) <= 128, "reduce combines values of at most 128 bytes");
+auto reduce(const function<Op>& op, X&& x, const Identity& identity, const reduce_options& options = {}) {
+  using value = detail::function_access::value_t<Op, X>;
   return detail::access::make<expr<value>>(
-      detail::reduce_with(detail::function_loops<Op, value, value, value>::describe(op.name_, op.text_),
-                          detail::stored_dtype<value>, CUPRIC_PASS(x),
-                          detail::access::pass(detail::scalar_as<value>(identity)), options));
-}
-
-template <class Op, operand X, class Identity>
-auto reduce(const function<Op>& op, X&& x, const Identity& identity) {
-  return reduce(op, std::forward<X>(x), identity, {});
+      detail::reduce_with(detail::function_access::as_operator<X>(op), detail::stored_dtype<value>,
+                          CUPRIC_PASS(x), detail::access::pass(detail::scalar_as<value>(identity)), options));
 }
 
 }  // namespace cupric
