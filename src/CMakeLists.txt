@@ -48,6 +48,14 @@ endif()
 target_include_directories(cupric_jit SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(cupric PRIVATE ${SLEEF_LIBRARY})
 
+find_path(HIGHWAY_INCLUDE_DIR hwy/contrib/sort/vqsort.h)
+find_library(HIGHWAY_SORT_LIBRARY hwy_contrib)
+if(NOT HIGHWAY_INCLUDE_DIR OR NOT HIGHWAY_SORT_LIBRARY)
+  message(FATAL_ERROR "cupric needs Highway's sort. On Debian: apt-get install libhwy-dev")
+endif()
+target_include_directories(cupric_cpu SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
+target_link_libraries(cupric PRIVATE ${HIGHWAY_SORT_LIBRARY})
+
 set_source_files_properties(cpu/thread_indices.cpp PROPERTIES COMPILE_OPTIONS -g SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Only its context switch is used, so it is linked in and hidden.

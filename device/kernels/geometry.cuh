@@ -15,7 +15,7 @@ struct divisor {
 
 template <class Index>
 struct geometry {
-  /// In a reduction split over several blocks: each one's results, and how many have finished.
+  /// In a row that several blocks share: each one's results, and for a reduction how many have finished.
   void* partials;
   unsigned* arrivals;
   /// A map's axes but the last, or a reduction's kept axes, as one.
@@ -37,7 +37,24 @@ enum class access : unsigned char {
   crosswise,
   /// No memory: the value is the offset.
   counter,
+  /// A counter whose packs count up by one from a multiple of their width.
+  aligned_counter,
 };
+
+/// Memory that a kernel indexes.
+template <class T>
+struct indexed {
+  T* first;
+  long long size;
+};
+
+/// Pinned memory for an index that was out of range. `extent` is 0 until then.
+struct alignas(16) bad_index {
+  long long index, extent;
+};
+
+/// The shared memory that a block may add scattered values up in.
+inline constexpr int shared_bin_bytes = 32768;
 
 inline constexpr int warp_size = 32;
 /// A block's threads, unless one long row needs more.

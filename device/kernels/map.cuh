@@ -1,7 +1,9 @@
 // Element-wise steps. A block takes a patch of rows and columns, so that the rows of a stencil and the
 // operands of a broadcast are shared through L1.
 //
-// The form also has `unrolls_down`: a thread's packs lie in successive rows, not along one.
+// The form also has:
+//   unrolls_down   a thread's packs lie in successive rows, not along one
+//   gathers        its elements read memory themselves
 #pragma once
 
 #include "device/kernels/operands.cuh"
@@ -18,6 +20,26 @@ __device__ __forceinline__ void compute_and_store(const addressing<Form>& memory
 #pragma unroll
   for (int k = 0; k < Width; ++k) Form::pass0::element(constants, {}, unused, in, out, k);
   out.store(memory, at);
+}
+
+/// With no branch between the elements, all their gathers are in flight at once. One that lies outside
+/// repeats the first, which no other thread writes.
+template <class Form>
+__device__ __forceinline__ void gather_and_store(const addressing<Form>& memory,
+                                                 const typename Form::constants& constants,
+                                                 const position<Form> (&at)[Form::unroll],
+                                                 const bool (&inside)[Form::unroll]) {
+  packs<1, typename Form::pass0::loads> in[Form::unroll];
+  packs<1, typename Form::pass0::stores> out[Form::unroll];
+  nothing unused;
+#pragma unroll
+  for (int u = 0; u < Form::unroll; ++u) in[u].load(memory, at[0].moved_if(inside[u], at[u]));
+#pragma unroll
+  for (int u = 0; u < Form::unroll; ++u) Form::pass0::element(constants, {}, unused, in[u], out[u], 0);
+#pragma unroll
+  for (int u = 0; u < Form::unroll; ++u) {
+    if (inside[u]) out[u].store(memory, at[u]);
+  }
 }
 
 template <class Form>
@@ -46,11 +68,15 @@ __device__ __forceinline__ void map(const addressing<Form>& memory, const typena
     at[u] = at[u].template with<0, last>(memory, row);
     at[u].along[last] = first_column + (u % packs_each) * across * width;
     inside[u] = (Form::rank == 1 || row < grid.rows) && at[u].along[last] + width <= grid.length;
-    if (inside[u]) in[u].load(memory, at[u]);
+    if (!Form::gathers && inside[u]) in[u].load(memory, at[u]);
   }
+  if constexpr (Form::gathers) {
+    if (inside[0]) gather_and_store(memory, constants, at, inside);
+  } else {
 #pragma unroll
-  for (int u = 0; u < unroll; ++u) {
-    if (inside[u]) compute_and_store(memory, constants, in[u], at[u]);
+    for (int u = 0; u < unroll; ++u) {
+      if (inside[u]) compute_and_store(memory, constants, in[u], at[u]);
+    }
   }
 
   // Only a single row can end in part of a pack.

@@ -60,6 +60,14 @@ struct position {
     if constexpr (First < End) moved.along[First] = flat;
     return moved;
   }
+
+  __device__ __forceinline__ position moved_if(bool condition, const position& to) const {
+    position moved;
+#pragma unroll
+    for (int axis = 0; axis < Form::rank; ++axis)
+      moved.along[axis] = condition ? to.along[axis] : along[axis];
+    return moved;
+  }
 };
 
 /// The grid as rows of `splits` blocks.
@@ -113,6 +121,9 @@ struct pack<Width, operand<Slot, T, How>> {
       for (int k = 0; k < Width; ++k) {
         if constexpr (How == access::counter) {
           values[k] = reinterpret_cast<long long>(source) + (start + k * step(memory));
+        } else if constexpr (How == access::aligned_counter) {
+          // Spelt so that the compiler sees what the pack's values share.
+          values[k] = ((reinterpret_cast<long long>(source) + start) & -Width) | k;
         } else {
           values[k] = source[start + k * step(memory)];
         }
@@ -136,7 +147,9 @@ struct pack<Width, operand<Slot, T, How>> {
  private:
   template <class Form>
   static __device__ __forceinline__ typename Form::index step(const addressing<Form>& memory) {
-    return How == access::vector ? 1 : How == access::uniform ? 0 : memory.stride[Slot][Form::pack_axis];
+    return How == access::vector || How == access::aligned_counter ? 1
+           : How == access::uniform                                ? 0
+                                                                   : memory.stride[Slot][Form::pack_axis];
   }
 
   template <class Form>

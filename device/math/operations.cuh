@@ -5,6 +5,7 @@
 #include "cupric/detail/operation_table.hpp"
 #include "device/math/complex.cuh"
 #include "device/math/integer.cuh"
+#include "device/math/random.cuh"
 #include "device/math/real.cuh"
 
 namespace cupric::detail::math {

@@ -5,6 +5,16 @@
 
 namespace cupric::detail::math {
 
+/// For adding in place, where a 16-bit float rounds every time.
+template <class T>
+CUPRIC_INLINE T sum_in_type(T a, T b) {
+  if constexpr (short_float_type<T>) {
+    return static_cast<T>(static_cast<float>(a) + static_cast<float>(b));
+  } else {
+    return plus(a, b);
+  }
+}
+
 template <class T>
 struct sum_of {
   using value = T;

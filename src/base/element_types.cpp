@@ -74,4 +74,13 @@ std::string to_text(const scalar& value) {
   }
 }
 
+int128 exact_integer(const scalar& value) {
+  return kind_of(value.type) == kind::signed_integer ? int128{static_cast<std::int64_t>(value.bits)}
+                                                     : int128{value.bits};
+}
+
+scalar integer_scalar(int128 value) {
+  return value < 0 ? scalar(static_cast<std::int64_t>(value)) : scalar(static_cast<std::uint64_t>(value));
+}
+
 }  // namespace cupric::detail

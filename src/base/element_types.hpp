@@ -45,4 +45,9 @@ number_bytes encode(const scalar& value, dtype type);
 
 std::string to_text(const scalar& value);
 
+/// Holds an integer scalar of any type, and the difference of two.
+__extension__ using int128 = __int128;
+int128 exact_integer(const scalar& value);
+scalar integer_scalar(int128 value);
+
 }  // namespace cupric::detail

@@ -11,16 +11,6 @@ namespace {
 /// A `math::located` value of any type: the extreme, then its position.
 constexpr int located_size = 16, position_offset = 8;
 
-operation combining_operation(reduction how) {
-  switch (how) {
-    case reduction::sum: return operation::add;
-    case reduction::prod: return operation::multiply;
-    case reduction::min:
-    case reduction::argmin: return operation::minimum;
-    default: return operation::maximum;
-  }
-}
-
 }  // namespace
 
 accumulator::accumulator(const step& work, int index, int capacity, int width, std::int64_t additions)

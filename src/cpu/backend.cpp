@@ -2,49 +2,19 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
 
 #include "cpu/accumulator.hpp"
-#include "cpu/thread_pool.hpp"
+#include "cpu/indexed.hpp"
+#include "cpu/scanner.hpp"
+#include "cpu/tasks.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
 
-/// Enough work to be worth handing to another core.
-constexpr std::int64_t elements_per_task = 32768;
-/// Rows are split until there are about this many tasks, whatever the core count.
-constexpr std::int64_t tasks_wanted = 256;
-
-int within(std::int64_t extent, int limit) {
-  return static_cast<int>(std::clamp<std::int64_t>(extent, 1, std::max(limit, 1)));
-}
-
-/// The last of a run of axes, unless it is too short to fill a tile and another is longer.
-int axis_to_cut(const step& work, int first_axis, int end_axis) {
-  const auto* extents = work.extents.data();
-  const auto* longest = std::max_element(extents + first_axis, extents + end_axis);
-  return extents[end_axis - 1] >= std::min<std::int64_t>(*longest, 16) ? end_axis - 1
-                                                                       : static_cast<int>(longest - extents);
-}
-
-/// Runs `body(state, item)` for all items, `per_task` at a time. Each worker makes its own state once.
-template <class Make, class Body>
-void for_each_item(std::int64_t items, std::int64_t per_task, Make make_state, Body body) {
-  const std::int64_t tasks = divide_up(items, per_task);
-  std::vector<std::optional<decltype(make_state())>> states(tasks > 1 ? worker_count() : 1);
-  parallel_for(tasks, [&](std::int64_t task, int worker) {
-    if (!states[worker]) states[worker].emplace(make_state());
-    for (std::int64_t item = task * per_task; item < std::min(items, (task + 1) * per_task); ++item)
-      body(*states[worker], item);
-  });
-}
-
 void run_map(const program& code) {
   const step& work = code.work;
   const int last = work.rank - 1;
-  const bool transposes =
-      std::any_of(work.operands.begin(), work.operands.end(),
-                  [&](const step_operand& operand) { return work.is_crosswise(operand); });
+  const bool transposes = work.transposes();
   // A transposed operand needs whole cache lines in both directions.
   const int capacity = transposes ? std::max(code.capacity, 2048) : std::min(code.capacity, 1024);
   const int width =
@@ -202,7 +172,11 @@ class reducer {
 
 void run(const step& work) {
   const program code(work);
-  if (work.reduces()) {
+  if (work.scan >= 0) {
+    run_scan(code);
+  } else if (work.sink >= 0) {
+    run_sink(code);
+  } else if (work.reduces()) {
     reducer(code).run();
   } else {
     run_map(code);

@@ -15,6 +15,9 @@ using loop = void (*)(void* out, const void* const* in, int count);
 using locate_loop = void (*)(void* out, const void* best, const void* tile, const std::int64_t* positions,
                              int height, int width);
 
+/// The inclusive totals of `count` elements, `stride` apart in both places.
+using scan_loop = void (*)(void* out, const void* in, int count, int stride);
+
 struct extreme_loops {
   locate_loop locate;
   /// Of `math::located` values.
@@ -28,6 +31,8 @@ struct loop_table {
   loop convert[number_type_count][number_type_count];
   loop select[number_type_count];
   extreme_loops extremes[number_type_count];
+  /// For the reductions from sum to max.
+  scan_loop scan[4][number_type_count];
 };
 
 /// The best loops that this processor can run.

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "cpu/indexed.hpp"
 #include "cpu/thread_exit.hpp"
 #include "jit/user_functions.hpp"
 
@@ -57,7 +58,7 @@ void machine::run_row_values(int passes_done, const tile& rows, int height) {
 
 void machine::store(bool per_row, const tile& area) {
   for (const step_operand& operand : work_.operands) {
-    if (operand.is_store() && work_.is_per_row(operand) == per_row)
+    if (operand.is_store() && !operand.is_indexed() && work_.is_per_row(operand) == per_row)
       scatter(values_[operand.stored_value], operand, area);
   }
 }
@@ -65,6 +66,8 @@ void machine::store(bool per_row, const tile& area) {
 void machine::run(int index, const tile& area) {
   const instruction& value = work_.code[index];
   const program::binding& bound = code_.bindings[index];
+  // Whoever runs the step does these, since they reach beyond one tile.
+  if (index == work_.scan || index == work_.sink) return;
   if (value.does == instruction::load) {
     const step_operand& operand = work_.operands[value.which];
     const std::byte* dense = bound.must_copy || value.per_row ? nullptr : dense_elements(operand, area);
@@ -83,6 +86,8 @@ void machine::run(int index, const tile& area) {
                 [&] { bound.run(out, inputs.data(), area.size()); });
   } else if (bound.run) {
     bound.run(out, inputs.data(), area.size());
+  } else if (value.does >= instruction::checked) {
+    read_indexed(work_, value, out, inputs.data(), area.size());
   } else {
     move_structs(work_, value, out, inputs.data(), area.size());
   }

@@ -44,7 +44,7 @@ program::program(const step& work) : work(work), bindings(work.code.size()) {
   }
   for (std::size_t slot = 0; slot < work.operands.size(); ++slot) {
     const step_operand& operand = work.operands[slot];
-    if (!operand.is_store() || work.is_per_row(operand)) continue;
+    if (!operand.is_store() || operand.is_indexed() || work.is_per_row(operand)) continue;
     binding& stored = bindings[operand.stored_value];
     stored.spreads = work.code[operand.stored_value].per_row;
     // Nothing is loaded after a pass's last instruction.
@@ -56,7 +56,8 @@ program::program(const step& work) : work(work), bindings(work.code.size()) {
   capacity = static_cast<int>(std::clamp(std::bit_floor(fitting), 256U, 4096U));
 }
 
-/// Constants and per-row values keep their slots. Any other's is free after its last use in any pass.
+/// Constants, per-row values and running totals keep their slots. Any other's is free after its last use in
+/// any pass.
 void program::assign_slots() {
   const int count = static_cast<int>(work.code.size());
   std::vector<int> last_use(count, count);
@@ -64,14 +65,14 @@ void program::assign_slots() {
     for (const int input : work.code[index].operands()) last_use[input] = index;
   }
   for (const instruction& value : work.code) {
-    if (value.does != instruction::reduce) continue;
+    if (!value.combines() && &value - work.code.data() != work.sink) continue;
     for (const int input : value.operands()) last_use[input] = count;
   }
   for (const step_operand& operand : work.operands) {
     if (operand.is_store()) last_use[operand.stored_value] = count;
   }
   const auto is_lasting = [&](int index) {
-    return work.code[index].per_row || work.code[index].does == instruction::constant;
+    return work.code[index].per_row || work.code[index].does == instruction::constant || index == work.scan;
   };
   std::vector<int> free_slots;
   for (int index = 0; index < count; ++index) {

@@ -2,6 +2,7 @@
 // calls must be inlined or have internal linkage, or the linker could mix the builds up.
 #include <sleef.h>
 
+#include "cpu/formula_type.hpp"
 #include "cpu/loops.hpp"
 #include "device/math/complex_functions.cuh"
 #include "device/math/reducers.cuh"
@@ -34,17 +35,6 @@ constexpr bool is_baseline = false;
 constexpr bool has_loops(dtype type) {
   return is_baseline || (CUPRIC_VECTOR_BYTES < 64 ? !is_complex(type) : kind_of(type) == kind::real);
 }
-
-template <class T>
-struct in_formulas {
-  using type = T;
-};
-template <class T>
-struct in_formulas<std::complex<T>> {
-  using type = math::complex<T>;
-};
-template <dtype Type>
-using formula_type = typename in_formulas<type_of<Type>>::type;
 
 /// Bytes vectorise better than bools, and any value of theirs is valid.
 template <class T>
@@ -96,6 +86,36 @@ void locate(void* out, const void* best, const void* tile, const std::int64_t* p
     // If there is a NaN, it is the best.
     while (at < last && static_cast<T>(values[at]) != wanted && !math::is_nan(values[at])) at += width;
     static_cast<math::located<T, std::int64_t>*>(out)[column] = {wanted, positions[at]};
+  }
+}
+
+/// In short runs, which keeps rounding errors small and lets the processor overlap them.
+template <class Reducer>
+void scan_elements(void* out, const void* in, int count, int stride) {
+  using T = typename Reducer::value;
+  constexpr int run_length = 16;
+  T before = Reducer::identity();
+  for (int first = 0; first < count; first += run_length) {
+    T run = Reducer::identity();
+    for (int k = first; k < count && k < first + run_length; ++k) {
+      run = Reducer::combine(run, static_cast<const in_memory<T>*>(in)[k * stride]);
+      static_cast<in_memory<T>*>(out)[k * stride] = first == 0 ? run : Reducer::combine(before, run);
+    }
+    before = first == 0 ? run : Reducer::combine(before, run);
+  }
+}
+
+/// Neighbouring elements share a block, so each is computed once.
+template <int Bits>
+void philox_loop(void* out, const void* const* in, int count) {
+  const auto* const* words = reinterpret_cast<const std::uint64_t* const*>(in);
+  philox_block block{};
+  std::uint64_t stream = 0, seed = 0;
+  for (int k = 0; k < count; ++k) {
+    const std::uint64_t element = words[0][k], wanted = words[1][k] + element / (128 / Bits);
+    if (k == 0 || wanted != stream || words[2][k] != seed)
+      block = philox_at(stream = wanted, 0, seed = words[2][k]);
+    static_cast<std::uint64_t*>(out)[k] = math::part_of<Bits>(block, element);
   }
 }
 
@@ -179,6 +199,8 @@ void add_operation(loop_table& table, std::index_sequence<Input...>) {
     if constexpr (operand_type(Op, Type) != Type ||
                   (is_short_float(Type) && !facts_of(Op).takes.keeps_short_floats)) {
       entry = nullptr;
+    } else if constexpr (Op == operation::random_word || Op == operation::random_pair) {
+      entry = philox_loop<(Op == operation::random_word ? 32 : 64)>;
     } else if constexpr (sleef<Function>::exists && math::real_type<T>) {
       entry = sleef_loop<Function, T, Input...>;
     } else {
@@ -196,7 +218,13 @@ void add_type(loop_table& table) {
       table.convert[index][static_cast<int>(To)] = formula_loop<conversion<formula_type<To>>, T, 0>;
   });
   table.select[index] = select_loop<in_memory<std::conditional_t<is_short_float(Type), std::uint16_t, T>>>;
+  if constexpr (is_baseline && !is_short_float(Type)) {
+    table.scan[static_cast<int>(reduction::sum)][index] = scan_elements<math::sum_of<T>>;
+    table.scan[static_cast<int>(reduction::prod)][index] = scan_elements<math::prod_of<T>>;
+  }
   if constexpr (is_baseline && !is_complex(Type) && !is_short_float(Type)) {
+    table.scan[static_cast<int>(reduction::min)][index] = scan_elements<math::min_of<T>>;
+    table.scan[static_cast<int>(reduction::max)][index] = scan_elements<math::max_of<T>>;
     using least = math::position_of<math::min_of<T>, std::int64_t>;
     using greatest = math::position_of<math::max_of<T>, std::int64_t>;
     table.extremes[index] = {locate<T>, formula_loop<combination<least>, typename least::value, 0, 1>,

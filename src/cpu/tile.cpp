@@ -29,29 +29,17 @@ std::pair<run, run> loops_over(const step_operand& operand, const tile& area) {
   return inner_is_down ? std::pair(across, down) : std::pair(down, across);
 }
 
-/// `Size` is 0 when it is known only at run time.
-template <int Size>
 void copy_run(std::byte* to, std::int64_t to_step, const std::byte* from, std::int64_t from_step, int count,
-              int size) {
-  if constexpr (Size != 0) size = Size;
+              int element_size) {
   if (to_step == 1 && from_step == 1) {
-    std::memcpy(to, from, static_cast<std::size_t>(count) * size);
+    std::memcpy(to, from, static_cast<std::size_t>(count) * element_size);
   } else if (to_step == 1 && from_step == 0 && count > 16) {
-    std::memcpy(to, from, size);
-    repeat_values(to, size, 1, count);
+    std::memcpy(to, from, element_size);
+    repeat_values(to, element_size, 1, count);
   } else {
-    for (int k = 0; k < count; ++k) std::memcpy(to + k * to_step * size, from + k * from_step * size, size);
-  }
-}
-
-auto* copier_for(int size) {
-  switch (size) {
-    case 1: return copy_run<1>;
-    case 2: return copy_run<2>;
-    case 4: return copy_run<4>;
-    case 8: return copy_run<8>;
-    case 16: return copy_run<16>;
-    default: return copy_run<0>;
+    with_element_size(element_size, [=](auto size) {
+      for (int k = 0; k < count; ++k) std::memcpy(to + k * to_step * size, from + k * from_step * size, size);
+    });
   }
 }
 
@@ -94,12 +82,11 @@ std::byte* dense_elements(const step_operand& operand, const tile& area) {
 void gather(void* values, const step_operand& operand, const tile& area) {
   const auto [outer, inner] = loops_over(operand, area);
   const int size = byte_size(operand.type);
-  auto* const copy = copier_for(size);
   std::int64_t offset = offset_of(operand, area);
   for (int line = 0; line < outer.count; ++line, offset += outer.in_memory) {
     std::byte* to = static_cast<std::byte*>(values) + line * outer.in_tile * size;
     if (operand.data) {
-      copy(to, inner.in_tile, operand.data->data() + offset * size, inner.in_memory, inner.count, size);
+      copy_run(to, inner.in_tile, operand.data->data() + offset * size, inner.in_memory, inner.count, size);
     } else {
       for (int k = 0; k < inner.count; ++k)
         reinterpret_cast<std::int64_t*>(to)[k * inner.in_tile] = offset + k * inner.in_memory;
@@ -114,12 +101,11 @@ void scatter(const void* values, const step_operand& operand, const tile& area) 
     return;
   }
   const auto [outer, inner] = loops_over(operand, area);
-  auto* const copy = copier_for(size);
   std::int64_t offset = offset_of(operand, area);
   for (int line = 0; line < outer.count; ++line, offset += outer.in_memory) {
-    copy(operand.data->data() + offset * size, inner.in_memory,
-         static_cast<const std::byte*>(values) + line * outer.in_tile * size, inner.in_tile, inner.count,
-         size);
+    copy_run(operand.data->data() + offset * size, inner.in_memory,
+             static_cast<const std::byte*>(values) + line * outer.in_tile * size, inner.in_tile, inner.count,
+             size);
   }
 }
 

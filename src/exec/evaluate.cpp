@@ -131,6 +131,14 @@ handle stored_value(handle value) {
   return value;
 }
 
+handle contiguous_value(handle value) {
+  value = stored_value(std::move(value));
+  if (!is_row_major(value->extents, value->placed)) compute({&value, 1});
+  return value;
+}
+
+void run_sink(const handle& sink) { run(std::array{goal{sink.get()}}, *sink->place, {}); }
+
 void write(std::span<const handle> destinations, std::span<handle> values) {
   std::array<std::byte, 256> room;
   std::pmr::monotonic_buffer_resource memory(room.data(), room.size());

@@ -14,6 +14,12 @@ void compute(std::span<handle> values);
 /// The array that holds a value, computed now if need be. It may be shared, so it is only for reading.
 handle stored_value(handle value);
 
+/// The same, in row-major order.
+handle contiguous_value(handle value);
+
+/// Runs a node that scatters or compacts. The readers of what it writes have been settled.
+void run_sink(const handle& sink);
+
 /// Writes values that have their destinations' types and broadcast to their shapes.
 void write(std::span<const handle> destinations, std::span<handle> values);
 

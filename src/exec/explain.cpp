@@ -22,6 +22,8 @@ shape extents_of(const step& work, int first, int end) {
 
 std::string describe_loops(const step& work) {
   if (!work.reduces()) return concat("map over ", extents_of(work, 0, work.rank));
+  if (work.scan >= 0)
+    return concat("scan ", counted(work.row_count(), "row", "rows"), " of ", work.row_length());
   return concat("reduce ", counted(work.row_count(), "row", "rows"), " of ",
                 extents_of(work, work.kept_axes, work.rank), " in ", counted(work.passes, "pass", "passes"));
 }

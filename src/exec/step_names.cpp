@@ -55,7 +55,7 @@ class formula_writer {
   std::string statements() {
     std::vector<std::string> all;
     for (const step_operand& operand : work_.operands) {
-      if (!operand.is_store()) continue;
+      if (!operand.is_store() || operand.is_indexed()) continue;
       const std::string& value = formulas_[operand.stored_value].text;
       const bool is_also_read =
           std::find(arrays_.begin(), arrays_.end(), operand.data.get()) != arrays_.end();
@@ -64,6 +64,7 @@ class formula_writer {
                     : value.size() == 1 && value != "i" ? "copy"
                                                         : value);
     }
+    if (work_.sink >= 0) all.push_back(formulas_[work_.sink].text);
     return join(all, "; ");
   }
 
@@ -80,7 +81,9 @@ class formula_writer {
     if (value.does == instruction::load) return {letter_of(work_.operands[value.which])};
     if (value.does == instruction::constant) return {"k"};
     const auto input = [&](int position) -> const formula& { return formulas_[value.inputs[position]]; };
-    if (value.does == instruction::convert) return input(0);
+    if (value.does == instruction::convert || value.does == instruction::checked) return input(0);
+    if (value.does == instruction::gather)
+      return {concat(letter_of(work_.operands[value.which]), '[', input(0).text, ']')};
     const std::string_view name = name_of(value);
     if (name == "negative") return {'-' + input(0).bound_at_least(tightest_binding)};
     for (const infix_operator& each : infix_operators) {
@@ -113,6 +116,7 @@ std::int64_t bytes_moved(const step& work) {
     if (!operand.data) continue;
     std::int64_t bytes = byte_size(operand.type);
     for (int axis = 0; axis < work.rank; ++axis) bytes *= operand.stride(axis) != 0 ? work.extents[axis] : 1;
+    if (operand.is_indexed()) bytes *= std::min(operand.indexed_size, work.size(0, work.rank));
     auto known = std::find_if(arrays.begin(), arrays.end(), [&](const traffic& other) {
       return other.data == operand.data.get() && other.writes == operand.is_store();
     });

@@ -14,6 +14,11 @@ constexpr int most_argument_bytes = 3600;
 /// Each thread of a block keeps its reductions' totals in shared memory.
 constexpr int most_total_bytes = 128;
 constexpr int bytes_per_operand = 8 + 8 * max_rank;
+/// For each node that indexes memory or reports to it.
+constexpr int bytes_per_address = 16;
+
+/// The route to a node that is indexed, which no view has.
+constexpr index_map to_whole_node{.start = {-1}};
 
 /// The repeated work that costs about as much as storing a value and loading it again.
 constexpr int cost_of_storing = 64;
@@ -27,9 +32,7 @@ int argument_bytes_of(const node& value) {
                                          : bytes_per_operand;
 }
 
-int total_bytes_of(const node& value) {
-  return value.is == node_kind::reduce ? total_bytes(value.how, value.type) : 0;
-}
+int total_bytes_of(const node& value) { return value.combines() ? total_bytes(value.how, value.type) : 0; }
 
 /// Whether a group stays within 1 / `fraction` of the limits if it computes a node so many more times.
 bool has_room(const fusion::group& candidate, const node& value, int times = 1, int fraction = 1) {
@@ -81,7 +84,7 @@ void fusion::decide(int index) {
   compute(index, earliest);
   const bool used_elsewhere = chosen.first_use != earliest || uses[earliest].next >= 0;
   if (facts.wanted || used_elsewhere || chosen.outlives_plan) {
-    chosen.stored = uses[earliest].stores = true;
+    chosen.stored = uses[earliest].stores = !value.is_sink();
     groups[uses[earliest].group].argument_bytes += bytes_per_operand;
   }
 }
@@ -89,7 +92,7 @@ void fusion::decide(int index) {
 bool fusion::cheap_to_repeat(int index) const {
   const surveyed_node& facts = nodes_[index];
   if (facts.value->only_rearranges()) return true;
-  if (facts.value->is == node_kind::reduce) return false;
+  if (facts.value->combines()) return false;
   int count = 0;
   bool broadcast = false;
   double evaluations = 0;
@@ -123,8 +126,7 @@ bool fusion::can_compute_once(const surveyed_node& facts, const use& needed) {
   const node& value = *facts.value;
   group& user = groups[needed.group];
   if (!has_room(user, value)) return false;
-  if (value.is != node_kind::reduce) return user.nest.covers(map_of(needed), value.extents);
-  return user.nest.take_reduction(value, map_of(needed), value.extents, needed.inside_row);
+  return user.nest.take(value, map_of(needed), needed.inside_row);
 }
 
 /// Gives a node a use in a group that runs before all its users: a recent one of its shape, or a new one.
@@ -137,10 +139,9 @@ int fusion::place_alone(int index) {
   for (int candidate = first_tried;; ++candidate) {
     if (candidate == static_cast<int>(groups.size())) groups.push_back({loop_nest(value.extents)});
     loop_nest& nest = groups[candidate].nest;
-    if (!has_room(groups[candidate], value, 1, 2)) continue;
+    if (nest.closed || !has_room(groups[candidate], value, 1, 2)) continue;
     const auto map = nest.visit(value.extents);
-    if (!map || (value.is == node_kind::reduce && !nest.take_reduction(value, *map, value.extents, false)))
-      continue;
+    if (!map || !nest.take(value, *map, false)) continue;
     return add_use(value, candidate, add_route(candidate, *map), false);
   }
 }
@@ -154,11 +155,15 @@ void fusion::compute(int index, int use_index) {
   if (!value.only_rearranges()) ++owner.operations;
   owner.cost += cost_of(value);
   owner.total_bytes += total_bytes_of(value);
+  if (value.is >= node_kind::checked) owner.argument_bytes += bytes_per_address;
 
   for (int position = 0; position < value.arity; ++position) {
     const node& input = value.input(position);
     int route_index = needed.route;
-    if (value.is == node_kind::view) {
+    if (position < value.indexed_inputs()) {
+      route_index = add_route(needed.group, to_whole_node);
+      decisions[input.note].must_be_loaded = true;
+    } else if (value.is == node_kind::view) {
       route_index = add_route(needed.group, map_of(needed).then(value.map));
       if (value.flattens && !nodes_[input.note].dense) decisions[input.note].must_be_loaded = true;
     } else if (value.is == node_kind::reduce) {
@@ -169,6 +174,7 @@ void fusion::compute(int index, int use_index) {
     const int added =
         add_use(input, needed.group, route_index, needed.inside_row || value.is == node_kind::reduce);
     uses[use_index].inputs[position] = added;
+    uses[added].indexed = position < value.indexed_inputs();
   }
 }
 

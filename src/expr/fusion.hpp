@@ -30,12 +30,14 @@ class fusion {
     /// The group computes it from `inputs`, which are uses too. Otherwise it is loaded.
     bool computed = false;
     bool stores = false;
+    /// The group takes its memory as a whole, at positions that it computes.
+    bool indexed = false;
     std::array<int, max_function_arity> inputs{};
   };
 
   struct decision {
     int first_use = -1;
-    /// A flattening view reads it, and it is not dense.
+    /// It is indexed, or a flattening view reads it and it is not dense.
     bool must_be_loaded = false;
     bool stored = false;
     /// Something will still hold it when the goals have been computed.

@@ -21,13 +21,15 @@ handle make_over(node_kind is, dtype type, const shape& extents, const handle& i
   return made;
 }
 
-handle broadcasting(node_kind is, dtype type, std::span<node* const> operands) {
-  shape extents = operands[0]->extents;
-  std::optional<device> place = operands[0]->place;
-  for (const node* operand : operands.subspan(1)) {
-    if (!operand->extents.empty() && operand->extents != extents)
-      extents = broadcast_shapes(extents, operand->extents);
-    place = common_place(place, operand->place);
+/// The first `indexed` operands have no say in the shape.
+handle broadcasting(node_kind is, dtype type, std::span<node* const> operands, std::size_t indexed = 0) {
+  shape extents = operands[indexed]->extents;
+  std::optional<device> place;
+  for (std::size_t index = 0; index < operands.size(); ++index) {
+    const node& operand = *operands[index];
+    if (index > indexed && !operand.extents.empty() && operand.extents != extents)
+      extents = broadcast_shapes(extents, operand.extents);
+    place = common_place(place, operand.place);
   }
   handle made = make(is, type, extents);
   made->place = place;
@@ -96,8 +98,11 @@ handle counter(const shape& extents, const layout& placed) {
 
 handle take(const argument& x, dtype scalar_type) {
   if (x.is_scalar()) return constant(x.value, scalar_type);
-  if (x.given && x.given->get()) return std::move(*x.given);
-  if (x.kept && x.kept->get()) return share(**x.kept);
+  if (x.given && x.given->get()) {
+    handle taken = std::move(*x.given);
+    return taken->later ? share(resolved(taken)) : std::move(taken);
+  }
+  if (x.kept && x.kept->get()) return share(resolved(*x.kept));
   return allocate(x.type, 0, current_device());
 }
 
@@ -163,12 +168,56 @@ handle reduce(reduction how, const handle& x, axis_set reduced, int function) {
     (reduced[axis] ? kept : counted)[axis] = 1;
     if (x->extents[axis] == 1) reduced[axis] = false;
   }
-  const bool locates = how == reduction::argmin || how == reduction::argmax;
-  handle made = make_over(node_kind::reduce, locates ? dtype::int64 : x->type, kept, x);
-  if (locates) add_input(*made, *counter(x->extents, row_major(counted)));
+  handle made = make_over(node_kind::reduce, locates(how) ? dtype::int64 : x->type, kept, x);
+  if (locates(how)) add_input(*made, *counter(x->extents, row_major(counted)));
   made->how = how;
   made->function = function;
   made->reduced = reduced;
+  return made;
+}
+
+handle scan(reduction how, const handle& x, int axis, bool exclusive, int function, const handle& restarts) {
+  handle made = restarts.get() ? broadcasting(node_kind::scan, x->type, std::array{x.get(), restarts.get()})
+                               : make_over(node_kind::scan, x->type, x->extents, x);
+  made->how = how;
+  made->function = function;
+  made->mode = exclusive;
+  made->reduced[axis] = true;
+  return made;
+}
+
+handle checked(const handle& index, std::int64_t extent) {
+  return broadcasting(node_kind::checked, dtype::int64,
+                      std::array{index.get(), constant(extent, dtype::int64).get()});
+}
+
+handle gather(const handle& source, const handle& position) {
+  return broadcasting(node_kind::gather, source->type, std::array{source.get(), position.get()}, 1);
+}
+
+handle search(const handle& sorted, const handle& value, bool after_equals) {
+  handle made = broadcasting(node_kind::search, dtype::int64, std::array{sorted.get(), value.get()}, 1);
+  made->mode = after_equals;
+  return made;
+}
+
+handle scatter(scatter_mode mode, const handle& target, const handle& value, const handle& position,
+               const handle& condition) {
+  handle made = broadcasting(node_kind::scatter, target->type,
+                             std::array{target.get(), value.get(), position.get(), condition.get()}, 1);
+  made->mode = static_cast<std::uint8_t>(mode);
+  return made;
+}
+
+handle compact(const handle& target, const handle& count, const handle& value, const handle& condition) {
+  return broadcasting(node_kind::compact, target->type,
+                      std::array{target.get(), count.get(), value.get(), condition.get()}, 2);
+}
+
+handle deferred(std::unique_ptr<deferred_value> later, dtype type, device place) {
+  handle made = make(node_kind::deferred, type, {});
+  made->place = place;
+  made->later = std::move(later);
   return made;
 }
 

@@ -44,6 +44,20 @@ handle view(const handle& x, const shape& extents, index_map map, bool flattens 
 /// Keeps the axes. They hold at least two elements.
 handle reduce(reduction how, const handle& x, axis_set reduced, int function = -1);
 
+/// The axis has at least two elements. `restarts`, if there are any, broadcast to `x`.
+handle scan(reduction how, const handle& x, int axis, bool exclusive, int function = -1,
+            const handle& restarts = {});
+
+// What these index is not empty, and is a contiguous array or an expression. Positions are int32 or int64.
+handle checked(const handle& index, std::int64_t extent);
+handle gather(const handle& source, const handle& position);
+handle search(const handle& sorted, const handle& value, bool after_equals);
+handle scatter(scatter_mode mode, const handle& target, const handle& value, const handle& position,
+               const handle& condition);
+handle compact(const handle& target, const handle& count, const handle& value, const handle& condition);
+
+handle deferred(std::unique_ptr<deferred_value> later, dtype type, device place);
+
 /// The device of both, or of the one that has one. Throws if they differ.
 std::optional<device> common_place(std::optional<device> a, std::optional<device> b);
 

@@ -63,9 +63,23 @@ double loop_nest::evaluations(const index_map& map) const {
   return count;
 }
 
+bool loop_nest::take(const node& value, const index_map& map, bool inside_row) {
+  if (value.is == node_kind::reduce) return take_reduction(value, map, value.extents, inside_row);
+  if (!covers(map, value.extents)) return false;
+  closed |= value.is_sink();
+  return value.is != node_kind::scan || take_scan(value, map);
+}
+
+bool loop_nest::take_scan(const node& scan, const index_map& map) {
+  if (closed || reduced.any()) return false;
+  for (int axis = 0; axis < extents.size(); ++axis)
+    reduced[axis] = map.step[axis] == 1 && scan.reduced[map.axis[axis]];
+  return closed = reduced.any();
+}
+
 bool loop_nest::take_reduction(const node& reduction, const index_map& map, const shape& elements,
                                bool inside_row) {
-  if (!is_one_to_one(map, elements)) return false;
+  if (closed || !is_one_to_one(map, elements)) return false;
   const axis_set ignored = ignored_axes(map);
   const shape row = row_shape(reduction);
   if (ignored.none() && reduced.none()) {

@@ -23,6 +23,9 @@ struct loop_nest {
   /// How often a node is computed through the map.
   double evaluations(const index_map& map) const;
 
+  /// Whether the node can be computed here, once for each element. If so, the nest reduces or scans as it
+  /// does.
+  bool take(const node& value, const index_map& map, bool inside_row);
   /// Makes the nest reduce as the node does, if it can do so for a use of `elements` through `map`.
   /// `inside_row` says that the use comes while a row is still being gone through.
   bool take_reduction(const node& reduction, const index_map& map, const shape& elements, bool inside_row);
@@ -30,9 +33,13 @@ struct loop_nest {
   index_map map_to_input(const node& reduction, index_map to_result) const;
 
   shape extents;
+  /// Or scanned.
   axis_set reduced;
+  /// It has a scan or a sink, whose loops leave no room for a reduction or for other results.
+  bool closed = false;
 
  private:
+  bool take_scan(const node& scan, const index_map& map);
   axis_set ignored_axes(const index_map& map) const;
   bool is_one_to_one(const index_map& map, const shape& elements) const;
   shape extents_of(axis_set chosen) const;

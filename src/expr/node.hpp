@@ -51,6 +51,35 @@ enum class node_kind : std::uint8_t {
   /// Its input combined by `how` over the axes in `reduced`, which stay with extent 1. To locate an
   /// extreme, a second input gives each element's position.
   reduce,
+  /// Its input's running totals by `how` along the axis in `reduced`, which are exclusive if `mode` says so.
+  /// A second input is true where they start again.
+  scan,
+  /// Its first input as an index below its second, counted from the end if negative. One out of range is
+  /// reported, and gives 0.
+  checked,
+
+  // These index their first input by row-major position, and broadcast the others.
+  /// The element at a position.
+  gather,
+  /// Where a value would go among the ascending elements: after its equals if `mode` says so.
+  search,
+  /// Puts a value at a position by `mode`, where a condition holds. It is only ever a goal.
+  scatter,
+  /// Packs the values for which a condition holds, and writes how many to its second input. Also only a goal.
+  compact,
+
+  /// Stands for the node that `later` gives when it is first needed. It is never an input.
+  deferred,
+};
+
+/// How a scattered value meets the element that is there. `count` adds 1.
+enum class scatter_mode : std::uint8_t { store, add, count, max };
+
+/// A value whose shape takes work to find, or that may be written to instead of being read.
+struct deferred_value {
+  virtual ~deferred_value() = default;
+  /// The same node every time.
+  virtual const handle& value() = 0;
 };
 
 struct node {
@@ -61,6 +90,10 @@ struct node {
   const std::byte* constant_bytes() const { return long_value ? long_value.get() : value.data(); }
   node& input(int index) const { return *edges[index].source; }
   bool is_leaf() const { return arity == 0; }
+  bool is_sink() const { return is == node_kind::scatter || is == node_kind::compact; }
+  bool combines() const { return is == node_kind::reduce || is == node_kind::scan; }
+  /// How many of its first inputs it takes whole, from memory.
+  int indexed_inputs() const { return is == node_kind::compact ? 2 : is >= node_kind::gather; }
   /// Whether its elements are just its input's, so that it costs nothing.
   bool only_rearranges() const {
     return is == node_kind::view || (is == node_kind::convert && input(0).type == type);
@@ -93,10 +126,12 @@ struct node {
 
   operation op{};
   reduction how{};
-  /// For a call or a custom reduction.
+  std::uint8_t mode = 0;
+  /// For a call, or a custom reduction or scan.
   int function = -1;
   int offset = 0;
   std::unique_ptr<std::byte[]> long_value;
+  std::unique_ptr<deferred_value> later;
   /// For a view: `map` runs past the end of an axis, which is right only for row-major data.
   bool flattens = false;
   axis_set reduced;
@@ -115,6 +150,9 @@ struct node {
 inline footprint footprint_of(const node& array) {
   return {array.extents.begin(), array.extents.size(), array.placed, byte_size(array.type)};
 }
+
+/// The node that a handle stands for.
+inline node& resolved(const handle& x) { return x->later ? *x->later->value() : *x; }
 
 /// A number that no node's `last_walk` has yet.
 std::uint64_t begin_walk();

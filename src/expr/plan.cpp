@@ -10,6 +10,8 @@ namespace cupric::detail {
 namespace {
 
 footprint footprint_of(const step& work, const step_operand& operand) {
+  if (operand.is_indexed())
+    return {&operand.indexed_size, 1, {{1}, operand.placed.offset}, byte_size(operand.type)};
   return {work.extents.data(), work.rank, operand.placed, byte_size(operand.type)};
 }
 
@@ -25,8 +27,8 @@ bool conflicts(std::span<const step> from_writer_on, const step_operand& written
     for (const step_operand& other : work.operands) {
       if (&other == &written || other.data != written.data) continue;
       // Each element is then read by the thread that writes it, and first.
-      const bool same_elements =
-          &work == &writer && other.type == written.type && other.placed == written.placed;
+      const bool same_elements = &work == &writer && !other.is_indexed() && other.type == written.type &&
+                                 other.placed == written.placed;
       if (same_elements && !other.is_store() && !is_written_repeatedly(writer, written)) continue;
       if (footprint_of(work, other).may_overlap(footprint_of(writer, written))) return true;
     }
@@ -72,6 +74,9 @@ plan::plan(std::span<const goal> goals, device place) {
         for (int position = 0; position < value.arity; ++position)
           inputs[position] = values[needed.inputs[position]];
         values[each] = emit::compute(work, value, {inputs.data(), value.arity});
+      } else if (needed.indexed) {
+        values[each] =
+            emit::indexed(work, data, value.type, existing ? existing->placed.offset : 0, value.size);
       } else if (value.is == node_kind::constant) {
         values[each] = emit::constant(work, value.type, value.constant_bytes());
       } else {

@@ -54,7 +54,8 @@ int statement::describe(node& value) {
 
   std::uint64_t facts = 0;
   const auto pack = [&](auto field, int bits) { facts = facts << bits | static_cast<std::uint64_t>(field); };
-  pack(value.is, 4), pack(value.type, 12), pack(value.op, 8), pack(value.how, 4), pack(value.arity, 4);
+  pack(value.is, 5), pack(value.mode, 2), pack(value.type, 12), pack(value.op, 8), pack(value.how, 4),
+      pack(value.arity, 4);
   pack(value.extents.size(), 4), pack(value.reduced.to_ulong(), 8), pack(value.flattens, 1);
   // These two decide whether it outlives the plan.
   if (!value.is_leaf()) pack(std::min(value.handle_count, 2), 2), pack(std::min(value.user_count, 1023), 10);

@@ -1,5 +1,6 @@
 #include "expr/step.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "jit/user_functions.hpp"
@@ -7,6 +8,8 @@
 namespace cupric::detail {
 
 namespace {
+
+constexpr int cost_of_a_gather = 4, cost_of_a_search = 100;
 
 int cost_of(operation op, dtype type) {
   return facts_of(op).cost * (is_complex(type) ? 6 : 1) * (real_part(type) == dtype::float64 ? 2 : 1);
@@ -43,6 +46,11 @@ bool step::is_crosswise(const step_operand& operand) const {
          fastest_axis(operand) == rank - 2;
 }
 
+bool step::transposes() const {
+  return std::any_of(operands.begin(), operands.end(),
+                     [&](const step_operand& operand) { return is_crosswise(operand); });
+}
+
 bool step::rows_are_contiguous() const {
   double along_minus_across = 0;
   for (const step_operand& operand : operands) {
@@ -63,7 +71,7 @@ std::vector<int> instructions_of_pass(const step& work, int pass) {
   }
   for (std::size_t index = work.code.size(); index-- > 0;) {
     const instruction& value = work.code[index];
-    if (!needed[index] && (value.does != instruction::reduce || value.passes_before != pass + 1)) continue;
+    if (value.combines() ? value.passes_before != pass + 1 : !needed[index]) continue;
     for (const int input : value.operands()) needed[input] = !work.code[input].per_row;
   }
   std::vector<int> order;
@@ -76,24 +84,43 @@ std::vector<int> instructions_of_pass(const step& work, int pass) {
 
 int cost_of(const node& value) {
   if (value.is == node_kind::apply) return cost_of(value.op, value.input(0).type);
+  if (value.is == node_kind::gather) return cost_of_a_gather;
+  if (value.is == node_kind::search) return cost_of_a_search;
   return value.function >= 0 ? jit::function_numbered(value.function).cost : !value.only_rearranges();
 }
 
 int cost_of(const step& work, const instruction& value) {
   if (value.does == instruction::apply) return cost_of(value.op(), work.code[value.inputs[0]].type);
+  if (value.reads_indexed()) return value.does == instruction::gather ? cost_of_a_gather : cost_of_a_search;
   return value.runs_users_code() ? jit::function_numbered(value.which).cost : 1;
 }
 
+operation combining_operation(reduction how) {
+  switch (how) {
+    case reduction::sum: return operation::add;
+    case reduction::prod: return operation::multiply;
+    case reduction::min:
+    case reduction::argmin: return operation::minimum;
+    default: return operation::maximum;
+  }
+}
+
 int total_bytes(reduction how, dtype result) {
-  if (how == reduction::argmin || how == reduction::argmax) return 16;
+  if (locates(how)) return 16;
   // A user's total also says whether it has any elements yet.
   return static_cast<int>(
       divide_up(byte_size(result) + (how == reduction::custom ? alignment_of(result) : 0), 8) * 8);
 }
 
+std::string_view name_of(reduction how) {
+  static constexpr std::array names{"sum", "prod", "min", "max", "argmin", "argmax", "all", "any", "reduce"};
+  return names.at(static_cast<int>(how));
+}
+
 std::string_view name_of(const instruction& value) {
-  static constexpr std::array reductions{"sum",    "prod", "min", "max",   "argmin",
-                                         "argmax", "all",  "any", "reduce"};
+  static constexpr std::array scans{
+      "cumulative_sum", "cumulative_prod", "cumulative_min", "cumulative_max", "", "", "", "", "scan"};
+  static constexpr std::array scatters{"put", "add_at", "count", "max_at"};
   switch (value.does) {
     case instruction::load: return "load";
     case instruction::constant: return "scalar";
@@ -102,7 +129,13 @@ std::string_view name_of(const instruction& value) {
     case instruction::select: return "where";
     case instruction::call: return "function";
     case instruction::field: return "field";
-    default: return reductions.at(static_cast<int>(value.how));
+    case instruction::scan: return scans.at(static_cast<int>(value.how));
+    case instruction::checked: return "index";
+    case instruction::gather: return "take";
+    case instruction::search: return "searchsorted";
+    case instruction::scatter: return scatters.at(value.mode);
+    case instruction::compact: return "filter";
+    default: return name_of(value.how);
   }
 }
 

@@ -16,7 +16,10 @@ struct step_operand {
   layout placed;
   /// The instruction whose value is written here, or -1 if the operand is read.
   int stored_value = -1;
+  /// For an operand that is indexed, and so has no strides: how many elements follow from its first.
+  std::int64_t indexed_size = 0;
 
+  bool is_indexed() const { return indexed_size > 0; }
   bool is_store() const { return stored_value >= 0; }
   std::int64_t stride(int axis) const { return placed.strides[axis]; }
   std::byte* first_element() const { return data->data() + placed.offset * byte_size(type); }
@@ -24,29 +27,51 @@ struct step_operand {
 
 /// A value, computed from earlier ones. Its bytes are part of a kernel's key, so it has no padding.
 struct instruction {
-  enum code : std::uint8_t { load, constant, convert, apply, select, call, field, reduce };
+  enum code : std::uint8_t {
+    load,
+    constant,
+    convert,
+    apply,
+    select,
+    call,
+    field,
+    reduce,
+    scan,
+    checked,
+    gather,
+    search,
+    scatter,
+    compact
+  };
 
   operation op() const { return static_cast<operation>(which); }
-  bool locates() const { return how == reduction::argmin || how == reduction::argmax; }
-  bool runs_users_code() const { return does == call || (does == reduce && how == reduction::custom); }
+  bool locates() const { return detail::locates(how); }
+  bool combines() const { return does == reduce || does == scan; }
+  bool runs_users_code() const { return does == call || (combines() && how == reduction::custom); }
+  bool reads_indexed() const { return does == gather || does == search; }
+  scatter_mode scatters_by() const { return static_cast<scatter_mode>(mode); }
   std::span<const std::int16_t> operands() const { return {inputs.data(), arity}; }
   friend bool operator==(const instruction&, const instruction&) = default;
 
   code does;
   std::uint8_t arity = 0;
   dtype type;
-  /// The operand, constant, operation or user's function, or a field's offset.
+  /// The operand, constant, operation or user's function, or a field's offset. A `compact` writes its count
+  /// to the next operand.
   std::uint16_t which = 0;
   std::array<std::int16_t, max_function_arity> inputs{};
   /// How many passes over the row must finish before it can be computed.
-  std::uint16_t passes_before = 0;
+  std::uint8_t passes_before = 0;
+  /// Its node's.
+  std::uint8_t mode = 0;
   reduction how = reduction::sum;
   /// In a step that reduces: it is the same along a whole row.
   bool per_row = false;
 };
 
 /// Runs `code` at each index of `extents`. The axes from `kept_axes` on make a row, and each `reduce`
-/// combines a row into one value that later instructions may use. A step with no rows is a plain map.
+/// combines a row into one value that later instructions may use. Or a row is one axis, and one `scan`
+/// goes along it, between two passes. A step with no rows is a map, which may end in one sink.
 struct step {
   step(device place, std::pmr::memory_resource* memory)
       : place(place), operands(memory), constants(memory), code(memory) {}
@@ -62,6 +87,8 @@ struct step {
   bool is_crosswise(const step_operand& operand) const;
   /// In a step that reduces: most of its traffic is contiguous along the rows, not across them.
   bool rows_are_contiguous() const;
+  /// In a map: some operand is crosswise.
+  bool transposes() const;
 
   device place;
   int rank = 0;
@@ -71,6 +98,8 @@ struct step {
   int passes = 1;
   /// A row's elements must be combined in their order.
   bool ordered = false;
+  /// The instruction that scans, and the one that scatters or compacts, or -1.
+  int scan = -1, sink = -1;
   std::pmr::vector<step_operand> operands;
   /// They point into the nodes.
   std::pmr::vector<const std::byte*> constants;
@@ -84,10 +113,14 @@ std::vector<int> instructions_of_pass(const step& work, int pass);
 int cost_of(const node& value);
 int cost_of(const step& work, const instruction& value);
 
+/// What a built-in reduction or scan combines two values with.
+operation combining_operation(reduction how);
+
 /// An upper bound on the size of a reduction's running total.
 int total_bytes(reduction how, dtype result);
 
 /// A short name for what an instruction does.
 std::string_view name_of(const instruction& value);
+std::string_view name_of(reduction how);
 
 }  // namespace cupric::detail

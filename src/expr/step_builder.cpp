@@ -8,11 +8,12 @@ namespace cupric::detail::emit {
 namespace {
 
 int add(step& work, instruction::code does, dtype type, int which, std::span<const int> inputs = {},
-        reduction how = reduction::sum) {
+        reduction how = reduction::sum, std::uint8_t mode = 0) {
   instruction value{.does = does,
                     .arity = static_cast<std::uint8_t>(inputs.size()),
                     .type = type,
                     .which = static_cast<std::uint16_t>(which),
+                    .mode = mode,
                     .how = how};
   std::copy(inputs.begin(), inputs.end(), value.inputs.begin());
   auto known = std::find_if(work.code.begin(), work.code.end(), [&](const instruction& other) {
@@ -37,6 +38,27 @@ int apply(step& work, operation op, dtype result, std::span<const int> inputs) {
   const int value = add(work, instruction::apply, result_type(op, computed), static_cast<int>(op),
                         {widened.data(), inputs.size()});
   return convert(work, value, result);
+}
+
+/// The first inputs are operands, not values.
+int index_into(step& work, instruction::code does, const node& computed, std::span<const int> inputs) {
+  const int indexed = computed.indexed_inputs();
+  const int value =
+      add(work, does, computed.type, inputs[0], inputs.subspan(indexed), reduction::sum, computed.mode);
+  if (!computed.is_sink()) return value;
+  for (const int slot : inputs.first(indexed)) work.operands[slot].stored_value = value;
+  return work.sink = value;
+}
+
+int slot_for(step& work, const step_operand& wanted) {
+  const auto known =
+      std::find_if(work.operands.begin(), work.operands.end(), [&](const step_operand& operand) {
+        return operand.data == wanted.data && operand.type == wanted.type && !operand.is_store() &&
+               operand.placed == wanted.placed && operand.indexed_size == wanted.indexed_size;
+      });
+  const auto slot = static_cast<int>(known - work.operands.begin());
+  if (known == work.operands.end()) work.operands.push_back(wanted);
+  return slot;
 }
 
 using axis_order = std::array<int, max_rank>;
@@ -123,8 +145,8 @@ void find_passes(step& work) {
       value.per_row &= work.code[input].per_row;
       value.passes_before = std::max(value.passes_before, work.code[input].passes_before);
     }
-    if (value.does == instruction::reduce) {
-      value.per_row = true;
+    if (value.combines()) {
+      value.per_row = value.does == instruction::reduce;
       work.passes = std::max<int>(work.passes, ++value.passes_before);
     }
   }
@@ -137,12 +159,12 @@ void find_passes(step& work) {
 }  // namespace
 
 int load(step& work, const std::shared_ptr<storage>& data, dtype type, const layout& placed) {
-  auto known = std::find_if(work.operands.begin(), work.operands.end(), [&](const step_operand& operand) {
-    return operand.data == data && operand.type == type && !operand.is_store() && operand.placed == placed;
-  });
-  const auto slot = static_cast<int>(known - work.operands.begin());
-  if (known == work.operands.end()) work.operands.push_back({data, type, placed});
-  return add(work, instruction::load, type, slot);
+  return add(work, instruction::load, type, slot_for(work, {data, type, placed}));
+}
+
+int indexed(step& work, const std::shared_ptr<storage>& data, dtype type, std::int64_t offset,
+            std::int64_t size) {
+  return slot_for(work, {.data = data, .type = type, .placed = {.offset = offset}, .indexed_size = size});
 }
 
 int constant(step& work, dtype type, const std::byte* value) {
@@ -161,6 +183,14 @@ int compute(step& work, const node& computed, std::span<const int> inputs) {
       work.ordered |= computed.how == reduction::custom;
       return add(work, instruction::reduce, computed.type, std::max(computed.function, 0), inputs,
                  computed.how);
+    case node_kind::scan:
+      return work.scan = add(work, instruction::scan, computed.type, std::max(computed.function, 0), inputs,
+                             computed.how, computed.mode);
+    case node_kind::checked: return add(work, instruction::checked, computed.type, 0, inputs);
+    case node_kind::gather: return index_into(work, instruction::gather, computed, inputs);
+    case node_kind::search: return index_into(work, instruction::search, computed, inputs);
+    case node_kind::scatter: return index_into(work, instruction::scatter, computed, inputs);
+    case node_kind::compact: return index_into(work, instruction::compact, computed, inputs);
     default: return convert(work, inputs[0], computed.type);
   }
 }
@@ -178,12 +208,13 @@ void finish(step& work, axis_set reduced) {
   }
   work.kept_axes = work.rank - (reduced.any() ? static_cast<int>(reduced.count()) : 0);
   if (work.rank > 1) {
-    sort_axes(work, reduced);
+    // A sink takes its elements in row-major order.
+    if (work.sink < 0) sort_axes(work, reduced);
     merge_axes(work);
   }
   if (work.reduces()) {
     find_passes(work);
-  } else if (work.rank > 2) {
+  } else if (work.rank > 2 && work.sink < 0) {
     pair_transposed_axes(work);
   }
 }

@@ -7,6 +7,9 @@ namespace cupric::detail::emit {
 
 /// A counter, if `data` is null.
 int load(step& work, const std::shared_ptr<storage>& data, dtype type, const layout& placed);
+/// Gives an operand's number, which `compute` takes for an input that is indexed.
+int indexed(step& work, const std::shared_ptr<storage>& data, dtype type, std::int64_t offset,
+            std::int64_t size);
 int constant(step& work, dtype type, const std::byte* value);
 /// What a node that is not a leaf computes from these inputs.
 int compute(step& work, const node& computed, std::span<const int> inputs);

@@ -14,14 +14,14 @@ surveyed_node describe(node& value, std::span<surveyed_node> earlier) {
   surveyed_node facts{.value = &value};
   for (const edge& use : value.inputs()) ++earlier[use.source->note].users_here;
   if (value.is == node_kind::constant) return facts;
-  if (value.is_leaf() || value.is == node_kind::reduce) {
+  if (value.is_leaf() || value.combines()) {
     facts.work = load_cost;
-    facts.reduction = value.is_leaf() ? nullptr : &value;
+    facts.reduction = value.is == node_kind::reduce ? &value : nullptr;
     facts.dense = !value.is_leaf() || is_row_major(value.extents, value.placed);
     return facts;
   }
   facts.arithmetic = facts.work = cost_of(value);
-  for (const edge& use : value.inputs()) {
+  for (const edge& use : value.inputs().subspan(value.indexed_inputs())) {
     const surveyed_node& input = earlier[use.source->note];
     facts.arithmetic = std::min(facts.arithmetic + input.arithmetic, cost_ceiling);
     facts.work = std::min(facts.work + input.work, cost_ceiling);

@@ -19,7 +19,7 @@ struct goal {
 struct surveyed_node {
   node* value;
   const goal* wanted = nullptr;
-  /// The cost of its operations, counting shared ones again and stopping at reductions.
+  /// The cost of its operations, counting shared ones again and stopping at reductions and scans.
   int arithmetic = 0;
   /// The same, with its loads.
   int work = 0;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cupric/error.hpp"
+#include "runtime/bad_indices.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
@@ -41,8 +42,15 @@ void kernel_arguments::write(const step& work, const schedule& plan, void* parti
 
   begin_argument(1);
   for (const instruction& value : work.code) {
-    if (value.does != instruction::constant) continue;
-    put_bytes(work.constants[value.which], byte_size(value.type), alignment_of(value.type));
+    if (value.does == instruction::constant) {
+      put_bytes(work.constants[value.which], byte_size(value.type), alignment_of(value.type));
+    } else if (value.does == instruction::checked) {
+      put(bad_index_report());
+    } else if (value.does > instruction::checked) {
+      const step_operand& operand = work.operands[value.which];
+      put(kernels::indexed<std::byte>{operand.first_element(), operand.indexed_size});
+      if (value.does == instruction::compact) put(work.operands[value.which + 1].first_element());
+    }
   }
 
   begin_argument(2);

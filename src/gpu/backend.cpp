@@ -32,6 +32,12 @@ generated_kernel& kernel_for(gpu_context& gpu, const step& work, const variant& 
 
 }  // namespace
 
+void allocate_zeros(buffer& scratch, stream& on) {
+  scratch.allocate();
+  scratch.will_use(on, true);
+  CUPRIC_DRIVER(cuMemsetD32Async, scratch.data(), 0U, scratch.bytes() / 4, on.native());
+}
+
 void run(const step& work) {
   gpu_context& gpu = gpu_context::of(work.place);
   const context_scope current(gpu);
@@ -40,9 +46,11 @@ void run(const step& work) {
   if (plan.most_splits > 1) split_to_fill(plan, kernel.resident_blocks);
 
   stream& on = gpu.current_stream();
-  buffer partials(work.place, plan.splits > 1 ? plan.rows * plan.splits * plan.partial_bytes : 0);
-  partials.allocate();
-  kernel_arguments arguments(work, plan, partials.data(), partials.data() ? on.arrival_counters() : nullptr);
+  const std::int64_t partial_bytes = plan.splits > 1 ? plan.rows * plan.splits * plan.partial_bytes : 0;
+  buffer partials(work.place, partial_bytes + plan.mailbox_bytes);
+  plan.mailbox_bytes > 0 ? allocate_zeros(partials, on) : partials.allocate();
+  kernel_arguments arguments(work, plan, partials.data(),
+                             partial_bytes > 0 ? on.arrival_counters() : nullptr);
   for (const step_operand& operand : work.operands) {
     if (operand.data) operand.data->will_use(on, operand.is_store());
   }

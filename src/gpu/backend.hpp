@@ -11,4 +11,7 @@ void run(const step& work);
 /// Under `CUPRIC_VERIFY`, compiles the kernel that a GPU would need for the step.
 void verify(const step& work);
 
+/// For scratch memory of whole words. The GPU is current.
+void allocate_zeros(buffer& scratch, stream& on);
+
 }  // namespace cupric::detail::gpu

@@ -8,8 +8,9 @@
 namespace cupric::detail::gpu {
 namespace {
 
-constexpr std::array template_names{"map", "tiled_map", "reduce_rows", "reduce_columns"};
-constexpr std::array access_names{"vector", "uniform", "strided", "crosswise", "counter"};
+constexpr std::array template_names{"map",       "tiled_map",    "reduce_rows", "reduce_columns",
+                                    "scan_rows", "scan_columns", "scatter",     "compact"};
+constexpr std::array access_names{"vector", "uniform", "strided", "crosswise", "counter", "aligned_counter"};
 constexpr std::array<std::string_view, number_type_count> type_names{"bool",
                                                                      "signed char",
                                                                      "short",
@@ -26,12 +27,6 @@ constexpr std::array<std::string_view, number_type_count> type_names{"bool",
                                                                      "cupric::detail::math::complex<float>",
                                                                      "cupric::detail::math::complex<double>"};
 
-std::string device_type(dtype type) {
-  if (is_struct(type))
-    return concat("cupric::detail::kernels::opaque<", byte_size(type), ", ", alignment_of(type), '>');
-  return std::string(type_names.at(static_cast<int>(type)));
-}
-
 /// The users' functions of a step, named by their order in it so that the source is the same in every run.
 std::vector<jit::function_call> calls_of(const step& work) {
   std::vector<jit::function_call> calls;
@@ -39,8 +34,9 @@ std::vector<jit::function_call> calls_of(const step& work) {
     const auto is_same = [&](const jit::function_call& call) { return call.number == value.which; };
     if (!value.runs_users_code() || std::any_of(calls.begin(), calls.end(), is_same)) continue;
     calls.push_back({value.which, concat("cupric_function_", calls.size()), {device_type(value.type)}});
-    for (const int input : value.operands()) calls.back().types.push_back(device_type(work.code[input].type));
-    if (value.does == instruction::reduce) calls.back().types.push_back(device_type(value.type));
+    for (int position = 0; position < (value.combines() ? 2 : value.arity); ++position)
+      calls.back().types.push_back(
+          device_type(value.combines() ? value.type : work.code[value.inputs[position]].type));
   }
   return calls;
 }
@@ -56,7 +52,8 @@ class generator {
     for (const int index :
          select([&](const instruction& value) { return is_load(value) && !value.per_row; })) {
       // Several rows are in flight only if all their loads come first.
-      held_[index] = form.resident && (passes_using[index] > 1 || form.rows_each > 1);
+      held_[index] = form.kind == kernel_template::reduce_rows && form.resident &&
+                     (passes_using[index] > 1 || form.rows_each > 1);
     }
   }
 
@@ -84,12 +81,16 @@ class generator {
     if (!select([](const instruction& value) { return is_complex(value.type); }).empty()) {
       line("#include \"device/math/complex_functions.cuh\"");
     }
+    if (!select(has_address).empty()) line("#include \"device/kernels/indexing.cuh\"");
     for (const jit::function_call& call : calls_) line(call.signature(), ';');
     line("namespace cupric::detail::kernels {\nstruct form {");
     write_settings();
-    write_struct(
-        "constants", [](const instruction& value) { return value.does == instruction::constant; }, 'c');
-    write_struct("row", is_row_value, 'v');
+    write_constants();
+    line("  struct row {");
+    for (const int index : select(is_row_value))
+      line("    ", device_type(work_.code[index].type), " v", index, ';');
+    line("  };");
+    if (work_.sink >= 0) write_sink();
     if (work_.reduces()) write_row_functions();
     std::vector<std::string> passes;
     for (int pass = 0; pass < work_.passes; ++pass) {
@@ -112,6 +113,7 @@ class generator {
   }
 
   static bool is_load(const instruction& value) { return value.does == instruction::load; }
+  static bool has_address(const instruction& value) { return value.does >= instruction::checked; }
   static bool is_row_value(const instruction& value) {
     return value.per_row && value.does != instruction::constant;
   }
@@ -134,7 +136,8 @@ class generator {
     std::vector<int> slots;
     for (std::size_t slot = 0; slot < work_.operands.size(); ++slot) {
       const step_operand& operand = work_.operands[slot];
-      if (operand.is_store() && work_.is_per_row(operand) == per_row) slots.push_back(static_cast<int>(slot));
+      if (operand.is_store() && !operand.is_indexed() && work_.is_per_row(operand) == per_row)
+        slots.push_back(static_cast<int>(slot));
     }
     return slots;
   }
@@ -175,6 +178,15 @@ class generator {
       case instruction::field:
         return concat("field_at<", device_type(value.type), ", ", value.which, ">(", inputs[0], ')');
       case instruction::select: return concat(inputs[0], " ? ", inputs[1], " : ", inputs[2]);
+      case instruction::scan:
+        return concat("held", value.arity > 1 ? ".total" : "", value.runs_users_code() ? ".total" : "");
+      case instruction::checked: return concat("checked_index(", join(inputs, ", "), ", c.c", index, ')');
+      case instruction::gather: return concat("gathered(c.c", index, ", ", inputs[0], ')');
+      case instruction::search:
+        return concat("insertion_point<", value.mode != 0, ">(c.c", index, ".first, c.c", index, ".size, ",
+                      inputs[0], ')');
+      case instruction::scatter:
+      case instruction::compact: return concat('{', join(inputs, ", "), '}');
       default: return concat(facts_of(value.op()).name, "_op::apply(", join(inputs, ", "), ')');
     }
   }
@@ -187,14 +199,45 @@ class generator {
          ", unroll = ", form_.unroll, ", tile = ", form_.tile, ", rows_each = ", form_.rows_each, ';');
     line("  static constexpr bool unrolls_down = ", form_.unrolls_down, ", resident = ", form_.resident,
          ", ordered = ", work_.ordered, ';');
+    const auto gathers = [](const instruction& value) { return value.reads_indexed(); };
+    line("  static constexpr bool gathers = ", !select(gathers).empty(),
+         ", exclusive = ", work_.scan >= 0 && work_.code[work_.scan].mode != 0, ';');
   }
 
-  template <class Predicate>
-  void write_struct(std::string_view name, Predicate is_member, char prefix) {
-    line("  struct ", name, " {");
-    for (const int index : select(is_member))
-      line("    ", device_type(work_.code[index].type), ' ', prefix, index, ';');
+  /// gpu/arguments.cpp writes this layout.
+  void write_constants() {
+    line("  struct constants {");
+    for (const int index : select([](const instruction& value) {
+           return value.does == instruction::constant || has_address(value);
+         })) {
+      const instruction& value = work_.code[index];
+      const std::string type = device_type(value.type);
+      line("    ",
+           value.does == instruction::constant  ? type
+           : value.does == instruction::checked ? "bad_index*"
+           : value.does == instruction::search
+               ? concat("indexed<", device_type(work_.code[value.inputs[0]].type), '>')
+               : concat("indexed<", type, '>'),
+           " c", index, ';');
+      if (value.does == instruction::compact) line("    long long* count;");
+    }
     line("  };");
+  }
+
+  void write_sink() {
+    const instruction& sink = work_.code[work_.sink];
+    line("  using sunk = ", device_type(sink.type), ';');
+    line("  static __device__ __forceinline__ indexed<sunk> target(const constants& c) { return c.c",
+         work_.sink, "; }");
+    if (sink.does == instruction::scatter) line("  using meeting = by_", name_of(sink), "<sunk>;");
+  }
+
+  /// What a pass's `element` gives its template.
+  std::string element_result() const {
+    if (work_.sink < 0) return work_.reduces() ? "reducer::value" : "void";
+    const instruction& sink = work_.code[work_.sink];
+    if (sink.does == instruction::compact) return "candidate<sunk>";
+    return concat("scattered<sunk, ", device_type(work_.code[sink.inputs[1]].type), '>');
   }
 
   /// The per-row values, other than totals, that can be computed once so many passes are done.
@@ -223,21 +266,26 @@ class generator {
 
   std::string reducer_of(const instruction& value) const {
     const std::string type = device_type(work_.code[value.inputs[0]].type);
-    if (value.runs_users_code()) return concat("combined_by<", type, ", ", function_of(value), '>');
-    if (!value.locates()) return concat(name_of(value), "_of<", type, '>');
-    return concat("position_of<", value.how == reduction::argmin ? "min_of<" : "max_of<", type, ">, index>");
+    if (value.locates())
+      return concat("position_of<", value.how == reduction::argmin ? "min_of<" : "max_of<", type,
+                    ">, index>");
+    const std::string reducer = value.runs_users_code()
+                                    ? concat("combined_by<", type, ", ", function_of(value), '>')
+                                    : concat(name_of(value.how), "_of<", type, '>');
+    return value.arity > 1 ? concat("segmented<", reducer, '>') : reducer;
   }
 
   std::string contribution_to(const instruction& value) const {
-    if (value.runs_users_code()) return concat('{', variable(value.inputs[0]), ", true}");
-    if (!value.locates()) return variable(value.inputs[0]);
-    return concat('{', variable(value.inputs[0]), ", static_cast<index>(", variable(value.inputs[1]), ")}");
+    const std::string element = variable(value.inputs[0]);
+    if (value.locates())
+      return concat('{', element, ", static_cast<index>(", variable(value.inputs[1]), ")}");
+    const std::string own = value.runs_users_code() ? concat('{', element, ", true}") : element;
+    return value.arity > 1 ? concat('{', own, ", ", variable(value.inputs[1]), '}') : own;
   }
 
   void write_pass(int pass) {
-    const std::vector<int> totals = select([&](const instruction& value) {
-      return value.does == instruction::reduce && value.passes_before == pass + 1;
-    });
+    const std::vector<int> totals =
+        select([&](const instruction& value) { return value.combines() && value.passes_before == pass + 1; });
     const std::vector<int> stored = pass == work_.passes - 1 ? stores(false) : std::vector<int>();
     // Several totals nest to the right, as both<a, both<b, c>>.
     std::string reducer = "no_reducer", contribution = "{}";
@@ -253,17 +301,19 @@ class generator {
     line("    using loads = ", operand_list(slots_loaded_by(passes_[pass], false)), ';');
     line("    using stores = ", operand_list(stored), ';');
     if (work_.reduces()) line("    using reducer = ", reducer, ';');
-    line("    static __device__ __forceinline__ ", work_.reduces() ? "reducer::value" : "void",
+    line("    static __device__ __forceinline__ ", element_result(),
          " element(const constants& c, const row& r, auto& held, auto& in, auto& out, int k) {");
     for (const int index : passes_[pass]) {
+      if (index == work_.sink) continue;
       line("      const ", device_type(work_.code[index].type), ' ', variable(index), " = ", formula(index),
            ';');
     }
     for (const int slot : stored)
       line("      lane<", slot, ">(out, k) = ", variable(work_.operands[slot].stored_value), ';');
-    if (work_.reduces()) line("      return ", contribution, ';');
+    if (work_.reduces() || work_.sink >= 0)
+      line("      return ", work_.sink >= 0 ? formula(work_.sink) : contribution, ';');
     line("    }");
-    if (!totals.empty()) write_finish(pass, totals);
+    if (!totals.empty() && work_.scan < 0) write_finish(pass, totals);
     line("  };");
   }
 
@@ -298,6 +348,12 @@ void append_bytes(std::string& key, const T* values, std::size_t count) {
 }
 
 }  // namespace
+
+std::string device_type(dtype type) {
+  if (is_struct(type))
+    return concat("cupric::detail::kernels::opaque<", byte_size(type), ", ", alignment_of(type), '>');
+  return std::string(type_names.at(static_cast<int>(type)));
+}
 
 jit::program generate(const step& work, const variant& form) { return generator(work, form).program(); }
 

@@ -8,6 +8,9 @@
 namespace cupric::detail::gpu {
 
 /// The form that a hand-written template needs to run a step: only its code for one element or one row.
+/// As generated code spells it.
+std::string device_type(dtype type);
+
 jit::program generate(const step& work, const variant& form);
 
 /// Replaces `key` with all that `generate` depends on, which is much quicker to write than the source.

@@ -1,56 +1,16 @@
 #include "gpu/schedule.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
+
+#include "gpu/demands.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
 
-using kernels::usual_block_size;
-using kernels::warp_size;
-
-constexpr int widest_access = 16;
 constexpr int largest_block = 1024;
 /// Leaves room for the threads that overshoot an edge.
 constexpr std::int64_t largest_narrow_index = (std::int64_t{1} << 31) - (1 << 26);
-/// The cost of all the copies of an element's code in a kernel, past which compiling drags for no gain.
-constexpr int code_budget = 1600;
-
-/// What one element of a step takes.
-struct demands {
-  int cost = 1;
-  int widest_element = 1;
-  int loads = 0;
-  int loaded_bytes = 0;
-  /// An upper bound on the size of a pass's running totals.
-  int total_bytes = 0;
-};
-
-demands demands_of(const step& work) {
-  demands needs;
-  for (const instruction& value : work.code) {
-    if (value.does == instruction::reduce) needs.total_bytes += total_bytes(value.how, value.type);
-    if (!value.per_row || value.does == instruction::reduce) needs.cost += cost_of(work, value);
-  }
-  for (const step_operand& operand : work.operands) {
-    if (!operand.data || work.is_per_row(operand)) continue;
-    // Structs of odd sizes move one at a time.
-    const auto size = static_cast<unsigned>(byte_size(operand.type));
-    needs.widest_element = std::max<int>(
-        needs.widest_element, std::has_single_bit(size) && size < widest_access ? size : widest_access);
-    if (operand.is_store()) continue;
-    ++needs.loads;
-    needs.loaded_bytes += byte_size(operand.type);
-  }
-  needs.cost *= work.passes;
-  return needs;
-}
-
-int power_of_two_within(std::int64_t wanted, int least, int most) {
-  return static_cast<int>(
-      std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(wanted, least, most))));
-}
 
 bool needs_wide_index(const step& work) {
   if (work.size(0, work.rank) > largest_narrow_index) return true;
@@ -60,32 +20,6 @@ bool needs_wide_index(const step& work) {
       reach += std::abs(operand.stride(axis)) * (work.extents[axis] - 1);
     return reach > largest_narrow_index;
   });
-}
-
-/// The most elements along an axis that a thread can move with one instruction, up to `limit`, or else 1.
-/// Only an axis that stands alone may end in part of a pack.
-int pack_width(const step& work, const demands& needs, int axis, int limit = widest_access) {
-  const int width = power_of_two_within(
-      std::min({widest_access / needs.widest_element, code_budget / needs.cost, limit}), 1, widest_access);
-  const auto is_whole = [&](std::int64_t count) { return (count & (width - 1)) == 0; };
-  if (work.rank > 1 && !is_whole(work.extents[axis])) return 1;
-  bool any_adjacent = false;
-  for (const step_operand& operand : work.operands) {
-    if (!operand.data || operand.stride(axis) != 1 || work.is_per_row(operand)) continue;
-    any_adjacent = true;
-    const auto address = reinterpret_cast<std::uintptr_t>(operand.first_element());
-    if (address % (width * byte_size(operand.type)) != 0) return 1;
-    for (int other = 0; other < work.rank; ++other) {
-      if (other != axis && !is_whole(operand.stride(other))) return 1;
-    }
-  }
-  return any_adjacent || needs.loads == 0 ? width : 1;
-}
-
-/// Enough packs for a thread to have `bytes` of loads in flight, as far as the code budget allows.
-int unroll_for(const demands& needs, int width, int bytes, int most) {
-  const int affordable = code_budget / (needs.cost * width);
-  return power_of_two_within(std::min(bytes / std::max(needs.loaded_bytes * width, 1), affordable), 1, most);
 }
 
 /// Spreads `packs` evenly over as few groups of at most `most` threads as will do.
@@ -120,13 +54,12 @@ void schedule_map(const step& work, const demands& needs, schedule& plan) {
   }
   form.width = pack_width(work, needs, last);
   if (work.rank == 1) {
-    // One load each keeps memory busy, unless the threads spend long on arithmetic.
-    form.unroll = unroll_for(needs, form.width, needs.cost > 100 ? 128 : 16, form.width > 1 ? 2 : 8);
+    // One load each keeps memory busy, unless the threads spend long on arithmetic or wait twice.
+    form.unroll =
+        unroll_for(needs, form.width, needs.cost > 100 || needs.gathers ? 128 : 16, form.width > 1 ? 2 : 8);
   } else {
     form.unroll = unroll_for(needs, form.width, 128, form.width > 1 ? 4 : 8);
-    const auto is_crosswise = [&](const step_operand& operand) { return work.is_crosswise(operand); };
-    form.unrolls_down =
-        plan.rows >= 16 || std::any_of(work.operands.begin(), work.operands.end(), is_crosswise);
+    form.unrolls_down = plan.rows >= 16 || work.transposes();
     plan.threads_x = threads_across(plan.length / form.width, usual_block_size);
     plan.threads_y = usual_block_size / plan.threads_x;
   }
@@ -140,12 +73,6 @@ void allow_splits(const step& work, const demands& needs, std::int64_t batch, st
   if (work.passes > 1 || plan.block_rows > stream::arrival_counter_count) return;
   plan.most_splits = std::clamp<std::int64_t>(plan.length / (4 * batch), 1, most);
   plan.partial_bytes = 2 * needs.total_bytes;
-}
-
-/// A power of two up to a warp, or whole warps.
-int lanes_for(std::int64_t wanted, int most) {
-  if (wanted <= warp_size) return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(wanted)));
-  return static_cast<int>(std::min<std::int64_t>(divide_up(wanted, warp_size) * warp_size, most));
 }
 
 void schedule_rows(const step& work, const demands& needs, schedule& plan) {
@@ -207,6 +134,20 @@ void schedule_columns(const step& work, const demands& needs, schedule& plan) {
   allow_splits(work, needs, plan.threads_y * form.unroll, std::max(32 * plan.threads_y, 512), plan);
 }
 
+/// Only random numbers gain from knowing it.
+bool counts_whole_packs(const step& work, const step_operand& counter, const variant& form) {
+  const auto shares_blocks = [](const instruction& value) {
+    return value.does == instruction::apply &&
+           (value.op() == operation::random_word || value.op() == operation::random_pair);
+  };
+  if (form.width == 1 || counter.stride(form.pack_axis) != 1 || counter.placed.offset % form.width != 0)
+    return false;
+  for (int axis = 0; axis < work.rank; ++axis) {
+    if (axis != form.pack_axis && counter.stride(axis) % form.width != 0) return false;
+  }
+  return std::any_of(work.code.begin(), work.code.end(), shares_blocks);
+}
+
 }  // namespace
 
 schedule schedule_step(const step& work) {
@@ -214,12 +155,14 @@ schedule schedule_step(const step& work) {
   schedule plan;
   plan.form.wide_index = needs_wide_index(work);
   if (!work.reduces()) {
-    schedule_map(work, needs, plan);
+    work.sink >= 0 ? schedule_sink(work, needs, plan) : schedule_map(work, needs, plan);
     return plan;
   }
   plan.rows = work.row_count();
   plan.length = work.row_length();
-  if (work.kept_axes == 0 || work.rows_are_contiguous()) {
+  if (work.scan >= 0) {
+    schedule_scan(work, needs, plan);
+  } else if (work.kept_axes == 0 || work.rows_are_contiguous()) {
     schedule_rows(work, needs, plan);
   } else {
     schedule_columns(work, needs, plan);
@@ -237,7 +180,8 @@ void split_to_fill(schedule& plan, std::int64_t resident_blocks) {
 
 kernels::access access_of(const step& work, const step_operand& operand, const variant& form) {
   using kernels::access;
-  if (!operand.data) return access::counter;
+  if (!operand.data)
+    return counts_whole_packs(work, operand, form) ? access::aligned_counter : access::counter;
   if (form.tile != 0 && work.is_crosswise(operand)) return access::crosswise;
   const std::int64_t stride = operand.stride(form.pack_axis);
   return stride == 1 ? access::vector : stride == 0 ? access::uniform : access::strided;

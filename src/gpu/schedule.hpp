@@ -10,7 +10,16 @@
 namespace cupric::detail::gpu {
 
 /// The hand-written templates in device/kernels/.
-enum class kernel_template : std::uint8_t { map, tiled_map, reduce_rows, reduce_columns };
+enum class kernel_template : std::uint8_t {
+  map,
+  tiled_map,
+  reduce_rows,
+  reduce_columns,
+  scan_rows,
+  scan_columns,
+  scatter,
+  compact
+};
 
 /// What a kernel is specialised on, besides its step's code. device/kernels/ explains each field.
 /// Its bytes are part of the kernel's key, so it has no padding.
@@ -37,9 +46,12 @@ struct schedule {
   std::int64_t splits = 1;
   std::int64_t rows = 1;
   std::int64_t length = 1;
-  /// The most blocks that may share a reduction's row, and the scratch memory that each would need for it.
+  /// The most blocks that may share a reduction's row or a scatter, and the scratch memory that each would
+  /// need for it.
   std::int64_t most_splits = 1;
   int partial_bytes = 0;
+  /// Zeroed scratch memory, through which blocks pass their totals on.
+  std::int64_t mailbox_bytes = 0;
 };
 
 schedule schedule_step(const step& work);

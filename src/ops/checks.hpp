@@ -8,4 +8,10 @@ namespace cupric::detail {
 /// Throws if the array is a broadcast view.
 void check_writable(const node& array);
 
+/// A value for writing to that shape. Throws unless it broadcasts.
+handle fitted_to(const shape& destination, handle value);
+
+/// `x(...)` with positions, slices, new axes and an ellipsis.
+handle sliced(const handle& source, std::span<const subscript> index);
+
 }  // namespace cupric::detail

@@ -7,11 +7,10 @@
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
 #include "expr/graph.hpp"
+#include "ops/building.hpp"
 
 namespace cupric::detail {
 namespace {
-
-__extension__ using int128 = __int128;
 
 handle computed(const handle& value, dtype type) {
   handle result = graph::convert(value, type, value->extents);
@@ -20,22 +19,11 @@ handle computed(const handle& value, dtype type) {
   return result;
 }
 
-handle positions(std::int64_t count) { return graph::counter(count, row_major(count)); }
-
 /// `start + position * step`, in the type of the scalars.
 handle progression(const handle& position, const scalar& start, const scalar& step) {
   const handle steps = graph::apply(operation::multiply, graph::as_type(position, step.type),
                                     graph::constant(step, step.type));
   return graph::apply(operation::add, steps, graph::constant(start, step.type));
-}
-
-int128 exact_integer(const scalar& value) {
-  return kind_of(value.type) == kind::signed_integer ? int128{static_cast<std::int64_t>(value.bits)}
-                                                     : int128{value.bits};
-}
-
-scalar integer_scalar(int128 value) {
-  return value < 0 ? scalar(static_cast<std::int64_t>(value)) : scalar(static_cast<std::uint64_t>(value));
 }
 
 }  // namespace
@@ -64,7 +52,8 @@ handle make_range(dtype type, const scalar& start, const scalar& stop, const sca
     const double count = std::max(estimate, 0.0);
     if (count > 0)
       encode(std::max(std::abs(start.real), std::abs(start.real + (count - 1) * step.real)), type);
-    return computed(progression(positions(static_cast<std::int64_t>(count)), start.real, step.real), type);
+    return computed(progression(build::positions(static_cast<std::int64_t>(count)), start.real, step.real),
+                    type);
   }
   const int128 first = exact_integer(start), stride = exact_integer(step);
   const auto count = static_cast<std::int64_t>(
@@ -74,8 +63,9 @@ handle make_range(dtype type, const scalar& start, const scalar& stop, const sca
     encode(integer_scalar(first + (count - 1) * stride), type);
   }
   // Wrapping arithmetic is exact here, since both ends are in range.
-  if (first >= 0 && stride > 0) return computed(progression(positions(count), start.bits, step.bits), type);
-  return computed(progression(positions(count), static_cast<std::int64_t>(start.bits),
+  if (first >= 0 && stride > 0)
+    return computed(progression(build::positions(count), start.bits, step.bits), type);
+  return computed(progression(build::positions(count), static_cast<std::int64_t>(start.bits),
                               static_cast<std::int64_t>(step.bits)),
                   type);
 }
@@ -84,7 +74,7 @@ handle make_linspace(dtype type, const scalar& start, const scalar& stop, std::i
   const library_lock lock;
   encode(start, type);
   encode(stop, type);
-  const handle position = positions(count);
+  const handle position = build::positions(count);
   const std::int64_t intervals = std::max<std::int64_t>(count - endpoint, 1);
   const std::complex<double> first(start.real, start.imaginary), last(stop.real, stop.imaginary);
   const std::complex<double> step = (last - first) / static_cast<double>(intervals);
@@ -97,10 +87,7 @@ handle make_linspace(dtype type, const scalar& start, const scalar& stop, std::i
 
 handle make_eye(dtype type, const shape& extents, std::int64_t diagonal) {
   const library_lock lock;
-  const handle column_less_row =
-      graph::counter(extents, {.strides = {extents[0] > 1 ? -1 : 0, extents[1] > 1 ? 1 : 0}});
-  return computed(graph::apply(operation::equal, column_less_row, graph::constant(diagonal, dtype::int64)),
-                  type);
+  return computed(build::equal(build::diagonal_numbers(extents), diagonal), type);
 }
 
 handle make_from_host(dtype type, const void* elements, std::size_t count, const shape& extents) {

@@ -10,6 +10,7 @@
 #include "exec/evaluate.hpp"
 #include "exec/explain.hpp"
 #include "expr/graph.hpp"
+#include "ops/building.hpp"
 #include "ops/checks.hpp"
 
 namespace cupric::detail {
@@ -22,17 +23,21 @@ void take_assignment(const argument& target, const argument& source, handle& des
   value = graph::take(source, destination->type);
   check_writable(*destination);
   graph::common_place(destination->place, value->place);
-  // As in NumPy, extra leading axes of extent 1 do not count.
-  const int extra = value->extents.size() - destination->extents.size();
-  const shape wanted = std::span(value->extents.begin(), value->extents.end()).subspan(std::max(extra, 0));
-  if (!broadcasts_to(wanted, destination->extents) || (extra > 0 && checked_size(wanted) != value->size)) {
-    throw shape_error(concat("cannot write a value of shape ", value->extents, " into an array of shape ",
-                             destination->extents, "; the value must broadcast to the array's shape"));
-  }
-  if (extra > 0) value = reshaped({std::move(value), source.type}, wanted);
+  value = fitted_to(destination->extents, std::move(value));
 }
 
 }  // namespace
+
+handle fitted_to(const shape& destination, handle value) {
+  // As in NumPy, extra leading axes of extent 1 do not count.
+  const int extra = value->extents.size() - destination.size();
+  const shape wanted = std::span(value->extents.begin(), value->extents.end()).subspan(std::max(extra, 0));
+  if (!broadcasts_to(wanted, destination) || (extra > 0 && checked_size(wanted) != value->size)) {
+    throw shape_error(concat("cannot write a value of shape ", value->extents, " into an array of shape ",
+                             destination, "; the value must broadcast to the array's shape"));
+  }
+  return extra > 0 ? build::reshape(value, wanted) : std::move(value);
+}
 
 void check_writable(const node& array) {
   if (array.size == 0 || !repeats_elements(array.extents, array.placed)) return;
@@ -40,8 +45,8 @@ void check_writable(const node& array) {
                      ", where several indices name one element; write to a cupric::copy of it"));
 }
 
-shape shape_of(const handle& x) { return x.get() ? x->extents : shape(0); }
-std::int64_t size_of(const handle& x) { return x.get() ? x->size : 0; }
+shape shape_of(const handle& x) { return x.get() ? resolved(x).extents : shape(0); }
+std::int64_t size_of(const handle& x) { return x.get() ? resolved(x).size : 0; }
 device device_of(const handle& x) { return x.get() ? *x->place : current_device(); }
 
 handle to_fresh_array(const argument& x, dtype type) {

@@ -24,10 +24,10 @@ class reduced_axes {
 
   /// Keeps the axes. Rows of no or one element need no reduction, so back ends never meet them.
   handle reduce(reduction how, handle x) const {
-    const bool locates = how == reduction::argmin || how == reduction::argmax;
     if (length_ == 0) return graph::filled(identity(how), x->type, kept_, *x->place);
     if (length_ == 1)
-      return locates ? graph::filled(0, dtype::int64, kept_, *x->place) : graph::as_expression(std::move(x));
+      return locates(how) ? graph::filled(0, dtype::int64, kept_, *x->place)
+                          : graph::as_expression(std::move(x));
     if (how == reduction::all || how == reduction::any)
       how = how == reduction::all ? reduction::min : reduction::max;
     return graph::reduce(how, x, set_);
@@ -92,8 +92,8 @@ handle reduced(reduction how, const argument& x, dtype type, const reduce_option
   const library_lock lock;
   handle input = take_for_arithmetic(x, type);
   const reduced_axes over(input->extents, options.axis);
-  const bool locates = how == reduction::argmin || how == reduction::argmax;
-  return over.finish(over.reduce(how, std::move(input)), locates ? dtype::int64 : type, options.keepdims);
+  return over.finish(over.reduce(how, std::move(input)), locates(how) ? dtype::int64 : type,
+                     options.keepdims);
 }
 
 handle reduce_with(function_description& op, dtype type, const argument& x, const argument& identity,

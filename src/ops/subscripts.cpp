@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "expr/graph.hpp"
+#include "ops/checks.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -43,7 +44,10 @@ std::int64_t checked_position(std::int64_t position, const shape& extents, int a
 
 handle subscripted(const argument& x, std::initializer_list<subscript> index) {
   const library_lock lock;
-  const handle source = graph::take(x);
+  return sliced(graph::take(x), index);
+}
+
+handle sliced(const handle& source, std::span<const subscript> index) {
   const shape& from = source->extents;
   const auto count = [&](subscript::kind is) {
     return static_cast<int>(

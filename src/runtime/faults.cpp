@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "device/language/fault_report.cuh"
+#include "runtime/bad_indices.hpp"
 #include "runtime/gpu_context.hpp"
 
 namespace cupric::detail {
@@ -66,6 +67,7 @@ void report_faults() {
     module.open();
   }
   if (!messages.empty()) throw kernel_error(join(messages, "\n"));
+  report_bad_index();
 }
 
 std::string kernels_in_flight() {

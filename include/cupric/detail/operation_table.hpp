@@ -87,5 +87,11 @@
 #define CUPRIC_OPERATIONS(X) \
   CUPRIC_PUBLIC_OPERATIONS(X) \
   /* The operator /, which truncates integers. */ \
-  X(quotient,            2, numbers,  same,   8, none, truncated_quotient(a, b))
+  X(quotient,            2, numbers,  same,   8, none, truncated_quotient(a, b)) \
+  /* 32 or 64 bits for element a, from the streams of seed c that begin at b. */ \
+  X(random_word,         3, words,    same,  24, none, philox_part<32>(a, b, c)) \
+  X(random_pair,         3, words,    same,  32, none, philox_part<64>(a, b, c)) \
+  /* From stream a of seed b. A mean is the bits of a double. */ \
+  X(random_below,        3, words,    same, 100, none, T(random::philox(b, a).below(c))) \
+  X(random_poisson,      3, words,    same, 900, none, T(random::philox(b, a).poisson(bit_cast<double>(c))))
 // clang-format on

@@ -14,6 +14,8 @@ struct domain {
   treatment booleans, integers, reals, complexes;
   /// Whether 16-bit floats are computed as they are, not through float.
   bool keeps_short_floats = false;
+  /// The one type that it takes, if it takes only one.
+  dtype only = dtype::none;
 };
 
 namespace domains {
@@ -28,6 +30,8 @@ inline constexpr domain reals{domain::as_float, domain::as_float, domain::take, 
 inline constexpr domain exact{domain::as_float, domain::as_float, domain::take, domain::refuse, true};
 inline constexpr domain ratio{domain::as_double, domain::as_double, domain::take, domain::take};
 inline constexpr domain logical{domain::take, domain::as_bool, domain::as_bool, domain::as_bool};
+inline constexpr domain words{domain::refuse, domain::take, domain::refuse,
+                              domain::refuse, false,        dtype::uint64};
 }  // namespace domains
 
 enum class result_rule : std::uint8_t { same, truth, real };
@@ -39,6 +43,8 @@ enum class operation : std::uint16_t {
 };
 
 enum class reduction : std::uint8_t { sum, prod, min, max, argmin, argmax, all, any, custom };
+
+constexpr bool locates(reduction how) { return how == reduction::argmin || how == reduction::argmax; }
 
 /// Of a user's function.
 inline constexpr int max_function_arity = 12;
@@ -64,6 +70,7 @@ constexpr const operation_facts& facts_of(operation op) { return operation_table
 constexpr dtype operand_type(operation op, dtype common) {
   if (kind_of(common) == kind::none) return dtype::none;
   const domain takes = facts_of(op).takes;
+  if (takes.only != dtype::none) return takes.only;
   const domain::treatment by_generality[] = {takes.booleans, takes.integers, takes.reals, takes.complexes};
   switch (by_generality[generality(common)]) {
     case domain::take: return common;

@@ -1,0 +1,92 @@
+// What the blocks before this one along a row add up to, in one pass and in a fixed order.
+//
+// Blocks form groups, groups form larger groups, and so on. Every block posts its total, and the last of a
+// group posts the group's. A block's prefix is then at most one group's worth of totals from each level. No
+// total waits for a prefix, so there is no chain from block to block, and which totals are combined does not
+// depend on timing. A block waits only for blocks with lower numbers, which cards start first.
+#pragma once
+
+#include "device/kernels/combining.cuh"
+
+namespace cupric::detail::kernels {
+
+/// Zeroed memory for one value. Each 32 bits travel with a flag of their own, so no fence is needed.
+template <class T>
+struct mailbox {
+  static constexpr int count = (sizeof(T) + 3) / 4;
+  volatile unsigned long long flagged[count];
+
+  __device__ __forceinline__ void post(const T& value) {
+    unsigned words[count] = {};
+    memcpy(words, &value, sizeof(T));
+#pragma unroll
+    for (int k = 0; k < count; ++k) flagged[k] = words[k] | 1ULL << 32;
+  }
+
+  /// False if it has not all come yet.
+  __device__ __forceinline__ bool collect(T& value) const {
+    unsigned words[count], arrived = 1;
+#pragma unroll
+    for (int k = 0; k < count; ++k) {
+      const unsigned long long both = flagged[k];
+      words[k] = static_cast<unsigned>(both);
+      arrived &= both >> 32;
+    }
+    memcpy(&value, words, sizeof(T));
+    return arrived != 0;
+  }
+};
+
+/// The threads that look back along the same `Width` rows. There are a power of two of them, at least 4.
+template <class Index>
+struct look_back_team {
+  Index first_row;
+  int member, size;
+  /// Whether the rows exist.
+  bool is_live;
+};
+
+/// Turns this block's totals into its prefixes. `combine_members` gives all of the team the totals of what
+/// its members hold, in their order. Each row has two mailboxes for each of its blocks.
+template <class Reducer, int Width, class Index, class CombineMembers>
+__device__ __forceinline__ void look_back(typename Reducer::value (&values)[Width],
+                                          const geometry<Index>& grid, Index split,
+                                          const look_back_team<Index>& team, CombineMembers combine_members) {
+  using value = typename Reducer::value;
+  const long long row_stride = 2LL * grid.splits.value;
+  auto* boxes = static_cast<mailbox<value>*>(grid.partials) + team.first_row * row_stride;
+  value totals[Width];
+#pragma unroll
+  for (int k = 0; k < Width; ++k) totals[k] = values[k], values[k] = Reducer::identity();
+
+  const int bits = 31 - __clz(team.size);
+  bool ends_group = true;
+#pragma unroll 1
+  for (int own = split, count = grid.splits.value; count > 1;
+       boxes += count, own >>= bits, count = ((count - 1) >> bits) + 1) {
+#pragma unroll
+    for (int k = 0; k < Width; ++k) {
+      if (ends_group && team.is_live && team.member == 0) boxes[k * row_stride + own].post(totals[k]);
+    }
+    const int place = own & (team.size - 1);
+    ends_group &= place == team.size - 1;
+    if (place == 0) continue;
+    value earlier[Width];
+#pragma unroll
+    for (int k = 0; k < Width; ++k) earlier[k] = Reducer::identity();
+    for (bool done = !team.is_live || team.member >= place; !done;) {
+      done = true;
+#pragma unroll
+      for (int k = 0; k < Width; ++k)
+        done &= boxes[k * row_stride + own - place + team.member].collect(earlier[k]);
+    }
+    combine_members(earlier);
+#pragma unroll
+    for (int k = 0; k < Width; ++k) {
+      values[k] = Reducer::combine(earlier[k], values[k]);
+      if (ends_group) totals[k] = Reducer::combine(earlier[k], totals[k]);
+    }
+  }
+}
+
+}  // namespace cupric::detail::kernels

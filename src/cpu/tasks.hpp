@@ -1,0 +1,42 @@
+// Cutting a step into tiles, and sharing those among the cores.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "cpu/thread_pool.hpp"
+#include "expr/step.hpp"
+
+namespace cupric::detail::cpu {
+
+/// Enough work to be worth handing to another core.
+inline constexpr std::int64_t elements_per_task = 32768;
+/// Rows are split until there are about this many tasks, whatever the core count.
+inline constexpr std::int64_t tasks_wanted = 256;
+
+inline int within(std::int64_t extent, int limit) {
+  return static_cast<int>(std::clamp<std::int64_t>(extent, 1, std::max(limit, 1)));
+}
+
+/// The last of a run of axes, unless it is too short to fill a tile and another is longer.
+inline int axis_to_cut(const step& work, int first_axis, int end_axis) {
+  const auto* extents = work.extents.data();
+  const auto* longest = std::max_element(extents + first_axis, extents + end_axis);
+  return extents[end_axis - 1] >= std::min<std::int64_t>(*longest, 16) ? end_axis - 1
+                                                                       : static_cast<int>(longest - extents);
+}
+
+/// Runs `body(state, item)` for all items, `per_task` at a time. Each worker makes its own state once.
+template <class Make, class Body>
+void for_each_item(std::int64_t items, std::int64_t per_task, Make make_state, Body body) {
+  const std::int64_t tasks = divide_up(items, per_task);
+  std::vector<std::optional<decltype(make_state())>> states(tasks > 1 ? worker_count() : 1);
+  parallel_for(tasks, [&](std::int64_t task, int worker) {
+    if (!states[worker]) states[worker].emplace(make_state());
+    for (std::int64_t item = task * per_task; item < std::min(items, (task + 1) * per_task); ++item)
+      body(*states[worker], item);
+  });
+}
+
+}  // namespace cupric::detail::cpu
