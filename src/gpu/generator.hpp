@@ -7,6 +7,9 @@
 
 namespace cupric::detail::gpu {
 
+/// How device code spells an element type.
+std::string device_type(dtype type);
+
 /// The form that a hand-written template needs to run a step: only its code for one element or one row.
 /// As generated code spells it.
 std::string device_type(dtype type);
