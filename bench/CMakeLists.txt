@@ -12,3 +12,11 @@ cupric_device_code(cupric_kernel_bench span_kernels.cuh)
 # Every row checks its own answer, so a small run is a test.
 add_test(NAME Benchmark.GivesRightAnswers COMMAND cupric_bench --log2-size 16 --batch-seconds 0)
 add_test(NAME Benchmark.KernelsGiveRightAnswers COMMAND cupric_kernel_bench --small)
+
+add_executable(cupric_vendor_bench vendor.cpp)
+target_link_libraries(cupric_vendor_bench PRIVATE cupric::cupric cupric_options)
+find_package(CUDAToolkit QUIET)
+if(TARGET CUDA::cusolver)
+  target_compile_definitions(cupric_vendor_bench PRIVATE CUPRIC_HAS_VENDOR_LIBRARIES)
+  target_link_libraries(cupric_vendor_bench PRIVATE CUDA::cublas CUDA::cusolver)
+endif()

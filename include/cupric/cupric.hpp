@@ -14,6 +14,7 @@
 #include "cupric/joining.hpp"
 #include "cupric/manipulation.hpp"
 #include "cupric/map.hpp"
+#include "cupric/products.hpp"
 #include "cupric/profile.hpp"
 #include "cupric/random.hpp"
 #include "cupric/rearranging.hpp"

@@ -1,0 +1,27 @@
+// What the host tells the tiled product. Both sides compile this header.
+#pragma once
+
+namespace cupric::detail::kernels {
+
+inline constexpr int most_batch_axes = 6;
+inline constexpr int product_block_size = 256;
+
+/// One operand's matrices. A line is a row of the left one, or a column of the right one.
+struct factor_layout {
+  const void* first;
+  /// In elements.
+  long long between_lines, along_line, batch_strides[most_batch_axes];
+};
+
+struct product_layout {
+  factor_layout left, right;
+  /// Row-major.
+  void* result;
+  long long rows, columns, depth;
+  long long batch_extents[most_batch_axes];
+  int batch_rank;
+  /// The tile of this launch's first block.
+  long long first_tile;
+};
+
+}  // namespace cupric::detail::kernels
