@@ -185,8 +185,12 @@ handle drawn_integers(random::streams& unused, dtype type, const shape& extents,
   if (last < first)
     throw error(
         concat("there are no integers to draw from ", low, " up to ", high, "; give the lower bound first"));
-  encode(low, type);
-  encode(integer_scalar(last), type);
+  const int value_bits = 8 * byte_size(type) - (kind_of(type) == kind::signed_integer);
+  const int128 end = int128{1} << value_bits;
+  if (last >= end || first < (kind_of(type) == kind::signed_integer ? -end : 0)) {
+    throw error(concat("integers from ", low, " up to ", high, " do not all fit ", type,
+                       "; name a wider type, as in integers<std::int64_t>"));
+  }
   const handle count = random_source::word(static_cast<std::uint64_t>(last - first + 1));
   const handle offsets = random_source(unused, extents, 1).draw(operation::random_below, count);
   return on_its_device(graph::as_type(build::add(offsets, low.bits), type));

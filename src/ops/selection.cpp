@@ -96,7 +96,8 @@ class masked_elements final : public chosen_elements {
     handle row = graph::constant(0, dtype::int64);
     if (mask_->size > 1) {
       const handle flags = graph::as_type(build::flatten(mask_), rows.index_type());
-      row = build::apply(operation::minimum, graph::scan(reduction::sum, flags, 0, true), chosen[0] - 1);
+      row = build::apply(operation::maximum, build::subtract(graph::scan(reduction::sum, flags, 0, false), 1),
+                         0);
       row = build::extend_to_rank(build::reshape(row, mask_->extents), extents.size());
     }
     rows.set(0, row);
