@@ -47,6 +47,7 @@ add_test(NAME Install.ServesCMakeAndPkgConfig
          COMMAND ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER}
                  "CXXFLAGS=${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}"
                  ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
+add_subdirectory(algorithms)
 add_subdirectory(files)
 add_subdirectory(kernels)
 add_subdirectory(toolkit)
