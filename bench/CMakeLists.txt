@@ -1,6 +1,9 @@
 add_executable(cupric_bench workloads.cpp)
 target_link_libraries(cupric_bench PRIVATE cupric::cupric cupric_options)
 
+add_executable(cupric_algorithm_bench algorithms.cpp)
+target_link_libraries(cupric_algorithm_bench PRIVATE cupric::cupric cupric_options)
+
 add_executable(cupric_five_lines five_lines/cupric.cpp)
 target_link_libraries(cupric_five_lines PRIVATE cupric::cupric cupric_options)
 
@@ -11,6 +14,7 @@ cupric_device_code(cupric_kernel_bench span_kernels.cuh)
 
 # Every row checks its own answer, so a small run is a test.
 add_test(NAME Benchmark.GivesRightAnswers COMMAND cupric_bench --log2-size 16 --batch-seconds 0)
+add_test(NAME Benchmark.AlgorithmsGiveRightAnswers COMMAND cupric_algorithm_bench --log2-size 14 --batch-seconds 0)
 add_test(NAME Benchmark.KernelsGiveRightAnswers COMMAND cupric_kernel_bench --small)
 
 add_executable(cupric_vendor_bench vendor.cpp)

@@ -34,9 +34,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--log2-size", type=int, help=f"default: {FULL_LOG2_SIZE}, or {CPU_LOG2_SIZE} on the CPU"
     )
-    parser.add_argument(
-        "--bench", type=Path, help="a prebuilt cupric_bench or cupric_kernel_bench (default: build one)"
-    )
+    parser.add_argument("--bench", type=Path, help="the prebuilt benchmark to run (default: build it)")
     parser.add_argument("--cub", type=Path, help="a prebuilt peers_cub (default: build one with nvcc)")
     parser.add_argument("--save", type=Path, help="write every result to this file, as JSON lines")
     parser.add_argument("--load", type=Path, help="add the peers' results that a run on this device saved")
@@ -45,9 +43,14 @@ def parse_options() -> argparse.Namespace:
         "--kernels", action="store_true", help="only time users' kernels, against nvcc's build of them"
     )
     parser.add_argument("--twin", type=Path, help="that build, as a prebuilt cubin (default: run nvcc)")
+    parser.add_argument(
+        "--algorithms", action="store_true", help="only time scans, sorts, indexing and draws, at two sizes"
+    )
     options = parser.parse_args()
     if options.kernels and (options.cpu or options.rows):
         parser.error("--kernels runs all of its rows, on a GPU")
+    if options.algorithms:
+        options.log2_size = options.log2_size or (CPU_LOG2_SIZE if options.cpu else FULL_LOG2_SIZE) - 4
     options.log2_size = options.log2_size or (CPU_LOG2_SIZE if options.cpu else FULL_LOG2_SIZE)
     if options.peers is None:
         options.peers = [] if options.load else ["numpy"] if options.cpu else FASTEST_GPU_PEERS
@@ -108,12 +111,15 @@ def print_table(ours: list[Row], theirs: list[Row]) -> None:
         print(f"{name:<18}" + "".join(f"{cell:>14}" for cell in cells))
 
     print(f"Microseconds a call on {ours[0]['device']}; the ratio is cupric's over the best peer's.")
-    line("workload", "GB/s", "cupric", *peers, "ratio")
+    line("workload", "GB/s", "cupric", *peers, "ratio", "over cub")
     for row in ours:
         others = [times.get((peer, row["workload"])) for peer in peers]
         best = min(filter(None, others), default=None)
         cells = [f"{us:,.1f}" if us else "-" for us in [row["us"], *others]]
-        line(row["workload"], row["gb_per_s"] or "-", *cells, f"{row['us'] / best:.3f}" if best else "-")
+        ratios = [
+            f"{row['us'] / us:.3f}" if us else "-" for us in (best, times.get(("cub", row["workload"])))
+        ]
+        line(row["workload"], row["gb_per_s"] or "-", *cells, *ratios)
     launch = times.get(("cub", LAUNCH_FLOOR))
     for row in ours:
         if launch and row["workload"] == "small_fused":
@@ -151,6 +157,7 @@ def main() -> int:
         compare_compile_times()
         return 0
     target = "cupric_kernel_bench" if options.kernels else "cupric_bench"
+    target = "cupric_algorithm_bench" if options.algorithms else target
     bench = (options.bench or build_cupric(target)).resolve()
     # A copied benchmark finds a library that was copied beside it.
     libraries = os.pathsep.join(filter(None, [str(bench.parent), os.environ.get("LD_LIBRARY_PATH")]))
@@ -159,6 +166,9 @@ def main() -> int:
         "LD_LIBRARY_PATH": libraries,
         "CUPRIC_DEVICE": "cpu" if options.cpu else "gpu",
     }
+    if options.algorithms:
+        command = [str(bench), "--log2-size", str(options.log2_size), *options.rows]
+        return subprocess.run(command, env=environment, check=False).returncode
     if options.kernels:
         twin = options.twin or build_twin()
         return subprocess.run([bench, "--twin", twin], env=environment, check=False).returncode
