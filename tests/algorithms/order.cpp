@@ -68,9 +68,9 @@ TEST_P(Order, TopKAndSearchesMatchTheStandardLibrary) {
     const auto less = [](number a, number b) { return comes_before(a, b); };
     std::ranges::sort(ladder.values, less);
     for (const number value : pool.values) {
-      const auto equals = std::ranges::equal_range(ladder.values, value, less);
-      left.values.emplace_back(equals.begin() - ladder.values.begin());
-      right.values.emplace_back(equals.end() - ladder.values.begin());
+      const auto [first, end] = std::equal_range(ladder.values.begin(), ladder.values.end(), value, less);
+      left.values.emplace_back(first - ladder.values.begin());
+      right.values.emplace_back(end - ladder.values.begin());
     }
     for (const side where : {side::left, side::right}) {
       const any_operand got(detail::insertion_points(upload(ladder), upload(pool), type, where),

@@ -87,9 +87,9 @@ distribution weighted(std::vector<double> totals) {
 }
 distribution poisson_with(double mean) {
   if (mean > 1e5) return [=](double x) { return normal_with(mean, std::sqrt(mean))(x + 0.5); };
-  std::vector<double> terms;
-  for (int k = 0; k < 2 * mean + 50; ++k)
-    terms.push_back(std::exp(k * std::log(mean) - mean - std::lgamma(k + 1)));
+  std::vector<double> terms(2 * static_cast<int>(mean) + 50);
+  for (int k = 0; k < std::ssize(terms); ++k)
+    terms[k] = std::exp(k * std::log(mean) - mean - std::lgamma(k + 1));
   return weighted(terms);
 }
 

@@ -51,7 +51,7 @@ TEST_P(Rearranging, MatchesTheStandardLibrary) {
     thrice[axis] = 3;
     const any_operand rolled(detail::rolled(ours, shift, axis), type);
     expect(detail::tiled(rolled, thrice), [&](line in) {
-      std::ranges::rotate(in, in.end() - (shift + 3 * length) % length);
+      std::rotate(in.begin(), in.end() - (shift + 3 * length) % length, in.end());
       return padded_line(in, 0, 2 * length, pad_mode::wrap);
     });
     expect(detail::repeated(ours, detail::scalar(3), axis), [](const line& in) {
