@@ -74,6 +74,11 @@ TEST(Sets, GiveWhatIsAskedFor) {
   EXPECT_TRUE(holds(isin(from_host({0, 1, 2}), x * 0.75f, {.invert = true}), {0, 1, 1}));
 }
 
+TEST(Sets, CompareSignedWithUnsignedExactly) {
+  const auto x = from_host<index_t>({-1, INT64_MAX, INT64_MAX - 1});
+  EXPECT_TRUE(holds(isin(x, from_host<std::uint64_t>({UINT64_MAX, INT64_MAX})), {0, 1, 0}));
+}
+
 TEST(AddAt, TakesRowsSeveralAxesAndMasks) {
   const auto x = zeros({2, 3});
   add_at(x, from_host({1, 1, 0}), counting(3));

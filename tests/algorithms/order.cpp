@@ -107,8 +107,7 @@ TEST(Sorting, NansOfAnySignAndPayloadAreEqual) {
   }
 }
 
-TEST(Sorting, KeysThatAreEqualOrInOrderOrDifferInOneByte) {
-  const index_t size = thorough() ? 2'500'001 : 50'001;
+void expect_patterned_keys_to_sort(index_t size) {
   const std::function<float(index_t)> patterns[] = {[](index_t) { return 7; }, [](index_t i) { return i; },
                                                     [](index_t i) { return -i; },
                                                     [](index_t i) { return 0x1p23f + i * 37 % 251; },
@@ -125,6 +124,17 @@ TEST(Sorting, KeysThatAreEqualOrInOrderOrDifferInOneByte) {
     ASSERT_TRUE(std::ranges::adjacent_find(order, out_of_order) == order.end());
     ASSERT_TRUE(follows(x, size, pattern)) << "the input stays";
   }
+}
+
+TEST(Sorting, KeysThatAreEqualOrInOrderOrDifferInOneByte) {
+  expect_patterned_keys_to_sort(thorough() ? 2'500'001 : 20'001);
+}
+
+CHILD_PROGRAM(sort_long_rows) { expect_patterned_keys_to_sort(330'001); }
+
+TEST(Sorting, ManyCoresShareARow) {
+  const outcome child = run_child("sort_long_rows", {{"CUPRIC_DEVICE", "cpu"}, {"CUPRIC_THREADS", "5"}});
+  EXPECT_EQ(child.status, 0) << child.output;
 }
 
 TEST(Sorting, TakesExpressionsAndGivesFreshStorage) {
