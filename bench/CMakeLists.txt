@@ -12,6 +12,9 @@ target_include_directories(cupric_kernel_bench PRIVATE ${PROJECT_SOURCE_DIR}/exa
 target_link_libraries(cupric_kernel_bench PRIVATE cupric::cupric cupric_options ${CMAKE_DL_LIBS})
 cupric_device_code(cupric_kernel_bench span_kernels.cuh)
 
+add_executable(cupric_api_bench apis.cpp)
+target_link_libraries(cupric_api_bench PRIVATE cupric::cupric cupric_options)
+
 # Every row checks its own answer, so a small run is a test.
 add_test(NAME Benchmark.GivesRightAnswers COMMAND cupric_bench --log2-size 16 --batch-seconds 0)
 add_test(NAME Benchmark.AlgorithmsGiveRightAnswers COMMAND cupric_algorithm_bench --log2-size 14 --batch-seconds 0)
@@ -24,3 +27,4 @@ if(TARGET CUDA::cusolver)
   target_compile_definitions(cupric_vendor_bench PRIVATE CUPRIC_HAS_VENDOR_LIBRARIES)
   target_link_libraries(cupric_vendor_bench PRIVATE CUDA::cublas CUDA::cusolver)
 endif()
+add_test(NAME Benchmark.ApisGiveRightAnswers COMMAND cupric_api_bench --small)

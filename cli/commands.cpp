@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "cupric/error.hpp"
 #include "jit/disk_cache.hpp"
+#include "runtime/nvml.hpp"
 #include "toolkit/discovery.hpp"
 
 namespace cupric::detail::cli {
@@ -85,7 +86,11 @@ int devices(const arguments& given, const reports& style) {
   if (!driver().cards.empty()) {
     const selection current = select(survey());
     for (std::size_t index = 0; index < driver().cards.size(); ++index) {
-      device_row& row = rows.emplace_back(device_row{driver().cards[index], current.target(index), {}});
+      device_row& row = rows.emplace_back(device_row{driver().cards[index],
+                                                     current.target(index),
+                                                     {},
+                                                     uuid_of_card(static_cast<int>(index)),
+                                                     telemetry_of_card(static_cast<int>(index))});
       if (row.target.empty()) row.problem = explain_no_toolkit(current.found, current.chosen, index).line();
     }
   }

@@ -57,6 +57,7 @@ class json_style : public reports {
   }
 
   std::string devices(const std::vector<device_row>& rows, const std::string& driver_problem) const override {
+    const auto reading = [](const auto& value) { return value ? json(*value) : json(); };
     json entries = json::array();
     for (const device_row& row : rows) {
       entries.push_back({{"index", entries.size()},
@@ -64,7 +65,15 @@ class json_style : public reports {
                          {"capability", dotted(row.gpu.capability)},
                          {"memory_bytes", row.gpu.memory},
                          {"target", or_null(row.target)},
-                         {"problem", or_null(row.problem)}});
+                         {"problem", or_null(row.problem)},
+                         {"uuid", or_null(row.uuid)},
+                         {"utilization_percent", reading(row.now.utilization_percent)},
+                         {"memory_utilization_percent", reading(row.now.memory_utilization_percent)},
+                         {"temperature_celsius", reading(row.now.temperature_celsius)},
+                         {"power_watts", reading(row.now.power_watts)},
+                         {"power_limit_watts", reading(row.now.power_limit_watts)},
+                         {"clock_megahertz", reading(row.now.clock_megahertz)},
+                         {"memory_clock_megahertz", reading(row.now.memory_clock_megahertz)}});
     }
     return print({{"devices", entries}, {"problem", or_null(driver_problem)}});
   }

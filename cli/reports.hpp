@@ -26,6 +26,8 @@ struct device_row {
   /// Either what it is compiled for, or why it is not.
   std::string target;
   std::string problem;
+  std::string uuid;
+  device_telemetry now;
 };
 
 struct cache_report {

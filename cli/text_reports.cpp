@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "base/text.hpp"
 #include "cli/reports.hpp"
 
@@ -36,6 +38,18 @@ std::string tree(const candidate& item) {
   return text;
 }
 
+std::string describe_readings(const device_telemetry& now) {
+  strings items;
+  if (now.utilization_percent) items.push_back(concat(*now.utilization_percent, "% busy"));
+  if (now.temperature_celsius) items.push_back(concat(*now.temperature_celsius, " C"));
+  if (now.power_watts)
+    items.push_back(concat(std::lround(*now.power_watts), " W",
+                           now.power_limit_watts ? concat(" of ", std::lround(*now.power_limit_watts)) : ""));
+  if (now.clock_megahertz) items.push_back(concat(*now.clock_megahertz, " MHz"));
+  if (now.memory_clock_megahertz) items.push_back(concat("memory ", *now.memory_clock_megahertz, " MHz"));
+  return join(items, ", ");
+}
+
 class text_style : public reports {
   std::string doctor(const report::checkup& result) const override {
     return report::format(result, os::output_is_terminal() && !this_machine().variable("NO_COLOR"));
@@ -47,6 +61,8 @@ class text_style : public reports {
       const device_row& row = rows[index];
       text += concat("gpu:", index, "  ", describe(row.gpu), ", ", format_bytes(row.gpu.memory), ", ",
                      row.target.empty() ? "unusable: " : "target ", row.target, row.problem, '\n');
+      for (const std::string& line : {row.uuid, describe_readings(row.now)})
+        text += line.empty() ? "" : concat("       ", line, '\n');
     }
     return text;
   }

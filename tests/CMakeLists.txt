@@ -48,6 +48,7 @@ add_test(NAME Install.ServesCMakeAndPkgConfig
                  "CXXFLAGS=${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}"
                  ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
 add_subdirectory(algorithms)
+add_subdirectory(apis)
 add_subdirectory(files)
 add_subdirectory(kernels)
 add_subdirectory(toolkit)

@@ -10,6 +10,7 @@
 #include "cupric/kernel/functions.hpp"
 #include "cupric/kernel/inspect.hpp"
 #include "cupric/kernel/launch.hpp"
+#include "cupric/kernel/module.hpp"
 #include "cupric/kernel/variables.hpp"
 #ifndef __CUDACC__
 #include "cupric/detail/cpu_language/atomics.hpp"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "cupric/detail/erased.hpp"
+
 namespace cupric::detail {
 
 /// Guards everything that host threads share: expression graphs, pools, caches and the order of work on
@@ -10,6 +12,10 @@ class library_lock {
   ~library_lock() { leave(); }
   library_lock(const library_lock&) = delete;
   library_lock& operator=(const library_lock&) = delete;
+
+  /// For a user's object, whose destructor may take locks of its own, such as Python's. Call it under the
+  /// lock.
+  static void destroy_after_unlock(keepsake object);
 
  private:
   static void enter() {

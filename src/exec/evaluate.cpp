@@ -4,6 +4,7 @@
 
 #include "base/statistics.hpp"
 #include "cpu/backend.hpp"
+#include "exec/capturing.hpp"
 #include "exec/settle.hpp"
 #include "exec/step_names.hpp"
 #include "expr/graph.hpp"
@@ -26,6 +27,13 @@ bool writes_existing_array(const step& work) {
   });
 }
 
+void wait_for_copies(const step& work) {
+  for (const step_operand& operand : work.operands) {
+    if (operand.data && operand.data->kind() != memory_kind::ordinary)
+      operand.data->will_use_on_host(operand.is_store(), work.bytes_reached(operand));
+  }
+}
+
 void run_step(step& work) {
   // A temporary goes back to the pool with the last step that names it.
   struct release_operands {
@@ -35,7 +43,11 @@ void run_step(step& work) {
     }
   } const afterwards{work};
   allocate_results(work);
-  if (work.place.is_cpu()) gpu::verify(work);
+  if (work.place.is_cpu()) {
+    gpu::verify(work);
+    if (is_capturing()) return record_step(work);
+    wait_for_copies(work);
+  }
   const profiler::scope timed(activity::kernel, work.place, [&] { return describe_for_profile(work); });
   work.place.is_gpu() ? gpu::run(work) : cpu::run(work);
   ++counters.steps_run;
@@ -78,7 +90,8 @@ bool owns_whole_storage(const handle& value) {
   if (!value->is_computed() || value->handle_count != 1 || value->user_count != 0) return false;
   const node& array = value->input(0);
   return array.handle_count == 0 && array.user_count == 1 && array.data.use_count() == 1 &&
-         array.data->owned() && array.placed == row_major(array.extents) &&
+         array.data->owned() && array.data->kind() == memory_kind::ordinary &&
+         array.placed == row_major(array.extents) &&
          array.data->bytes() == static_cast<std::size_t>(array.size) * byte_size(array.type);
 }
 
@@ -94,6 +107,7 @@ void prepare_goals(std::span<handle> values) {
 }
 
 void compute(std::span<handle> values) {
+  if (is_capturing()) compute_older_expressions(values);
   if (values.size() == 1) {
     handle& value = values[0];
     if (owns_whole_storage(value)) {
@@ -126,6 +140,7 @@ void compute(std::span<handle> values) {
 
 handle stored_value(handle value) {
   if (value->is == node_kind::stored) return value;
+  if (is_capturing()) compute_older_expressions({&value, 1});
   if (value->is_computed()) return share(value->input(0));
   compute({&value, 1});
   return value;
@@ -137,9 +152,13 @@ handle contiguous_value(handle value) {
   return value;
 }
 
-void run_sink(const handle& sink) { run(std::array{goal{sink.get()}}, *sink->place, {}); }
+void run_sink(const handle& sink) {
+  if (is_capturing()) compute_older_expressions({&sink, 1});
+  run(std::array{goal{sink.get()}}, *sink->place, {});
+}
 
 void write(std::span<const handle> destinations, std::span<handle> values) {
+  if (is_capturing()) compute_older_expressions(values);
   std::array<std::byte, 256> room;
   std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
   std::pmr::vector<goal> goals(&memory);

@@ -4,13 +4,16 @@
 #include <bit>
 #include <deque>
 #include <list>
+#include <map>
 
 #include "base/text.hpp"
 #include "cpu/grid.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cupric/error.hpp"
+#include "exec/capturing.hpp"
 #include "gpu/user_kernel.hpp"
 #include "jit/build.hpp"
+#include "jit/external_module.hpp"
 #include "jit/names.hpp"
 #include "jit/user_program.hpp"
 #include "runtime/devices.hpp"
@@ -24,6 +27,8 @@ constexpr dimensions largest_block(1024, 1024, 64), largest_grid(2147483647, 655
 
 struct known_kernel {
   std::string name;
+  /// Null unless it is a module's.
+  jit::external_module* from = nullptr;
   std::list<gpu::user_kernel> on_gpus = {};
   /// Without and with contraction.
   std::array<bool, 2> ready_for_cpu = {};
@@ -37,16 +42,27 @@ known_kernel& known(kernel_description& kernel) {
 }
 
 gpu::user_kernel& on_gpu(kernel_description& kernel, device place, bool contract) {
-  auto& loaded = known(kernel).on_gpus;
-  for (gpu::user_kernel& each : loaded) {
+  known_kernel& state = known(kernel);
+  for (gpu::user_kernel& each : state.on_gpus) {
     if (each.is_for(place, contract)) return each;
   }
-  return loaded.emplace_back(gpu_context::of(place), kernel, contract);
+  gpu_context& gpu = gpu_context::of(place);
+  const std::span parameters(kernel.parameters, kernel.parameter_count);
+  return state.on_gpus.emplace_back(gpu,
+                                    state.from
+                                        ? state.from->kernel(gpu, state.name, parameters)
+                                        : jit::loaded_kernel(gpu, jit::kernel_program(kernel, contract)),
+                                    contract);
 }
 
 void prepare_for_cpu(kernel_description& kernel, bool contract) {
   bool& ready = known(kernel).ready_for_cpu[contract];
   if (ready) return;
+  if (known(kernel).from != nullptr) {
+    throw kernel_error(concat("kernel ", name_of(kernel),
+                              " runs only on a GPU, since it comes from a module; ",
+                              "run it there, or write it in CUPRIC_DEVICE_CODE"));
+  }
   if (const toolkit::compiler* compiler = jit::verifying_compiler())
     jit::build(*compiler, jit::kernel_program(kernel, contract));
   if (kernel.run_on_cpu == nullptr || jit::is_gpu_only(kernel)) {
@@ -98,6 +114,22 @@ std::array<unsigned, 3> narrowed(const dimensions& counts) {
 }
 
 }  // namespace
+
+kernel_description& describe_external(jit::external_module& from, const std::string& name,
+                                      std::span<const kernel_parameter> parameters) {
+  struct external_kernel {
+    kernel_description description;
+    known_kernel state;
+  };
+  static auto& all = *new std::map<std::tuple<const void*, const void*, std::string>, external_kernel>;
+  external_kernel& kernel = all[{&from, parameters.data(), name}];
+  if (kernel.state.from == nullptr) {
+    kernel = {{{}, nullptr, parameters.data(), static_cast<int>(parameters.size()), nullptr, &kernel.state},
+              {name, &from}};
+  }
+  if (current_device().is_gpu()) on_gpu(kernel.description, current_device(), true);
+  return kernel.description;
+}
 
 const std::string& name_of(kernel_description& kernel) { return known(kernel).name; }
 
@@ -169,6 +201,10 @@ void launch(kernel_description& kernel, const launch_config& config, const bound
   const jit::launch_shape shape{narrowed(config.blocks), narrowed(config.threads),
                                 static_cast<unsigned>(config.shared_bytes.value), config.cooperative};
   if (arguments.place.is_cpu()) {
+    for (const bound_arguments::array_use& use : arguments.arrays)
+      is_capturing() ? use.array->data->note_for_graph(use.writes)
+                     : use.array->data->will_use_on_host(use.writes);
+    if (is_capturing()) return record_kernel(kernel, name_of(kernel), shape, arguments.addresses);
     cpu::grid grid(name_of(kernel), shape, kernel.run_on_cpu, arguments.addresses);
     const profiler::scope timed(activity::kernel, device::cpu(),
                                 [&] { return profiler::description{grid.name}; });
@@ -176,7 +212,9 @@ void launch(kernel_description& kernel, const launch_config& config, const bound
   }
   gpu::user_kernel& loaded = on_gpu(kernel, arguments.place, config.contract);
   stream& on = loaded.gpu().current_stream();
-  for (const bound_arguments::array_use& use : arguments.arrays) use.data->will_use(on, use.writes);
+  for (const bound_arguments::array_use& use : arguments.arrays)
+    use.array->data->will_use(
+        on, use.writes, on.is_attached() && use.array->size > 0 ? bytes_reached(*use.array) : byte_range());
   loaded.launch(on, shape, arguments.addresses);
 }
 

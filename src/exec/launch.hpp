@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "cupric/kernel/launch.hpp"
+#include "cupric/kernel/module.hpp"
 #include "expr/node.hpp"
 
 namespace cupric::detail::exec {
@@ -11,7 +11,7 @@ namespace cupric::detail::exec {
 /// The arrays that a launch uses, and the address of each argument as the kernel takes it.
 struct bound_arguments {
   struct array_use {
-    storage* data;
+    const node* array;
     bool writes;
   };
 
@@ -19,6 +19,10 @@ struct bound_arguments {
   std::span<const array_use> arrays;
   void** addresses;
 };
+
+/// A kernel of a module, found now if the current device is a GPU.
+kernel_description& describe_external(jit::external_module& from, const std::string& name,
+                                      std::span<const kernel_parameter> parameters);
 
 const std::string& name_of(kernel_description& kernel);
 

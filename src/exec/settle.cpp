@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "exec/capturing.hpp"
 #include "exec/evaluate.hpp"
 #include "expr/graph.hpp"
 
@@ -32,7 +33,8 @@ bool is_endangered(const node& read, const footprint& written) {
 /// The nearest expressions above the endangered reads that someone holds. Those above them then read their
 /// results.
 std::vector<handle> held_readers(const storage& data, const footprint& written,
-                                 std::span<const handle> exempt) {
+                                 std::span<const handle> exempt,
+                                 std::optional<std::uint32_t> exempt_capture = {}) {
   const std::uint64_t walk = begin_walk();
   std::array<std::byte, 512> room;
   std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
@@ -48,7 +50,7 @@ std::vector<handle> held_readers(const storage& data, const footprint& written,
   while (!pending.empty()) {
     node* reader = pending.back();
     pending.pop_back();
-    if (reader->handle_count > 0) {
+    if (reader->handle_count > 0 && reader->capture != exempt_capture) {
       held.push_back(share(*reader));
     } else {
       for (const edge* use = reader->users; use; use = use->next) reach(use->user);
@@ -79,24 +81,41 @@ void detach_readers(const handle& view) {
   }
 }
 
+void compute_in_place(const std::vector<handle>& readers) {
+  std::vector<handle> arrays = readers;
+  compute(arrays);
+  for (std::size_t index = 0; index < readers.size(); ++index)
+    become_computed(*readers[index], *arrays[index]);
+}
+
 }  // namespace
 
 void settle_readers(const node& array, std::span<const handle> being_written) {
   if (array.size == 0 || array.data->readers == nullptr) return;
   const footprint written = footprint_of(array);
   std::vector<handle> readers = held_readers(*array.data, written, being_written);
+  if (is_capturing()) {
+    compute_older_expressions(readers);
+    readers.clear();
+    readers = held_readers(*array.data, written, being_written);
+  }
   if (readers.empty()) return;
 
   // Readers much larger than what they read, such as an outer product, stay lazy over a copy of it.
   const std::vector<handle> views = endangered_views(*array.data, written);
-  if (bytes_of(readers) > 4 * bytes_of(views)) {
+  if (!is_capturing() && bytes_of(readers) > 4 * bytes_of(views)) {
     for (const handle& view : views) detach_readers(view);
     return;
   }
-  const std::vector<handle> originals = readers;
-  compute(readers);
-  for (std::size_t index = 0; index < readers.size(); ++index)
-    become_computed(*originals[index], *readers[index]);
+  compute_in_place(readers);
+}
+
+void settle_readers_of_graph(const storage& data, std::uint32_t capture) {
+  if (data.readers == nullptr) return;
+  const auto bytes = static_cast<std::int64_t>(data.bytes());
+  const std::vector<handle> readers =
+      held_readers(data, footprint(&bytes, 1, {.strides = {1}}, 1), {}, capture);
+  if (!readers.empty()) compute_in_place(readers);
 }
 
 }  // namespace cupric::detail::exec

@@ -10,4 +10,8 @@ namespace cupric::detail::exec {
 /// except the ones being written. Call it under the library lock.
 void settle_readers(const node& array, std::span<const handle> being_written = {});
 
+/// The same before a graph writes to some storage. Expressions written in its capture go on naming its
+/// results.
+void settle_readers_of_graph(const storage& data, std::uint32_t capture);
+
 }  // namespace cupric::detail::exec

@@ -15,6 +15,7 @@ namespace {
 
 void run_sort(const sort_job& job) {
   const device place = job.keys->place();
+  if (place.is_cpu()) job.keys->will_use_on_host(false);
   const profiler::scope timed(activity::kernel, place, [&] {
     const int result_bytes = (job.sorted ? byte_size(job.type) : 0) + (job.order ? 8 : 0);
     return profiler::description{

@@ -42,7 +42,7 @@ struct formula {
   std::string bound_at_least(int needed) const { return binding < needed ? concat('(', text, ')') : text; }
 };
 
-/// Arrays are a, b, c... in the order of their first use. Scalars are all k, so that a loop makes one row.
+/// Arrays are a, b, c... from left to right. Scalars are all k, so that a loop makes one row.
 class formula_writer {
  public:
   explicit formula_writer(const step& work) : work_(work) {
@@ -65,7 +65,7 @@ class formula_writer {
                                                         : value);
     }
     if (work_.sink >= 0) all.push_back(formulas_[work_.sink].text);
-    return join(all, "; ");
+    return with_letters(join(all, "; "));
   }
 
  private:
@@ -73,8 +73,19 @@ class formula_writer {
     if (!operand.data) return "i";
     auto known = std::find(arrays_.begin(), arrays_.end(), operand.data.get());
     if (known == arrays_.end()) known = arrays_.insert(known, operand.data.get());
-    const auto number = known - arrays_.begin();
-    return number < 8 ? concat(static_cast<char>('a' + number)) : concat('x', number + 1);
+    // A control character stands for it until the order of reading is known.
+    return {static_cast<char>(std::min<std::ptrdiff_t>(known - arrays_.begin(), 30) + 1)};
+  }
+
+  static std::string with_letters(const std::string& text) {
+    constexpr std::string_view letters = "abcdefghjlmnopqrstuvwxyzABCDEFG";
+    std::string seen, lettered;
+    for (const char each : text) {
+      const bool is_array = static_cast<unsigned char>(each) < ' ';
+      if (is_array && seen.find(each) == std::string::npos) seen += each;
+      lettered += is_array ? letters[seen.find(each)] : each;
+    }
+    return lettered;
   }
 
   formula formula_of(const instruction& value) {

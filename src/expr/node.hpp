@@ -11,6 +11,7 @@
 #include "base/shapes.hpp"
 #include "cupric/detail/core.hpp"
 #include "runtime/buffer.hpp"
+#include "runtime/capture.hpp"
 
 namespace cupric::detail {
 
@@ -142,6 +143,9 @@ struct node {
     number_bytes value{};
   };
 
+  /// The number of the capture that it was written in, or 0.
+  std::uint32_t capture = active_capture_number;
+
   /// Which walk of the graph last came by, and what it noted.
   std::uint64_t last_walk = 0;
   int note = 0;
@@ -153,6 +157,10 @@ inline footprint footprint_of(const node& array) {
 
 /// The node that a handle stands for.
 inline node& resolved(const handle& x) { return x->later ? *x->later->value() : *x; }
+inline byte_range bytes_reached(const footprint& reach) {
+  return {static_cast<std::size_t>(reach.first), static_cast<std::size_t>(reach.last + reach.size)};
+}
+inline byte_range bytes_reached(const node& array) { return bytes_reached(footprint_of(array)); }
 
 /// A number that no node's `last_walk` has yet.
 std::uint64_t begin_walk();

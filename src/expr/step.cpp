@@ -32,6 +32,11 @@ bool step::is_per_row(const step_operand& operand) const {
   return reduces();
 }
 
+byte_range step::bytes_reached(const step_operand& operand) const {
+  if (fastest_axis(operand) < 0) return {};
+  return detail::bytes_reached(footprint(extents.data(), rank, operand.placed, byte_size(operand.type)));
+}
+
 int step::fastest_axis(const step_operand& operand) const {
   int fastest = -1;
   for (int axis = 0; axis < rank; ++axis) {

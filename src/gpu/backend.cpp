@@ -52,7 +52,10 @@ void run(const step& work) {
   kernel_arguments arguments(work, plan, partials.data(),
                              partial_bytes > 0 ? on.arrival_counters() : nullptr);
   for (const step_operand& operand : work.operands) {
-    if (operand.data) operand.data->will_use(on, operand.is_store());
+    if (!operand.data) continue;
+    // On streams that the user chose, work on different slices of an array is meant to overlap.
+    on.is_attached() ? operand.data->will_use(on, operand.is_store(), work.bytes_reached(operand))
+                     : operand.data->will_use(on, operand.is_store());
   }
   kernel.launch(
       on,

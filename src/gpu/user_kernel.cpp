@@ -1,11 +1,11 @@
 #include "gpu/user_kernel.hpp"
 
-#include "jit/user_program.hpp"
+#include <algorithm>
 
 namespace cupric::detail::gpu {
 
-user_kernel::user_kernel(gpu_context& gpu, const kernel_description& kernel, bool contract)
-    : gpu_(gpu), contract_(contract), loaded_(gpu, jit::kernel_program(kernel, contract)) {
+user_kernel::user_kernel(gpu_context& gpu, jit::loaded_kernel loaded, bool contract)
+    : gpu_(gpu), contract_(contract), loaded_(std::move(loaded)) {
   const context_scope current(gpu_);
   most_threads_ = loaded_.attribute(cuda::function_most_threads);
   most_shared_bytes_ = gpu.attribute(cuda::attribute_most_shared_bytes) -

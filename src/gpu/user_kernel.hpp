@@ -1,9 +1,6 @@
 // Users' kernels on a GPU. Call these under the library lock.
 #pragma once
 
-#include <span>
-
-#include "cupric/kernel/launch.hpp"
 #include "jit/module.hpp"
 
 namespace cupric::detail::gpu {
@@ -11,7 +8,7 @@ namespace cupric::detail::gpu {
 /// One kernel, compiled one way, on one GPU.
 class user_kernel {
  public:
-  user_kernel(gpu_context& gpu, const kernel_description& kernel, bool contract);
+  user_kernel(gpu_context& gpu, jit::loaded_kernel loaded, bool contract);
 
   bool is_for(device place, bool contract) const { return gpu_.place() == place && contract_ == contract; }
   gpu_context& gpu() const { return gpu_; }

@@ -1,31 +1,21 @@
 #include "jit/module.hpp"
 
 #include "base/text.hpp"
+#include "cupric/error.hpp"
 #include "device/language/fault_report.cuh"
-#include "jit/build.hpp"
 #include "jit/names.hpp"
+#include "runtime/devices.hpp"
 #include "runtime/faults.hpp"
 #include "runtime/profiler.hpp"
+#include "toolkit/driver.hpp"
 
 namespace cupric::detail::jit {
 namespace {
 
-struct loaded_module {
-  loaded_module(const gpu_context& gpu, const program& code)
-      : built(build(toolkit::compiler_for_card(gpu.place().index()), code)) {
-    CUPRIC_DRIVER(cuModuleLoadData, &native, built.image.data());
-  }
-
-  std::span<std::byte> global(const std::string& symbol) const {
-    void* address = nullptr;
-    std::size_t bytes = 0;
-    CUPRIC_DRIVER(cuModuleGetGlobal_v2, &address, &bytes, native, symbol.c_str());
-    return {static_cast<std::byte*>(address), bytes};
-  }
-
-  binary built;
-  cuda::module native = nullptr;
-};
+/// The driver's statuses for an image that is faulty, or not for this card or driver.
+bool is_bad_image(int status) {
+  return status == 200 || status == 209 || (status >= 218 && status <= 223) || status == 300;
+}
 
 /// Empty for a variable that is not one of the user's that can change.
 std::string identity_of(const program& code, const std::string& name) {
@@ -41,13 +31,53 @@ std::string identity_of(const program& code, const std::string& name) {
 
 }  // namespace
 
-loaded_kernel::loaded_kernel(gpu_context& gpu, const program& code) : name_(code.name) {
+loaded_module::loaded_module(gpu_context& gpu, binary code, std::string name)
+    : name(std::move(name)), built(std::move(code)) {
   const context_scope current(gpu);
-  const loaded_module module(gpu, code);
-  CUPRIC_DRIVER(cuModuleGetFunction, &function_, module.native, module.built.symbol.c_str());
+  constexpr int error_log = 5, error_log_size = 6;
+  std::array<char, 4096> log{};
+  std::array options{error_log, error_log_size};
+  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  const int status =
+      cuda::driver().cuModuleLoadDataEx(&native, built.image.data(), 2, options.data(), values.data());
+  if (is_bad_image(status)) {
+    const compute_capability card = gpu.place().capability();
+    throw compile_error(concat("the driver rejected ", this->name, " for ", gpu.place(), ", which is sm_",
+                               card.major, card.minor, ": ", toolkit::describe_driver_status(status),
+                               log[0] ? "\n" : "", log.data()));
+  }
+  cuda::check(status, "cuModuleLoadDataEx");
+  for (const binary::variable& each : built.variables) {
+    if (each.symbol == "cupric_faults") watch_for_faults(gpu, this->name, global(each.symbol).data());
+  }
+}
+
+loaded_module::loaded_module(gpu_context& gpu, const program& code)
+    : loaded_module(gpu, build(toolkit::compiler_for_card(gpu.place().index()), code), code.name) {}
+
+std::span<std::byte> loaded_module::global(const std::string& symbol) const {
+  void* address = nullptr;
+  std::size_t bytes = 0;
+  const int status = cuda::driver().cuModuleGetGlobal_v2(&address, &bytes, native, symbol.c_str());
+  if (status == cuda::error_not_found)
+    throw kernel_error(
+        concat(name, " has no variable ", symbol, "; declare it at global scope, or give its symbol"));
+  cuda::check(status, "cuModuleGetGlobal");
+  return {static_cast<std::byte*>(address), bytes};
+}
+
+loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, const std::string& symbol,
+                             const program& code)
+    : name_(code.name) {
+  const context_scope current(gpu);
+  const int status = cuda::driver().cuModuleGetFunction(
+      &function_, module.native, (symbol.empty() ? module.built.symbol : symbol).c_str());
+  if (status == cuda::error_not_found)
+    throw kernel_error(
+        concat(module.name, " has no kernel ", name_, "; give its symbol, or declare it extern \"C\""));
+  cuda::check(status, "cuModuleGetFunction");
   for (const binary::variable& each : module.built.variables) {
     std::string identity = identity_of(code, name_of_symbol(each.symbol));
-    if (each.symbol == "cupric_faults") watch_for_faults(gpu, name_, module.global(each.symbol).data());
     if (each.symbol == "cupric_grid_arrivals") {
       // As a variable of its own, it keeps two launches of this kernel from running at once.
       grid_arrivals_ = module.global(each.symbol).data();

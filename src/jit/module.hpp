@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/nvrtc.hpp"
+#include "jit/build.hpp"
 #include "runtime/device_variable.hpp"
 #include "runtime/gpu_context.hpp"
 
@@ -16,9 +16,26 @@ struct launch_shape {
   bool cooperative = false;
 };
 
+struct loaded_module {
+  /// `name` is for errors and reports of faults.
+  loaded_module(gpu_context& gpu, binary code, std::string name);
+  loaded_module(gpu_context& gpu, const program& code);
+
+  /// The GPU must be current.
+  std::span<std::byte> global(const std::string& symbol) const;
+
+  std::string name;
+  binary built;
+  cuda::module native = nullptr;
+};
+
 class loaded_kernel {
  public:
-  loaded_kernel(gpu_context& gpu, const program& code);
+  loaded_kernel(gpu_context& gpu, const program& code)
+      : loaded_kernel(gpu, loaded_module(gpu, code), {}, code) {}
+  /// An empty symbol means the module's entry.
+  loaded_kernel(gpu_context& gpu, const loaded_module& module, const std::string& symbol,
+                const program& code);
 
   cuda::function function() const { return function_; }
   int attribute(int which) const;

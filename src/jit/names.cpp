@@ -61,6 +61,10 @@ std::string name_of_symbol(const std::string& symbol) {
   return name;
 }
 
+std::string name_of_function(const std::string& symbol) {
+  return std::string(bare_function(name_of_symbol(symbol)));
+}
+
 std::string_view without_arguments(std::string_view name) { return name.substr(0, name.find('<')); }
 
 }  // namespace cupric::detail::jit

@@ -16,6 +16,9 @@ std::string tagged_name(const std::type_info& tag);
 /// A variable's name, from its symbol in PTX.
 std::string name_of_symbol(const std::string& symbol);
 
+/// `ns::increment<float>`, from its symbol.
+std::string name_of_function(const std::string& symbol);
+
 /// `ns::increment`, from `ns::increment<float>`.
 std::string_view without_arguments(std::string_view name);
 

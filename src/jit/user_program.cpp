@@ -72,6 +72,12 @@ class program_writer {
     return scope;
   }
 
+  void add_text(std::string_view text, const std::string& file) {
+    const source whole({.text = std::string(text).c_str(), .file = file.c_str(), .line = whole_file});
+    add_header(whole);
+    write_include(whole, {});
+  }
+
   static std::string layout_check(const type_facts& type) {
     if (type.name == nullptr) return "";
     const std::string name = spelling_of(*type.name);
@@ -274,6 +280,12 @@ bool is_gpu_only(const kernel_description& kernel) {
   source_selection selection(kernel.name.unit);
   selection.add_definition(tagged_name(*kernel.name.tag));
   return selection.definition() && selection.definition()->is_gpu_only;
+}
+
+program text_program(std::string_view text, const std::string& file) {
+  program code{.name = "module", .contract = true};
+  program_writer(code).add_text(text, file);
+  return code;
 }
 
 program variable_program(const variable_description& variable) {

@@ -1,37 +1,109 @@
 #include "cupric/borrow.hpp"
 
 #include "base/lock.hpp"
+#include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/settle.hpp"
 #include "expr/graph.hpp"
 #include "ops/checks.hpp"
+#include "runtime/deferred.hpp"
+#include "runtime/devices.hpp"
 #include "runtime/gpu_context.hpp"
+#include "runtime/stream_access.hpp"
 
 namespace cupric::detail {
+namespace {
+
+/// Keeps a stream attached, so that a borrowed one is where the loan's work goes.
+class attached_stream {
+ public:
+  explicit attached_stream(const cupric::stream& on) : on_(on) { stream_access::queue_of(on_)->attach(); }
+  ~attached_stream() {
+    const library_lock lock;
+    stream_access::queue_of(on_)->detach();
+  }
+  attached_stream(const attached_stream&) = delete;
+  attached_stream& operator=(const attached_stream&) = delete;
+
+ private:
+  cupric::stream on_;
+};
+
+byte_range part_lent(const node& array, const stream& on) {
+  return on.is_attached() && array.size > 0 ? bytes_reached(array) : byte_range();
+}
+
+}  // namespace
 
 loan::loan(const argument& array, bool writes) : writes_(writes) {
-  const library_lock lock;
-  array_ = graph::take(array);
-  if (writes) {
-    check_writable(*array_);
-    exec::settle_readers(*array_);
+  std::optional<library_lock> lock(std::in_place);
+  take(array);
+  if (array_->place->is_gpu()) {
+    lend_on(gpu_context::of(*array_->place).current_stream());
+    return;
   }
-  if (array_->place->is_cpu()) return;
-  gpu_context& gpu = gpu_context::of(*array_->place);
+  lock.reset();
+  lend_to_host();
+}
+
+loan::loan(const argument& array, bool writes, const cupric::stream& on) : writes_(writes) {
+  const library_lock lock;
+  take(array);
+  detail::stream* queue = stream_access::queue_of(on);
+  // Any GPU's stream can reach pinned and managed memory.
+  if (on.device() != *array_->place && array_->data->kind() == memory_kind::ordinary) {
+    throw error(concat("cannot borrow an array of ", *array_->place, " on a stream of ", on.device(),
+                       "; move it there with to(), or use a stream of its own device"));
+  }
+  if (queue == nullptr) {
+    lend_to_host();
+    return;
+  }
+  chosen_stream_ = std::make_unique<attached_stream>(on);
+  lend_on(is_capturing() ? queue->gpu().current_stream() : *queue);
+}
+
+loan::loan(const argument& array, bool writes, for_host) : writes_(writes) {
+  {
+    const library_lock lock;
+    take(array);
+  }
+  if (array_->place->is_gpu() && array_->data->kind() != memory_kind::managed) {
+    throw error(concat("the host cannot reach an array in the ordinary memory of ", *array_->place,
+                       "; make it with cupric::managed, or copy it with to_vector()"));
+  }
+  lend_to_host();
+}
+
+void loan::take(const argument& array) {
+  array_ = graph::take(array);
+  if (!writes_) return;
+  check_writable(*array_);
+  exec::settle_readers(*array_);
+}
+
+void loan::lend_on(detail::stream& on) {
   // The borrower's own driver calls need a context on this thread.
-  const context_scope current(gpu);
-  stream_ = &gpu.current_stream();
-  array_->data->will_use(*stream_, writes);
+  const context_scope current(on.gpu());
+  array_->data->will_use(on, writes_, part_lent(*array_, on));
+  stream_ = &on;
+}
+
+void loan::lend_to_host() {
+  refuse_in_capture("lending memory to the host");
+  if (array_->size == 0) return;
+  if (array_->place->is_gpu() && array_->place->attribute(cuda::attribute_concurrent_managed_access) == 0) {
+    // Under Windows and on Jetson, the host may touch managed memory only while no kernel runs at all.
+    synchronize();
+  }
+  array_->data->will_use_on_host(writes_, bytes_reached(*array_));
 }
 
 loan::~loan() {
   const library_lock lock;
-  try {
-    // Again, to cover whatever the borrower has queued since.
-    if (stream_) array_->data->will_use(*stream_, writes_);
-  } catch (const error&) {
-    // The context is lost, which the next call reports.
-  }
+  // Again, to cover whatever the borrower has queued since.
+  if (stream_)
+    ignoring_errors([&] { array_->data->will_use(*stream_, writes_, part_lent(*array_, *stream_)); });
 }
 
 CUstream_st* loan::stream() const { return stream_ ? stream_->native() : nullptr; }

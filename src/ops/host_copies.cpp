@@ -4,6 +4,7 @@
 #include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
+#include "cupric/memory.hpp"
 #include "exec/evaluate.hpp"
 #include "exec/settle.hpp"
 #include "expr/graph.hpp"
@@ -41,6 +42,7 @@ handle contiguous(handle value) {
 }
 
 void download_all(handle value, void* host) {
+  refuse_in_capture("copying to the host");
   std::optional<library_lock> lock(std::in_place);
   const bool is_expression = value->is != node_kind::stored;
   const handle array = contiguous(std::move(value));
@@ -50,31 +52,50 @@ void download_all(handle value, void* host) {
 }
 
 /// Has a GPU compute one element straight into host memory, which saves a copy. Null if that does not apply.
-stream* compute_into_pinned_item(handle& value) {
+stream* compute_into_pinned_item(handle& value, std::byte*& item) {
   const library_lock lock;
   const bool is_wanted_again = value->handle_count > 1 || value->user_count > 0;
   if (value->place->is_cpu() || is_struct(value->type) || value->is_leaf() || value->is_computed() ||
       is_wanted_again)
     return nullptr;
-  stream& on = gpu_context::of(*value->place).current_stream();
-  const auto pinned = std::make_shared<storage>(*value->place, sizeof(number_bytes), on.pinned_item());
+  gpu_context& gpu = gpu_context::of(*value->place);
+  // The thread's own, since other threads may be on its current stream.
+  item = gpu.own_stream().pinned_item();
+  const auto pinned = std::make_shared<storage>(*value->place, sizeof(number_bytes), item);
   const handle destination = graph::stored(pinned, value->type, value->extents, {});
   exec::write({&destination, 1}, {&value, 1});
-  return &on;
+  return &gpu.current_stream();
+}
+
+/// Has `fill` write the array, or a contiguous stand-in for a strided one.
+template <class Fill>
+void write_through_contiguous(const handle& array, Fill fill) {
+  check_writable(*array);
+  const bool is_direct = is_row_major(array->extents, array->placed);
+  handle target = array;
+  if (const library_lock lock; is_direct) {
+    exec::settle_readers(*array);
+  } else {
+    target = graph::allocate(array->type, array->extents, *array->place);
+  }
+  fill(*target);
+  if (const library_lock lock; !is_direct) exec::write({&array, 1}, {&target, 1});
 }
 
 }  // namespace
 
 void read_item(const argument& x, void* item) {
+  refuse_in_capture("item()");
   if (const handle& source = x.given ? *x.given : *x.kept; size_of(source) != 1) {
     throw shape_error(concat("item() needs exactly one element, but shape ", shape_of(source), " has ",
                              size_of(source), "; index or reduce it first, or use to_vector()"));
   }
   handle value = locked_take(x);
-  if (stream* on = compute_into_pinned_item(value)) {
+  std::byte* pinned = nullptr;
+  if (stream* on = compute_into_pinned_item(value, pinned)) {
     on->synchronize();
     report_faults();
-    std::memcpy(item, on->pinned_item(), byte_size(x.type));
+    std::memcpy(item, pinned, byte_size(x.type));
   } else {
     download_all(std::move(value), item);
   }
@@ -87,18 +108,12 @@ void copy_to_host(const argument& x, void* elements, std::size_t count) {
 }
 
 void copy_from_host(const argument& destination, const void* elements, std::size_t count) {
+  refuse_in_capture("copying from the host");
   const handle array = locked_take(destination);
   check_host_size(*array, count);
-  check_writable(*array);
-  const bool is_direct = is_row_major(array->extents, array->placed);
-  handle target = array;
-  if (const library_lock lock; is_direct) {
-    exec::settle_readers(*array);
-  } else {
-    target = graph::allocate(array->type, array->extents, *array->place);
-  }
-  upload(*target->data, first_byte(*target), elements, bytes_of(*target));
-  if (const library_lock lock; !is_direct) exec::write({&array, 1}, {&target, 1});
+  write_through_contiguous(array, [&](const node& target) {
+    upload(*target.data, first_byte(target), elements, bytes_of(target));
+  });
 }
 
 handle to_device(const argument& x, device target) {
@@ -112,12 +127,25 @@ handle to_device(const argument& x, device target) {
   }
   if (target.is_cpu()) {
     download_all(source, moved->data->data());
-  } else if (source->place->is_cpu()) {
-    upload(*moved->data, 0, source->data->data() + first_byte(*source), bytes_of(*source));
   } else {
-    return to_device({to_device({source, x.type}, device::cpu()), x.type}, target);
+    transfer(*moved->data, 0, *source->data, first_byte(*source), bytes_of(*source));
   }
   return moved;
+}
+
+void queue_copy(const argument& destination, const argument& source) {
+  const handle array = locked_take(destination);
+  handle value = locked_take(source);
+  if (array->extents != value->extents) {
+    throw shape_error(concat("cannot copy shape ", value->extents, " into shape ", array->extents,
+                             "; reshape or slice one to match the other"));
+  }
+  if (*array->place == *value->place)
+    return write({{array, destination.type}}, {{std::move(value), source.type}});
+  value = contiguous(std::move(value));
+  write_through_contiguous(array, [&](const node& target) {
+    transfer(*target.data, first_byte(target), *value->data, first_byte(*value), bytes_of(target));
+  });
 }
 
 }  // namespace cupric::detail

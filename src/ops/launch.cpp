@@ -44,7 +44,7 @@ class argument_binder {
       const bound& each = operands_[index];
       const bool is_span = each.parameter->is == kernel_parameter::form::span;
       const node& array = each.array->is == node_kind::stored ? *each.array : *computed(*each.array, is_span);
-      uses_[index] = {array.data.get(), each.parameter->writes};
+      uses_[index] = {&array, each.parameter->writes};
 
       // A `span_layout`, which begins as a pointer does.
       *each.address = words;

@@ -1,6 +1,7 @@
 // What the rest of the library must know about `cupric::capture`.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string_view>
@@ -12,6 +13,8 @@ class captured_work;
 
 /// What this thread is capturing, or null.
 inline constinit thread_local captured_work* active_capture = nullptr;
+/// Its number, which no other capture has, or 0.
+inline constinit thread_local std::uint32_t active_capture_number = 0;
 
 inline bool is_capturing() { return active_capture != nullptr; }
 

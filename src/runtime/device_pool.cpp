@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 
 #include "base/log.hpp"
 #include "runtime/gpu_context.hpp"
-#include "runtime/memory_error.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -32,13 +30,23 @@ device_pool::device_pool(gpu_context& gpu) : gpu_(gpu) {
   if (gpu.attribute(cuda::attribute_memory_pools_supported) == 0) return;
   const cuda::pool_properties properties{.device = gpu.ordinal()};
   CUPRIC_DRIVER(cuMemPoolCreate, &native_, &properties);
-  // By default a pool gives everything back at each synchronisation.
-  std::uint64_t keep_everything = std::numeric_limits<std::uint64_t>::max();
-  CUPRIC_DRIVER(cuMemPoolSetAttribute, native_, cuda::pool_release_threshold, &keep_everything);
+  apply_limit();
+}
+
+void device_pool::apply_limit() {
+  // What the pool keeps at a synchronisation, which by default is nothing.
+  std::uint64_t kept = account_.limit;
+  if (native_) CUPRIC_DRIVER(cuMemPoolSetAttribute, native_, cuda::pool_release_threshold, &kept);
+}
+
+void device_pool::share_with(const gpu_context& peer) {
+  const cuda::pool_access access{.device = peer.ordinal()};
+  if (native_) CUPRIC_DRIVER(cuMemPoolSetAccess, native_, &access, 1);
 }
 
 void* device_pool::allocate(std::size_t bytes, stream& on) {
   const std::size_t size = block_size(bytes);
+  account_.check_limit(gpu_.place(), size);
   void* block = nullptr;
   if (auto* kept = free_list(on, size); kept && !kept->empty()) {
     block = kept->back();
@@ -55,16 +63,16 @@ void* device_pool::allocate(std::size_t bytes, stream& on) {
       trim();
       std::size_t free_bytes = 0;
       CUPRIC_DRIVER(cuMemGetInfo_v2, &free_bytes, &capacity_);
-      refuse_allocation(gpu_.place(), bytes, bytes_used_, free_bytes, capacity_);
+      refuse_allocation(gpu_.place(), bytes, account_.used, free_bytes, capacity_);
     }
   }
-  bytes_used_ += size;
+  account_.add(size);
   return block;
 }
 
 void device_pool::free(void* block, std::size_t bytes, stream& on) {
   const std::size_t size = block_size(bytes);
-  bytes_used_ -= size;
+  account_.used -= size;
   if (auto* kept = free_list(on, size); kept && kept->size() < blocks_kept_per_class) {
     kept->push_back(block);
   } else {
@@ -86,15 +94,14 @@ void device_pool::trim() {
   if (native_) CUPRIC_DRIVER(cuMemPoolTrimTo, native_, 0);
 }
 
-memory_usage device_pool::usage() const {
+std::size_t device_pool::bytes_held() const {
   std::uint64_t held = bytes_from_driver_;
   if (native_) CUPRIC_DRIVER(cuMemPoolGetAttribute, native_, cuda::pool_reserved_bytes, &held);
-  return {.bytes_used = static_cast<std::int64_t>(bytes_used_),
-          .bytes_held = static_cast<std::int64_t>(held)};
+  return held;
 }
 
 void* device_pool::from_driver(std::size_t bytes, stream& on) {
-  if (bytes > capacity_ - bytes_used_) return nullptr;
+  if (bytes > capacity_ - account_.used) return nullptr;
   void* block = nullptr;
   const int status = native_ ? cuda::driver().cuMemAllocFromPoolAsync(&block, bytes, native_, on.native())
                              : cuda::driver().cuMemAlloc_v2(&block, bytes);

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-#include "cupric/detail/statistics.hpp"
 #include "runtime/driver_api.hpp"
+#include "runtime/pool_account.hpp"
 
 namespace cupric::detail {
 
@@ -22,7 +22,12 @@ class device_pool {
   void free(void* block, std::size_t bytes, stream& on);
   /// Gives all idle memory back to the driver.
   void trim();
-  memory_usage usage() const;
+  std::size_t bytes_held() const;
+  pool_account& account() { return account_; }
+  /// Call it when the account's limit has changed.
+  void apply_limit();
+  /// Lets another GPU read and write it.
+  void share_with(const gpu_context& peer);
 
  private:
   void* from_driver(std::size_t bytes, stream& on);
@@ -32,7 +37,7 @@ class device_pool {
   /// Null on a card without pools.
   cuda::memory_pool native_ = nullptr;
   std::size_t capacity_ = 0;
-  std::size_t bytes_used_ = 0;
+  pool_account account_;
   std::size_t bytes_from_driver_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "runtime/captured_work.hpp"
 #include "runtime/gpu_context.hpp"
 
 namespace cupric::detail {
@@ -16,14 +17,26 @@ device_variable::device_variable(device gpu, std::span<std::byte> first_copy)
     : first_(gpu, first_copy.size(), first_copy.data()), up_to_date_{first_copy.data()} {}
 
 void device_variable::will_use(std::byte* copy, stream& on, bool writes) {
-  const bool is_stale = std::find(up_to_date_.begin(), up_to_date_.end(), copy) == up_to_date_.end();
-  first_.will_use(on, writes || is_stale);
+  // A graph cannot know which copies will be up to date when it is launched, so it keeps its own list.
+  std::vector<std::byte*>& fresh =
+      on.only_captures()
+          ? active_capture->variables.try_emplace(this, captured_work::variable_use{copy, {copy}})
+                .first->second.up_to_date
+          : up_to_date_;
+  const bool is_stale = std::find(fresh.begin(), fresh.end(), copy) == fresh.end();
+  if (!on.only_captures()) first_.will_use(on, writes || is_stale);
   if (is_stale) {
     const context_scope current(on.gpu());
-    CUPRIC_DRIVER(cuMemcpyDtoDAsync_v2, copy, up_to_date_[0], first_.bytes(), on.native());
-    up_to_date_.push_back(copy);
+    CUPRIC_DRIVER(cuMemcpyDtoDAsync_v2, copy, fresh[0], first_.bytes(), on.native());
+    fresh.push_back(copy);
   }
-  if (writes) up_to_date_.assign(1, copy);
+  if (writes) fresh.assign(1, copy);
+}
+
+void device_variable::will_use_in_graph(std::byte* needed, const std::vector<std::byte*>& afterwards,
+                                        stream& on) {
+  will_use(needed, on, true);
+  up_to_date_ = afterwards;
 }
 
 buffer& device_variable::for_host(stream& on, bool writes) {

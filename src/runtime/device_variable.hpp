@@ -18,6 +18,8 @@ class device_variable {
   device_variable(device gpu, std::span<std::byte> first_copy);
 
   void will_use(std::byte* copy, stream& on, bool writes);
+  /// For a graph that starts by reading one copy, and leaves some up to date.
+  void will_use_in_graph(std::byte* needed, const std::vector<std::byte*>& afterwards, stream& on);
   /// The first copy, up to date and ordered on the stream, for the host to read or write.
   buffer& for_host(stream& on, bool writes);
 

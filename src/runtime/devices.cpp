@@ -133,14 +133,19 @@ device_scope::device_scope(device on) : device_(on), outer_(std::exchange(scoped
 device_scope::~device_scope() { scoped_device = outer_; }
 
 void synchronize() {
-  std::vector<stream*> streams;
+  refuse_in_capture("synchronize");
+  std::vector<detail::stream*> streams;
   {
     const library_lock lock;
     for (gpu_context* gpu : gpu_context::all_open()) {
-      for (stream& each : gpu->streams()) streams.push_back(&each);
+      for (detail::stream& each : gpu->streams()) {
+        // Once the lock is gone, a borrowed stream may be too.
+        each.catch_up();
+        streams.push_back(&each);
+      }
     }
   }
-  for (stream* each : streams) each->synchronize();
+  for (detail::stream* each : streams) each->synchronize(each->own_native());
   report_faults();
 }
 

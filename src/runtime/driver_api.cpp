@@ -21,6 +21,11 @@ bool is_kernel_fault(int status) {
   return status == 700 || status == 702 || status == 710 || (status >= 714 && status <= 719);
 }
 
+bool is_ready(int status, const char* call) {
+  if (status != error_not_ready) check(status, call);
+  return status == success;
+}
+
 }  // namespace
 
 const driver_functions& driver() {
@@ -61,11 +66,8 @@ event make_event(unsigned flags) {
   return made;
 }
 
-bool has_happened(event recorded) {
-  const int status = driver().cuEventQuery(recorded);
-  if (status != error_not_ready) check(status, "cuEventQuery");
-  return status == success;
-}
+bool has_happened(event recorded) { return is_ready(driver().cuEventQuery(recorded), "cuEventQuery"); }
+bool is_idle(stream queue) { return is_ready(driver().cuStreamQuery(queue), "cuStreamQuery"); }
 
 double seconds_between(event earlier, event later) {
   float milliseconds = 0;

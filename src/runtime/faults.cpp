@@ -8,6 +8,7 @@
 #include "cupric/error.hpp"
 #include "device/language/fault_report.cuh"
 #include "runtime/bad_indices.hpp"
+#include "runtime/deferred.hpp"
 #include "runtime/gpu_context.hpp"
 
 namespace cupric::detail {
@@ -61,6 +62,7 @@ void report_faults() {
     const context_scope current(*module.gpu);
     // The kernel may still be running, on another thread's stream.
     for (stream& each : module.gpu->streams()) each.recover_from_fault();
+    for (stream& each : module.gpu->capture_streams()) each.recover_from_fault();
     const fault_report& report = *module.report;
     messages.push_back(describe_fault(module.kernel, std::to_array(report.block),
                                       std::to_array(report.thread), cause_of(report)));
@@ -68,6 +70,7 @@ void report_faults() {
   }
   if (!messages.empty()) throw kernel_error(join(messages, "\n"));
   report_bad_index();
+  finish_deferred_work();
 }
 
 std::string kernels_in_flight() {

@@ -12,7 +12,8 @@ class gpu_context;
 /// Connects a module's `fault_channel`. Call it under the library lock, with the GPU current.
 void watch_for_faults(gpu_context& gpu, const std::string& kernel, std::byte* channel);
 
-/// Throws `kernel_error` for a fault that has not been reported yet. Call it after waiting for a GPU.
+/// Throws `kernel_error` for a fault that has not been reported yet, or what a callback threw. Call it after
+/// waiting for a GPU.
 void report_faults();
 
 /// The kernels launched since their streams were last waited for, as a sentence.

@@ -1,13 +1,19 @@
 #include "runtime/gpu_context.hpp"
 
+#include <algorithm>
+
 #include "base/host.hpp"
 #include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
+#include "runtime/captured_work.hpp"
+#include "runtime/deferred.hpp"
 #include "toolkit/driver.hpp"
 
 namespace cupric::detail {
 namespace {
+
+constexpr int most_busy_spare_streams = 32;
 
 constinit bool forked_with_driver = false;
 
@@ -22,17 +28,9 @@ constinit thread_local stream* first_own_stream = nullptr;
 struct stream_recycler {
   ~stream_recycler() {
     const library_lock lock;
-    for (; first_own_stream; first_own_stream = first_own_stream->next_of_thread) {
-      first_own_stream->gpu().recycle(*first_own_stream);
-    }
+    for (; first_own_stream; first_own_stream = first_own_stream->next_of_thread) --first_own_stream->holders;
   }
 };
-
-int ordinal_of(device gpu) {
-  int ordinal = 0;
-  CUPRIC_DRIVER(cuDeviceGet, &ordinal, gpu.index());
-  return ordinal;
-}
 
 cuda::context retain_primary_context(int ordinal) {
   cuda::context native = nullptr;
@@ -41,6 +39,12 @@ cuda::context retain_primary_context(int ordinal) {
 }
 
 }  // namespace
+
+int ordinal_of(device gpu) {
+  int ordinal = 0;
+  CUPRIC_DRIVER(cuDeviceGet, &ordinal, gpu.index());
+  return ordinal;
+}
 
 gpu_context::gpu_context(device gpu)
     : place_(gpu),
@@ -59,16 +63,66 @@ gpu_context& gpu_context::of(device gpu) {
 
 const std::vector<gpu_context*>& gpu_context::all_open() { return open_contexts(); }
 
-stream& gpu_context::current_stream() {
+stream& gpu_context::captured_stream() {
+  active_capture->check_place(place_);
+  return active_capture->captured_stream();
+}
+
+stream& gpu_context::chosen_stream() {
+  for (const stream_choice* choice = chosen_streams; choice; choice = choice->outer) {
+    if (choice->on != nullptr && &choice->on->gpu() == this) return *choice->on;
+  }
+  return own_stream();
+}
+
+stream& gpu_context::own_stream() {
   for (stream* own = first_own_stream; own; own = own->next_of_thread) {
     if (&own->gpu() == this) return *own;
   }
+  if (is_in_callback())
+    throw error(
+        "a stream's callback cannot use the GPU, as CUDA forbids it; hand the work to another thread");
   static thread_local const stream_recycler recycler;
-  if (idle_streams_.empty()) idle_streams_.push_back(&streams_.emplace_back(*this));
-  idle_streams_.back()->next_of_thread = first_own_stream;
-  first_own_stream = idle_streams_.back();
-  idle_streams_.pop_back();
-  return *first_own_stream;
+  stream& taken = take_stream(0);
+  taken.next_of_thread = std::exchange(first_own_stream, &taken);
+  return taken;
+}
+
+stream& gpu_context::take_stream(int priority) {
+  const context_scope current(*this);
+  stream* found = nullptr;
+  int busy = 0;
+  for (stream& each : streams_) {
+    if (each.holders > 0 || each.priority() != priority) continue;
+    // New work would queue behind a busy one's, which is worth it only to keep their number down.
+    if (!cuda::is_idle(each.own_native()) && ++busy < most_busy_spare_streams) continue;
+    found = &each;
+    break;
+  }
+  if (!found) found = &streams_.emplace_back(*this, static_cast<int>(streams_.size()) + 1, priority, false);
+  found->borrowed.reset();
+  found->holders = 1;
+  return *found;
+}
+
+stream& gpu_context::borrow_stream(cuda::stream native) {
+  if (is_capturing() && native == captured_stream().native()) native = chosen_stream().native();
+  for (stream& each : streams_) {
+    if (each.borrowed.value_or(each.own_native()) != native) continue;
+    ++each.holders;
+    return each;
+  }
+  stream& taken = take_stream(0);
+  taken.borrowed = native;
+  return taken;
+}
+
+stream& gpu_context::take_capture_stream() {
+  const auto idle = std::find_if(capture_streams_.begin(), capture_streams_.end(),
+                                 [](const stream& each) { return each.holders == 0; });
+  stream& taken = idle != capture_streams_.end() ? *idle : capture_streams_.emplace_back(*this, 0, 0, true);
+  taken.holders = 1;
+  return taken;
 }
 
 int gpu_context::attribute(int which) const {

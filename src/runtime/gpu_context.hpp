@@ -3,12 +3,19 @@
 #include <deque>
 #include <vector>
 
-#include "cupric/device.hpp"
+#include "cupric/stream.hpp"
+#include "runtime/capture.hpp"
 #include "runtime/device_pool.hpp"
 #include "runtime/driver_api.hpp"
 #include "runtime/stream.hpp"
 
 namespace cupric::detail {
+
+/// The innermost of this thread's `stream_scope`s.
+inline constinit thread_local const stream_choice* chosen_streams = nullptr;
+
+/// The driver's number for a GPU.
+int ordinal_of(device gpu);
 
 /// One GPU's primary context, with its streams and its pool. It is never destroyed, because arrays in
 /// static objects outlive any order of destruction. Use it under the library lock.
@@ -18,11 +25,20 @@ class gpu_context {
   static gpu_context& of(device gpu);
   static const std::vector<gpu_context*>& all_open();
 
-  /// The calling thread's own stream.
-  stream& current_stream();
-  /// Hands a finished thread's stream to the next new thread.
-  void recycle(stream& idle) { idle_streams_.push_back(&idle); }
+  /// Where the calling thread queues work: its capture's stream, or else its chosen one.
+  stream& current_stream() { return is_capturing() ? captured_stream() : chosen_stream(); }
+  /// That of the thread's innermost `stream_scope`, or else its own.
+  stream& chosen_stream();
+  stream& own_stream();
+
+  /// Each counts the caller among the stream's holders.
+  stream& take_stream(int priority);
+  stream& borrow_stream(cuda::stream native);
+  stream& take_capture_stream();
+
+  /// Those that work runs on.
   std::deque<stream>& streams() { return streams_; }
+  std::deque<stream>& capture_streams() { return capture_streams_; }
 
   device_pool& pool() { return pool_; }
   device place() const { return place_; }
@@ -34,14 +50,14 @@ class gpu_context {
 
  private:
   explicit gpu_context(device gpu);
+  stream& captured_stream();
 
   device place_;
   int ordinal_;
   cuda::context native_;
   int multiprocessors_;
   device_pool pool_;
-  std::deque<stream> streams_;
-  std::vector<stream*> idle_streams_;
+  std::deque<stream> streams_, capture_streams_;
 };
 
 /// Makes a GPU current for driver calls. A context that other code made current comes back afterwards.

@@ -8,7 +8,6 @@
 #include "base/host.hpp"
 #include "base/log.hpp"
 #include "base/sanitizer.hpp"
-#include "runtime/memory_error.hpp"
 
 namespace cupric::detail::host_pool {
 namespace {
@@ -28,8 +27,7 @@ struct pool {
   /// Oldest first.
   std::deque<idle_block> idle;
   std::size_t bytes_idle = 0;
-  std::size_t bytes_used = 0;
-  std::size_t peak_used = 0;
+  pool_account counted;
   std::size_t capacity = os::usable_memory();
 
   void shrink_to(std::size_t bytes) {
@@ -52,10 +50,10 @@ struct pool {
 
   void* fresh(std::size_t size) {
     // The system would promise more than it has, and kill the process when the pages are touched.
-    if (size > capacity - std::min(capacity, bytes_used)) return nullptr;
+    if (size > capacity - std::min(capacity, counted.used)) return nullptr;
     // Idle memory never takes the total far past the most that arrays have needed at once.
-    const std::size_t needed = bytes_used + size;
-    shrink_to(std::min(capacity, std::max(peak_used, needed) + idle_allowance) - needed);
+    const std::size_t needed = counted.used + size;
+    shrink_to(std::min({capacity, counted.limit, std::max(counted.peak, needed) + idle_allowance}) - needed);
     log(topic::memory, "cpu: took ", size, " bytes from the system");
     return os::allocate_pages(size);
   }
@@ -66,18 +64,19 @@ pool& the_pool() {
   return state;
 }
 
-/// Eight sizes to each doubling, so that similar arrays share blocks.
-std::size_t block_size(std::size_t bytes) {
-  if (bytes < smallest_pooled) return bytes;
+std::size_t block_size(std::size_t bytes) { return bytes < smallest_pooled ? bytes : size_class(bytes); }
+
+}  // namespace
+
+std::size_t size_class(std::size_t bytes) {
   const std::size_t step = std::bit_floor(bytes) / 8;
   return (bytes + step - 1) / step * step;
 }
 
-}  // namespace
-
 void* allocate(std::size_t bytes) {
   pool& state = the_pool();
   const std::size_t size = block_size(bytes);
+  state.counted.check_limit(device::cpu(), size);
   const auto attempt = [&]() -> void* {
     if (size < smallest_pooled) return operator new(size, cache_line, std::nothrow);
     void* pages = state.reuse(size);
@@ -89,21 +88,18 @@ void* allocate(std::size_t bytes) {
     state.shrink_to(0);
     block = attempt();
   }
-  if (block == nullptr) {
-    refuse_allocation(device::cpu(), bytes, state.bytes_used,
-                      state.capacity - std::min(state.capacity, state.bytes_used), state.capacity);
-  }
+  if (block == nullptr)
+    refuse_allocation(device::cpu(), bytes, state.counted.used, bytes_free(), state.capacity);
   mark_unusable(block, size);
   mark_usable(block, bytes);
-  state.bytes_used += size;
-  state.peak_used = std::max(state.peak_used, state.bytes_used);
+  state.counted.add(size);
   return block;
 }
 
 void free(void* block, std::size_t bytes) {
   pool& state = the_pool();
   const std::size_t size = block_size(bytes);
-  state.bytes_used -= size;
+  state.counted.used -= size;
   if (size < smallest_pooled) {
     operator delete(block, cache_line);
     return;
@@ -114,10 +110,14 @@ void free(void* block, std::size_t bytes) {
   state.shrink_to(state.bytes_idle);
 }
 
-memory_usage usage() {
-  const pool& state = the_pool();
-  return {.bytes_used = static_cast<std::int64_t>(state.bytes_used),
-          .bytes_held = static_cast<std::int64_t>(state.bytes_used + state.bytes_idle)};
-}
+void trim() { the_pool().shrink_to(0); }
+
+pool_account& account() { return the_pool().counted; }
+
+void apply_limit() { the_pool().shrink_to(account().limit - std::min(account().limit, account().used)); }
+
+std::size_t bytes_held() { return account().used + the_pool().bytes_idle; }
+
+std::size_t bytes_free() { return the_pool().capacity - std::min(the_pool().capacity, account().used); }
 
 }  // namespace cupric::detail::host_pool

@@ -20,7 +20,7 @@ class gpu_clock {
  public:
   explicit gpu_clock(const gpu_context& gpu) {
     const context_scope current(gpu);
-    CUPRIC_DRIVER(cuStreamCreate, &idle_stream_, cuda::stream_non_blocking);
+    CUPRIC_DRIVER(cuStreamCreateWithPriority, &idle_stream_, cuda::stream_non_blocking, 0);
     anchor_ = take_event();
   }
 

@@ -3,31 +3,124 @@
 #include <algorithm>
 
 #include "base/element_types.hpp"
+#include "base/lock.hpp"
+#include "runtime/deferred.hpp"
 #include "runtime/gpu_context.hpp"
 
 namespace cupric::detail {
+namespace {
 
-stream::stream(gpu_context& gpu) : gpu_(gpu), number_(static_cast<int>(gpu.streams().size()) + 1) {
+constexpr std::size_t most_recorded_points = 64;
+
+}  // namespace
+
+bool stream_mark::is_reached() const {
+  if (ticket <= on->reached_ticket_) return true;
+  const stream::recorded_point point = on->point_after(ticket);
+  const context_scope current(on->gpu());
+  if (!cuda::has_happened(point.event)) return false;
+  on->reached_ticket_ = point.ticket;
+  return true;
+}
+
+void stream_mark::wait_on_host() const {
+  std::optional<library_lock> lock(std::in_place);
+  if (ticket <= on->reached_ticket_) return;
+  const stream::recorded_point point = on->point_after(ticket);
+  lock.reset();
+  const context_scope current(on->gpu());
+  // If the event has been reused meanwhile, it stands for a later point of the same stream.
+  CUPRIC_DRIVER(cuEventSynchronize, point.event);
+  lock.emplace();
+  on->reached_ticket_ = std::max(on->reached_ticket_, point.ticket);
+}
+
+stream::stream(gpu_context& gpu, int number, int priority, bool only_captures)
+    : gpu_(gpu), number_(number), priority_(priority), only_captures_(only_captures) {
   const context_scope current(gpu_);
-  CUPRIC_DRIVER(cuStreamCreate, &native_, cuda::stream_non_blocking);
-  CUPRIC_DRIVER(cuEventCreate, &event_, cuda::event_without_timing);
+  CUPRIC_DRIVER(cuStreamCreateWithPriority, &own_, cuda::stream_non_blocking, priority);
+  native_ = own_;
+  if (!only_captures) return;
+  // Now, or the clearing would be captured.
+  arrival_counters();
+  synchronize();
+}
+
+stream::recorded_point stream::record_point() {
+  const context_scope current(gpu_);
+  const bool is_full = points_.size() == most_recorded_points;
+  const cuda::event event = is_full ? points_.front().event : cuda::make_event(cuda::event_without_timing);
+  CUPRIC_DRIVER(cuEventRecord, event, native());
+  if (is_full) points_.pop_front();
+  return points_.emplace_back(recorded_point{last_ticket_, event});
+}
+
+stream::recorded_point stream::point_after(std::uint64_t ticket) {
+  const auto covering = std::partition_point(
+      points_.begin(), points_.end(), [&](const recorded_point& point) { return point.ticket < ticket; });
+  return covering != points_.end() ? *covering : record_point();
+}
+
+void stream::checkpoint() {
+  if (!only_captures_ && last_ticket_ > 0) point_after(last_ticket_);
 }
 
 void stream::wait_for_other(const stream_mark& earlier) {
+  if (earlier.ticket <= earlier.on->reached_ticket_) return;
   auto known = std::find_if(already_awaited_.begin(), already_awaited_.end(),
                             [&](const stream_mark& awaited) { return awaited.on == earlier.on; });
   if (known == already_awaited_.end()) known = already_awaited_.insert(known, {earlier.on, 0});
   if (known->ticket >= earlier.ticket) return;
+  const recorded_point point = earlier.on->point_after(earlier.ticket);
   const context_scope current(gpu_);
-  CUPRIC_DRIVER(cuEventRecord, earlier.on->event_, earlier.on->native_);
-  CUPRIC_DRIVER(cuStreamWaitEvent, native_, earlier.on->event_, 0);
-  known->ticket = earlier.on->last_ticket_;
+  CUPRIC_DRIVER(cuStreamWaitEvent, native(), point.event, 0);
+  known->ticket = point.ticket;
 }
 
-void stream::synchronize() {
+void stream::make_wait(cuda::stream waiting, const stream_mark& earlier) {
+  if (earlier.ticket > earlier.on->reached_ticket_)
+    CUPRIC_DRIVER(cuStreamWaitEvent, waiting, earlier.on->point_after(earlier.ticket).event, 0);
+}
+
+void stream::wait_for_native(cuda::stream other) {
+  const context_scope current(gpu_);
+  if (native_event_ == nullptr) native_event_ = cuda::make_event(cuda::event_without_timing);
+  CUPRIC_DRIVER(cuEventRecord, native_event_, other);
+  CUPRIC_DRIVER(cuStreamWaitEvent, native(), native_event_, 0);
+}
+
+void stream::attach() {
+  if (attachments_ == 0 && borrowed) {
+    const context_scope current(gpu_);
+    int capture_status = 0;
+    CUPRIC_DRIVER(cuStreamIsCapturing, *borrowed, &capture_status);
+    if (capture_status != 0) {
+      throw error(
+          "cannot use a stream that other code is capturing, since that graph would not keep cupric's arrays "
+          "alive; capture with cupric::capture, and give the other code current_stream().native()");
+    }
+    CUPRIC_DRIVER(cuStreamWaitEvent, *borrowed, record_point().event, 0);
+    native_ = *borrowed;
+  }
+  ++attachments_;
+}
+
+void stream::detach() noexcept {
+  const bool goes_home = --attachments_ == 0 && borrowed;
+  ignoring_errors([&] { goes_home ? catch_up() : checkpoint(); });
+  if (goes_home) native_ = own_;
+}
+
+void stream::catch_up() {
+  if (native() == own_) return;
+  const context_scope current(gpu_);
+  CUPRIC_DRIVER(cuStreamWaitEvent, own_, record_point().event, 0);
+}
+
+void stream::synchronize(cuda::stream which) {
   const context_scope current(gpu_);
   const std::uint64_t launched = launches_;
-  CUPRIC_DRIVER(cuStreamSynchronize, native_);
+  CUPRIC_DRIVER(cuStreamSynchronize, which);
   finished_launches_ = launched;
 }
 
@@ -40,9 +133,11 @@ std::vector<const char*> stream::unfinished_launches() const {
 }
 
 void stream::recover_from_fault() {
+  // A graph's stream may be capturing.
+  const cuda::stream through = only_captures_ ? nullptr : native();
   if (arrival_counters_)
-    CUPRIC_DRIVER(cuMemsetD32Async, arrival_counters_, 0, arrival_counter_count, native_);
-  synchronize();
+    CUPRIC_DRIVER(cuMemsetD32Async, arrival_counters_, 0, arrival_counter_count, through);
+  synchronize(through);
 }
 
 unsigned* stream::arrival_counters() {
@@ -50,7 +145,7 @@ unsigned* stream::arrival_counters() {
     const context_scope current(gpu_);
     void* counters = nullptr;
     CUPRIC_DRIVER(cuMemAlloc_v2, &counters, arrival_counter_count * sizeof(unsigned));
-    CUPRIC_DRIVER(cuMemsetD32Async, counters, 0, arrival_counter_count, native_);
+    CUPRIC_DRIVER(cuMemsetD32Async, counters, 0, arrival_counter_count, native());
     arrival_counters_ = counters;
   }
   return static_cast<unsigned*>(arrival_counters_);

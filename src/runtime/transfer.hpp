@@ -1,4 +1,4 @@
-// Copies between the host and a buffer. They wait for the copy, so call them without the library lock.
+// Copies between devices. They may wait for the copy, so call them without the library lock.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,12 @@
 
 namespace cupric::detail {
 
+/// These two wait.
 void download(buffer& source, std::size_t byte_offset, void* host, std::size_t bytes);
 void upload(buffer& destination, std::size_t byte_offset, const void* host, std::size_t bytes);
+
+/// Between buffers of different devices. Waits only if one is ordinary host memory.
+void transfer(buffer& destination, std::size_t destination_offset, buffer& source, std::size_t source_offset,
+              std::size_t bytes);
 
 }  // namespace cupric::detail

@@ -82,9 +82,11 @@ TEST_F(toolkit_command, devices) {
   EXPECT_EQ(field({"devices"}, "/devices"), "[]");
   add_card("9 0 H100 \"SXM\"\n3 7 K80");
   add_two_toolkits();
-  EXPECT_EQ(
-      field({"devices"}, "/devices/0"),
-      R"({"capability":"9.0","index":0,"memory_bytes":8589934592,"name":"H100 \"SXM\"","problem":null,"target":"sm_90"})");
+  EXPECT_EQ(field({"devices"}, "/devices/0"),
+            R"({"capability":"9.0","clock_megahertz":null,"index":0,"memory_bytes":8589934592,)"
+            R"("memory_clock_megahertz":null,"memory_utilization_percent":null,"name":"H100 \"SXM\"",)"
+            R"("power_limit_watts":null,"power_watts":null,"problem":null,"target":"sm_90",)"
+            R"("temperature_celsius":null,"utilization_percent":null,"uuid":null})");
   EXPECT_TRUE(
       says(cupric({"devices"}).out, {"gpu:1  K80 (capability 3.7), 8.00 GiB, unusable", "CUDA 11.8"}));
   EXPECT_TRUE(says(cupric({"devices", "--supported"}).out,

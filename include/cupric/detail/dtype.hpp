@@ -95,8 +95,9 @@ template <std::integral T>
 inline constexpr dtype dtype_of<T> =
     find_dtype(std::is_signed_v<T> ? kind::signed_integer : kind::unsigned_integer, sizeof(T));
 
+// As integers, or nvcc would try the operator for arrays, which asks this again.
 template <class T>
-concept number = (dtype_of<std::remove_cvref_t<T>> != dtype::none);
+concept number = (static_cast<int>(dtype_of<std::remove_cvref_t<T>>) != static_cast<int>(dtype::none));
 
 /// 0 for bool, then integers, reals and complex numbers.
 constexpr int generality(dtype type) {

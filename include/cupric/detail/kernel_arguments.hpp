@@ -69,9 +69,8 @@ static void run_one_thread([[maybe_unused]] void* const* arguments) {
   }(std::index_sequence_for<Parameters...>());
 }
 
-template <auto Kernel, class Result, class... Parameters>
-static kernel_description& describe_kernel(Result (*)(Parameters...)) {
-  static_assert(std::is_void_v<Result>, "a kernel returns void");
+template <class... Parameters>
+const auto& parameter_list() {
   static_assert(!(std::is_reference_v<Parameters> || ...),
                 "a kernel cannot take a reference: take a value, a span or a pointer");
   // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer's own size is meant
@@ -80,9 +79,15 @@ static kernel_description& describe_kernel(Result (*)(Parameters...)) {
                 "a kernel takes at most 256 parameters, of 4,096 bytes in all: pass large ones in an array");
   static constexpr std::array<kernel_parameter, sizeof...(Parameters)> parameters{
       parameter_traits<Parameters>::description...};
+  return parameters;
+}
+
+template <auto Kernel, class Result, class... Parameters>
+static kernel_description& describe_kernel(Result (*)(Parameters...)) {
+  static_assert(std::is_void_v<Result>, "a kernel returns void");
   static kernel_description description{{&typeid(name_tag<Kernel>), this_unit},
                                         &typeid(void (*)(Parameters...)),
-                                        parameters.data(),
+                                        parameter_list<Parameters...>().data(),
                                         sizeof...(Parameters),
 #ifdef __CUDACC__
                                         nullptr};

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "cupric/detail/api.hpp"
-#include "cupric/device.hpp"
+#include "cupric/pool.hpp"
 
 namespace cupric::detail {
 
@@ -20,13 +20,6 @@ struct statistics {
 /// Since the process started.
 CUPRIC_API statistics current_statistics();
 
-struct memory_usage {
-  /// By arrays.
-  std::int64_t bytes_used = 0;
-  /// By arrays and the pool together.
-  std::int64_t bytes_held = 0;
-};
-
-CUPRIC_API memory_usage memory_usage_of(device on);
+inline pool_statistics memory_usage_of(device on) { return memory_pool(on).statistics(); }
 
 }  // namespace cupric::detail

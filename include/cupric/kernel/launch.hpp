@@ -15,7 +15,8 @@ struct dimensions {
       : x(detail::to_int64(x)), y(detail::to_int64(y)), z(detail::to_int64(z)) {}
 
   template <class Triple>
-    requires requires(Triple t) { dimensions(t.x, t.y, t.z); }
+    requires(detail::integer<decltype(Triple::x)> && detail::integer<decltype(Triple::y)> &&
+             detail::integer<decltype(Triple::z)>)
   constexpr dimensions(const Triple& t) : dimensions(t.x, t.y, t.z) {}
 
   std::int64_t x = 1, y = 1, z = 1;

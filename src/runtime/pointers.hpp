@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cupric/pool.hpp"
+
+namespace cupric::detail {
+
+struct pointer_facts {
+  /// False for ordinary host memory, and for an address that is no memory at all.
+  bool is_known = false;
+  memory_kind kind = memory_kind::ordinary;
+  /// The number of the GPU that it is on, or -1 for the host.
+  int gpu = -1;
+};
+
+/// The driver must have started.
+pointer_facts ask_driver_about(const void* address);
+
+}  // namespace cupric::detail

@@ -1,0 +1,35 @@
+find_package(nlohmann_json REQUIRED)
+
+# A made-up machine with three cards. Its NVRTC is that of the toolkit's tests.
+set(machine ${CMAKE_CURRENT_BINARY_DIR}/three_cards)
+add_library(stand_in_cards SHARED stand_in/driver.cpp)
+target_link_libraries(stand_in_cards PRIVATE cupric_options)
+set_target_properties(stand_in_cards PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${machine})
+file(WRITE ${machine}/toolkit/lib/nvrtc.txt "12 4 80 90")
+add_custom_command(TARGET stand_in_cards POST_BUILD WORKING_DIRECTORY ${machine}
+  COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1 libnvidia-ml.so.1
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:stand_in_nvrtc> toolkit/lib/libnvrtc.so.12
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:stand_in_builtins12> toolkit/lib/libnvrtc-builtins.so.12.4)
+
+add_library(stand_in_nvtx_tool MODULE stand_in/nvtx_tool.cpp)
+set_target_properties(stand_in_nvtx_tool PROPERTIES OUTPUT_NAME nvtx_tool PREFIX "")
+
+add_executable(api_tests cards.cpp graphs.cpp interop.cpp memory.cpp profiler.cpp streams.cpp)
+target_link_libraries(api_tests PRIVATE cupric_test_support nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_precompile_headers(api_tests PRIVATE api_checks.hpp)
+add_dependencies(api_tests stand_in_cards stand_in_nvtx_tool)
+
+# Without these headers, the tests of raw calls and of NVTX are skipped.
+find_path(CUPRIC_CUDA_HEADERS cuda.h HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES include)
+foreach(target api_tests stand_in_cards stand_in_nvtx_tool)
+  target_compile_options(${target} PRIVATE -O0)
+  if(CUPRIC_CUDA_HEADERS)
+    target_include_directories(${target} SYSTEM PRIVATE ${CUPRIC_CUDA_HEADERS})
+  endif()
+endforeach()
+
+gtest_discover_tests(api_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+
+# Reaching another library's thread-local variable at a fixed offset would stop Python from loading ours.
+add_test(NAME Interop.TheLibraryLoadsAtAnyTime COMMAND ${CMAKE_READELF} --relocs --wide $<TARGET_FILE:cupric>)
+set_tests_properties(Interop.TheLibraryLoadsAtAnyTime PROPERTIES FAIL_REGULAR_EXPRESSION "(TPOFF|TPREL)[^\n]*@")

@@ -1,0 +1,282 @@
+// Several cards, and the exact order between streams, against the driver in stand_in/.
+#include <dlfcn.h>
+
+#include <cupric/dlpack.hpp>
+#include <cupric/raw.hpp>
+#include <numeric>
+
+#include "api_checks.hpp"
+
+// Only declared, as by a header.
+int cuStreamCreateWithPriority(CUstream_st**, unsigned, int);
+int cuStreamDestroy_v2(CUstream_st*);
+int cuMemAlloc_v2(float**, std::size_t);
+int cuCtxGetDevice(int*);
+int cuFromTheFuture();
+#define cuStreamDestroy cuStreamDestroy_v2
+
+namespace cupric::test {
+namespace {
+
+template <class... Arguments>
+int ask(const char* question, Arguments... arguments) {
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  return reinterpret_cast<int (*)(Arguments...)>(dlsym(driver, question))(arguments...);
+}
+int count(const char* name) { return ask("stand_in_count", name); }
+bool follows(CUstream_st* later, CUstream_st* earlier) {
+  return ask("stand_in_follows", later, earlier) != 0;
+}
+bool follows(const stream& later, const stream& earlier) { return follows(later.native(), earlier.native()); }
+
+array<float> pinned_counting(std::int64_t size) {
+  const auto numbers = pinned(size);
+  const auto held = borrow(numbers);
+  for (std::int64_t at = 0; at < size; ++at) held.data()[at] = static_cast<float>(at);
+  return numbers;
+}
+
+void run_with_three_cards(const std::string& program) {
+  const std::string machine = beside_tests("three_cards");
+  SKIP_UNLESS(std::filesystem::exists(machine) && !on_gpu(), "needs the stand-in driver, and no real one");
+  const scratch_folder cache;
+  const outcome child = run_child(program, {{"LD_LIBRARY_PATH", machine},
+                                            {"CUPRIC_TOOLKIT", machine + "/toolkit"},
+                                            {"CUPRIC_CACHE_DIR", cache.path()},
+                                            {"CUPRIC_DEVICE", "gpu"}});
+  EXPECT_EQ(child.status, 0) << child.output;
+  EXPECT_EQ(child.output, "");
+}
+
+#define CARDS_TEST(name)                                  \
+  TEST(ThreeCards, name) { run_with_three_cards(#name); } \
+  CHILD_PROGRAM(name)
+
+CARDS_TEST(EachDescribesItself) {
+  ASSERT_EQ(devices().size(), 3U);
+  const device last = device::gpu(2);
+  EXPECT_EQ(last.name(), "Card 2");
+  EXPECT_EQ(last.capability(), (compute_capability{8, 0}));
+  EXPECT_EQ(last.uuid(), "GPU-02112233-4455-6677-8899-aabbccddeeff");
+  EXPECT_EQ(last.attribute(device_attribute::multiprocessors), 12);
+  EXPECT_EQ(last.memory().free_bytes, 1 << 28);
+  EXPECT_EQ(last.telemetry().temperature_celsius, 42);
+  EXPECT_EQ(last.telemetry().power_watts, std::nullopt);
+  const device_telemetry first = device::gpu(0).telemetry();
+  EXPECT_EQ(first.power_watts, 71.5);
+  EXPECT_EQ(first.utilization_percent, 75);
+  EXPECT_EQ(first.memory_clock_megahertz, 2000);
+  EXPECT_REFUSED(driver_error, device::gpu(3), "no gpu:3", "cpu, gpu:0, gpu:1, gpu:2");
+  EXPECT_REFUSED(driver_error, last.attribute(9999), "no device attribute 9999");
+}
+
+CARDS_TEST(ArraysMoveWithoutTheHost) {
+  // Large enough to go back to the driver, which checks the order of freeing.
+  constexpr int size = 1 << 19;
+  auto there = pinned_counting(size).to(device::gpu(0));
+  for (const int card : {1, 2, 0, 2}) there = there.to(device::gpu(card));
+  EXPECT_EQ(count("peer copies"), 4);
+  EXPECT_EQ(count("waits"), 0);
+  EXPECT_EQ(there.device(), device::gpu(2));
+  EXPECT_EQ(there(-1).item(), size - 1);
+  EXPECT_EQ(bytes_in_use(device::gpu(0)) + bytes_in_use(device::gpu(1)), 0);
+  EXPECT_EQ(bytes_in_use(device::gpu(2)), 4 * size);
+
+  there += 1;
+  EXPECT_EQ(count("launches"), 1);
+  EXPECT_REFUSED(error, there + empty(size), "gpu:2", "gpu:0");
+  int current = -1;
+  CUPRIC_RAW(cuCtxGetDevice)(&current);
+  EXPECT_EQ(current, 0);
+  device::gpu(1).make_context_current();
+  there += 1;
+  CUPRIC_RAW(cuCtxGetDevice)(&current);
+  EXPECT_EQ(current, 1);
+}
+
+CARDS_TEST(PeersAreLinkedOnRequest) {
+  const std::vector<device> cards = devices();
+  EXPECT_TRUE(cards[0].can_access(cards[1]));
+  EXPECT_FALSE(cards[0].can_access(cards[2]));
+  for (int times = 0; times < 2; ++times) cards[0].enable_access(cards[1]);
+  EXPECT_GT(count("0 reaches 1"), 0);
+  EXPECT_GT(count("0 reaches pool 1"), 0);
+  EXPECT_EQ(count("1 reaches 0"), 0);
+  EXPECT_REFUSED(driver_error, cards[0].enable_access(cards[2]), "gpu:0 has no direct link", "gpu:2");
+}
+
+CARDS_TEST(StreamsAndGraphsKeepToTheirCards) {
+  const stream second({.device = device::gpu(1), .priority = -100});
+  EXPECT_EQ(second.priority(), -5);
+  const stream_scope on(second);
+  EXPECT_EQ(current_stream(device::gpu(1)), second);
+  EXPECT_EQ(current_stream().device(), device::gpu(0));
+  const auto here = empty(4), there = here.to(device::gpu(1));
+  EXPECT_REFUSED(error, capture([&] { there += 1; }), "on gpu:1", "graph for gpu:0");
+  EXPECT_REFUSED(error, borrow(here, second), "array of gpu:0", "stream of gpu:1");
+  EXPECT_REFUSED(error, from_pointer(borrow(there).data(), 4, {.device = device::gpu(0)}), "memory of gpu:1");
+  EXPECT_EQ(from_pointer(borrow(there).data(), 4).device(), device::gpu(1));
+  event start, end;
+  start.record();
+  end.record(second);
+  EXPECT_REFUSED(error, elapsed(start, end), "gpu:0 and gpu:1");
+}
+
+CARDS_TEST(OneStreamRecordsNoEvents) {
+  const auto a = empty(100);
+  for (int step = 0; step < 10; ++step) a += sum(eval(a * a));
+  EXPECT_EQ(count("events"), 0);
+}
+
+CARDS_TEST(SlicesOnDifferentStreamsOverlap) {
+  const auto in = pinned_counting(600), out = pinned(600), work = empty(600);
+  const std::array<stream, 3> streams;
+  for (int chunk = 0; chunk < 12; ++chunk) {
+    const S part(chunk % 6 * 100, chunk % 6 * 100 + 100);
+    const stream_scope on(streams[chunk % 3]);
+    copy_async(work(part), in(part));
+    work(part) *= 2;
+    copy_async(out(part), work(part));
+    EXPECT_TRUE(chunk == 0 || !follows(streams[chunk % 3], streams[(chunk + 2) % 3])) << chunk;
+  }
+  EXPECT_EQ(count("waits"), 0);
+  EXPECT_EQ(out(350).item(), 350);
+  EXPECT_TRUE(streams[0].is_done());
+  EXPECT_FALSE(streams[1].is_done());
+  work += 1;
+  for (const stream& each : streams) EXPECT_TRUE(follows(current_stream(), each));
+}
+
+CARDS_TEST(AStreamWaitsOnlyForWhatItNeeds) {
+  const auto in = pinned_counting(4), first = empty(4), second = empty(4);
+  const stream uploading, computing;
+  for (const auto& each : {first, second}) {
+    const stream_scope on(uploading);
+    each.fill(1);
+    copy_async(each, in);
+  }
+  const stream_scope on(computing);
+  first += 1;
+  EXPECT_FALSE(follows(computing, uploading));
+  second += 1;
+  EXPECT_TRUE(follows(computing, uploading));
+}
+
+CARDS_TEST(RandomCopiesNeverRace) {
+  constexpr int size = 300'000, piece = 100;
+  std::vector<array<float>> arrays{pinned_counting(size)};
+  for (const device card : devices()) arrays.push_back(arrays[0].to(card));
+  std::vector<std::vector<float>> expected(4, arrays[0].to_vector());
+  std::vector<stream> streams;
+  streams.reserve(9);
+  for (int number = 0; number < 9; ++number) streams.emplace_back(stream_options{device::gpu(number % 3)});
+  std::mt19937 random(1);
+  for (int step = 0; step < 1500; ++step) {
+    const unsigned from = random() % 4, to = (from + 1 + random() % 3) % 4;
+    const unsigned source = random() % 20'000, target = random() % 20'000;
+    const stream_scope on(streams[random() % 9]);
+    if (to > 0 && step % 300 == 299) {
+      arrays[to] = arrays[from].to(arrays[to].device());
+      expected[to] = expected[from];
+    }
+    copy_async(arrays[to](S(target, target + piece)), arrays[from](S(source, source + piece)));
+    std::copy_n(expected[from].begin() + source, piece, expected[to].begin() + target);
+  }
+  for (int index = 0; index < 4; ++index) EXPECT_TRUE(arrays[index].to_vector() == expected[index]) << index;
+}
+
+CARDS_TEST(ABorrowedStreamMayGoRightAfterItsScope) {
+  CUstream_st* theirs = nullptr;
+  CUPRIC_RAW(cuStreamCreateWithPriority)(&theirs, 1, 0);
+  const stream lent = stream::borrow(theirs);
+  const auto in = pinned_counting(1 << 19);
+  array<float> a, small;
+  {
+    const stream_scope on(lent);
+    a = in.to(current_device());
+    small = a(0) + 1;
+    EXPECT_EQ(borrow(a).stream(), theirs);
+  }
+  CUPRIC_RAW(cuStreamDestroy)(theirs);
+  EXPECT_EQ(a(7).item(), 7);
+  a = small = {};
+  memory_pool().trim();
+  synchronize();
+}
+
+CARDS_TEST(StreamsAndPinnedMemoryAreReusedOnceIdle) {
+  const auto a = empty(1000);
+  for (int round = 0; round < 5; ++round) {
+    for (int chunk = 0; chunk < 3; ++chunk) {
+      const stream_scope on{stream()};
+      copy_async(a, pinned(1000));
+    }
+    EXPECT_EQ(count("waits") > 0, round > 0);
+    synchronize();
+  }
+  EXPECT_EQ(count("streams"), 4);
+  EXPECT_EQ(count("pinnings"), 3);
+}
+
+CARDS_TEST(GraphsKeepTheirOrderAndTheirMemory) {
+  constexpr int size = 1 << 19;
+  const auto in = pinned_counting(size), out = pinned(size);
+  graph through = capture([&] { copy_async(out, in.to(current_device())); });
+  EXPECT_EQ(bytes_in_use(), 4 * size);
+  const int waits = count("waits");
+  for (const stream& each : {stream(), stream()}) {
+    const stream_scope on(each);
+    through.launch();
+  }
+  through = {};
+  EXPECT_EQ(bytes_in_use(), 0);
+  EXPECT_EQ(count("waits"), waits);
+  EXPECT_EQ(out(-1).item(), size - 1);
+}
+
+CARDS_TEST(ForeignMemoryIsOrderedWithTheDefaultStream) {
+  float* theirs = nullptr;
+  CUPRIC_RAW(cuMemAlloc_v2)(&theirs, 400);
+  const auto owner = std::make_shared<int>();
+  from_pointer(theirs, 100, {.owner = owner}) += 1;
+  EXPECT_TRUE(follows(nullptr, current_stream().native()));
+  EXPECT_EQ(count("waits"), 0);
+  EXPECT_EQ(owner.use_count(), 2);
+  synchronize();
+  EXPECT_EQ(owner.use_count(), 1);
+  EXPECT_REFUSED(shape_error, from_pointer(theirs, 101), "404 bytes", "run out");
+  float on_stack[4] = {};
+  EXPECT_REFUSED(error, from_pointer(on_stack, 4), "is a host pointer", "gpu:0");
+
+  const stream consumer;
+  const array<float> a = empty(4) + 1;
+  const auto back =
+      from_dlpack<float>(to_dlpack(a, {.stream = reinterpret_cast<std::intptr_t>(consumer.native())}));
+  EXPECT_TRUE(follows(consumer, current_stream()));
+  EXPECT_REFUSED(driver_error, CUPRIC_RAW(cuFromTheFuture), "cuFromTheFuture", "lacks it",
+                 "update the driver");
+}
+
+CARDS_TEST(LargeCopiesAreStaged) {
+  std::vector<std::int32_t> numbers(5'000'001);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  std::vector<std::int32_t> back;
+  const profile_report report = profile([&] { back = from_host(numbers).to_vector(); });
+  EXPECT_TRUE(back == numbers);
+  EXPECT_TRUE(mentions(printed(report), {"cpu to gpu:0 (staged)", "gpu:0 to cpu (staged)"}));
+  EXPECT_EQ(count("pinnings"), 1);
+}
+
+CARDS_TEST(ManagedArraysPassHintsOn) {
+  const auto shared = managed(100);
+  prefetch(shared, device::gpu(2));
+  prefetch(shared, device::cpu());
+  advise(shared, advice::accessed_by, device::gpu(1));
+  EXPECT_EQ(count("prefetch to 2") + count("prefetch to -1") + count("advice 5"), 3);
+  shared += 1;
+  const auto held = borrow_on_host(shared);
+  EXPECT_TRUE(current_stream().is_done());
+}
+
+}  // namespace
+}  // namespace cupric::test

@@ -1,0 +1,1 @@
+extern "C" __global__ void add_index(int* values) { values[threadIdx.x] += threadIdx.x; }
