@@ -89,10 +89,10 @@ class benchmark {
   bool skips(const std::string& name) const { return name.find(filter_) == std::string::npos; }
 
   static void compare(const char* name, const action& ours, const action& direct) {
-    constexpr int rounds = 11;
     ours();
     direct();
-    const int calls = std::clamp(static_cast<int>(0.03 / seconds_a_call(direct, 1)), 1, 2000);
+    const int calls = std::clamp(static_cast<int>(0.03 / seconds_a_call(ours, 1)), 1, 300);
+    const int rounds = calls > 100 ? 41 : 11;
     std::vector<double> times[2];
     // Going first and second in turn cancels the drift of a card that is heating.
     for (int turn = 0; turn < 2 * rounds; ++turn) {
@@ -108,6 +108,7 @@ class benchmark {
         });
     std::printf("%-28s %10.2f %10.2f %6.3f  %s\n", name, our_time, direct_time, our_time / direct_time,
                 route == report.rows().end() ? "" : route->name.c_str());
+    std::fflush(stdout);
   }
 
   template <class T>

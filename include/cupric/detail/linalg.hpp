@@ -100,10 +100,14 @@ array<T> array_of(handle&& value) {
 
 /// One result of a routine that has several.
 struct linalg_part {
+  linalg_part() = default;
+  linalg_part(handle value) : value(std::move(value)) {}
+
   template <class T>
   operator array<T>() {
     return array_of<T>(std::move(value));
   }
+
   handle value;
 };
 using linalg_parts = std::array<linalg_part, 4>;
