@@ -28,3 +28,11 @@ if(TARGET CUDA::cusolver)
   target_link_libraries(cupric_vendor_bench PRIVATE CUDA::cublas CUDA::cusolver)
 endif()
 add_test(NAME Benchmark.ApisGiveRightAnswers COMMAND cupric_api_bench --small)
+
+# It calls the libraries directly too, so it needs their headers.
+if(CUPRIC_VENDOR_HEADERS)
+  add_executable(cupric_fft_sparse_bench fft_and_sparse.cpp)
+  target_include_directories(cupric_fft_sparse_bench SYSTEM PRIVATE ${CUPRIC_VENDOR_HEADERS})
+  target_link_libraries(cupric_fft_sparse_bench PRIVATE cupric::cupric cupric_options)
+  add_test(NAME Benchmark.FftAndSparseGiveRightAnswers COMMAND cupric_fft_sparse_bench --small)
+endif()

@@ -90,3 +90,14 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   cupric_loops(avx2 -mavx2 -mfma)
   cupric_loops(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
 endif()
+
+# The CPU's FFT and sparse routines come from libraries of templates, which are compiled once, apart.
+# Debian 12 has pocketfft's header only inside gemmi-dev.
+find_path(POCKETFFT_INCLUDE_DIR pocketfft_hdronly.h PATH_SUFFIXES pocketfft gemmi/third_party)
+find_path(EIGEN_INCLUDE_DIR Eigen/SparseCore PATH_SUFFIXES eigen3)
+if(NOT POCKETFFT_INCLUDE_DIR OR NOT EIGEN_INCLUDE_DIR)
+  message(FATAL_ERROR "cupric needs pocketfft and Eigen. On Debian: apt-get install gemmi-dev libeigen3-dev")
+endif()
+target_include_directories(cupric_vendor SYSTEM PRIVATE ${POCKETFFT_INCLUDE_DIR} ${EIGEN_INCLUDE_DIR})
+set_source_files_properties(vendor/fft/pocketfft.cpp vendor/sparse/eigen.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>$<$<CONFIG:Sanitized>:-O0>")

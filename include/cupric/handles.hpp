@@ -8,10 +8,12 @@
 
 struct cublasContext;
 struct cusolverDnContext;
+struct cusparseContext;
 
 namespace cupric {
 
 CUPRIC_API cublasContext* cublas_handle();
 CUPRIC_API cusolverDnContext* cusolver_handle();
+CUPRIC_API cusparseContext* cusparse_handle();
 
 }  // namespace cupric

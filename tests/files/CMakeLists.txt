@@ -1,6 +1,7 @@
-add_executable(file_tests npy.cpp)
+add_executable(file_tests matrix_market.cpp npy.cpp)
 target_link_libraries(file_tests PRIVATE cupric_test_support)
 target_compile_options(file_tests PRIVATE -O0)
+target_precompile_headers(file_tests PRIVATE file_checks.hpp)
 gtest_discover_tests(file_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
 # libFuzzer programs, which are built only when named. Each holds one parser and what that needs of base/.
@@ -15,4 +16,5 @@ function(cupric_fuzzer parser)
 endfunction()
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   cupric_fuzzer(npy_header)
+  cupric_fuzzer(matrix_market_parser)
 endif()

@@ -15,6 +15,8 @@ inline std::string contents_of(const std::string& path) {
 
 /// Writes a file, and gives its path.
 inline std::string written(const std::string& path, const std::string& bytes) {
+  // Overwriting would make some file systems flush.
+  std::filesystem::remove(path);
   std::ofstream(path, std::ios::binary) << bytes;
   return path;
 }

@@ -9,7 +9,8 @@ testing::AssertionResult python_folder::run(const std::string& script) const {
   // Debian's packages serve only its own interpreter, which need not be first on PATH.
   const outcome ran = run_command({"sh", "-c", R"(cd "$0" || exit
     for python in python3 /usr/bin/python3; do
-      $python -c 'import scipy' 2>/dev/null && exec $python script.py
+      $python -c 'import importlib.util as u; assert u.find_spec("scipy")' 2>/dev/null &&
+        OPENBLAS_NUM_THREADS=1 exec $python script.py
     done
     echo 'no python3 has SciPy: run scripts/install-packages'; exit 1)",
                                    folder_.path()});

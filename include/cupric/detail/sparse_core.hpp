@@ -1,0 +1,113 @@
+// The untyped entry points of sparse matrices.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "cupric/reductions.hpp"
+
+namespace cupric {
+namespace sparse {
+
+enum class format : std::uint8_t { csr, csc, coo };
+
+/// Matrix Market's names.
+enum class symmetry : std::uint8_t { general, symmetric, skew_symmetric, hermitian };
+
+struct triangular_options {
+  /// Entries in the other triangle are ignored.
+  detail::flag lower = true;
+  /// Takes the diagonal to be ones, whatever is stored there.
+  detail::flag unit_diagonal = false;
+};
+
+struct mmwrite_options {
+  /// Unless it is `general`, only the lower triangle is written. The matrix must have that symmetry exactly.
+  sparse::symmetry symmetry = sparse::symmetry::general;
+  /// Writes only where the entries are.
+  detail::flag pattern = false;
+  std::string comment = {};
+};
+
+}  // namespace sparse
+
+namespace detail {
+
+struct sparse_access;
+struct sparse_pattern;
+struct triangular_system;
+
+/// Entries sorted by row and then column, or the other way round, with none repeated.
+struct sparse_matrix {
+  std::shared_ptr<const sparse_pattern> pattern;
+  handle values;
+  bool by_columns = false;
+};
+
+/// What a matrix is to be made as.
+struct sparse_kind {
+  dtype type, index_type;
+  sparse::format format;
+};
+
+enum class sparse_part : std::uint8_t { offsets, indices, rows, columns };
+
+CUPRIC_API sparse_matrix sparse_from_triplets(const argument& values, const argument& rows,
+                                              const argument& columns, const shape& extents,
+                                              sparse_kind wanted);
+CUPRIC_API sparse_matrix sparse_from_compressed(const argument& values, const argument& indices,
+                                                const argument& offsets, const shape& extents,
+                                                sparse_kind wanted);
+CUPRIC_API sparse_matrix sparse_from_dense(const argument& x, sparse_kind wanted);
+CUPRIC_API sparse_matrix sparse_eye(const shape& extents, std::int64_t diagonal, sparse_kind wanted);
+/// Shares what need not change.
+CUPRIC_API sparse_matrix sparse_as(sparse_matrix a, sparse_kind wanted);
+CUPRIC_API sparse_matrix sparse_to_device(const sparse_matrix& a, device target);
+CUPRIC_API sparse_matrix sparse_with_values(const sparse_matrix& a, const argument& values);
+
+CUPRIC_API shape shape_of(const sparse_matrix& a);
+CUPRIC_API handle part_of(const sparse_matrix& a, sparse_part which);
+CUPRIC_API handle sparse_to_dense(const sparse_matrix& a);
+CUPRIC_API handle sparse_diagonal(const sparse_matrix& a);
+
+CUPRIC_API sparse_matrix sparse_sum(const sparse_matrix& a, const sparse_matrix& b, sparse_kind wanted);
+CUPRIC_API sparse_matrix sparse_product(const sparse_matrix& a, const sparse_matrix& b, sparse_kind wanted);
+CUPRIC_API sparse_matrix sparse_kron(const sparse_matrix& a, const sparse_matrix& b, sparse_kind wanted);
+CUPRIC_API handle sparse_dense_product(const sparse_matrix& a, const argument& x, dtype type,
+                                       bool dense_first);
+
+CUPRIC_API std::shared_ptr<triangular_system> make_triangular_system(const sparse_matrix& a, dtype type,
+                                                                     sparse::triangular_options options);
+CUPRIC_API handle solve_triangular_system(const std::shared_ptr<triangular_system>& system,
+                                          const argument& b);
+
+/// Gives an array or an expression of its argument's shape and type.
+using untyped_operator = std::function<handle(const handle&)>;
+
+struct cg_problem {
+  const untyped_operator& matrix;
+  /// May be empty.
+  const untyped_operator& preconditioner;
+  /// May be null.
+  const argument* start;
+  double rtol, atol;
+  optional_index most_iterations;
+  bool must_converge;
+};
+
+struct cg_outcome {
+  handle x;
+  std::int64_t iterations = 0;
+  double residual = 0;
+  bool converged = false;
+};
+
+CUPRIC_API cg_outcome conjugate_gradients(const argument& b, const cg_problem& problem);
+
+CUPRIC_API sparse_matrix read_matrix_market(const std::string& path, sparse_kind wanted);
+CUPRIC_API void write_matrix_market(const std::string& path, const sparse_matrix& a,
+                                    const sparse::mmwrite_options& options);
+
+}  // namespace detail
+}  // namespace cupric

@@ -1,0 +1,22 @@
+// Sparse matrices, their solvers, and Matrix Market files.
+#pragma once
+
+#include "cupric/io.hpp"
+#include "cupric/sparse/solvers.hpp"
+
+namespace cupric::sparse {
+
+/// Reads a Matrix Market file onto the current device, and fills in the triangle that a symmetry leaves out.
+/// `T` must be at least as general as the file's field. A pattern's entries are ones.
+template <class T, class Index = std::int32_t>
+[[nodiscard]] coo_array<T, Index> mmread(const std::string& path) {
+  return detail::sparse_access::make<coo_array<T, Index>>(detail::read_matrix_market, path);
+}
+
+/// Every value reads back exactly. If it throws, a file that was already there is unchanged.
+template <detail::sparse_operand A>
+void mmwrite(const std::string& path, const A& a, const mmwrite_options& options = {}) {
+  detail::write_matrix_market(path, detail::sparse_access::core(a), options);
+}
+
+}  // namespace cupric::sparse
