@@ -160,14 +160,15 @@ void report(const workload& row, const settings& chosen) {
     cu::seed(1);
     std::printf("%s, with %s elements and ten times as many. GB/s counts each input and result once.\n%-20s",
                 cu::current_device().name().c_str(), std::to_string(small.n).c_str(), "workload");
-    for (int i = 0; i < 2; ++i) std::printf("%12s%7s", "us", "GB/s");
+    for (int i = 0; i < 2; ++i) std::printf("%12s%7s%12s", "us", "GB/s", "scratch MB");
     std::printf("%8s%10s\n", "growth", "first ms");
   }
   row.run(small);
   row.run(large);
   std::printf("%-20s", row.name);
   for (const trial& t : {small, large}) {
-    std::printf("%12.1f%7.0f", t.seconds * 1e6, row.bytes_per_element * t.n / t.seconds / 1e9);
+    std::printf("%12.1f%7.0f%12.2f", t.seconds * 1e6, row.bytes_per_element * t.n / t.seconds / 1e9,
+                t.scratch_bytes / 1e6);
   }
   std::printf("%8.1f%10.0f\n", large.seconds / small.seconds, small.first_seconds * 1e3);
 }

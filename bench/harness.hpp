@@ -79,6 +79,8 @@ struct trial {
   index_t n, side;
   double batch_seconds;
   double seconds = 0, first_seconds = 0;
+  /// The most memory that the first call took beyond its result.
+  index_t scratch_bytes = 0;
 
   /// The median over batches of calls, with the device drained after each. Gives the last result.
   template <class Call>
@@ -91,7 +93,10 @@ struct trial {
       return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
     };
     cu::synchronize();
+    cu::memory_pool().reset_peak();
     first_seconds = batch(1);
+    const cu::pool_statistics memory = cu::memory_pool().statistics();
+    scratch_bytes = memory.peak_bytes_used - memory.bytes_used;
     const auto calls = static_cast<int>(std::clamp(batch_seconds / batch(2), 2.0, 2000.0));
     std::array<double, 5> batches{};
     for (double& each : batches) each = batch(calls);

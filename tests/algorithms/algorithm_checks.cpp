@@ -227,6 +227,14 @@ testing::AssertionResult is_one_kernel(const std::function<any_operand()>& write
   return steps == 1 ? testing::AssertionSuccess() : testing::AssertionFailure() << steps << " steps ran";
 }
 
+index_t peak_bytes_of(const std::function<void()>& action) {
+  const memory_pool pool;
+  pool.reset_peak();
+  const index_t before = pool.statistics().bytes_used;
+  action();
+  return pool.statistics().peak_bytes_used - before;
+}
+
 std::string numpy_comparison::saved(const any_operand& x) {
   const std::string name = std::to_string(files_++) + ".npy";
   detail::save_npy(folder_ / name, x);

@@ -87,6 +87,9 @@ testing::AssertionResult identical(const any_operand& got, const host_array& wan
 /// Whether writing the expression and computing it takes one kernel, and stores nothing on the way.
 testing::AssertionResult is_one_kernel(const std::function<any_operand()>& write);
 
+/// The most memory that the action takes at once, with what it leaves.
+index_t peak_bytes_of(const std::function<void()>& action);
+
 /// Collects results, and has one run of NumPy check them all.
 class numpy_comparison {
  public:

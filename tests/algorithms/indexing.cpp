@@ -184,8 +184,8 @@ TEST(Masks, SeveralLevelsOfTiles) {
 
 TEST(IndexFusion, WritingANumberThroughAMaskIsOneKernel) {
   const array<float> x = counting(100'000) - 50'000;
-  EXPECT_EQ(steps_of([&] { x[x < 0] = 0; }), 1);
-  EXPECT_EQ(steps_of([&] { x[x > 10] *= 2; }), 1);
+  EXPECT_EQ(peak_bytes_of([&] { EXPECT_EQ(steps_of([&] { x[x < 0] = 0; }), 1); }), 0);
+  EXPECT_EQ(peak_bytes_of([&] { EXPECT_EQ(steps_of([&] { x[x > 10] *= 2; }), 1); }), 0);
   EXPECT_TRUE(
       follows(x, 100'000, [](index_t i) { return std::max<index_t>(i - 50'000, 0) * (i > 50'010 ? 2 : 1); }));
 }

@@ -1,5 +1,6 @@
-// Random programs that mix scans, gathers, reductions, views, draws and writes. Each runs twice: as the
-// planner likes, and on the CPU with every step computed at once. Integers make the two equal.
+// The algorithms together: mixed at random, replayed from a graph, and on several threads at once.
+#include <future>
+
 #include "algorithm_checks.hpp"
 
 namespace cupric::test {
@@ -7,6 +8,7 @@ namespace {
 
 using value = expr<int>;
 
+/// Scans, gathers, reductions, views, draws and writes at random, of integers so that any plan is exact.
 class program {
  public:
   program(int seed, bool stepwise) : sample_(seed), rng_(seed), stepwise_(stepwise) {
@@ -105,6 +107,43 @@ TEST_P(MixedPrograms, GiveWhatSingleStepsGive) {
     const device_scope on(device::cpu());
     ASSERT_TRUE(got == program(seed, true).run(steps)) << "seed " << seed << ':' << planned.story();
   }
+}
+
+TEST(Replay, GivesEachLaunchItsOwnAnswer) {
+  sampler sample;
+  const auto x = empty(20'001), totals = empty(20'001), sorted = empty(20'001), placed = zeros(20'001);
+  const graph step = capture([&] {
+    totals.assign(cumulative_sum(x));
+    sorted.assign(sort(x));
+    placed[argsort(x)] = sorted;
+  });
+  for (int launch = 0; launch < 3; ++launch) {
+    const host_array values = sample.small(dtype::float32, x.shape());
+    const integers whole = integers_in(values);
+    x.copy_from(std::vector<float>(whole.begin(), whole.end()));
+    step.launch();
+    EXPECT_TRUE(same(download(totals), running_totals(operation::add, values, 0)));
+    EXPECT_TRUE(identical(sorted, taken_along(values, stable_order(values, 0), 0)));
+    EXPECT_TRUE(identical(placed, values));
+  }
+  EXPECT_REFUSED(error, capture([&] { eval(x[x > 0]); }), "mask", "capture");
+  EXPECT_REFUSED(error, capture([&] { eval(unique_values(x)); }), "capture");
+}
+
+TEST(Threads, ScanFilterAndSortAtOnce) {
+  const index_t size = on_gpu() ? 3'000'001 : 20'001;
+  const auto work = [&](int seed) {
+    const auto x = from_host(random_numbers<float>(size, 1, seed));
+    const auto ones = static_cast<index_t>(sum(x).item());
+    for (int round = 0; round < 5; ++round) {
+      const array<float> totals = cumulative_sum(sort(x));
+      EXPECT_EQ(totals[totals > 0].size(), ones);
+      EXPECT_EQ(totals(-1).item(), ones);
+    }
+  };
+  std::vector<std::future<void>> threads(4);
+  for (int i = 0; i < 4; ++i) threads[i] = std::async(std::launch::async, work, i);
+  for (std::future<void>& thread : threads) thread.get();
 }
 
 }  // namespace

@@ -294,7 +294,7 @@ TEST(RandomFusion, AMonteCarloSumStoresNothing) {
     const auto x = rng.uniform(count), y = rng.uniform(count);
     return count_nonzero(x * x + y * y < 1);
   };
-  EXPECT_TRUE(is_one_kernel(inside));
+  EXPECT_LT(peak_bytes_of([&] { EXPECT_TRUE(is_one_kernel(inside)); }), count / 10);
   EXPECT_NEAR(4.0 * inside().item() / count, M_PI, 0.004);
 }
 

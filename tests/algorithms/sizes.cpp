@@ -6,6 +6,45 @@
 namespace cupric::test {
 namespace {
 
+struct budget {
+  const char* name;
+  /// For each float of the input, with the result.
+  double bytes_per_element;
+  void (*run)(const array<float>& x, const indices& places);
+};
+
+constexpr budget budgets[] = {
+    {"cumulative_sum", 4.1, [](auto& x, auto&) { eval(cumulative_sum(x)); }},
+    {"mask", 4.1, [](auto& x, auto&) { eval(x[x > 500]); }},
+    {"gather", 4, [](auto& x, auto& places) { eval(x[places]); }},
+    {"sort", 9, [](auto& x, auto&) { eval(sort(x)); }},
+    {"argsort", 25, [](auto& x, auto&) { eval(argsort(x)); }},
+    {"unique_values", 13, [](auto& x, auto&) { eval(unique_values(x)); }},
+    {"bincount", 0.1, [](auto&, auto& places) { eval(bincount(places)); }},
+};
+
+TEST(Scratch, GrowsInProportionAndIsGivenBack) {
+  const auto usage = [] { return synchronize(), memory_pool().statistics(); };
+  const index_t least = on_gpu() ? 1'000'000 : 100'000;
+  for (const index_t size : {least, 10 * least}) {
+    const auto x = from_host(random_numbers<float>(size, 1000));
+    const auto places = from_host(random_numbers<index_t>(size, 1000));
+    for (const budget& each : budgets) {
+      SCOPED_TRACE(each.name + (" of " + printed(size)));
+      const index_t peak = peak_bytes_of([&] { each.run(x, places); });
+      EXPECT_GT(peak, 0);
+      EXPECT_LE(peak, each.bytes_per_element * size + 65'536);
+      if (size > least) continue;
+      const pool_statistics before = usage();
+      const index_t kernels = detail::current_statistics().kernels_needed;
+      for (int call = 0; call < 10; ++call) each.run(x, places);
+      EXPECT_EQ(usage().bytes_used, before.bytes_used);
+      EXPECT_LE(usage().bytes_held, before.bytes_held + 2 * peak + (32 << 20));
+      EXPECT_EQ(detail::current_statistics().kernels_needed, kernels);
+    }
+  }
+}
+
 /// These need up to 40 GiB, and the GPU to themselves. They check on the device, by what defines each result.
 class Large : public testing::Test {
  protected:
