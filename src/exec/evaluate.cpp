@@ -85,14 +85,15 @@ void run(std::span<const goal> goals, device place, std::span<handle> fresh_arra
   }
 }
 
-/// Whether nothing but this handle can reach the storage, and it is as fresh storage would be.
+/// Whether nothing but this handle can reach the storage, and it is as fresh storage would be. What a
+/// mask kept may have room to spare.
 bool owns_whole_storage(const handle& value) {
   if (!value->is_computed() || value->handle_count != 1 || value->user_count != 0) return false;
   const node& array = value->input(0);
   return array.handle_count == 0 && array.user_count == 1 && array.data.use_count() == 1 &&
          array.data->owned() && array.data->kind() == memory_kind::ordinary &&
          array.placed == row_major(array.extents) &&
-         array.data->bytes() == static_cast<std::size_t>(array.size) * byte_size(array.type);
+         array.data->bytes() <= 4 * static_cast<std::size_t>(array.size) * byte_size(array.type);
 }
 
 }  // namespace
