@@ -6,10 +6,12 @@
 #include "cupric/detail/linalg.hpp"
 #include "cupric/error.hpp"
 #include "cupric/products.hpp"
+#include "cupric/rearranging.hpp"
 
 namespace cupric::linalg {
 
-using cupric::matmul, cupric::outer, cupric::tensordot, cupric::vecdot;
+using cupric::diagonal, cupric::matmul, cupric::matrix_transpose, cupric::outer, cupric::tensordot,
+    cupric::vecdot;
 
 template <class T>
 struct slogdet_result {
