@@ -190,6 +190,15 @@ TEST(IndexFusion, WritingANumberThroughAMaskIsOneKernel) {
       follows(x, 100'000, [](index_t i) { return std::max<index_t>(i - 50'000, 0) * (i > 50'010 ? 2 : 1); }));
 }
 
+TEST(IndexFusion, ReadingThroughAMaskIsOneKernel) {
+  const auto x = counting(100'000);
+  array<float> kept;
+  EXPECT_EQ(steps_of([&] { kept = x[x > 50'000]; }), 1);
+  const auto named = x[x > 50'000];
+  eval(named).fill(0);
+  EXPECT_TRUE(array_equal(named, kept)) << "a result is not shared with a live selection";
+}
+
 TEST(IndexFusion, AGatherRunsInItsUser) {
   const auto table = counting(100);
   const auto places = counting<int>({50, 40});

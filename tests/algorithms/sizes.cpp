@@ -33,7 +33,8 @@ TEST(Scratch, GrowsInProportionAndIsGivenBack) {
       SCOPED_TRACE(each.name + (" of " + printed(size)));
       const index_t peak = peak_bytes_of([&] { each.run(x, places); });
       EXPECT_GT(peak, 0);
-      EXPECT_LE(peak, each.bytes_per_element * size + 65'536);
+      // The pool rounds sizes up.
+      EXPECT_LE(peak, 1.25 * each.bytes_per_element * size + 65'536);
       if (size > least) continue;
       const pool_statistics before = usage();
       const index_t kernels = detail::current_statistics().kernels_needed;
