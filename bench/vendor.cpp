@@ -91,7 +91,8 @@ class benchmark {
   static void compare(const char* name, const action& ours, const action& direct) {
     ours();
     direct();
-    const int calls = std::clamp(static_cast<int>(0.03 / seconds_a_call(ours, 1)), 1, 300);
+    const double slower = std::max(seconds_a_call(ours, 1), seconds_a_call(direct, 1));
+    const int calls = std::clamp(static_cast<int>(0.03 / slower), 1, 300);
     const int rounds = calls > 100 ? 41 : 11;
     std::vector<double> times[2];
     // Going first and second in turn cancels the drift of a card that is heating.
