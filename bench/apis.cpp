@@ -1,5 +1,5 @@
 // Times graphs, copies, streams and the profiler, each beside what it is meant to match or beat. Every
-// figure is the median of seven runs after a warm-up, and every row checks its answer.
+// figure is the median of runs that take turns, after a warm-up, and every row checks its answer.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -20,28 +20,36 @@ namespace {
 
 bool is_small = false;
 
-double median(const std::function<double()>& measure) {
-  measure();
-  std::vector<double> figures(is_small ? 1 : 7);
-  std::generate(figures.begin(), figures.end(), measure);
-  std::sort(figures.begin(), figures.end());
-  return figures[figures.size() / 2];
+using measure = std::function<double()>;
+
+/// They take turns, so that both meet the same state of the machine.
+std::pair<double, double> medians(const measure& first, const measure& second, int runs = 7) {
+  first(), second();
+  std::vector<double> of_first, of_second;
+  for (int run = 0; run < (is_small ? 1 : runs); ++run) {
+    of_first.push_back(first());
+    of_second.push_back(second());
+  }
+  const auto middle = [](std::vector<double>& figures) {
+    std::sort(figures.begin(), figures.end());
+    return figures[figures.size() / 2];
+  };
+  return {middle(of_first), middle(of_second)};
 }
 
 /// By the host's clock, until the device has finished.
 double seconds_for(const std::function<void()>& work) {
-  return median([&] {
-    cu::synchronize();
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    cu::synchronize();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  });
+  cu::synchronize();
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  cu::synchronize();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-void report(const char* name, double ours, const char* unit, const char* other_name, double other) {
-  std::printf("%-34s %9.2f %-5s %-22s %9.2f  ratio %.3f\n", name, ours, unit, other_name, other,
-              ours / other);
+void report(const std::string& name, const char* unit, const char* beside,
+            std::pair<double, double> figures) {
+  std::printf("%-36s %9.2f %-5s %-14s %9.2f  ratio %.3f\n", name.c_str(), figures.first, unit, beside,
+              figures.second, figures.first / figures.second);
 }
 
 void require(bool is_right, const char* what) {
@@ -49,7 +57,7 @@ void require(bool is_right, const char* what) {
 }
 
 void time_small_statements() {
-  const int statements = 100, rounds = is_small ? 1 : 100;
+  const int statements = 100, rounds = is_small ? 1 : 40;
   const auto a = cu::ones(1024), b = cu::ones(1024), c = cu::zeros(1024);
   int loops_run = 0;
   const auto loop = [&] {
@@ -61,16 +69,20 @@ void time_small_statements() {
            });
   };
   const cu::graph captured = cu::capture(loop);
-  const double launched = microseconds_each(loop);
-  report("small statement, launched", launched, "us", "from a graph",
-         microseconds_each([&] { captured.launch(); }));
-  {
-    const cu::stream_scope on{cu::stream()};
-    report("small statement, in a stream_scope", microseconds_each(loop), "us", "outside one", launched);
-  }
-  double profiled = 0;
-  static_cast<void>(cu::profile([&] { profiled = microseconds_each(loop); }));
-  report("small statement, profiled", profiled, "us", "not profiled", launched);
+  const measure launched = [&] { return microseconds_each(loop); };
+  const measure replayed = [&] { return microseconds_each([&] { captured.launch(); }); };
+  const measure in_scope = [&, side = cu::stream()] {
+    const cu::stream_scope on(side);
+    return launched();
+  };
+  const measure profiled = [&] {
+    double each = 0;
+    static_cast<void>(cu::profile([&] { each = launched(); }));
+    return each;
+  };
+  report("small statement, launched", "us", "from a graph", medians(launched, replayed));
+  report("small statement, in a stream_scope", "us", "outside one", medians(in_scope, launched));
+  report("small statement, profiled", "us", "not profiled", medians(profiled, launched));
   require(c(0).item() == static_cast<float>(loops_run * statements), "the loop");
 }
 
@@ -79,6 +91,7 @@ void time_copies(std::int64_t size) {
   std::vector<float> ordinary(size);
   std::iota(ordinary.begin(), ordinary.end(), 0.0F);
   page_locked.copy_from(ordinary);
+  float* const pinned = cu::borrow(page_locked).data();
   const auto rate = [&](const std::function<void()>& copy) { return 4e-9 * size / seconds_for(copy); };
   const auto drivers_rate = [&](float* host, bool uploads) {
     const auto held = cu::borrow(there);
@@ -88,12 +101,12 @@ void time_copies(std::int64_t size) {
     });
   };
   const auto compare = [&](const char* what, float* host, bool uploads, const std::function<void()>& copy) {
-    const double ours = rate(copy);
+    copy();
     require(there(-1).item() == host[size - 1] && host[1] == 1, what);
-    report((what + std::string(", ") + std::to_string(size >> 18) + " MiB").c_str(), ours, "GB/s",
-           "the driver's", drivers_rate(host, uploads));
+    report(what + (", " + std::to_string(size >> 18)) + " MiB", "GB/s", "the driver's",
+           medians([&] { return rate(copy); }, [&] { return drivers_rate(host, uploads); },
+                   host == pinned ? 31 : 7));
   };
-  float* const pinned = cu::borrow(page_locked).data();
   compare("pinned upload", pinned, true, [&] { cu::copy_async(there, page_locked); });
   compare("pinned download", pinned, false, [&] { cu::copy_async(page_locked, there); });
   compare("ordinary upload", ordinary.data(), true, [&] { there.copy_from(ordinary); });
@@ -120,8 +133,8 @@ void time_pipeline() {
     require(cu::min(out).item() == 5 && cu::max(out).item() == 5, "the pipeline");
     return 1e3 * seconds;
   };
-  const double serial = milliseconds_on(1);
-  report("upload, compute, download: 1 stream", serial, "ms", "4 streams", milliseconds_on(4));
+  report("upload, compute, download: 1 stream", "ms", "4 streams",
+         medians([&] { return milliseconds_on(1); }, [&] { return milliseconds_on(4); }));
 }
 
 void compare_profiler_with_events(int log2_size) {
@@ -130,11 +143,11 @@ void compare_profiler_with_events(int log2_size) {
   const auto loop = [&] {
     for (int launch = 0; launch < launches; ++launch) c.assign(a * a + sin(b));
   };
-  const double by_events = median([&] { return cu::elapsed(loop).count(); });
-  const double by_profiler = median([&] { return cu::profile(loop).rows().at(0).time.count(); });
+  const measure by_profiler = [&] { return 1e6 / launches * cu::profile(loop).rows().at(0).time.count(); };
+  const measure by_events = [&] { return 1e6 / launches * cu::elapsed(loop).count(); };
+  report("profiled kernel, 2^" + std::to_string(log2_size) + " floats", "us", "by events",
+         medians(by_profiler, by_events));
   require(c(-1).item() == 1, "the profiled kernel");
-  report(("profiled kernel, 2^" + std::to_string(log2_size) + " floats").c_str(),
-         1e6 * by_profiler / launches, "us", "by events", 1e6 * by_events / launches);
 }
 
 }  // namespace

@@ -17,6 +17,9 @@ class library_lock {
   /// lock.
   static void destroy_after_unlock(keepsake object);
 
+  /// Sleeps with the lock free, however often this thread has taken it.
+  static void sleep_unlocked(std::chrono::seconds time);
+
  private:
   static void enter() {
     if (depth_++ == 0) lock();

@@ -105,6 +105,7 @@ class formula_writer {
     }
     std::vector<std::string_view> inputs;
     const int shown = value.does == instruction::reduce ? 1 : value.arity;
+    inputs.reserve(shown);
     for (int position = 0; position < shown; ++position) inputs.emplace_back(input(position).text);
     return {concat(value.does == instruction::call ? jit::function_numbered(value.which).name : name, '(',
                    join(inputs, ", "), ')')};

@@ -148,6 +148,15 @@ Managed* export_as(const argument& x, const dlpack_options& options) {
   return &managed;
 }
 
+// The producer's function takes the same layout under its real name.
+template <class Managed>
+#ifdef __clang__
+[[clang::no_sanitize("function")]]
+#endif
+void call_deleter(Managed* managed) {
+  if (managed->deleter) managed->deleter(managed);
+}
+
 template <class Managed>
 handle import_from(Managed* managed, dtype type) {
   const dl_tensor& tensor = managed->tensor;
@@ -165,13 +174,13 @@ handle import_from(Managed* managed, dtype type) {
   // Armed only on success, since until then the tensor is the caller's.
   using holder = std::unique_ptr<Managed, void (*)(Managed*)>;
   pointer_options options{.device = device_named_by(tensor.place),
-                          .owner = holder(nullptr, managed->deleter)};
+                          .owner = holder(nullptr, call_deleter<Managed>)};
   if (tensor.strides) options.strides = std::span(tensor.strides, tensor.rank);
   auto* const owner = static_cast<holder*>(options.owner.get());
   const library_lock lock;
   handle array =
       wrap_memory(type, static_cast<std::byte*>(tensor.data) + tensor.byte_offset, extents, options);
-  if (managed->deleter) owner->reset(managed);
+  owner->reset(managed);
   return array;
 }
 

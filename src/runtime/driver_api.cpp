@@ -1,5 +1,8 @@
 #include "runtime/driver_api.hpp"
 
+#include <cstdlib>
+
+#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "runtime/faults.hpp"
@@ -7,6 +10,8 @@
 
 namespace cupric::detail::cuda {
 namespace {
+
+constinit thread_local bool runs_exit = false;
 
 template <class Signature>
 void load(Signature*& function, const char* name) {
@@ -34,6 +39,8 @@ const driver_functions& driver() {
 #define CUPRIC_ROW(name, ...) load(functions.name, #name);
     CUPRIC_DRIVER_FUNCTIONS(CUPRIC_ROW)
 #undef CUPRIC_ROW
+    // Handlers run last to first, so this one comes before the driver's own.
+    std::atexit([] { runs_exit = true; });
     return functions;
   }();
   return loaded;
@@ -41,6 +48,9 @@ const driver_functions& driver() {
 
 void fail(int status, const char* call) {
   if (status == error_deinitialized) {
+    // Throwing in another thread would abort a process that is about to end well. It outlasts this only if
+    // it is waiting to join the thread.
+    if (!runs_exit) library_lock::sleep_unlocked(std::chrono::seconds(5));
     throw driver_error(
         "the NVIDIA driver has shut down as the process exits; a static object that computes in its "
         "destructor must be made after the first array");

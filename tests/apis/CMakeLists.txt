@@ -4,6 +4,8 @@ find_package(nlohmann_json REQUIRED)
 set(machine ${CMAKE_CURRENT_BINARY_DIR}/three_cards)
 add_library(stand_in_cards SHARED stand_in/driver.cpp)
 target_link_libraries(stand_in_cards PRIVATE cupric_options)
+# LeakSanitizer crashes on thread-local storage that was allocated after a dlopen.
+target_compile_options(stand_in_cards PRIVATE -ftls-model=initial-exec)
 set_target_properties(stand_in_cards PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${machine})
 file(WRITE ${machine}/toolkit/lib/nvrtc.txt "12 4 80 90")
 add_custom_command(TARGET stand_in_cards POST_BUILD WORKING_DIRECTORY ${machine}
@@ -22,7 +24,8 @@ add_dependencies(api_tests stand_in_cards stand_in_nvtx_tool)
 # Without these headers, the tests of raw calls and of NVTX are skipped.
 find_path(CUPRIC_CUDA_HEADERS cuda.h HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES include)
 foreach(target api_tests stand_in_cards stand_in_nvtx_tool)
-  target_compile_options(${target} PRIVATE -O0)
+  # These call each other through types of their own making, as NVIDIA's C interfaces allow.
+  target_compile_options(${target} PRIVATE -O0 $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   if(CUPRIC_CUDA_HEADERS)
     target_include_directories(${target} SYSTEM PRIVATE ${CUPRIC_CUDA_HEADERS})
   endif()

@@ -3,6 +3,7 @@
 
 #include <cupric/dlpack.hpp>
 #include <cupric/raw.hpp>
+#include <mutex>
 #include <numeric>
 
 #include "api_checks.hpp"
@@ -11,6 +12,7 @@
 int cuStreamCreateWithPriority(CUstream_st**, unsigned, int);
 int cuStreamDestroy_v2(CUstream_st*);
 int cuMemAlloc_v2(float**, std::size_t);
+int cuMemcpyDtoDAsync_v2(float*, const float*, std::size_t, CUstream_st*);
 int cuCtxGetDevice(int*);
 int cuFromTheFuture();
 #define cuStreamDestroy cuStreamDestroy_v2
@@ -30,13 +32,13 @@ bool follows(CUstream_st* later, CUstream_st* earlier) {
 bool follows(const stream& later, const stream& earlier) { return follows(later.native(), earlier.native()); }
 
 array<float> pinned_counting(std::int64_t size) {
-  const auto numbers = pinned(size);
+  auto numbers = pinned(size);
   const auto held = borrow(numbers);
   for (std::int64_t at = 0; at < size; ++at) held.data()[at] = static_cast<float>(at);
   return numbers;
 }
 
-void run_with_three_cards(const std::string& program) {
+void run_with_three_cards(const std::string& program, const std::string& complaints = "") {
   const std::string machine = beside_tests("three_cards");
   SKIP_UNLESS(std::filesystem::exists(machine) && !on_gpu(), "needs the stand-in driver, and no real one");
   const scratch_folder cache;
@@ -45,12 +47,25 @@ void run_with_three_cards(const std::string& program) {
                                             {"CUPRIC_CACHE_DIR", cache.path()},
                                             {"CUPRIC_DEVICE", "gpu"}});
   EXPECT_EQ(child.status, 0) << child.output;
-  EXPECT_EQ(child.output, "");
+  EXPECT_EQ(child.output, complaints);
 }
 
 #define CARDS_TEST(name)                                  \
   TEST(ThreeCards, name) { run_with_three_cards(#name); } \
   CHILD_PROGRAM(name)
+
+CHILD_PROGRAM(race_behind_cuprics_back) {
+  const auto memory = empty(2);
+  float* const first = borrow(memory).data();
+  synchronize();
+  for (const stream& each : {stream(), stream()})
+    CUPRIC_RAW(cuMemcpyDtoDAsync_v2)(first, first + 1, 4, each.native());
+}
+
+TEST(ThreeCards, TheStandInNoticesARace) {
+  run_with_three_cards("race_behind_cuprics_back",
+                       "the stand-in driver saw two streams race for some memory\n");
+}
 
 CARDS_TEST(EachDescribesItself) {
   ASSERT_EQ(devices().size(), 3U);
@@ -183,6 +198,27 @@ CARDS_TEST(RandomCopiesNeverRace) {
     std::copy_n(expected[from].begin() + source, piece, expected[to].begin() + target);
   }
   for (int index = 0; index < 4; ++index) EXPECT_TRUE(arrays[index].to_vector() == expected[index]) << index;
+}
+
+CARDS_TEST(EightThreadsPassArraysBetweenCards) {
+  struct slot {
+    std::mutex mutex;
+    array<float> values = pinned_counting(100).to(current_device());
+  };
+  std::array<slot, 4> slots;
+  const auto work = [&](unsigned seed) {
+    const stream second({.device = device::gpu(static_cast<int>(seed % 3))});
+    std::mt19937 random(seed);
+    for (int step = 0; step < 100; ++step) {
+      slot& chosen = slots[random() % slots.size()];
+      const std::lock_guard lock(chosen.mutex);
+      const stream_scope on(step % 2 == 0 ? second : current_stream());
+      chosen.values = chosen.values.to(device::gpu(static_cast<int>(random() % 3)));
+      ASSERT_TRUE(step % 20 != 0 || chosen.values(99).item() == 99);
+    }
+  };
+  std::array<std::jthread, 8> threads;
+  for (unsigned seed = 0; seed < threads.size(); ++seed) threads[seed] = std::jthread(work, seed);
 }
 
 CARDS_TEST(ABorrowedStreamMayGoRightAfterItsScope) {

@@ -201,11 +201,21 @@ CHILD_PROGRAM(exit_with_everything_alive) {
   while (!is_holding) std::this_thread::yield();
 }
 
-TEST(Exit, LeavesStaticAndOtherThreadsObjectsInPeace) {
-  const outcome child = run_child("exit_with_everything_alive");
-  EXPECT_EQ(child.status, 0);
-  EXPECT_EQ(child.output, "");
+CHILD_PROGRAM(exit_while_threads_compute) {
+  static std::atomic<int> steps = 0;
+  for (int count = 0; count < 3; ++count) {
+    std::thread([] {
+      for (array<float> mine = ones(1000);; ++steps) mine = mine * 1;
+    }).detach();
+  }
+  while (steps < 300) std::this_thread::yield();
 }
+
+TEST(Exit, DoesNotUpsetThreadsThatStillCompute) {
+  for (int times = 0; times < 3; ++times) EXPECT_CHILD_PASSES("exit_while_threads_compute");
+}
+
+TEST(Exit, LeavesStaticAndOtherThreadsObjectsInPeace) { EXPECT_CHILD_PASSES("exit_with_everything_alive"); }
 
 }  // namespace
 }  // namespace cupric::test

@@ -64,10 +64,8 @@ struct machine {
   vector_clock host_clock;
   std::map<std::string, int> counts;
 
-  void require(bool holds, const char* rule) {
-    if (holds) return;
-    std::fprintf(stderr, "the stand-in driver saw %s\n", rule);
-    ++counts["misuses"];
+  static void require(bool holds, const char* rule) {
+    if (!holds) std::fprintf(stderr, "the stand-in driver saw %s\n", rule);
   }
 
   template <class Object>
