@@ -31,7 +31,6 @@ struct compaction {
   index first = (index(blockIdx.x) * (usual_block_size / warp_size) + warp) * stretch + lane * width;
 
   __device__ __forceinline__ index element(int u) const { return first + u * warp_size * width; }
-  __device__ __forceinline__ bool has_pack(int u) const { return element(u) + width <= grid.length; }
   __device__ __forceinline__ position<Form> at(index flat) const {
     return position<Form>().template with<0, Form::rank>(memory, flat);
   }
@@ -46,35 +45,57 @@ struct compaction {
     out.store(memory, at(flat));
   }
 
-  /// Gives how many the warp keeps.
-  __device__ __forceinline__ int pack_stretch(sunk* packed) const {
+  /// Packs what the warp wants of so many packs each, and gives how many that is.
+  template <int Count>
+  __device__ __forceinline__ int pack(const candidate<sunk> (&chosen)[Count][width], sunk* packed) const {
+    unsigned counts = 0;
+#pragma unroll
+    for (int b = 0; b < Count; ++b) {
+#pragma unroll
+      for (int k = 0; k < width; ++k) counts += chosen[b][k].wanted ? 1U << 8 * b : 0;
+    }
+    const unsigned through = scan_lanes<sum_of<unsigned>>(counts, warp_size);
+    const unsigned before = through - counts, all = __shfl_sync(~0U, through, warp_size - 1);
+    int kept = 0;
+#pragma unroll
+    for (int b = 0; b < Count; ++b) {
+      int next = kept + (before >> 8 * b & 255);
+#pragma unroll
+      for (int k = 0; k < width; ++k) {
+        if (chosen[b][k].wanted) packed[next++] = chosen[b][k].value;
+      }
+      kept += all >> 8 * b & 255;
+    }
+    return kept;
+  }
+
+  /// With no test for the end, so that all the loads are in flight at once.
+  __device__ __forceinline__ int pack_whole_stretch(sunk* packed) const {
     packs<width, typename pass::loads> in[unroll];
 #pragma unroll
-    for (int u = 0; u < unroll; ++u) {
-      if (has_pack(u)) in[u].load(memory, at(element(u)));
-    }
+    for (int u = 0; u < unroll; ++u) in[u].load(memory, at(element(u)));
     int kept = 0;
 #pragma unroll
     for (int u = 0; u < unroll; u += batch) {
-      candidate<sunk> chosen[batch][width] = {};
-      unsigned counts = 0;
+      candidate<sunk> chosen[batch][width];
 #pragma unroll
-      for (int b = 0; b < batch; ++b) {
-        if (has_pack(u + b)) decide(chosen[b], in[u + b], element(u + b));
-#pragma unroll
-        for (int k = 0; k < width; ++k) counts += chosen[b][k].wanted ? 1U << 8 * b : 0;
+      for (int b = 0; b < batch; ++b) decide(chosen[b], in[u + b], element(u + b));
+      kept += pack(chosen, packed + kept);
+    }
+    return kept;
+  }
+
+  __device__ __forceinline__ int pack_last_stretch(sunk* packed) const {
+    int kept = 0;
+#pragma unroll 1
+    for (int u = 0; u < unroll; ++u) {
+      candidate<sunk> chosen[1][width] = {};
+      if (element(u) + width <= grid.length) {
+        packs<width, typename pass::loads> in;
+        in.load(memory, at(element(u)));
+        decide(chosen[0], in, element(u));
       }
-      const unsigned through = scan_lanes<sum_of<unsigned>>(counts, warp_size);
-      const unsigned before = through - counts, all = __shfl_sync(~0U, through, warp_size - 1);
-#pragma unroll
-      for (int b = 0; b < batch; ++b) {
-        sunk* next = packed + kept + (before >> 8 * b & 255);
-#pragma unroll
-        for (int k = 0; k < width; ++k) {
-          if (chosen[b][k].wanted) *next++ = chosen[b][k].value;
-        }
-        kept += all >> 8 * b & 255;
-      }
+      kept += pack(chosen, packed + kept);
     }
     return kept;
   }
@@ -94,7 +115,7 @@ struct compaction {
 
   __device__ __forceinline__ void run() const {
     sunk* packed = shared_values<sunk, usual_block_size * width * unroll>() + warp * stretch;
-    const int kept = pack_stretch(packed);
+    const int kept = blockIdx.x + 1 < gridDim.x ? pack_whole_stretch(packed) : pack_last_stretch(packed);
     const auto warps = scan_warps<sum_of<index>>(kept);
     const index earlier = prefix_of_block<sum_of<index>>(warps.total, grid, block_position(grid));
     const index start = earlier + warps.prefix;

@@ -119,11 +119,8 @@ struct pack<Width, operand<Slot, T, How>> {
     } else {
 #pragma unroll
       for (int k = 0; k < Width; ++k) {
-        if constexpr (How == access::counter) {
+        if constexpr (How == access::counter || How == access::aligned_counter) {
           values[k] = reinterpret_cast<long long>(source) + (start + k * step(memory));
-        } else if constexpr (How == access::aligned_counter) {
-          // Spelt so that the compiler sees what the pack's values share.
-          values[k] = ((reinterpret_cast<long long>(source) + start) & -Width) | k;
         } else {
           values[k] = source[start + k * step(memory)];
         }
@@ -184,6 +181,12 @@ struct packs<Width, list<Operands...>> : pack<Width, Operands>... {
 template <int Slot, int Width, class T, access How>
 __device__ __forceinline__ T& lane(pack<Width, operand<Slot, T, How>>& elements, int k) {
   return elements.values[k];
+}
+
+/// Spelt so that the compiler sees what the pack's values share.
+template <int Slot, int Width, class T>
+__device__ __forceinline__ T lane(pack<Width, operand<Slot, T, access::aligned_counter>>& elements, int k) {
+  return (elements.values[0] & -Width) | k;
 }
 
 }  // namespace cupric::detail::kernels

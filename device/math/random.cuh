@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cupric/random/philox.hpp"
+#include "device/math/traits.cuh"
 
 namespace cupric::detail::math {
 
@@ -18,6 +19,29 @@ CUPRIC_INLINE unsigned long long part_of(const philox_block& block, unsigned lon
 template <int Bits, class T>
 CUPRIC_INLINE T philox_part(T element, T first_stream, T seed) {
   return part_of<Bits>(philox_at(first_stream + element / (128 / Bits), 0, seed), element);
+}
+
+/// The Taylor series of sin(2 pi x) / x in x squared, from the term for x^`Power` on.
+template <int Power, class T>
+CUPRIC_INLINE T sine_series(T squared) {
+  constexpr double turn = 4 * half_pi<double>;
+  constexpr auto coefficient = T([] {
+    double term = turn;
+    for (int power = 3; power <= Power; power += 2) term *= -turn * turn / (power * (power - 1));
+    return term;
+  }());
+  if constexpr (Power == (sizeof(T) == 4 ? 13 : 21)) {
+    return coefficient;
+  } else {
+    return coefficient + squared * sine_series<Power + 2>(squared);
+  }
+}
+
+/// For -1/2 to 1 turn. It needs none of the branches that reduce an angle in radians.
+template <class T>
+CUPRIC_INLINE T cosine_of_turns(T turns) {
+  const T short_of_quarter = fabs(fabs(turns) - T(0.5)) - T(0.25);
+  return short_of_quarter * sine_series<1>(short_of_quarter * short_of_quarter);
 }
 
 }  // namespace cupric::detail::math

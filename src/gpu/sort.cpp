@@ -61,7 +61,7 @@ sort_form form_for(const sort_job& job) {
   }
   form.kind = sort_template::radix_sort;
   form.threads = usual_block_size;
-  form.items = std::min(tile_bytes / (form.threads * (byte_size(job.type) + position_bytes)), 32);
+  form.items = std::min(tile_bytes / (form.threads * (byte_size(job.type) + position_bytes)), 24);
   return form;
 }
 

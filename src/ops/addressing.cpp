@@ -7,6 +7,7 @@
 #include "exec/evaluate.hpp"
 #include "exec/settle.hpp"
 #include "ops/building.hpp"
+#include "ops/ordering.hpp"
 #include "runtime/capture.hpp"
 
 namespace cupric::detail {
@@ -19,6 +20,17 @@ constexpr std::int64_t most_for_int32 = std::int64_t{1} << 29;
 /// passing the elements through shared memory.
 constexpr std::int64_t most_hopeful_bytes = std::int64_t{4} << 30;
 constexpr int widest_compacted = 64;
+
+/// Past so many places for each index, a table of them takes too much memory.
+constexpr std::int64_t sparsest_table = 64;
+
+handle is_last_by_sorting(const handle& places) {
+  const auto [sorted, order] = sort_rows(build::flatten(places), {true, true});
+  const handle flags = graph::allocate(dtype::boolean, places->size, *places->place);
+  scatter_now(scatter_mode::store, flags, differs_from_neighbour(sorted, true), order,
+              graph::constant(true, dtype::boolean));
+  return build::reshape(flags, places->extents);
+}
 
 handle hopeful_storage(const node& values) {
   if (values.size > most_hopeful_bytes / byte_size(values.type)) return {};
@@ -104,6 +116,7 @@ handle addresses::is_last_of_its_kind() const {
   const std::int64_t count = checked_size(extents);
   const dtype type = count <= most_for_int32 ? dtype::int32 : dtype::int64;
   const handle own = graph::as_type(build::positions(extents), type);
+  if (places > sparsest_table * count) return is_last_by_sorting(build::where(in_range_, place, -1));
   const handle latest = graph::allocate(type, places, *memory_->place);
   const handle wanted = in_range_;
   // Clearing only the places that are used keeps the time in proportion to the indices.

@@ -66,15 +66,14 @@ handle exponential_of(const handle& bits, dtype type) {
 
 /// Box and Muller's method. Two neighbours share a radius, and their angles are a quarter turn apart.
 handle normal_from(const random_source& source, dtype type) {
-  const handle even = build::apply(operation::bitwise_and, source.element(), ~std::uint64_t{1});
-  const handle odd = build::apply(operation::bitwise_or, source.element(), 1);
+  const handle even = graph::apply(operation::first_of_pair, source.element());
+  const handle odd = graph::apply(operation::second_of_pair, source.element());
   const handle radius = graph::apply(
       operation::sqrt, build::multiply(exponential_of(source.bits(bits_for(type), even), type), 2));
   const handle turns = fraction_of(source.bits(bits_for(type), odd), type, type == dtype::float64 ? 53 : 24);
   const handle own_turns =
       build::where(build::equal(source.element(), odd), build::subtract(turns, 0.25), turns);
-  return build::multiply(radius,
-                         graph::apply(operation::cos, build::multiply(own_turns, 2 * std::numbers::pi)));
+  return build::multiply(radius, graph::apply(operation::cos_of_turns, own_turns));
 }
 
 int digits_of(dtype real) {

@@ -91,6 +91,10 @@
   /* 32 or 64 bits for element a, from the streams of seed c that begin at b. */ \
   X(random_word,         3, words,    same,  24, none, philox_part<32>(a, b, c)) \
   X(random_pair,         3, words,    same,  32, none, philox_part<64>(a, b, c)) \
+  /* The first and second of a pair of elements. A scalar would hide from the compiler what they share. */ \
+  X(first_of_pair,       1, words,    same,   0, none, a & ~T(1)) \
+  X(second_of_pair,      1, words,    same,   0, none, a | T(1)) \
+  X(cos_of_turns,        1, reals,    same,  16, none, cosine_of_turns(a)) \
   /* From stream a of seed b. A mean is the bits of a double. */ \
   X(random_below,        3, words,    same, 100, none, T(random::philox(b, a).below(c))) \
   X(random_poisson,      3, words,    same, 900, none, T(random::philox(b, a).poisson(bit_cast<double>(c))))
