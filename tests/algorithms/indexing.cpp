@@ -145,6 +145,13 @@ TEST(IndexArrays, TheLastValueWinsAndAnUpdateCountsOnce) {
   EXPECT_TRUE(follows(x, 1000, [](index_t i) { return count - 999 + i; }));
 }
 
+TEST(IndexArrays, AFewInALargeArrayTakeLittleMemory) {
+  const auto x = zeros(1'000'000);
+  const indices places = from_host<index_t>({7, -1, 7, 999'999, 3});
+  EXPECT_LT(peak_bytes_of([&] { x[places] = counting(5); }), 100'000);
+  EXPECT_TRUE(holds(x[places], {2, 3, 2, 3, 4}));
+}
+
 TEST(IndexArrays, MoveWholeStructs) {
   // Three words cannot be written at once, so a race between writers would mix them.
   const auto many = empty<int3>(50'000);
