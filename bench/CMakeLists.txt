@@ -4,6 +4,10 @@ target_link_libraries(cupric_bench PRIVATE cupric::cupric cupric_options)
 add_executable(cupric_algorithm_bench algorithms.cpp)
 target_link_libraries(cupric_algorithm_bench PRIVATE cupric::cupric cupric_options)
 
+add_executable(cupric_sweep sweep.cpp)
+target_link_libraries(cupric_sweep PRIVATE cupric::cupric cupric_options)
+target_compile_options(cupric_sweep PRIVATE -O1)
+
 add_executable(cupric_five_lines five_lines/cupric.cpp)
 target_link_libraries(cupric_five_lines PRIVATE cupric::cupric cupric_options)
 
@@ -18,6 +22,7 @@ target_link_libraries(cupric_api_bench PRIVATE cupric::cupric cupric_options)
 # Every row checks its own answer, so a small run is a test.
 add_test(NAME Benchmark.GivesRightAnswers COMMAND cupric_bench --log2-size 16 --batch-seconds 0)
 add_test(NAME Benchmark.AlgorithmsGiveRightAnswers COMMAND cupric_algorithm_bench --log2-size 14 --batch-seconds 0)
+add_test(NAME Sweep.GivesRightAnswers COMMAND cupric_sweep --log2-size 16 --batch-seconds 0)
 add_test(NAME Benchmark.KernelsGiveRightAnswers COMMAND cupric_kernel_bench --small)
 
 add_executable(cupric_vendor_bench vendor.cpp)
