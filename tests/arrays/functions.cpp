@@ -165,7 +165,8 @@ INSTANTIATE_TEST_SUITE_P(Functions, EveryType, testing::ValuesIn(all_types()), t
 
 TEST_P(EveryType, AgreesWithTheStandardLibrary) {
   std::vector<op> operations;
-  for (std::size_t row = 0; row < std::size(detail::operation_table); ++row) {
+  // The later rows make random numbers, which have tests of their own.
+  for (int row = 0; row <= static_cast<int>(op::quotient); ++row) {
     const auto which = static_cast<op>(row);
     if (operand_type(which, GetParam()) != dtype::none) operations.push_back(which);
   }
