@@ -87,8 +87,8 @@ function(cupric_loops name)
 endfunction()
 cupric_loops(baseline -DCUPRIC_BASELINE_LOOPS)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  cupric_loops(avx2 -mavx2 -mfma)
-  cupric_loops(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+  cupric_loops(avx2 -mavx2 -mfma -mf16c)
+  cupric_loops(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
 endif()
 
 # The CPU's FFT and sparse routines come from libraries of templates, which are compiled once, apart.

@@ -30,6 +30,11 @@ accumulator::accumulator(const step& work, int index, int capacity, int width, s
   const int type = static_cast<int>(work.code[reduction_.inputs[0]].type);
   combine_totals_ = combine_elements_ =
       loops().apply[static_cast<int>(combining_operation(reduction_.how))][type];
+  const operation combining = combining_operation(reduction_.how);
+  const reduction plain = combining == operation::minimum   ? reduction::min
+                          : combining == operation::maximum ? reduction::max
+                                                            : reduction_.how;
+  total_of_run_ = loops().total[static_cast<int>(plain)][type];
   if (!reduction_.locates()) return;
   const extreme_loops& extremes = loops().extremes[type];
   locate_ = extremes.locate;
@@ -52,6 +57,10 @@ const void* accumulator::fold(const void* values, int height, int width) {
   const std::size_t line = static_cast<std::size_t>(width) * element_size_;
   const auto* from = static_cast<const std::byte*>(values);
   for (; height > 1; from = folded_.data()) {
+    if (width == 1 && total_of_run_ && height >= shortest_run && height <= longest_run) {
+      total_of_run_(folded_.data(), from, height);
+      return folded_.data();
+    }
     const int pairs = height / 2;
     height -= pairs;
     combine(combine_elements_, folded_.data(), from, from + height * line, pairs * width);

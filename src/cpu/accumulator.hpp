@@ -35,6 +35,7 @@ class accumulator {
   int element_size_, total_size_;
   loop combine_elements_ = nullptr, combine_totals_ = nullptr;
   const jit::user_function* custom_ = nullptr;
+  total_loop total_of_run_ = nullptr;
   locate_loop locate_ = nullptr;
   std::size_t level_bytes_;
   /// Level n holds the total of 2^n additions whenever bit n of `count_` is set.

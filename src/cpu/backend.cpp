@@ -11,14 +11,18 @@
 namespace cupric::detail::cpu {
 namespace {
 
+constexpr int shortest_lone_row = 256;
+
 void run_map(const program& code) {
   const step& work = code.work;
   const int last = work.rank - 1;
   const bool transposes = work.transposes();
   // A transposed operand needs whole cache lines in both directions.
-  const int capacity = transposes ? std::max(code.capacity, 2048) : std::min(code.capacity, 1024);
+  const int capacity = transposes ? std::max(2048, 16384 / code.widest_element)
+                                  : std::min(code.capacity, std::max(1024, 4096 / code.widest_element));
+  const int tallest = std::max(64, 128 / code.widest_element);
   const int width =
-      within(work.extents[last], transposes ? capacity / within(work.extents[last - 1], 64) : capacity);
+      within(work.extents[last], transposes ? capacity / within(work.extents[last - 1], tallest) : capacity);
   int height = 1;
   tiling tiles(work, 0, work.rank);
   tiles.cut_across(last, width);
@@ -48,10 +52,14 @@ class reducer {
     const int down = work_.ordered ? work_.rank - 1 : axis_to_cut(work_, work_.kept_axes, work_.rank);
     if (work_.kept_axes > 0) {
       const bool contiguous = work_.rows_are_contiguous();
-      const int across = axis_to_cut(work_, 0, work_.kept_axes);
-      const int least_height = within(work_.extents[down], contiguous ? 64 : 4);
-      width_ =
-          contiguous && least_height == 64 ? 1 : within(work_.extents[across], code.capacity / least_height);
+      // Columns that are few but long make dense tiles.
+      const bool takes_last = !contiguous && work_.extents[down] >= shortest_lone_row;
+      const int across = takes_last ? work_.kept_axes - 1 : axis_to_cut(work_, 0, work_.kept_axes);
+      const int least_height = within(work_.extents[down], contiguous ? shortest_lone_row : 4);
+      // Turning short rows costs less than the calls that each would need alone.
+      width_ = contiguous && least_height == shortest_lone_row
+                   ? 1
+                   : within(work_.extents[across], std::max(code.capacity / least_height, 16));
       rows_.cut_across(across, width_);
     }
     along_.cut_down(down, height_ = within(work_.extents[down], code.capacity / width_));

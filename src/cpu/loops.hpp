@@ -18,6 +18,10 @@ using locate_loop = void (*)(void* out, const void* best, const void* tile, cons
 /// The inclusive totals of `count` elements, `stride` apart in both places.
 using scan_loop = void (*)(void* out, const void* in, int count, int stride);
 
+/// The total of `shortest_run` to `longest_run` dense elements.
+using total_loop = void (*)(void* out, const void* in, int count);
+inline constexpr int shortest_run = 32, longest_run = 512;
+
 struct extreme_loops {
   locate_loop locate;
   /// Of `math::located` values.
@@ -32,6 +36,7 @@ struct loop_table {
   loop select[number_type_count];
   extreme_loops extremes[number_type_count];
   /// For the reductions from sum to max.
+  total_loop total[4][number_type_count];
   scan_loop scan[4][number_type_count];
 };
 

@@ -1,6 +1,9 @@
 // Built once for each instruction set, with CUPRIC_ADD_LOOPS naming its entry point. Everything that it
 // calls must be inlined or have internal linkage, or the linker could mix the builds up.
 #include <sleef.h>
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
 
 #include "cpu/formula_type.hpp"
 #include "cpu/loops.hpp"
@@ -68,6 +71,31 @@ struct conversion {
   }
 };
 
+#ifdef __F16C__
+constexpr int halves_at_once = 8;
+
+void widen_halves(void* out, const void* const* in, int count) {
+  const auto* halves = static_cast<const half*>(in[0]);
+  auto* floats = static_cast<float*>(out);
+  int k = 0;
+  for (; k + halves_at_once <= count; k += halves_at_once)
+    _mm256_storeu_ps(floats + k,
+                     _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(halves + k))));
+  for (; k < count; ++k) floats[k] = halves[k];
+}
+
+void narrow_to_halves(void* out, const void* const* in, int count) {
+  const auto* floats = static_cast<const float*>(in[0]);
+  auto* halves = static_cast<half*>(out);
+  int k = 0;
+  for (; k + halves_at_once <= count; k += halves_at_once) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(halves + k),
+                     _mm256_cvtps_ph(_mm256_loadu_ps(floats + k), _MM_FROUND_TO_NEAREST_INT));
+  }
+  for (; k < count; ++k) halves[k] = half(floats[k]);
+}
+#endif
+
 template <class Reducer>
 struct combination {
   static CUPRIC_INLINE auto apply(typename Reducer::value a, typename Reducer::value b) {
@@ -87,6 +115,32 @@ void locate(void* out, const void* best, const void* tile, const std::int64_t* p
     while (at < last && static_cast<T>(values[at]) != wanted && !math::is_nan(values[at])) at += width;
     static_cast<math::located<T, std::int64_t>*>(out)[column] = {wanted, positions[at]};
   }
+}
+
+/// In many totals side by side, which then meet in pairs.
+template <class Reducer>
+void total_of_run(void* out, const void* in, int count) {
+  using T = typename Reducer::value;
+  constexpr int side_by_side = shortest_run;
+  const T* values = static_cast<const T*>(in);
+  T totals[side_by_side];
+  const int rest = count % side_by_side;
+  const T* last = values + count - side_by_side;
+#pragma omp simd
+  for (int k = 0; k < side_by_side; ++k) {
+    const T value = last[k];
+    totals[k] = k >= side_by_side - rest ? value : Reducer::identity();
+  }
+  for (; values <= last; values += side_by_side) {
+#pragma omp simd
+    for (int k = 0; k < side_by_side; ++k) totals[k] = Reducer::combine(totals[k], values[k]);
+  }
+#pragma GCC unroll 5
+  for (int half = side_by_side / 2; half > 0; half /= 2) {
+#pragma omp simd
+    for (int k = 0; k < half; ++k) totals[k] = Reducer::combine(totals[k], totals[k + half]);
+  }
+  *static_cast<T*>(out) = totals[0];
 }
 
 /// In short runs, which keeps rounding errors small and lets the processor overlap them.
@@ -218,6 +272,11 @@ void add_type(loop_table& table) {
       table.convert[index][static_cast<int>(To)] = formula_loop<conversion<formula_type<To>>, T, 0>;
   });
   table.select[index] = select_loop<in_memory<std::conditional_t<is_short_float(Type), std::uint16_t, T>>>;
+  if constexpr (Type != dtype::boolean && !is_complex(Type) && !is_short_float(Type)) {
+    table.total[static_cast<int>(reduction::sum)][index] = total_of_run<math::sum_of<T>>;
+    table.total[static_cast<int>(reduction::min)][index] = total_of_run<math::min_of<T>>;
+    table.total[static_cast<int>(reduction::max)][index] = total_of_run<math::max_of<T>>;
+  }
   if constexpr (is_baseline && !is_short_float(Type)) {
     table.scan[static_cast<int>(reduction::sum)][index] = scan_elements<math::sum_of<T>>;
     table.scan[static_cast<int>(reduction::prod)][index] = scan_elements<math::prod_of<T>>;
@@ -240,6 +299,11 @@ void CUPRIC_ADD_LOOPS(loop_table& table) {
   CUPRIC_OPERATIONS(CUPRIC_ROW)
 #undef CUPRIC_ROW
   for_each_type([&]<dtype Type>() { add_type<Type>(table); });
+#ifdef __F16C__
+  constexpr int narrow = static_cast<int>(dtype::float16), wide = static_cast<int>(dtype::float32);
+  table.convert[narrow][wide] = widen_halves;
+  table.convert[wide][narrow] = narrow_to_halves;
+#endif
 }
 
 }  // namespace cupric::detail::cpu

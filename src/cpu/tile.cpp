@@ -1,7 +1,6 @@
 #include "cpu/tile.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
 namespace cupric::detail::cpu {
@@ -11,36 +10,6 @@ std::int64_t offset_of(const step_operand& operand, const tile& area) {
   std::int64_t offset = operand.placed.offset;
   for (int axis = 0; axis < max_rank; ++axis) offset += area.corner[axis] * operand.stride(axis);
   return offset;
-}
-
-/// One of the two loops of a copy, with its steps in elements.
-struct run {
-  int count;
-  std::int64_t in_memory, in_tile;
-};
-
-/// The inner loop follows memory, unless that would make it very short.
-std::pair<run, run> loops_over(const step_operand& operand, const tile& area) {
-  const run down{area.height, operand.stride(area.down_axis), area.width};
-  const run across{area.width, operand.stride(area.across_axis), 1};
-  const bool memory_runs_down = down.in_memory != 0 && std::abs(down.in_memory) < std::abs(across.in_memory);
-  const bool inner_is_down =
-      std::min(down.count, across.count) < 8 ? down.count > across.count : memory_runs_down;
-  return inner_is_down ? std::pair(across, down) : std::pair(down, across);
-}
-
-void copy_run(std::byte* to, std::int64_t to_step, const std::byte* from, std::int64_t from_step, int count,
-              int element_size) {
-  if (to_step == 1 && from_step == 1) {
-    std::memcpy(to, from, static_cast<std::size_t>(count) * element_size);
-  } else if (to_step == 1 && from_step == 0 && count > 16) {
-    std::memcpy(to, from, element_size);
-    repeat_values(to, element_size, 1, count);
-  } else {
-    with_element_size(element_size, [=](auto size) {
-      for (int k = 0; k < count; ++k) std::memcpy(to + k * to_step * size, from + k * from_step * size, size);
-    });
-  }
 }
 
 }  // namespace
@@ -80,18 +49,20 @@ std::byte* dense_elements(const step_operand& operand, const tile& area) {
 }
 
 void gather(void* values, const step_operand& operand, const tile& area) {
-  const auto [outer, inner] = loops_over(operand, area);
-  const int size = byte_size(operand.type);
-  std::int64_t offset = offset_of(operand, area);
-  for (int line = 0; line < outer.count; ++line, offset += outer.in_memory) {
-    std::byte* to = static_cast<std::byte*>(values) + line * outer.in_tile * size;
-    if (operand.data) {
-      copy_run(to, inner.in_tile, operand.data->data() + offset * size, inner.in_memory, inner.count, size);
-    } else {
-      for (int k = 0; k < inner.count; ++k)
-        reinterpret_cast<std::int64_t*>(to)[k * inner.in_tile] = offset + k * inner.in_memory;
-    }
+  const std::int64_t offset = offset_of(operand, area), down = operand.stride(area.down_axis),
+                     across = operand.stride(area.across_axis);
+  if (operand.data) {
+    const int size = byte_size(operand.type);
+    return copy_patch(static_cast<std::byte*>(values), operand.data->data() + offset * size,
+                      {area.height, area.width, down}, {area.width, 1, across}, size);
   }
+  auto* counts = static_cast<std::int64_t*>(values);
+  const auto count_up = [](std::int64_t* line, int length, std::int64_t value, std::int64_t step) {
+    for (int k = 0; k < length; ++k, value += step) line[k] = value;
+  };
+  if (area.width == 1) return count_up(counts, area.height, offset, down);
+  for (int line = 0; line < area.height; ++line)
+    count_up(counts + line * area.width, area.width, offset + line * down, across);
 }
 
 void scatter(const void* values, const step_operand& operand, const tile& area) {
@@ -100,20 +71,9 @@ void scatter(const void* values, const step_operand& operand, const tile& area) 
     if (dense != values) std::memcpy(dense, values, static_cast<std::size_t>(area.size()) * size);
     return;
   }
-  const auto [outer, inner] = loops_over(operand, area);
-  std::int64_t offset = offset_of(operand, area);
-  for (int line = 0; line < outer.count; ++line, offset += outer.in_memory) {
-    copy_run(operand.data->data() + offset * size, inner.in_memory,
-             static_cast<const std::byte*>(values) + line * outer.in_tile * size, inner.in_tile, inner.count,
-             size);
-  }
-}
-
-void repeat_values(std::byte* values, int element_size, int count, int total) {
-  for (; count < total; count *= 2) {
-    std::memcpy(values + count * element_size, values,
-                static_cast<std::size_t>(std::min(count, total - count)) * element_size);
-  }
+  copy_patch(operand.data->data() + offset_of(operand, area) * size, static_cast<const std::byte*>(values),
+             {area.height, operand.stride(area.down_axis), area.width},
+             {area.width, operand.stride(area.across_axis), 1}, size);
 }
 
 }  // namespace cupric::detail::cpu

@@ -1,6 +1,7 @@
 // The CPU runs a step in tiles small enough for the first-level cache.
 #pragma once
 
+#include "cpu/patch_copy.hpp"
 #include "expr/step.hpp"
 
 namespace cupric::detail::cpu {
@@ -35,21 +36,5 @@ class tiling {
 std::byte* dense_elements(const step_operand& operand, const tile& area);
 void gather(void* values, const step_operand& operand, const tile& area);
 void scatter(const void* values, const step_operand& operand, const tile& area);
-
-/// Calls `run(size)`, with a constant for the common sizes, so that copying an element takes one instruction.
-template <class Run>
-void with_element_size(int size, Run run) {
-  switch (size) {
-    case 1: return run(std::integral_constant<int, 1>());
-    case 2: return run(std::integral_constant<int, 2>());
-    case 4: return run(std::integral_constant<int, 4>());
-    case 8: return run(std::integral_constant<int, 8>());
-    case 16: return run(std::integral_constant<int, 16>());
-    default: return run(size);
-  }
-}
-
-/// Repeats the first `count` values until there are `total`.
-void repeat_values(std::byte* values, int element_size, int count, int total);
 
 }  // namespace cupric::detail::cpu

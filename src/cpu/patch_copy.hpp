@@ -1,0 +1,35 @@
+// Copying a rectangle of elements between any two layouts, a vector at a time where they allow it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace cupric::detail::cpu {
+
+/// One axis of a rectangle, with its steps in elements.
+struct patch_side {
+  int count;
+  std::int64_t to_step, from_step;
+};
+
+/// It touches no byte between the elements. The two rectangles must not overlap.
+void copy_patch(std::byte* to, const std::byte* from, patch_side down, patch_side across, int element_size);
+
+/// Repeats the first `count` values until there are `total`.
+void repeat_values(std::byte* values, int element_size, int count, int total);
+
+/// Calls `run(size)`, with a constant for the common sizes, so that copying an element takes one instruction.
+template <class Run>
+void with_element_size(int size, Run run) {
+  switch (size) {
+    case 1: return run(std::integral_constant<int, 1>());
+    case 2: return run(std::integral_constant<int, 2>());
+    case 4: return run(std::integral_constant<int, 4>());
+    case 8: return run(std::integral_constant<int, 8>());
+    case 16: return run(std::integral_constant<int, 16>());
+    default: return run(size);
+  }
+}
+
+}  // namespace cupric::detail::cpu
