@@ -185,7 +185,8 @@ class cases {
     const bool is_long = size_of(summed) > 1 << 20;
     const auto about = [&](index_t) { return 3.5 * size_of(summed); };
     run(
-        described("sum over ", axes), shape, x.size() + size_of(kept) * index_t{sizeof(wide) / sizeof(T)},
+        described("sum over ", axes), shape,
+        x.size() + size_of(kept) * index_t{sizeof(wide)} / index_t{sizeof(T)},
         is_long ? std::function<double(index_t)>(about) : want,
         [&] { return cu::sum<wide>(x, {.axis = axes}); },
         is_long ? 16 * sampling_error(size_of(summed)) / 3.5 : 1e-6);

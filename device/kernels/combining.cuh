@@ -14,13 +14,6 @@
 
 namespace cupric::detail::kernels {
 
-/// For a pass that only stores.
-struct no_reducer {
-  using value = nothing;
-  static __device__ __forceinline__ value identity() { return {}; }
-  static __device__ __forceinline__ value combine(value, value) { return {}; }
-};
-
 /// A user's operator. It sees only real elements, so its identity need not reach the device.
 template <class T, T (*Op)(T, T)>
 struct combined_by {
@@ -131,7 +124,7 @@ __device__ __forceinline__ auto combine_lanes(typename Reducer::value value, int
 /// Shared memory for values that may have constructors.
 template <class T, int Count>
 __device__ __forceinline__ T* shared_values() {
-  __shared__ alignas(T) unsigned char bytes[Count * sizeof(T)];
+  alignas(T) __shared__ unsigned char bytes[Count * sizeof(T)];
   return reinterpret_cast<T*>(bytes);
 }
 

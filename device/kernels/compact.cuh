@@ -2,10 +2,10 @@
 // memory, and writes that out in whole lines once the block knows how many come before it.
 //
 // The form also has `sunk`, their type, and the `target` to write. Its constants say where the `count` goes.
-// Packs have at most 4 elements.
+// A pack has at most 4 elements, and a thread 32.
 #pragma once
 
-#include "device/kernels/scan_rows.cuh"
+#include "device/kernels/tile_pipeline.cuh"
 
 namespace cupric::detail::kernels {
 
@@ -18,113 +18,128 @@ struct candidate {
 template <class Form>
 struct compaction {
   using index = typename Form::index;
+  using reducer = sum_of<index>;
   using sunk = typename Form::sunk;
   using pass = typename Form::pass0;
   static constexpr int width = Form::width, unroll = Form::unroll, stretch = warp_size * width * unroll;
   /// A warp keeps at most 128 of one pack each, so a word holds the counts of 4 packs.
-  static constexpr int batch = unroll < 4 ? unroll : 4;
+  static constexpr int count_words = (unroll + 3) / 4;
+
+  struct held {
+    sunk values[unroll][width];
+    /// A bit for each value.
+    unsigned wanted;
+    /// What the lower lanes keep of each pack, and what all of them do.
+    unsigned before[count_words], all[count_words];
+  };
 
   const addressing<Form>& memory;
   const typename Form::constants& constants;
   const geometry<index>& grid;
   int lane = threadIdx.x % warp_size, warp = threadIdx.x / warp_size;
-  index first = (index(blockIdx.x) * (usual_block_size / warp_size) + warp) * stretch + lane * width;
+  sunk* packed = shared_values<sunk, usual_block_size * width * unroll>() + warp * stretch;
+  int packed_count = 0;
 
-  __device__ __forceinline__ index element(int u) const { return first + u * warp_size * width; }
+  static __device__ __forceinline__ int count_of(const unsigned (&words)[count_words], int u) {
+    return words[u / 4] >> 8 * (u % 4) & 255;
+  }
   __device__ __forceinline__ position<Form> at(index flat) const {
     return position<Form>().template with<0, Form::rank>(memory, flat);
   }
 
-  template <int Width>
-  __device__ __forceinline__ void decide(candidate<sunk> (&chosen)[Width],
-                                         packs<Width, typename pass::loads>& in, index flat) const {
-    packs<Width, typename pass::stores> out;
-    nothing unused;
-#pragma unroll
-    for (int k = 0; k < Width; ++k) chosen[k] = pass::element(constants, {}, unused, in, out, k);
-    out.store(memory, at(flat));
-  }
-
-  /// Packs what the warp wants of so many packs each, and gives how many that is.
-  template <int Count>
-  __device__ __forceinline__ int pack(const candidate<sunk> (&chosen)[Count][width], sunk* packed) const {
-    unsigned counts = 0;
-#pragma unroll
-    for (int b = 0; b < Count; ++b) {
-#pragma unroll
-      for (int k = 0; k < width; ++k) counts += chosen[b][k].wanted ? 1U << 8 * b : 0;
-    }
-    const unsigned through = scan_lanes<sum_of<unsigned>>(counts, warp_size);
-    const unsigned before = through - counts, all = __shfl_sync(~0U, through, warp_size - 1);
-    int kept = 0;
-#pragma unroll
-    for (int b = 0; b < Count; ++b) {
-      int next = kept + (before >> 8 * b & 255);
-#pragma unroll
-      for (int k = 0; k < width; ++k) {
-        if (chosen[b][k].wanted) packed[next++] = chosen[b][k].value;
-      }
-      kept += all >> 8 * b & 255;
-    }
-    return kept;
-  }
-
-  /// With no test for the end, so that all the loads are in flight at once.
-  __device__ __forceinline__ int pack_whole_stretch(sunk* packed) const {
+  /// A pack past the end repeats the last one, since a branch would keep the loads from being in flight
+  /// together.
+  __device__ __forceinline__ void decide(index first, held& own) const {
+    const index last = (grid.length & -width) - width;
     packs<width, typename pass::loads> in[unroll];
 #pragma unroll
-    for (int u = 0; u < unroll; ++u) in[u].load(memory, at(element(u)));
-    int kept = 0;
+    for (int u = 0; u < unroll; ++u) in[u].load(memory, at(min(first + u * warp_size * width, last)));
+    nothing unused;
 #pragma unroll
-    for (int u = 0; u < unroll; u += batch) {
-      candidate<sunk> chosen[batch][width];
-#pragma unroll
-      for (int b = 0; b < batch; ++b) decide(chosen[b], in[u + b], element(u + b));
-      kept += pack(chosen, packed + kept);
-    }
-    return kept;
-  }
-
-  __device__ __forceinline__ int pack_last_stretch(sunk* packed) const {
-    int kept = 0;
-#pragma unroll 1
     for (int u = 0; u < unroll; ++u) {
-      candidate<sunk> chosen[1][width] = {};
-      if (element(u) + width <= grid.length) {
-        packs<width, typename pass::loads> in;
-        in.load(memory, at(element(u)));
-        decide(chosen[0], in, element(u));
+      packs<width, typename pass::stores> out;
+      unsigned wanted = 0;
+#pragma unroll
+      for (int k = 0; k < width; ++k) {
+        const candidate<sunk> chosen = pass::element(constants, {}, unused, in[u], out, k);
+        own.values[u][k] = chosen.value;
+        if (chosen.wanted) wanted |= 1U << (u * width + k);
       }
-      kept += pack(chosen, packed + kept);
+      const index element = first + u * warp_size * width;
+      if (element <= last) own.wanted |= wanted, out.store(memory, at(element));
     }
+  }
+
+  __device__ __forceinline__ index begin(const block_position<index>& tile, held& own) const {
+    own.wanted = 0;
+    if (grid.length >= width)
+      decide((tile.split * (usual_block_size / warp_size) + warp) * stretch + lane * width, own);
+    unsigned counts[count_words] = {};
+#pragma unroll
+    for (int u = 0; u < unroll; ++u)
+      counts[u / 4] += __popc(own.wanted & ((1U << width) - 1) << u * width) << 8 * (u % 4);
+#pragma unroll
+    for (int word = 0; word < count_words; ++word) {
+      const unsigned through = scan_lanes<sum_of<unsigned>>(counts[word], warp_size);
+      own.before[word] = through - counts[word];
+      own.all[word] = __shfl_sync(~0U, through, warp_size - 1);
+    }
+    int kept = 0;
+#pragma unroll
+    for (int u = 0; u < unroll; ++u) kept += count_of(own.all, u);
     return kept;
   }
 
-  /// The few elements after the last whole pack.
-  __device__ __forceinline__ index finish(index count) const {
+  __device__ __forceinline__ void park(const held& own) {
+    __syncwarp();
+    packed_count = 0;
+#pragma unroll
+    for (int u = 0; u < unroll; ++u) {
+      sunk* next = packed + packed_count + count_of(own.before, u);
+#pragma unroll
+      for (int k = 0; k < width; ++k) {
+        if (own.wanted & 1U << (u * width + k)) *next++ = own.values[u][k];
+      }
+      packed_count += count_of(own.all, u);
+    }
+  }
+
+  /// The few elements after the last whole pack. Gives the final count.
+  __device__ __forceinline__ index keep_tail(index count) const {
+    nothing unused;
 #pragma unroll 1
     for (index tail = grid.length & -width; tail < grid.length; ++tail) {
       packs<1, typename pass::loads> in;
-      candidate<sunk> chosen[1];
+      packs<1, typename pass::stores> out;
       in.load(memory, at(tail));
-      decide(chosen, in, tail);
-      if (chosen[0].wanted) Form::target(constants).first[count++] = chosen[0].value;
+      const candidate<sunk> chosen = pass::element(constants, {}, unused, in, out, 0);
+      out.store(memory, at(tail));
+      if (chosen.wanted) Form::target(constants).first[count++] = chosen.value;
     }
     return count;
   }
 
-  __device__ __forceinline__ void run() const {
-    sunk* packed = shared_values<sunk, usual_block_size * width * unroll>() + warp * stretch;
-    const int kept = blockIdx.x + 1 < gridDim.x ? pack_whole_stretch(packed) : pack_last_stretch(packed);
-    const auto warps = scan_warps<sum_of<index>>(kept);
-    const index earlier = prefix_of_block<sum_of<index>>(warps.total, grid, block_position(grid));
+  __device__ __forceinline__ void finish(const block_position<index>& tile, index earlier,
+                                         const prefix_and_total<index>& warps) const {
     const index start = earlier + warps.prefix;
     sunk* target = Form::target(constants).first + start;
-#pragma unroll 4
-    for (int k = lane - static_cast<int>(start % warp_size); k < kept; k += warp_size) {
-      if (k >= 0) target[k] = packed[k];
+    constexpr int lines = sizeof(sunk) <= 8 ? 4 : 1;
+#pragma unroll 1
+    for (int first = lane - static_cast<int>(start % warp_size); first < packed_count;
+         first += lines * warp_size) {
+      sunk values[lines];
+      const auto is_kept = [&](int line) { return unsigned(first + line * warp_size) < packed_count; };
+#pragma unroll
+      for (int line = 0; line < lines; ++line) {
+        if (is_kept(line)) values[line] = packed[first + line * warp_size];
+      }
+#pragma unroll
+      for (int line = 0; line < lines; ++line) {
+        if (is_kept(line)) (target + first)[line * warp_size] = values[line];
+      }
     }
-    if (threadIdx.x == 0 && blockIdx.x == gridDim.x - 1) *constants.count = finish(earlier + warps.total);
+    if (threadIdx.x == 0 && tile.split == grid.splits.value - 1)
+      *constants.count = keep_tail(earlier + warps.total);
   }
 };
 
@@ -132,7 +147,7 @@ template <class Form>
 __device__ __forceinline__ void compact(const addressing<Form>& memory,
                                         const typename Form::constants& constants,
                                         const geometry<typename Form::index>& grid) {
-  compaction<Form>{memory, constants, grid}.run();
+  run_pipelined(compaction<Form>{memory, constants, grid}, grid);
 }
 
 }  // namespace cupric::detail::kernels

@@ -39,6 +39,10 @@ enum class access : unsigned char {
   counter,
   /// A counter whose packs count up by one from a multiple of their width.
   aligned_counter,
+  /// In a room of shared memory, which it fills or empties.
+  staged,
+  /// In another operand's room.
+  staged_beside,
 };
 
 /// Memory that a kernel indexes.

@@ -3,12 +3,22 @@
 // Blocks form groups, groups form larger groups, and so on. Every block posts its total, and the last of a
 // group posts the group's. A block's prefix is then at most one group's worth of totals from each level. No
 // total waits for a prefix, so there is no chain from block to block, and which totals are combined does not
-// depend on timing. A block waits only for blocks with lower numbers, which cards start first.
+// depend on timing. A block waits only for those with lower numbers, which cards start first.
 #pragma once
 
 #include "device/kernels/combining.cuh"
+#ifdef CUPRIC_RUNS_USERS_CODE
+#include "device/language/faults.cuh"
+#endif
 
 namespace cupric::detail::kernels {
+
+/// A thread that fails in a user's function exits, and what it would have posted never comes.
+__device__ __forceinline__ void leave_after_fault() {
+#ifdef CUPRIC_RUNS_USERS_CODE
+  if (static_cast<const volatile unsigned&>(cupric_faults.claimed) != 0) asm volatile("exit;");
+#endif
+}
 
 /// Zeroed memory for one value. Each 32 bits travel with a flag of their own, so no fence is needed.
 template <class T>
@@ -46,15 +56,29 @@ struct look_back_team {
   bool is_live;
 };
 
-/// Turns this block's totals into its prefixes. `combine_members` gives all of the team the totals of what
-/// its members hold, in their order. Each row has two mailboxes for each of its blocks.
+/// Each row has two mailboxes for each of its blocks.
+template <class T, class Index>
+__device__ __forceinline__ mailbox<T>* mailboxes_of(Index row, const geometry<Index>& grid) {
+  return static_cast<mailbox<T>*>(grid.partials) + 2LL * grid.splits.value * row;
+}
+
+template <class T, int Width, class Index>
+__device__ __forceinline__ void post_totals(const T (&totals)[Width], const geometry<Index>& grid,
+                                            Index split, const look_back_team<Index>& team) {
+  if (!team.is_live || team.member != 0 || grid.splits.value == 1) return;
+#pragma unroll
+  for (int k = 0; k < Width; ++k) mailboxes_of<T>(team.first_row + k, grid)[split].post(totals[k]);
+}
+
+/// Turns the totals that this block has posted into its prefixes. `combine_members` gives all of the team the
+/// totals of what its members hold, in their order.
 template <class Reducer, int Width, class Index, class CombineMembers>
 __device__ __forceinline__ void look_back(typename Reducer::value (&values)[Width],
                                           const geometry<Index>& grid, Index split,
                                           const look_back_team<Index>& team, CombineMembers combine_members) {
   using value = typename Reducer::value;
   const long long row_stride = 2LL * grid.splits.value;
-  auto* boxes = static_cast<mailbox<value>*>(grid.partials) + team.first_row * row_stride;
+  auto* boxes = mailboxes_of<value>(team.first_row, grid);
   value totals[Width];
 #pragma unroll
   for (int k = 0; k < Width; ++k) totals[k] = values[k], values[k] = Reducer::identity();
@@ -66,7 +90,8 @@ __device__ __forceinline__ void look_back(typename Reducer::value (&values)[Widt
        boxes += count, own >>= bits, count = ((count - 1) >> bits) + 1) {
 #pragma unroll
     for (int k = 0; k < Width; ++k) {
-      if (ends_group && team.is_live && team.member == 0) boxes[k * row_stride + own].post(totals[k]);
+      if (ends_group && count < grid.splits.value && team.is_live && team.member == 0)
+        boxes[k * row_stride + own].post(totals[k]);
     }
     const int place = own & (team.size - 1);
     ends_group &= place == team.size - 1;
@@ -79,6 +104,7 @@ __device__ __forceinline__ void look_back(typename Reducer::value (&values)[Widt
 #pragma unroll
       for (int k = 0; k < Width; ++k)
         done &= boxes[k * row_stride + own - place + team.member].collect(earlier[k]);
+      if (!done) leave_after_fault();
     }
     combine_members(earlier);
 #pragma unroll

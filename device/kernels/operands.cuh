@@ -21,6 +21,13 @@ template <class... Items>
 struct list {};
 struct nothing {};
 
+/// For a pass that only stores.
+struct no_reducer {
+  using value = nothing;
+  static __device__ __forceinline__ value identity() { return {}; }
+  static __device__ __forceinline__ value combine(value, value) { return {}; }
+};
+
 template <int Slot, class T, access How>
 struct operand {};
 
@@ -73,9 +80,10 @@ struct position {
 /// The grid as rows of `splits` blocks.
 template <class Index>
 struct block_position {
-  __device__ __forceinline__ explicit block_position(const geometry<Index>& grid)
-      : row(divide(static_cast<Index>(blockIdx.x), grid.splits)),
-        split(static_cast<Index>(blockIdx.x) - row * grid.splits.value) {}
+  __device__ __forceinline__ explicit block_position(const geometry<Index>& grid,
+                                                     unsigned number = blockIdx.x)
+      : row(divide(static_cast<Index>(number), grid.splits)),
+        split(static_cast<Index>(number) - row * grid.splits.value) {}
   Index row, split;
 };
 

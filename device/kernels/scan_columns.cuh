@@ -80,8 +80,9 @@ __device__ __forceinline__ void scan_columns(const addressing<Form>& memory,
   }
 
   scan_down<reducer>(totals, prefixes);
-  look_back<reducer>(totals, grid, split, {first_row, y, static_cast<int>(blockDim.y), is_live},
-                     [](value(&parts)[width]) { combine_down<reducer>(parts); });
+  const look_back_team<index> team{first_row, y, static_cast<int>(blockDim.y), is_live};
+  post_totals(totals, grid, split, team);
+  look_back<reducer>(totals, grid, split, team, [](value(&parts)[width]) { combine_down<reducer>(parts); });
 #pragma unroll
   for (int k = 0; k < width; ++k) prefixes[k] = reducer::combine(totals[k], prefixes[k]);
 

@@ -1,37 +1,33 @@
 // Scans along the contiguous axis. The threads along x share a row: a power of two up to a warp, or whole
-// warps. Each warp takes one stretch of it, and a long row takes several blocks.
+// warps. Each warp takes one stretch of it.
+//
+// The form also has:
+//   resident    a row has at most a warp
+//   pipelined   rows have tiles of a whole block, as many as they need
 #pragma once
 
-#include "device/kernels/reduce_rows.cuh"
-#include "device/kernels/scanning.cuh"
+#include "device/kernels/tile_pipeline.cuh"
 
 namespace cupric::detail::kernels {
 
-/// The total of the blocks before this one, which all have the usual size along x.
-template <class Reducer, class Index>
-__device__ __forceinline__ auto prefix_of_block(const typename Reducer::value& total,
-                                                const geometry<Index>& grid,
-                                                const block_position<Index>& block) {
-  typename Reducer::value values[1] = {total};
-  look_back<Reducer>(values, grid, block.split,
-                     {block.row, static_cast<int>(threadIdx.x), usual_block_size, true},
-                     [](typename Reducer::value(&parts)[1]) { parts[0] = combine_row<Reducer>(parts[0]); });
-  return values[0];
-}
-
+/// A thread's part in one tile.
 template <class Form>
 struct row_scan {
   using index = typename Form::index;
   using reducer = typename Form::pass0::reducer;
   using value = typename reducer::value;
   static constexpr int width = Form::width, unroll = Form::unroll;
+  /// Aligned so that shared memory moves it in one piece.
+  struct alignas(width * sizeof(value) % 16 == 0 ? 16 : alignof(value)) value_pack {
+    value of[width];
+  };
 
   const addressing<Form>& memory;
   const typename Form::constants& constants;
   const geometry<index>& grid;
-  block_position<index> block{grid};
+  block_position<index> block;
   index row_index = block.row * static_cast<int>(blockDim.y) + static_cast<int>(threadIdx.y);
-  bool is_live = row_index < grid.rows;
+  bool is_live = Form::pipelined || row_index < grid.rows;
   position<Form> start = position<Form>().template with<0, Form::kept_axes>(memory, row_index);
   /// The threads of a warp that share the row.
   int lanes = Form::resident ? min(static_cast<int>(blockDim.x), warp_size) : warp_size;
@@ -40,7 +36,7 @@ struct row_scan {
       ((block.split * static_cast<int>(blockDim.x) + (static_cast<int>(threadIdx.x) - lane)) * unroll +
        lane) *
       width;
-  typename Form::row row{};
+  typename Form::row row = is_live ? begin_row(memory, constants, start) : typename Form::row{};
 
   __device__ __forceinline__ index column(int u) const { return first_column + u * lanes * width; }
   __device__ __forceinline__ bool has_pack(int u) const {
@@ -53,7 +49,7 @@ struct row_scan {
   }
 
   /// Leaves the totals from the start of the warp's stretch, and gives the stretch's own.
-  __device__ __forceinline__ value scan_stretch(value (&values)[unroll][width]) {
+  __device__ __forceinline__ value scan_stretch(value_pack (&values)[unroll]) {
     packs<width, typename Form::pass0::loads> in[unroll];
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
@@ -65,14 +61,14 @@ struct row_scan {
     for (int u = 0; u < unroll; ++u) {
 #pragma unroll
       for (int k = 0; k < width; ++k) {
-        values[u][k] = has_pack(u) ? Form::pass0::element(constants, row, unused, in[u], unused, k)
-                                   : reducer::identity();
+        values[u].of[k] = has_pack(u) ? Form::pass0::element(constants, row, unused, in[u], unused, k)
+                                      : reducer::identity();
       }
-      const value through = scan_lanes<reducer>(scan_own<reducer, Form::exclusive>(values[u]), lanes);
+      const value through = scan_lanes<reducer>(scan_own<reducer, Form::exclusive>(values[u].of), lanes);
       const value previous = shuffled(through, [](unsigned word) { return __shfl_up_sync(~0U, word, 1); });
       const value before = lane == 0 ? carry : reducer::combine(carry, previous);
 #pragma unroll
-      for (int k = 0; k < width; ++k) values[u][k] = reducer::combine(before, values[u][k]);
+      for (int k = 0; k < width; ++k) values[u].of[k] = reducer::combine(before, values[u].of[k]);
       carry = reducer::combine(
           carry, shuffled(through, [&](unsigned word) { return __shfl_sync(~0U, word, lanes - 1, lanes); }));
     }
@@ -106,16 +102,14 @@ struct row_scan {
     }
   }
 
-  __device__ __forceinline__ void run() {
-    if (is_live) row = begin_row(memory, constants, start);
-    value values[unroll][width];
-    const auto warps = scan_warps<reducer>(scan_stretch(values));
-    const value earlier =
-        Form::resident ? reducer::identity() : prefix_of_block<reducer>(warps.total, grid, block);
+  /// `values(u)` gives what `scan_stretch` left for a pack.
+  template <class Values>
+  __device__ __forceinline__ void finish(Values values, const value& earlier,
+                                         const prefix_and_total<value>& warps) {
     const value prefix = reducer::combine(earlier, warps.prefix);
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
-      if (has_pack(u)) store(column(u), prefix, values[u]);
+      if (has_pack(u)) store(column(u), prefix, values(u).of);
     }
     if (!is_live || threadIdx.x != 0 || block.split != grid.splits.value - 1) return;
     if constexpr (Form::rank == 1 && width > 1) scan_tail(reducer::combine(earlier, warps.total));
@@ -123,12 +117,48 @@ struct row_scan {
   }
 };
 
-/// A `resident` row has at most a warp, and so only one block.
+template <class Form>
+struct pipelined_scan {
+  using index = typename Form::index;
+  using reducer = typename Form::pass0::reducer;
+  using value = typename reducer::value;
+  using value_pack = typename row_scan<Form>::value_pack;
+  using held = value_pack[Form::unroll];
+
+  const addressing<Form>& memory;
+  const typename Form::constants& constants;
+  const geometry<index>& grid;
+  value_pack* parked = shared_values<value_pack, Form::unroll * usual_block_size>() + threadIdx.x;
+
+  __device__ __forceinline__ value begin(const block_position<index>& tile, held& values) const {
+    return row_scan<Form>{memory, constants, grid, tile}.scan_stretch(values);
+  }
+
+  __device__ __forceinline__ void park(const held& values) const {
+#pragma unroll
+    for (int u = 0; u < Form::unroll; ++u) parked[u * usual_block_size] = values[u];
+  }
+
+  __device__ __forceinline__ void finish(const block_position<index>& tile, const value& earlier,
+                                         const prefix_and_total<value>& warps) const {
+    row_scan<Form>{memory, constants, grid, tile}.finish([&](int u) { return parked[u * usual_block_size]; },
+                                                         earlier, warps);
+  }
+};
+
 template <class Form>
 __device__ __forceinline__ void scan_rows(const addressing<Form>& memory,
                                           const typename Form::constants& constants,
                                           const geometry<typename Form::index>& grid) {
-  row_scan<Form>{memory, constants, grid}.run();
+  if constexpr (Form::pipelined) {
+    run_pipelined(pipelined_scan<Form>{memory, constants, grid}, grid);
+  } else {
+    using reducer = typename Form::pass0::reducer;
+    row_scan<Form> rows{memory, constants, grid, block_position(grid)};
+    typename row_scan<Form>::value_pack values[Form::unroll];
+    const auto warps = scan_warps<reducer>(rows.scan_stretch(values));
+    rows.finish([&](int u) { return values[u]; }, reducer::identity(), warps);
+  }
 }
 
 }  // namespace cupric::detail::kernels

@@ -54,7 +54,8 @@ struct prefix_and_total {
   Value prefix, total;
 };
 
-/// From the total that each warp along x has: that of the warps before it, and that of all. Call it once.
+/// From the total that each warp along x has: that of the warps before it, and that of all. A barrier must
+/// come between two calls.
 template <class Reducer>
 __device__ __forceinline__ prefix_and_total<typename Reducer::value> scan_warps(
     const typename Reducer::value& own) {

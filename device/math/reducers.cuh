@@ -15,6 +15,19 @@ CUPRIC_INLINE T sum_in_type(T a, T b) {
   }
 }
 
+/// Unlike `larger` and `smaller`, it may give either of two zeros, and any NaN.
+template <bool Largest, class T>
+CUPRIC_INLINE T extreme_of(T a, T b) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (is_same<T, float>) {
+    if constexpr (Largest) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    if constexpr (!Largest) asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  }
+#endif
+  return Largest ? larger(a, b) : smaller(a, b);
+}
+
 template <class T>
 struct sum_of {
   using value = T;
@@ -33,7 +46,7 @@ template <class T>
 struct min_of {
   using value = T;
   static CUPRIC_INLINE T identity() { return limits<T>::highest; }
-  static CUPRIC_INLINE T combine(T a, T b) { return smaller(a, b); }
+  static CUPRIC_INLINE T combine(T a, T b) { return extreme_of<false>(a, b); }
   static CUPRIC_INLINE bool beats(T a, T b) { return !(a >= b) && !is_nan(b); }
 };
 
@@ -41,7 +54,7 @@ template <class T>
 struct max_of {
   using value = T;
   static CUPRIC_INLINE T identity() { return limits<T>::lowest; }
-  static CUPRIC_INLINE T combine(T a, T b) { return larger(a, b); }
+  static CUPRIC_INLINE T combine(T a, T b) { return extreme_of<true>(a, b); }
   static CUPRIC_INLINE bool beats(T a, T b) { return !(a <= b) && !is_nan(b); }
 };
 

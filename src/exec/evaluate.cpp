@@ -34,7 +34,7 @@ void wait_for_copies(const step& work) {
   }
 }
 
-void run_step(step& work) {
+void run_step(step& work, std::span<const step> follow = {}) {
   // A temporary goes back to the pool with the last step that names it.
   struct release_operands {
     step& work;
@@ -44,12 +44,12 @@ void run_step(step& work) {
   } const afterwards{work};
   allocate_results(work);
   if (work.place.is_cpu()) {
-    gpu::verify(work);
+    gpu::verify(work, follow);
     if (is_capturing()) return record_step(work);
     wait_for_copies(work);
   }
   const profiler::scope timed(activity::kernel, work.place, [&] { return describe_for_profile(work); });
-  work.place.is_gpu() ? gpu::run(work) : cpu::run(work);
+  work.place.is_gpu() ? gpu::run(work, follow) : cpu::run(work);
   ++counters.steps_run;
 }
 
@@ -76,9 +76,10 @@ void run(std::span<const goal> goals, device place, std::span<handle> fresh_arra
   written.remember(planned);
   // Running out of memory must not leave some destinations written and others not.
   const auto first_write = std::find_if(planned.steps.begin(), planned.steps.end(), writes_existing_array);
-  std::for_each(planned.steps.begin(), first_write, run_step);
-  std::for_each(first_write, planned.steps.end(), allocate_results);
-  std::for_each(first_write, planned.steps.end(), run_step);
+  for (auto next = planned.steps.begin(); next != planned.steps.end(); ++next) {
+    if (next == first_write) std::for_each(next, planned.steps.end(), allocate_results);
+    run_step(*next, {next + 1, planned.steps.end()});
+  }
   for (plan::result& result : planned.results) {
     handle array = keep_result(*result.value, std::move(result.data), result.outlives_plan);
     if (result.goal_index >= 0) fresh_arrays[result.goal_index] = std::move(array);

@@ -19,7 +19,8 @@ bool worth_several_passes(const node& reduction) {
   const std::int64_t rows = reduction.size, length = reduction.input(0).size / rows;
   int last_axis = reduction.extents.size() - 1;
   while (reduction.input(0).extents[last_axis] == 1) --last_axis;
-  return reduction.reduced[last_axis] ? length <= 32768 || rows >= 256 : length <= 1024 || rows >= 4096;
+  if (rows >= 4096) return true;
+  return length <= (!reduction.reduced[last_axis] ? 1024 : rows >= 256 ? 131072 : 32768);
 }
 
 }  // namespace

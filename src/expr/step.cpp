@@ -68,7 +68,7 @@ bool step::rows_are_contiguous() const {
   return along_minus_across >= 0;
 }
 
-std::vector<int> instructions_of_pass(const step& work, int pass) {
+std::vector<int> instructions_of_pass(const step& work, int pass, int given) {
   std::vector<bool> needed(work.code.size());
   for (const step_operand& operand : work.operands) {
     if (operand.is_store() && pass == work.passes - 1)
@@ -77,6 +77,7 @@ std::vector<int> instructions_of_pass(const step& work, int pass) {
   for (std::size_t index = work.code.size(); index-- > 0;) {
     const instruction& value = work.code[index];
     if (value.combines() ? value.passes_before != pass + 1 : !needed[index]) continue;
+    if (static_cast<int>(index) == given) continue;
     for (const int input : value.operands()) needed[input] = !work.code[input].per_row;
   }
   std::vector<int> order;

@@ -108,8 +108,8 @@ struct step {
   std::pmr::vector<instruction> code;
 };
 
-/// The per-element instructions that one pass must run, in order.
-std::vector<int> instructions_of_pass(const step& work, int pass);
+/// The per-element instructions that one pass must run, in order. The `given` one needs no inputs.
+std::vector<int> instructions_of_pass(const step& work, int pass, int given = -1);
 
 /// Roughly the GPU instructions that it takes.
 int cost_of(const node& value);

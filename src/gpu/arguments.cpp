@@ -1,24 +1,12 @@
 #include "gpu/arguments.hpp"
 
-#include <bit>
 #include <cstring>
 
 #include "cupric/error.hpp"
+#include "gpu/staging.hpp"
 #include "runtime/bad_indices.hpp"
 
 namespace cupric::detail::gpu {
-namespace {
-
-template <class Index>
-kernels::divisor<Index> divisor_of(std::int64_t number) {
-  __extension__ using wide = std::conditional_t<sizeof(Index) == 4, std::uint64_t, unsigned __int128>;
-  const auto value = static_cast<std::uint64_t>(number);
-  const auto shift = std::bit_width(value - 1);
-  const wide multiplier = (((wide{1} << shift) - value) << (8 * sizeof(Index))) / value + 1;
-  return {static_cast<Index>(value), static_cast<Index>(multiplier), static_cast<Index>(shift)};
-}
-
-}  // namespace
 
 kernel_arguments::kernel_arguments(const step& work, const schedule& plan, void* partials,
                                    unsigned* arrivals) {
@@ -56,6 +44,15 @@ void kernel_arguments::write(const step& work, const schedule& plan, void* parti
   begin_argument(2);
   put(kernels::geometry<Index>{partials, arrivals, static_cast<Index>(plan.rows),
                                static_cast<Index>(plan.length), divisor_of<Index>(plan.splits)});
+  if (!plan.staged) return;
+
+  begin_argument(3);
+  const box_shape& box = plan.staged->box;
+  for (const kernels::staged_operand& operand : plan.staged->operands) put(operand);
+  for (int axis = 0; axis < work.rank; ++axis) put(divisor_of<Index>(box.count_along(work, axis)));
+  for (int side = 0; side < kernels::box_rank; ++side) put(divisor_of<int>(box.extent(side)));
+  put(box.overlap);
+  put(plan.staged->spread);
 }
 
 void kernel_arguments::begin_argument(int position) {

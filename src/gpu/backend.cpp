@@ -1,5 +1,7 @@
 #include "gpu/backend.hpp"
 
+#include <algorithm>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -12,22 +14,47 @@ namespace cupric::detail::gpu {
 namespace {
 
 struct generated_kernel : jit::loaded_kernel {
-  generated_kernel(gpu_context& gpu, const jit::program& code)
-      : loaded_kernel(gpu, code),
+  generated_kernel(gpu_context& gpu, jit::binary built, const jit::program& code)
+      : loaded_kernel(gpu, jit::loaded_module(gpu, std::move(built), code.name), {}, code),
         resident_blocks(blocks_per_multiprocessor(kernels::usual_block_size, 0) * gpu.multiprocessors()) {}
 
   /// How many of its blocks the device runs at once.
   int resident_blocks;
 };
 
-generated_kernel& kernel_for(gpu_context& gpu, const step& work, const variant& form) {
-  static auto& loaded = *new std::unordered_map<std::string, generated_kernel>;
+struct new_kernels {
+  /// Takes each kernel that is not `known` once.
+  template <class Known>
+  new_kernels(const step& first, std::span<const step> follow, int shared_limit, const Known& known) {
+    const auto add = [&](const step& work) {
+      const variant form = schedule_step(work, shared_limit).form;
+      std::string key;
+      write_kernel_key(key, work, form);
+      if (known.contains(key) || std::ranges::count(keys, key) > 0) return;
+      keys.push_back(std::move(key));
+      programs.push_back(generate(work, form));
+    };
+    add(first);
+    if (!keys.empty()) std::ranges::for_each(follow, add);
+  }
+
+  std::vector<std::string> keys;
+  std::vector<jit::program> programs;
+};
+
+generated_kernel& kernel_for(gpu_context& gpu, const step& work, const variant& form,
+                             std::span<const step> follow) {
+  static auto& of_each_gpu = *new std::map<int, std::unordered_map<std::string, generated_kernel>>;
   static auto& key = *new std::string;
+  auto& loaded = of_each_gpu[gpu.place().index()];
   write_kernel_key(key, work, form);
-  key.push_back(static_cast<char>(gpu.place().index()));
-  const auto known = loaded.find(key);
-  return known != loaded.end() ? known->second
-                               : loaded.try_emplace(key, gpu, generate(work, form)).first->second;
+  if (const auto known = loaded.find(key); known != loaded.end()) return known->second;
+  const new_kernels needed(work, follow, gpu.most_shared_bytes(), loaded);
+  std::vector<jit::binary> built =
+      jit::build_together(toolkit::compiler_for_card(gpu.place().index()), needed.programs);
+  for (std::size_t index = 0; index < built.size(); ++index)
+    loaded.try_emplace(needed.keys[index], gpu, std::move(built[index]), needed.programs[index]);
+  return loaded.at(needed.keys[0]);
 }
 
 }  // namespace
@@ -38,42 +65,47 @@ void allocate_zeros(buffer& scratch, stream& on) {
   CUPRIC_DRIVER(cuMemsetD32Async, scratch.data(), 0U, scratch.bytes() / 4, on.native());
 }
 
-void run(const step& work) {
+void run(const step& work, std::span<const step> follow) {
   gpu_context& gpu = gpu_context::of(work.place);
   const context_scope current(gpu);
-  schedule plan = schedule_step(work);
-  generated_kernel& kernel = kernel_for(gpu, work, plan.form);
-  if (plan.most_splits > 1) split_to_fill(plan, kernel.resident_blocks);
+  schedule plan = schedule_step(work, gpu.most_shared_bytes());
+  generated_kernel& kernel = kernel_for(gpu, work, plan.form, follow);
+  kernel.allow_shared_bytes(plan.shared_bytes);
+  if (plan.most_splits > 1) {
+    split_to_fill(plan, plan.staged ? kernel.blocks_per_multiprocessor(plan.threads_x * plan.threads_y,
+                                                                       plan.shared_bytes) *
+                                          gpu.multiprocessors()
+                                    : kernel.resident_blocks);
+  }
 
   stream& on = gpu.current_stream();
   const std::int64_t partial_bytes = plan.splits > 1 ? plan.rows * plan.splits * plan.partial_bytes : 0;
   buffer partials(work.place, partial_bytes + plan.mailbox_bytes);
   plan.mailbox_bytes > 0 ? allocate_zeros(partials, on) : partials.allocate();
   kernel_arguments arguments(work, plan, partials.data(),
-                             partial_bytes > 0 ? on.arrival_counters() : nullptr);
+                             partial_bytes > 0 || plan.form.pipelined ? on.arrival_counters() : nullptr);
   for (const step_operand& operand : work.operands) {
     if (!operand.data) continue;
     // On streams that the user chose, work on different slices of an array is meant to overlap.
     on.is_attached() ? operand.data->will_use(on, operand.is_store(), work.bytes_reached(operand))
                      : operand.data->will_use(on, operand.is_store());
   }
-  kernel.launch(
-      on,
-      {.blocks = {static_cast<unsigned>(plan.block_rows * plan.splits), 1, 1},
-       .threads = {static_cast<unsigned>(plan.threads_x), static_cast<unsigned>(plan.threads_y), 1}},
-      arguments.pointers());
+  std::int64_t blocks = plan.block_rows * plan.splits;
+  if (plan.form.pipelined) blocks = std::min<std::int64_t>(blocks, kernel.resident_blocks);
+  kernel.launch(on,
+                {.blocks = {static_cast<unsigned>(blocks), 1, 1},
+                 .threads = {static_cast<unsigned>(plan.threads_x), static_cast<unsigned>(plan.threads_y), 1},
+                 .shared_bytes = static_cast<unsigned>(plan.shared_bytes)},
+                arguments.pointers());
 }
 
-void verify(const step& work) {
+void verify(const step& work, std::span<const step> follow) {
   const toolkit::compiler* compiler = jit::verifying_compiler();
   if (compiler == nullptr) return;
   static auto& verified = *new std::unordered_set<std::string>;
-  const variant form = schedule_step(work).form;
-  std::string key;
-  write_kernel_key(key, work, form);
-  if (verified.contains(key)) return;
-  jit::build(*compiler, generate(work, form));
-  verified.insert(std::move(key));
+  const new_kernels needed(work, follow, largest_shared_memory, verified);
+  jit::build_together(*compiler, needed.programs);
+  verified.insert(needed.keys.begin(), needed.keys.end());
 }
 
 }  // namespace cupric::detail::gpu

@@ -8,9 +8,10 @@
 namespace cupric::detail::gpu {
 namespace {
 
-constexpr std::array template_names{"map",       "tiled_map",    "reduce_rows", "reduce_columns",
-                                    "scan_rows", "scan_columns", "scatter",     "compact"};
-constexpr std::array access_names{"vector", "uniform", "strided", "crosswise", "counter", "aligned_counter"};
+constexpr std::array template_names{"map",          "tiled_map", "reduce_rows", "reduce_columns", "scan_rows",
+                                    "scan_columns", "scatter",   "compact",     "staged"};
+constexpr std::array access_names{"vector",  "uniform",         "strided", "crosswise",
+                                  "counter", "aligned_counter", "staged",  "staged_beside"};
 constexpr std::array<std::string_view, number_type_count> type_names{"bool",
                                                                      "signed char",
                                                                      "short",
@@ -47,7 +48,8 @@ class generator {
       : work_(work), form_(form), calls_(calls_of(work)), held_(work.code.size()) {
     std::vector<int> passes_using(work.code.size());
     for (int pass = 0; pass < work.passes; ++pass) {
-      for (const int index : passes_.emplace_back(instructions_of_pass(work, pass))) ++passes_using[index];
+      for (const int index : passes_.emplace_back(instructions_of_pass(work, pass, carried_into(pass))))
+        ++passes_using[index];
     }
     for (const int index :
          select([&](const instruction& value) { return is_load(value) && !value.per_row; })) {
@@ -77,6 +79,7 @@ class generator {
 
   std::string source() {
     const char* kernel = template_names.at(static_cast<int>(form_.kind));
+    if (!calls_.empty()) line("#define CUPRIC_RUNS_USERS_CODE");
     line("#include \"device/kernels/", kernel, ".cuh\"");
     if (!select([](const instruction& value) { return is_complex(value.type); }).empty()) {
       line("#include \"device/math/complex_functions.cuh\"");
@@ -91,6 +94,7 @@ class generator {
       line("    ", device_type(work_.code[index].type), " v", index, ';');
     line("  };");
     if (work_.sink >= 0) write_sink();
+    if (is_staged()) write_staging();
     if (work_.reduces()) write_row_functions();
     std::vector<std::string> passes;
     for (int pass = 0; pass < work_.passes; ++pass) {
@@ -101,8 +105,9 @@ class generator {
     line("extern \"C\" __global__ void __launch_bounds__(",
          form_.large_blocks ? 1024 : kernels::usual_block_size, ") ", name(),
          "(\n    const addressing<form> memory, const form::constants constants, const geometry<form::index> "
-         "grid) {\n  ",
-         kernel, "(memory, constants, grid);\n}\n}");
+         "grid",
+         is_staged() ? ", const staging<form> layout" : "", ") {\n  ", kernel, "(memory, constants, grid",
+         is_staged() ? ", layout" : "", ");\n}\n}");
     return std::move(text_);
   }
 
@@ -112,6 +117,8 @@ class generator {
                   })->name;
   }
 
+  int carried_into(int pass) const { return pass == work_.passes - 1 ? form_.carried : -1; }
+  bool is_staged() const { return form_.kind == kernel_template::staged; }
   static bool is_load(const instruction& value) { return value.does == instruction::load; }
   static bool has_address(const instruction& value) { return value.does >= instruction::checked; }
   static bool is_row_value(const instruction& value) {
@@ -198,7 +205,7 @@ class generator {
     line("  static constexpr int width = ", form_.width, ", pack_axis = ", form_.pack_axis,
          ", unroll = ", form_.unroll, ", tile = ", form_.tile, ", rows_each = ", form_.rows_each, ';');
     line("  static constexpr bool unrolls_down = ", form_.unrolls_down, ", resident = ", form_.resident,
-         ", ordered = ", work_.ordered, ';');
+         ", pipelined = ", form_.pipelined, ", ordered = ", work_.ordered, ';');
     const auto gathers = [](const instruction& value) { return value.reads_indexed(); };
     line("  static constexpr bool gathers = ", !select(gathers).empty(),
          ", exclusive = ", work_.scan >= 0 && work_.code[work_.scan].mode != 0, ';');
@@ -224,6 +231,18 @@ class generator {
     line("  };");
   }
 
+  void write_staging() {
+    line("  static constexpr int inner_axis = ", int{form_.inner_axis},
+         ", outer_axis = ", int{form_.outer_axis}, ';');
+    line("  static constexpr bool lanes_adjacent = ", form_.lanes_adjacent, ", overlaps = ", form_.overlaps,
+         ";\n  static constexpr int long_runs = ", form_.long_runs, ';');
+    std::vector<int> fetched, written;
+    for (int slot = 0; slot < std::ssize(work_.operands); ++slot) {
+      if (form_.staged >> slot & 1) (work_.operands[slot].is_store() ? written : fetched).push_back(slot);
+    }
+    line("  using fetched = ", operand_list(fetched), ";\n  using written = ", operand_list(written), ';');
+  }
+
   void write_sink() {
     const instruction& sink = work_.code[work_.sink];
     line("  using sunk = ", device_type(sink.type), ';');
@@ -234,7 +253,7 @@ class generator {
 
   /// What a pass's `element` gives its template.
   std::string element_result() const {
-    if (work_.sink < 0) return work_.reduces() ? "reducer::value" : "void";
+    if (work_.sink < 0) return "reducer::value";
     const instruction& sink = work_.code[work_.sink];
     if (sink.does == instruction::compact) return "candidate<sunk>";
     return concat("scattered<sunk, ", device_type(work_.code[sink.inputs[1]].type), '>');
@@ -286,7 +305,7 @@ class generator {
   void write_pass(int pass) {
     const std::vector<int> totals =
         select([&](const instruction& value) { return value.combines() && value.passes_before == pass + 1; });
-    const std::vector<int> stored = pass == work_.passes - 1 ? stores(false) : std::vector<int>();
+    std::vector<int> stored = pass == work_.passes - 1 ? stores(false) : std::vector<int>();
     // Several totals nest to the right, as both<a, both<b, c>>.
     std::string reducer = "no_reducer", contribution = "{}";
     for (auto total = totals.rbegin(); total != totals.rend(); ++total) {
@@ -298,20 +317,23 @@ class generator {
     }
 
     line("  struct pass", pass, " {");
-    line("    using loads = ", operand_list(slots_loaded_by(passes_[pass], false)), ';');
+    std::vector<int> loaded = slots_loaded_by(passes_[pass], false);
+    if (carried_into(pass) >= 0) loaded.push_back(form_.carrier);
+    if (carried_into(pass + 1) >= 0) stored.push_back(form_.carrier);
+    line("    using loads = ", operand_list(loaded), ';');
     line("    using stores = ", operand_list(stored), ';');
-    if (work_.reduces()) line("    using reducer = ", reducer, ';');
+    line("    using reducer = ", reducer, ';');
     line("    static __device__ __forceinline__ ", element_result(),
          " element(const constants& c, const row& r, auto& held, auto& in, auto& out, int k) {");
     for (const int index : passes_[pass]) {
       if (index == work_.sink) continue;
-      line("      const ", device_type(work_.code[index].type), ' ', variable(index), " = ", formula(index),
-           ';');
+      line("      const ", device_type(work_.code[index].type), ' ', variable(index), " = ",
+           index == carried_into(pass) ? concat("lane<", form_.carrier, ">(in, k)") : formula(index), ';');
     }
     for (const int slot : stored)
-      line("      lane<", slot, ">(out, k) = ", variable(work_.operands[slot].stored_value), ';');
-    if (work_.reduces() || work_.sink >= 0)
-      line("      return ", work_.sink >= 0 ? formula(work_.sink) : contribution, ';');
+      line("      lane<", slot, ">(out, k) = ",
+           variable(carried_into(pass + 1) >= 0 ? form_.carried : work_.operands[slot].stored_value), ';');
+    line("      return ", work_.sink >= 0 ? formula(work_.sink) : contribution, ';');
     line("    }");
     if (!totals.empty() && work_.scan < 0) write_finish(pass, totals);
     line("  };");

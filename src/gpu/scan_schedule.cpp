@@ -18,9 +18,9 @@ int scanned_bytes(const instruction& scan) {
   return byte_size(scan.type) + flags * alignment_of(scan.type);
 }
 
-int packs_held(const demands& needs, int width, int value_bytes, int most) {
-  const int elements = std::min({bytes_held / value_bytes, 2 * bytes_held / std::max(needs.loaded_bytes, 1),
-                                 2 * code_budget / needs.cost});
+int packs_held(const demands& needs, int width, int value_bytes, int most, int bytes = bytes_held) {
+  const int elements = std::min(
+      {bytes / value_bytes, 2 * bytes_held / std::max(needs.loaded_bytes, 1), 2 * code_budget / needs.cost});
   return power_of_two_within(elements / width, 1, most);
 }
 
@@ -39,8 +39,14 @@ void schedule_scan_rows(const step& work, const demands& needs, int value_bytes,
   const int short_unroll = std::min<int>(form.unroll, 4);
   form.resident = work.rank > 1 && packs <= warp_size * short_unroll;
   if (form.resident) form.unroll = short_unroll;
-  plan.threads_x = lanes_for(
-      std::max<std::int64_t>(divide_up(packs, form.unroll), form.resident ? 1 : warp_size), usual_block_size);
+  form.pipelined = work.rank == 1 || packs > usual_block_size * form.unroll;
+  // A pipeline has two tiles in hand.
+  if (form.pipelined) form.unroll = packs_held(needs, form.width, value_bytes, 16, bytes_held / 2);
+  plan.threads_x =
+      form.pipelined
+          ? usual_block_size
+          : lanes_for(std::max<std::int64_t>(divide_up(packs, form.unroll), form.resident ? 1 : warp_size),
+                      usual_block_size);
   plan.threads_y = usual_block_size / plan.threads_x;
   plan.block_rows = divide_up(plan.rows, plan.threads_y);
   plan.splits = divide_up(packs, plan.threads_x * form.unroll);
@@ -68,6 +74,7 @@ void schedule_scan_columns(const step& work, const demands& needs, int value_byt
 void schedule_compact(const step& work, const demands& needs, schedule& plan) {
   variant& form = plan.form;
   form.kind = kernel_template::compact;
+  form.pipelined = true;
   const int value_bytes = byte_size(work.code[work.sink].type);
   form.width = pack_width(work, needs, form.pack_axis, std::min(4, bytes_held / value_bytes));
   form.unroll = packs_held(needs, form.width, value_bytes, form.width > 1 ? 8 : 16);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
-#include "gpu/demands.hpp"
+#include "cupric/detail/statistics.hpp"
+#include "gpu/staging.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
@@ -11,6 +13,9 @@ namespace {
 constexpr int largest_block = 1024;
 /// Leaves room for the threads that overshoot an edge.
 constexpr std::int64_t largest_narrow_index = (std::int64_t{1} << 31) - (1 << 26);
+
+/// Below this a step is over before memory is busy, and its latency counts.
+std::int64_t least_staged_size = 1 << 20;
 
 bool needs_wide_index(const step& work) {
   if (work.size(0, work.rank) > largest_narrow_index) return true;
@@ -71,7 +76,9 @@ void schedule_map(const step& work, const demands& needs, schedule& plan) {
 void allow_splits(const step& work, const demands& needs, std::int64_t batch, std::int64_t most,
                   schedule& plan) {
   if (work.passes > 1 || plan.block_rows > stream::arrival_counter_count) return;
-  plan.most_splits = std::clamp<std::int64_t>(plan.length / (4 * batch), 1, most);
+  // A small step takes as long as its threads' round trips to memory, unless splitting it costs more.
+  const int batches = work.size(0, work.rank) <= 1 << 24 && plan.length >= 4 * batch ? 1 : 4;
+  plan.most_splits = std::clamp<std::int64_t>(plan.length / (batches * batch), 1, most);
   plan.partial_bytes = 2 * needs.total_bytes;
 }
 
@@ -148,12 +155,8 @@ bool counts_whole_packs(const step& work, const step_operand& counter, const var
   return std::any_of(work.code.begin(), work.code.end(), shares_blocks);
 }
 
-}  // namespace
-
-schedule schedule_step(const step& work) {
-  const demands needs = demands_of(work);
+schedule schedule_direct(const step& work, const demands& needs) {
   schedule plan;
-  plan.form.wide_index = needs_wide_index(work);
   if (!work.reduces()) {
     work.sink >= 0 ? schedule_sink(work, needs, plan) : schedule_map(work, needs, plan);
     return plan;
@@ -170,6 +173,42 @@ schedule schedule_step(const step& work) {
   return plan;
 }
 
+/// Whether two inputs are views of one array that start in different rows.
+bool is_stencil(const step& work) {
+  return std::any_of(work.operands.begin(), work.operands.end(), [&](const step_operand& a) {
+    return std::any_of(work.operands.begin(), work.operands.end(), [&](const step_operand& b) {
+      return a.data && a.data == b.data && a.placed.strides == b.placed.strides &&
+             b.placed.offset - a.placed.offset >= work.extents[work.rank - 1];
+    });
+  });
+}
+
+/// Single elements of 4 bytes keep memory busy in a plain map, and those of 8 in a transposition too.
+bool gains_from_staging(const step& work, const demands& needs, const variant& direct) {
+  if (work.scan >= 0 || work.size(0, work.rank) < least_staged_size) return false;
+  if (direct.width > 1 || needs.widest_element == widest_access) return false;
+  if (work.reduces() || needs.widest_element < 4 || is_stencil(work)) return true;
+  const auto is_in_sectors = [&](const step_operand& operand) {
+    const std::span strides(operand.placed.strides.data(), work.rank);
+    return std::ranges::all_of(strides, [&](std::int64_t stride) {
+      return stride == 1 || stride * byte_size(operand.type) % kernels::sector_bytes == 0;
+    });
+  };
+  return needs.widest_element == 4 && work.transposes() &&
+         (direct.tile == 0 || !std::ranges::all_of(work.operands, is_in_sectors));
+}
+
+}  // namespace
+
+schedule schedule_step(const step& work, int shared_limit) {
+  const demands needs = demands_of(work);
+  schedule plan = schedule_direct(work, needs);
+  if (gains_from_staging(work, needs, plan.form))
+    plan = schedule_staged(work, needs, shared_limit).value_or(plan);
+  plan.form.wide_index = needs_wide_index(work);
+  return plan;
+}
+
 void split_to_fill(schedule& plan, std::int64_t resident_blocks) {
   // One full wave of blocks is best. Where it would leave much of the device idle, several waves even out.
   const std::int64_t one_wave = resident_blocks / plan.block_rows;
@@ -182,9 +221,18 @@ kernels::access access_of(const step& work, const step_operand& operand, const v
   using kernels::access;
   if (!operand.data)
     return counts_whole_packs(work, operand, form) ? access::aligned_counter : access::counter;
+  if (form.kind == kernel_template::staged) {
+    const auto slot = &operand - work.operands.data();
+    if (form.staged >> slot & 1) return access::staged;
+    if (form.staged_beside >> slot & 1) return access::staged_beside;
+  }
   if (form.tile != 0 && work.is_crosswise(operand)) return access::crosswise;
   const std::int64_t stride = operand.stride(form.pack_axis);
   return stride == 1 ? access::vector : stride == 0 ? access::uniform : access::strided;
 }
 
 }  // namespace cupric::detail::gpu
+
+std::int64_t cupric::detail::set_least_staged_size(std::int64_t elements) {
+  return std::exchange(gpu::least_staged_size, elements);
+}

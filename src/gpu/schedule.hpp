@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 
 #include "device/kernels/geometry.cuh"
 #include "expr/step.hpp"
@@ -18,7 +19,8 @@ enum class kernel_template : std::uint8_t {
   scan_rows,
   scan_columns,
   scatter,
-  compact
+  compact,
+  staged
 };
 
 /// What a kernel is specialised on, besides its step's code. device/kernels/ explains each field.
@@ -32,16 +34,28 @@ struct variant {
   bool unrolls_down = false;
   std::uint8_t tile = 0;
   bool resident = false;
-  std::uint8_t rows_each = 1;
+  bool pipelined = false;
   /// Whether a block may have 1,024 threads, which leaves each fewer registers.
   bool large_blocks = false;
+  bool lanes_adjacent = false;
+  bool overlaps = false;
+  std::int8_t inner_axis = -1, outer_axis = -1;
+  std::uint16_t rows_each = 1;
+  /// A bit for each operand with that access.
+  std::uint16_t staged = 0, staged_beside = 0;
+  std::uint16_t long_runs = 0;
+  /// The instruction whose values the last pass finds in the `carrier`'s room, where the one before left
+  /// them.
+  std::int16_t carried = -1, carrier = -1;
 };
+
+struct staging;
 
 struct schedule {
   variant form;
   int threads_x = kernels::usual_block_size;
   int threads_y = 1;
-  /// The grid is `block_rows` rows of `splits` blocks.
+  /// The grid is `block_rows` rows of `splits` blocks. In a pipelined kernel those are tiles.
   std::int64_t block_rows = 1;
   std::int64_t splits = 1;
   std::int64_t rows = 1;
@@ -52,9 +66,15 @@ struct schedule {
   int partial_bytes = 0;
   /// Zeroed scratch memory, through which blocks pass their totals on.
   std::int64_t mailbox_bytes = 0;
+  std::shared_ptr<const staging> staged = nullptr;
+  int shared_bytes = 0;
 };
 
-schedule schedule_step(const step& work);
+/// Of any card, for one block.
+inline constexpr int largest_shared_memory = 227 << 10;
+
+/// A block may use `shared_limit` bytes of shared memory.
+schedule schedule_step(const step& work, int shared_limit = largest_shared_memory);
 
 /// Shares each row among several blocks if there are too few rows to fill the device once.
 void split_to_fill(schedule& plan, std::int64_t resident_blocks);

@@ -8,8 +8,7 @@ user_kernel::user_kernel(gpu_context& gpu, jit::loaded_kernel loaded, bool contr
     : gpu_(gpu), contract_(contract), loaded_(std::move(loaded)) {
   const context_scope current(gpu_);
   most_threads_ = loaded_.attribute(cuda::function_most_threads);
-  most_shared_bytes_ = gpu.attribute(cuda::attribute_most_shared_bytes) -
-                       loaded_.attribute(cuda::function_static_shared_bytes);
+  most_shared_bytes_ = gpu.most_shared_bytes() - loaded_.attribute(cuda::function_static_shared_bytes);
 }
 
 int user_kernel::best_threads(int shared_bytes) {

@@ -1,8 +1,10 @@
 #include "jit/build.hpp"
 
+#include <atomic>
 #include <charconv>
 #include <chrono>
 #include <sstream>
+#include <thread>
 
 #include "base/environment.hpp"
 #include "base/log.hpp"
@@ -75,27 +77,74 @@ compute_capability parse_architecture(const std::string& text) {
   return {number / 10, number % 10};
 }
 
+struct compile_job {
+  const program* code;
+  std::string key;
+  binary* built;
+  std::chrono::milliseconds taken{};
+  std::exception_ptr failure = nullptr;
+};
+
+void compile(const toolkit::compiler& compiler, compile_job& job) noexcept {
+  const auto start = std::chrono::steady_clock::now();
+  try {
+    compiled result = run_nvrtc(compiler, *job.code);
+    *job.built = {std::move(result.image), result.symbol, variables_used(result.ptx)};
+  } catch (...) {
+    job.failure = std::current_exception();
+  }
+  job.taken = std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
+}
+
+/// On as many threads as there are cores for. They touch nothing that the library lock guards.
+void run_side_by_side(const toolkit::compiler& compiler, std::span<compile_job> jobs) {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t index = next++; index < jobs.size(); index = next++) compile(compiler, jobs[index]);
+  };
+  // Not std::async, whose thread-local variables would stop a running program from loading the library.
+  std::vector<std::jthread> helpers;
+  while (helpers.size() + 1 < std::min<std::size_t>(jobs.size(), std::thread::hardware_concurrency()))
+    helpers.emplace_back(work);
+  work();
+}
+
 }  // namespace
 
-binary build(const toolkit::compiler& compiler, const program& code) {
+std::vector<binary> build_together(const toolkit::compiler& compiler, std::span<const program> programs) {
   static auto& cache = *new disk_cache(disk_cache::from_environment());
-  ++counters.kernels_needed;
-  const std::string key = cache_key(compiler, code);
-  if (const auto bytes = cache.find(key)) {
-    log(topic::jit, "found ", code.name, " in the cache as ", key);
-    return unpacked(*bytes);
+  std::vector<binary> binaries(programs.size());
+  std::vector<compile_job> jobs;
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < programs.size(); ++index) {
+    const program& code = programs[index];
+    ++counters.kernels_needed;
+    std::string key = cache_key(compiler, code);
+    if (const auto bytes = cache.find(key)) {
+      log(topic::jit, "found ", code.name, " in the cache as ", key);
+      binaries[index] = unpacked(*bytes);
+    } else {
+      jobs.push_back({&code, std::move(key), &binaries[index]});
+      names.push_back(code.name);
+    }
   }
+  if (jobs.empty()) return binaries;
+  if (jobs.size() > 1) log(topic::jit, "compiling ", jobs.size(), " kernels side by side");
   const profiler::scope timed(activity::compilation, device::cpu(),
-                              [&] { return profiler::description{code.name}; });
-  const auto start = std::chrono::steady_clock::now();
-  compiled result = run_nvrtc(compiler, code);
-  binary built{std::move(result.image), result.symbol, variables_used(result.ptx)};
-  ++counters.kernels_compiled;
-  const auto taken =
-      std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
-  log(topic::jit, "compiled ", code.name, " for ", compiler.target, " in ", taken.count(), " ms as ", key);
-  cache.store(key, packed(built));
-  return built;
+                              [&] { return profiler::description{join(names, ", ")}; });
+  run_side_by_side(compiler, jobs);
+  for (const compile_job& job : jobs) {
+    if (job.failure) std::rethrow_exception(job.failure);
+    ++counters.kernels_compiled;
+    log(topic::jit, "compiled ", job.code->name, " for ", compiler.target, " in ", job.taken.count(),
+        " ms as ", job.key);
+    cache.store(job.key, packed(*job.built));
+  }
+  return binaries;
+}
+
+binary build(const toolkit::compiler& compiler, const program& code) {
+  return std::move(build_together(compiler, {&code, 1})[0]);
 }
 
 const toolkit::compiler* verifying_compiler() {

@@ -1,6 +1,7 @@
 // From source text to machine code, through the disk cache. Call these under the library lock.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct binary {
 };
 
 binary build(const toolkit::compiler& compiler, const program& code);
+/// Compiles side by side those that the cache lacks.
+std::vector<binary> build_together(const toolkit::compiler& compiler, std::span<const program> programs);
 
 /// The compiler for the card that `CUPRIC_VERIFY` names, or null without it.
 const toolkit::compiler* verifying_compiler();

@@ -51,6 +51,7 @@ gpu_context::gpu_context(device gpu)
       ordinal_(ordinal_of(gpu)),
       native_(retain_primary_context(ordinal_)),
       multiprocessors_(attribute(cuda::attribute_multiprocessor_count)),
+      most_shared_bytes_(attribute(cuda::attribute_most_shared_bytes)),
       pool_(*this) {}
 
 gpu_context& gpu_context::of(device gpu) {

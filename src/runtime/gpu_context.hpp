@@ -45,6 +45,8 @@ class gpu_context {
   cuda::context native() const { return native_; }
   int attribute(int which) const;
   int multiprocessors() const { return multiprocessors_; }
+  /// For one block.
+  int most_shared_bytes() const { return most_shared_bytes_; }
   /// The driver's number for it.
   int ordinal() const { return ordinal_; }
 
@@ -55,7 +57,7 @@ class gpu_context {
   device place_;
   int ordinal_;
   cuda::context native_;
-  int multiprocessors_;
+  int multiprocessors_, most_shared_bytes_;
   device_pool pool_;
   std::deque<stream> streams_, capture_streams_;
 };

@@ -151,6 +151,18 @@ TEST_F(KernelCache, ASecondRunCompilesNothing) {
       succeeds(run("use_three_kernels", {{"CUPRIC_DEBUG", "jit"}}), {"compiled 0 of 3", "cupric[jit]: "}));
 }
 
+CHILD_PROGRAM(use_a_plan_of_three_kernels) {
+  const auto x = cu::from_host({1.0f, 2.0f, 3.0f, 4.0f, 5.0f, 6.0f}, {2, 3});
+  const auto [rows, columns, halves] =
+      cu::eval(cu::max(x, {.axis = 1}), cu::min(x, {.axis = 0}), x(0, S(1)) / 2);
+  std::cout << rows << columns << halves << " compiled " << detail::current_statistics().kernels_compiled;
+}
+
+TEST_F(KernelCache, APlansKernelsAreCompiledSideBySide) {
+  EXPECT_TRUE(succeeds(run("use_a_plan_of_three_kernels", {{"CUPRIC_DEBUG", "jit"}}),
+                       {"compiling 3 kernels side by side", "[3. 6.][1. 2. 3.][0.5] compiled 3"}));
+}
+
 TEST_F(KernelCache, DamageCostsOneRecompilation) {
   const std::vector<fs::path> entries = files();
   fs::resize_file(entries[0], 0);

@@ -276,10 +276,13 @@ class graph_maker {
   std::ostringstream story_;
 };
 
-/// The parameter is one of several shares of the seeds, so that the shares can run side by side.
+/// The parameter is one of several shares of the seeds, so that the shares can run side by side. The last few
+/// reach the kernels for large arrays.
 class Property : public testing::TestWithParam<int> {
  protected:
   void for_each_seed(int usual_count, void (*check)(graph_maker&)) {
+    std::optional<staging_small_arrays> staged;
+    if (GetParam() >= shares - 3) staged.emplace();
     for (int i = 0; i < case_count(usual_count) && !HasFailure(); ++i) {
       const int seed = (i * shares + GetParam()) * 100 + usual_count;
       SCOPED_TRACE("seed " + std::to_string(seed));
@@ -289,7 +292,7 @@ class Property : public testing::TestWithParam<int> {
   }
 
  public:
-  static constexpr int shares = 8;
+  static constexpr int shares = 9;
 };
 INSTANTIATE_TEST_SUITE_P(Random, Property, testing::Range(0, Property::shares));
 

@@ -58,6 +58,18 @@ array<T> counting(const shape& extents) {
 /// Fills the device's memory with arrays, drops them, and then needs nearly all of it in one piece.
 void expect_recovery_from_exhaustion(device on);
 
+/// While it lives, a GPU takes arrays of any size as it does large ones.
+class staging_small_arrays {
+ public:
+  staging_small_arrays() = default;
+  staging_small_arrays(const staging_small_arrays&) = delete;
+  staging_small_arrays& operator=(const staging_small_arrays&) = delete;
+  ~staging_small_arrays() { detail::set_least_staged_size(usual_); }
+
+ private:
+  std::int64_t usual_ = detail::set_least_staged_size(2);
+};
+
 /// `usual`, times `CUPRIC_TEST_EFFORT` where that is set.
 int case_count(int usual);
 

@@ -20,6 +20,9 @@ struct statistics {
 /// Since the process started.
 CUPRIC_API statistics current_statistics();
 
+/// Lets small arrays reach the GPU kernels that are meant for large ones. Gives the former size.
+CUPRIC_API std::int64_t set_least_staged_size(std::int64_t elements);
+
 inline pool_statistics memory_usage_of(device on) { return memory_pool(on).statistics(); }
 
 }  // namespace cupric::detail

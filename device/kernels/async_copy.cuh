@@ -1,0 +1,88 @@
+// Copies between device memory and shared memory that pass through no register. Addresses and sizes are
+// multiples of 16 bytes. Shared memory goes by its own 32-bit addresses.
+#pragma once
+
+namespace cupric::detail::kernels {
+
+__device__ __forceinline__ int shared_address(const void* pointer) {
+  return static_cast<int>(__cvta_generic_to_shared(pointer));
+}
+
+template <class T>
+__device__ __forceinline__ T& shared_at(int address) {
+  return *static_cast<T*>(__cvta_shared_to_generic(static_cast<unsigned>(address)));
+}
+
+__device__ __forceinline__ void begin_fetching_chunk(int to, const char* from) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
+#else
+  shared_at<uint4>(to) = *reinterpret_cast<const uint4*>(from);
+#endif
+}
+
+__device__ __forceinline__ void await_chunks() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+/// The copy engine, which moves any length for one instruction. All of one warp drives it, and no other.
+struct bulk_copies {
+#if __CUDA_ARCH__ >= 900
+  static constexpr bool exist = true;
+  /// How many times it has waited for fetches.
+  int rounds = 0;
+
+  static __device__ __forceinline__ int barrier() {
+    __shared__ unsigned long long state;
+    return shared_address(&state);
+  }
+
+  __device__ __forceinline__ void prepare(bool is_first_lane) const {
+    if (rounds == 0 && is_first_lane) {
+      asm volatile("mbarrier.init.shared::cta.b64 [%0], 32;" ::"r"(barrier()) : "memory");
+      publish();
+    }
+    __syncwarp();
+  }
+
+  static __device__ __forceinline__ void begin_fetching(int to, const char* from, int bytes) {
+    asm volatile(
+        "mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%3], %2;\n"
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(to),
+        "l"(from), "r"(bytes), "r"(barrier())
+        : "memory");
+  }
+
+  __device__ __forceinline__ void await_fetches() {
+    asm volatile(
+        "{ .reg .pred done;\n"
+        "mbarrier.arrive.shared::cta.b64 _, [%0];\n"
+        "again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+        "@!done bra again; }" ::"r"(barrier()),
+        "r"(rounds++ & 1)
+        : "memory");
+  }
+
+  /// Lets the engine see what this thread has written to shared memory.
+  static __device__ __forceinline__ void publish() {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  }
+
+  static __device__ __forceinline__ void begin_writing(char* to, int from, int bytes) {
+    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to), "r"(from),
+                 "r"(bytes)
+                 : "memory");
+  }
+
+  /// Until shared memory may be used again.
+  static __device__ __forceinline__ void await_writes() {
+    asm volatile("cp.async.bulk.commit_group;\ncp.async.bulk.wait_group.read 0;" ::: "memory");
+  }
+#else
+  static constexpr bool exist = false;
+#endif
+};
+
+}  // namespace cupric::detail::kernels

@@ -1,0 +1,210 @@
+// Maps and reductions whose operands no thread could take in aligned packs: odd extents, short rows,
+// misaligned slices and permutations. A block moves a box of them through shared memory in aligned chunks,
+// and computes there an element at a time.
+//
+// Several lanes share each line of the box, and so each row of a reduction. The form also has:
+//   pack_axis, inner_axis, outer_axis    the step's axes that the box's are, or -1. Only the first may reduce
+//   lanes_adjacent                       a line's lanes are the threads along x, and otherwise along y
+//   resident                             a box holds whole rows. Otherwise the block has a thread for each of
+//                                        its rows and goes through many boxes, and so may several blocks
+//   fetched, written                     the operands that move a room
+#pragma once
+
+#include "device/kernels/moving_rooms.cuh"
+#include "device/kernels/reduce_columns.cuh"
+#include "device/kernels/reduce_rows.cuh"
+
+namespace cupric::detail::kernels {
+
+template <class Form>
+struct staged_block {
+  using index = typename Form::index;
+  static constexpr int unroll = Form::unroll;
+  static constexpr bool reduces = Form::kept_axes < Form::rank;
+
+  const addressing<Form>& memory;
+  const typename Form::constants& constants;
+  const geometry<index>& grid;
+  const staging<Form>& layout;
+  block_position<index> block{grid};
+  int lane = Form::lanes_adjacent ? threadIdx.x : threadIdx.y,
+      lanes = Form::lanes_adjacent ? blockDim.x : blockDim.y;
+  int slot = Form::lanes_adjacent ? threadIdx.y : threadIdx.x,
+      slots = Form::lanes_adjacent ? blockDim.y : blockDim.x;
+  box<Form> part{memory, layout, {}, {1, 1, 1}};
+  bulk_copies bulk;
+
+  /// Moves the box along the axes from `First` up to `End`, to where their row-major count of boxes says.
+  template <int First, int End>
+  __device__ __forceinline__ void move_box(index number) {
+#pragma unroll
+    for (int axis = End - 1; axis >= First; --axis) {
+      const index rest = axis == First ? 0 : divide(number, layout.boxes_along[axis]);
+      index& corner = part.corner.along[axis];
+      corner = number - rest * layout.boxes_along[axis].value;
+      number = rest;
+      if (axis != Form::pack_axis && axis != Form::inner_axis && axis != Form::outer_axis) continue;
+      const int side = axis == Form::pack_axis ? walked : axis == Form::inner_axis ? inner : outer;
+      corner *= layout.box[side].value - (Form::overlaps && axis == Form::rank - 1 ? layout.overlap : 0);
+      part.extents[side] = min(memory.extent[axis].value - corner, index{layout.box[side].value});
+    }
+  }
+
+  /// Among the lines that the slots take at once.
+  __device__ __forceinline__ int own_line() const {
+    const int far = slot * layout.spread, laps = (far >= slots) + (far >= 2 * slots) + (far >= 3 * slots);
+    return far - laps * (slots - 1);
+  }
+
+  __device__ __forceinline__ box_line<Form> line_numbered(int number) const {
+    box_line<Form> line{part, part.corner, number, 0};
+    if constexpr (Form::outer_axis >= 0) {
+      line.along_outer = divide(number, layout.box[inner]);
+      line.along_inner -= line.along_outer * layout.box[inner].value;
+      line.start.along[Form::outer_axis] += line.along_outer;
+    }
+    if constexpr (Form::inner_axis >= 0) line.start.along[Form::inner_axis] += line.along_inner;
+    return line;
+  }
+
+  __device__ __forceinline__ bool is_inside(const box_line<Form>& line) const {
+    return line.along_inner < part.extents[inner] && line.along_outer < part.extents[outer];
+  }
+
+  /// Runs a pass over this lane's share of a line, and gives its total.
+  template <class Pass>
+  __device__ __forceinline__ auto walk(const box_line<Form>& line, const typename Form::row& row) const {
+    using reducer = typename Pass::reducer;
+    cursors<Form, typename Pass::loads> sources(line, lane, lanes, true);
+    cursors<Form, typename Pass::stores> targets(line, lane, lanes, false);
+    const auto compute = [&](packs<1, typename Pass::loads>& in, int steps) {
+      packs<1, typename Pass::stores> out;
+      nothing unused;
+      const auto value = Pass::element(constants, row, unused, in, out, 0);
+      targets.store(out, steps);
+      return value;
+    };
+    int left = part.extents[walked] - lane;
+    const auto advance = [&](int steps) {
+      sources.advance(steps), targets.advance(steps), left -= steps * lanes;
+    };
+    auto total = reducer::identity();
+    if (unroll > 1 && left > (unroll - 1) * lanes) {
+      running<reducer> run;
+#pragma unroll 1
+      for (; left > (unroll - 1) * lanes; advance(unroll)) {
+        packs<1, typename Pass::loads> in[unroll];
+        typename reducer::value values[unroll];
+#pragma unroll
+        for (int u = 0; u < unroll; ++u) sources.load(in[u], u);
+#pragma unroll
+        for (int u = 0; u < unroll; ++u) values[u] = compute(in[u], u);
+        run.add(combine_all<reducer>(values));
+      }
+      total = run.total();
+    }
+#pragma unroll 1
+    for (; left > 0; advance(1)) {
+      packs<1, typename Pass::loads> in;
+      sources.load(in, 0);
+      total = reducer::combine(total, compute(in, 0));
+    }
+    return total;
+  }
+
+  template <class Reducer>
+  __device__ __forceinline__ auto combine_line(const typename Reducer::value& own) const {
+    if constexpr (Form::lanes_adjacent) {
+      return combine_row<Reducer>(own);
+    } else {
+      typename Reducer::value totals[1] = {own};
+      combine_down<Reducer>(totals);
+      return totals[0];
+    }
+  }
+
+  template <class Pass>
+  __device__ __forceinline__ void run_pass(const box_line<Form>& line, typename Form::row& row) const {
+    using reducer = typename Pass::reducer;
+    auto total = is_inside(line) ? walk<Pass>(line, row) : reducer::identity();
+    if constexpr (!is_same<reducer, no_reducer>) {
+      total = combine_line<reducer>(total);
+      if (is_inside(line)) Pass::finish(constants, row, total);
+    }
+  }
+
+  __device__ __forceinline__ typename Form::row begin(const box_line<Form>& line) const {
+    if constexpr (reduces) {
+      if (is_inside(line)) return begin_row(memory, constants, line.start);
+    }
+    return {};
+  }
+
+  __device__ __forceinline__ void end(const box_line<Form>& line, const typename Form::row& row) const {
+    if constexpr (reduces) {
+      if (lane == 0 && is_inside(line)) end_row(memory, constants, row, line.start);
+    }
+  }
+
+  template <class... Passes>
+  __device__ __forceinline__ void run_resident(list<Passes...>) {
+    move_box<Form::kept_axes, Form::rank>(0);
+    fetch_rooms(part, bulk, typename Form::fetched());
+    const int lines =
+        Form::outer_axis >= 0 ? part.extents[outer] * layout.box[inner].value : part.extents[inner];
+#pragma unroll 1
+    for (int first = 0; first < lines; first += slots) {
+      const box_line<Form> line = line_numbered(first + own_line());
+      typename Form::row row = begin(line);
+      (run_pass<Passes>(line, row), ...);
+      end(line, row);
+    }
+    write_rooms(part, bulk, typename Form::written());
+  }
+
+  /// `grid.length` counts the boxes along a row.
+  template <class Pass>
+  __device__ __forceinline__ void run_streaming(list<Pass>) {
+    using reducer = typename Pass::reducer;
+    const box_line<Form> first_line = line_numbered(own_line());
+    typename Form::row row = begin(first_line);
+    running<reducer> run;
+#pragma unroll 1
+    for (index number = block.split; number < grid.length; number += grid.splits.value) {
+      move_box<Form::kept_axes, Form::rank>(number);
+      fetch_rooms(part, bulk, typename Form::fetched());
+      if (is_inside(first_line)) run.add(walk<Pass>(line_numbered(own_line()), row));
+      write_rooms(part, bulk, typename Form::written());
+      __syncthreads();
+    }
+    auto total = combine_line<reducer>(run.total());
+    if (const int splits = grid.splits.value; splits > 1) {
+      auto* partials =
+          static_cast<typename reducer::value*>(grid.partials) + block.row * splits * slots + slot;
+      if (lane == 0) partials[block.split * slots] = total;
+      if (!arrives_last(grid.arrivals + block.row, splits)) return;
+      running<reducer> shares;
+#pragma unroll 8
+      for (int split = lane; split < splits; split += lanes) shares.add(partials[split * slots]);
+      total = combine_line<reducer>(shares.total());
+    }
+    if (is_inside(first_line)) Pass::finish(constants, row, total);
+    end(first_line, row);
+  }
+};
+
+template <class Form>
+__device__ __forceinline__ void staged(const addressing<Form>& memory,
+                                       const typename Form::constants& constants,
+                                       const geometry<typename Form::index>& grid,
+                                       const staging<Form>& layout) {
+  staged_block<Form> work{memory, constants, grid, layout};
+  work.template move_box<0, Form::kept_axes>(work.block.row);
+  if constexpr (Form::resident) {
+    work.run_resident(typename Form::passes());
+  } else {
+    work.run_streaming(typename Form::passes());
+  }
+}
+
+}  // namespace cupric::detail::kernels

@@ -1,0 +1,51 @@
+// Where a box of a step's elements lies in shared memory. Both sides compile this header.
+//
+// An operand's part of a box is runs of nearly adjacent elements, which move in aligned chunks. Its pitches
+// in shared memory equal its strides modulo the chunk, so each run keeps its alignment, whatever that is.
+#pragma once
+
+#include "device/kernels/geometry.cuh"
+
+namespace cupric::detail::kernels {
+
+inline constexpr int chunk_bytes = 16;
+/// Memory moves in sectors. Reading across a shorter gap costs nothing, and writing part of one costs much.
+inline constexpr int sector_bytes = 32;
+
+/// The axes along which a box may have several elements. A thread walks along the first.
+enum box_axis : unsigned char { walked, inner, outer, box_rank };
+
+/// A number that is `least` for a box of one element, and grows by `step` along each axis.
+struct box_formula {
+  int least, step[box_rank];
+};
+
+/// One of the two axes along which a room's runs are counted.
+struct run_axis {
+  long long stride = 0;
+  int pitch = 0;
+  box_formula count{1, {}};
+};
+
+/// Strides are in elements, and the rest in bytes. Shifted views of one array share a room.
+struct staged_operand {
+  /// Where its room starts, and how far its first element lies from the room's first.
+  int room, shift;
+  int pitch[box_rank];
+  /// From one of a lane's elements to its next.
+  int lane_step;
+
+  // The rest is for the operand that moves the room's elements.
+  /// `shift`, as a stride.
+  long long lead;
+  box_formula run_bytes;
+  run_axis near, far;
+  /// In a whole box.
+  int run_count;
+  divisor<int> near_runs;
+  /// How many threads share a run's chunks, and how many such teams a block has.
+  divisor<int> run_team;
+  int teams;
+};
+
+}  // namespace cupric::detail::kernels

@@ -1,0 +1,166 @@
+#include "gpu/staging.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <unordered_map>
+
+#include "gpu/boxes.hpp"
+#include "gpu/generator.hpp"
+
+namespace cupric::detail::gpu {
+namespace {
+
+/// Shorter runs keep the copy engine too busy.
+constexpr int least_bulk_bytes = 512;
+/// In instructions.
+constexpr int cost_of_carrying = 4;
+constexpr int most_staged_operands = 16, most_constant_bytes = 512;
+constexpr std::size_t most_remembered = 256;
+
+/// The box with `walked` first, and then its later axes before its earlier ones.
+box_shape walking_along(box_shape box, int walked) {
+  std::ranges::sort(box.axes, std::greater(), [&](int axis) { return axis == walked ? max_rank : axis; });
+  return box;
+}
+
+/// An operand that is the same along a line is read once for it, and needs no room.
+void assign_rooms(const step& work, const std::vector<room>& rooms, staging& staged, schedule& plan) {
+  staged.operands.resize(work.operands.size());
+  for (const room& shared : rooms) {
+    const int owner = shared.members[0].slot;
+    if (work.operands[owner].stride(plan.form.pack_axis) == 0) continue;
+    const room_layout laid = lay_out(work, shared, staged.box);
+    for (const room::member& each : shared.members) {
+      kernels::staged_operand& placed = staged.operands[each.slot] = laid.placed;
+      placed.room = plan.shared_bytes;
+      for (int side = 0; side < kernels::box_rank; ++side) {
+        const int axis = staged.box.axes[side];
+        if (axis < 0) continue;
+        placed.shift += static_cast<int>(each.shift[axis]) * placed.pitch[side];
+        placed.lead += each.shift[axis] * work.operands[owner].stride(axis);
+      }
+      (each.slot == owner ? plan.form.staged : plan.form.staged_beside) |= 1U << each.slot;
+    }
+    if (laid.run_bytes >= least_bulk_bytes) plan.form.long_runs |= 1U << owner;
+    plan.shared_bytes += static_cast<int>(laid.bytes);
+  }
+}
+
+/// Spares the last pass the costliest value that the one before it has computed, if some room is free for it.
+void choose_carried(const step& work, const box_shape& box, variant& form) {
+  const int last = work.passes - 1;
+  const auto cost_of_last_pass = [&](int given) {
+    int cost = 0;
+    for (const int index : instructions_of_pass(work, last, given))
+      cost += index == given ? 0 : cost_of(work, work.code[index]);
+    return cost;
+  };
+  const auto is_free = [&](int slot, int given) {
+    const auto loads_it = [&](int index) {
+      return work.code[index].does == instruction::load && work.code[index].which == slot;
+    };
+    // Lines or operands may share an input's elements.
+    return work.operands[slot].is_store() ||
+           (box.lines() == 1 && form.staged_beside == 0 &&
+            std::ranges::none_of(instructions_of_pass(work, last, given), loads_it));
+  };
+  int least_cost = cost_of_last_pass(-1) - cost_of_carrying;
+  for (const int index : instructions_of_pass(work, last - 1)) {
+    for (int slot = 0; slot < std::ssize(work.operands); ++slot) {
+      if ((form.staged >> slot & 1) == 0 || work.operands[slot].type != work.code[index].type) continue;
+      if (const int cost = cost_of_last_pass(index); cost < least_cost && is_free(slot, index))
+        form.carried = static_cast<std::int16_t>(index), form.carrier = static_cast<std::int16_t>(slot),
+        least_cost = cost;
+    }
+  }
+}
+
+void lay_grid(const step& work, const demands& needs, const lane_choice& choice, schedule& plan) {
+  plan.form.lanes_adjacent = choice.lanes_adjacent;
+  plan.threads_x = choice.lanes_adjacent ? choice.lanes : choice.slots;
+  plan.threads_y = choice.lanes_adjacent ? choice.slots : choice.lanes;
+  for (int axis = 0; axis < work.rank; ++axis)
+    (axis < work.kept_axes ? plan.block_rows : plan.length) *= plan.staged->box.count_along(work, axis);
+  plan.rows = plan.block_rows * choice.slots;
+  if (plan.block_rows > stream::arrival_counter_count) return;
+  plan.most_splits = plan.length;
+  plan.partial_bytes = 2 * needs.total_bytes;
+}
+
+std::optional<schedule> best_schedule(const step& work, const demands& needs, const box_choice& chosen) {
+  std::optional<schedule> best;
+  double least_cost = HUGE_VAL;
+  for (const int walked : chosen.box.axes) {
+    if (walked < 0 || (work.reduces() && walked != work.rank - 1)) continue;
+    const auto staged = std::make_shared<staging>();
+    staged->box = walking_along(chosen.box, walked);
+    schedule plan{.form = {.kind = kernel_template::staged}, .staged = staged};
+    variant& form = plan.form;
+    form.pack_axis = walked;
+    form.inner_axis = static_cast<std::int8_t>(staged->box.axes[kernels::inner]);
+    form.outer_axis = static_cast<std::int8_t>(staged->box.axes[kernels::outer]);
+    form.resident = chosen.box.holds_rows(work);
+    form.overlaps = chosen.box.overlap > 0;
+    form.unroll = power_of_two_within(code_budget / 2 / needs.cost, 1, needs.loads <= 2 ? 8 : 4);
+    assign_rooms(work, chosen.rooms, *staged, plan);
+    if (work.passes > 1) choose_carried(work, staged->box, form);
+    form.large_blocks = plan.shared_bytes > usual_box_bytes;
+    int threads = usual_block_size * power_of_two_within(2 * plan.shared_bytes / (usual_box_bytes + 1), 1, 4);
+    const lane_choice choice = choose_lanes(work, needs, *staged, form, threads);
+    lay_grid(work, needs, choice, plan);
+    staged->spread = choice.spread;
+    for (kernels::staged_operand& placed : staged->operands) {
+      placed.lane_step = choice.lanes * placed.pitch[kernels::walked];
+      placed.teams = choice.lanes * choice.slots / std::max(placed.run_team.value, 1);
+    }
+    if (choice.cost < least_cost) best = std::move(plan), least_cost = choice.cost;
+  }
+  return best;
+}
+
+bool arguments_fit(const step& work) {
+  int constant_bytes = 0;
+  for (const instruction& value : work.code) {
+    if (value.does >= instruction::checked) return false;
+    if (value.does == instruction::constant)
+      constant_bytes += byte_size(value.type) + alignment_of(value.type);
+  }
+  return work.operands.size() <= most_staged_operands && constant_bytes <= most_constant_bytes;
+}
+
+/// All that the schedule depends on.
+std::string key_of(const step& work, const std::vector<room>& rooms, int shared_limit) {
+  std::vector<std::int64_t> facts{shared_limit};
+  const auto add = [&](const axis_values& values) {
+    facts.insert(facts.end(), values.begin(), values.begin() + work.rank);
+  };
+  add(work.extents);
+  for (const step_operand& operand : work.operands) add(operand.placed.strides);
+  for (const room& shared : rooms) {
+    facts.push_back(std::ssize(shared.members));
+    for (const room::member& each : shared.members) facts.push_back(each.slot), add(each.shift);
+  }
+  std::string key;
+  write_kernel_key(key, work, {});
+  return key.append(reinterpret_cast<const char*>(facts.data()), facts.size() * sizeof facts[0]);
+}
+
+}  // namespace
+
+std::optional<schedule> schedule_staged(const step& work, const demands& needs, int shared_limit) {
+  if (work.ordered || !arguments_fit(work)) return std::nullopt;
+  box_shape least;
+  if (work.reduces()) least.add(work, work.rank - 1);
+  std::vector<room> rooms = rooms_of(work, least);
+  // Choosing takes longer than a launch, and a loop asks again and again.
+  static auto& remembered = *new std::unordered_map<std::string, std::optional<schedule>>;
+  std::string key = key_of(work, rooms, shared_limit);
+  if (const auto known = remembered.find(key); known != remembered.end()) return known->second;
+  if (remembered.size() == most_remembered) remembered.clear();
+  // The rest of shared memory is for combining totals.
+  const auto chosen = choose_box(work, rooms, least, shared_limit - usual_block_size * needs.total_bytes);
+  return remembered[std::move(key)] = chosen ? best_schedule(work, needs, *chosen) : std::nullopt;
+}
+
+}  // namespace cupric::detail::gpu

@@ -1,0 +1,34 @@
+// The schedule of a step that goes through shared memory, as device/kernels/staged.cuh describes.
+#pragma once
+
+#include <optional>
+
+#include "gpu/demands.hpp"
+#include "gpu/rooms.hpp"
+
+namespace cupric::detail::gpu {
+
+struct staging {
+  box_shape box;
+  /// One for each of the step's. Those with no room have no pitch.
+  std::vector<kernels::staged_operand> operands;
+  int spread = 1;
+};
+
+/// Nothing if no box suits the step. A block may use `shared_limit` bytes.
+std::optional<schedule> schedule_staged(const step& work, const demands& needs, int shared_limit);
+
+/// How a block's threads share a box.
+struct lane_choice {
+  int lanes = 0, slots = 0;
+  bool lanes_adjacent = false;
+  int spread = 1;
+  /// Roughly the instructions that a thread issues for the box.
+  double cost = 0;
+};
+
+/// The cheapest way for about so many threads. Unless the box is `resident`, each of its lines needs a slot.
+lane_choice choose_lanes(const step& work, const demands& needs, const staging& staged, const variant& form,
+                         int threads);
+
+}  // namespace cupric::detail::gpu

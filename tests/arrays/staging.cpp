@@ -1,0 +1,121 @@
+// Large arrays of awkward shapes, which a GPU takes through shared memory. The property tests cover small
+// boxes.
+#include "kernels/kernel_checks.hpp"
+
+namespace cupric::test {
+namespace {
+
+using position = std::int64_t;
+
+/// Below 32, with no short period.
+int element(position i) { return static_cast<int>(static_cast<std::uint32_t>(i) * 2654435761U % 1021 % 31); }
+
+template <class T>
+array<T> filled(const shape& extents) {
+  std::vector<std::uint8_t> values(count_of(extents));
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = element(static_cast<position>(i));
+  return astype<T>(from_host(values, extents));
+}
+
+TEST(Staging, StartsAtAMillionElements) {
+  NEEDS_NVRTC();
+  const auto x = ones<std::uint8_t>((1 << 20) + 1);
+  EXPECT_TRUE(mentions(inspect(x(S(1, {})) + 1, {.target = {9, 0}})[0].name, {"staged"}));
+  EXPECT_TRUE(mentions(inspect(x(S(2, {})) + 1, {.target = {9, 0}})[0].name, {"map"}));
+}
+
+TEST(Staging, WritesNothingBesideAMisalignedSlice) {
+  constexpr position size = (1 << 20) + 64;
+  const auto x = filled<std::uint8_t>(size);
+  for (const position first : {1, 7, 15, 16}) {
+    const auto y = full<std::uint8_t>(size, 99);
+    const position end = size - 2 * first - 1;
+    y(S(first, end)) = x(S(3, 3 + end - first)) + 1;
+    EXPECT_TRUE(follows(y, size,
+                        [&](position i) { return i >= first && i < end ? element(i - first + 3) + 1 : 99; }));
+  }
+}
+
+/// In place and inside a frame, since overlapping boxes read what their neighbours write.
+template <class T>
+void expect_transposition(position rows, position columns) {
+  const array<T> framed = filled<T>({rows, columns + 3});
+  framed(S(), S(1, -2)) += transpose(filled<T>({columns, rows}));
+  EXPECT_TRUE(follows(framed, framed.shape(),
+                      [&](position i) {
+                        const position row = i / (columns + 3), column = i % (columns + 3) - 1;
+                        return element(i) +
+                               (column >= 0 && column < columns ? element(column * rows + row) : 0);
+                      }))
+      << rows << " by " << columns;
+}
+
+TEST(Staging, Transposes) {
+  expect_transposition<std::uint8_t>(3001, 3331);
+  expect_transposition<half>(1999, 2341);
+  for (const position columns : {1208, 1209, 1216}) expect_transposition<float>(1777, columns);
+  expect_transposition<float>(3, 400'009);
+}
+
+TEST(Staging, PermutesAroundAShortAxis) {
+  constexpr position a = 601, b = 613;
+  const auto x = filled<std::uint8_t>({a, b, 3});
+  EXPECT_TRUE(follows(copy(transpose(x)), {3, b, a},
+                      [](position i) { return element((i % a * b + i / a % b) * 3 + i / (a * b)); }));
+  EXPECT_TRUE(follows(copy(permute_dims(x, {1, 0, 2})), {b, a, 3},
+                      [](position i) { return element((i / 3 % a * b + i / (3 * a)) * 3 + i % 3); }));
+}
+
+TEST(Staging, SharesOneReadAmongAStencilsViews) {
+  const S before({}, -2), in(1, -1), after(2, {});
+  constexpr position side = 1031;
+  const auto u = filled<float>({side, side});
+  EXPECT_TRUE(follows(u(before, in) + 2 * u(after, in) + 4 * u(in, before) + 8 * u(in, after),
+                      {side - 2, side - 2}, [](position i) {
+                        const position centre = (i / (side - 2) + 1) * side + i % (side - 2) + 1;
+                        return element(centre - side) + 2 * element(centre + side) + 4 * element(centre - 1) +
+                               8 * element(centre + 1);
+                      }));
+
+  constexpr position edge = 131, inner = edge - 2;
+  const auto v = filled<double>({edge, edge, edge});
+  EXPECT_TRUE(
+      follows(v(in, after, in) + 2 * v(before, in, in) + 4 * v(in, in, before) + 8 * v(after, before, after),
+              {inner, inner, inner}, [](position i) {
+                const position centre =
+                    ((i / (inner * inner) + 1) * edge + i / inner % inner + 1) * edge + i % inner + 1;
+                return element(centre + edge) + 2 * element(centre - edge * edge) + 4 * element(centre - 1) +
+                       8 * element(centre + edge * edge - edge + 1);
+              }));
+}
+
+TEST(Staging, ReducesRowsAndColumnsOfBytes) {
+  for (const position length : {3, 127, 257, 4099, 300'007}) {
+    const position rows = (3 << 20) / length;
+    const auto x = filled<std::uint8_t>({rows, length});
+    std::vector<position> across(rows), down(length);
+    for (position i = 0; i < x.size(); ++i) across[i / length] += element(i), down[i % length] += element(i);
+    EXPECT_TRUE(follows(sum(x, {.axis = 1}), rows, [&](position i) { return across[i]; })) << length;
+    EXPECT_TRUE(follows(sum(x, {.axis = 0}), length, [&](position i) { return down[i]; })) << length;
+  }
+}
+
+/// The root is worth carrying from one pass to the next. The lengths lie around each size of block.
+TEST(Staging, KeepsRowsOnChipThroughTheirPasses) {
+  for (const position length : {5, 4733, 4737, 9473, 18'945, 57'001, 58'001}) {
+    const position rows = std::max<position>(length > 32'768 ? 256 : 0, (1 << 20) / length + 1);
+    const array<float> squares = square(filled<float>({rows, length}));
+    std::vector<position> totals(rows);
+    for (position i = 0; i < squares.size(); ++i) totals[i / length] += element(i);
+    const auto centred = [&] {
+      const auto roots = sqrt(squares);
+      return roots - sum(roots, {.axis = 1, .keepdims = true});
+    };
+    EXPECT_TRUE(follows(centred(), squares.shape(), [&](position i) {
+      return element(i) - totals[i / length];
+    })) << length;
+  }
+}
+
+}  // namespace
+}  // namespace cupric::test
