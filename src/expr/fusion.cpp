@@ -136,6 +136,18 @@ int fusion::place_alone(int index) {
   for (int each = decisions[index].first_use; each >= 0; each = uses[each].next) {
     first_tried = std::max(first_tried, uses[each].group + 1);
   }
+  // What is written and also reduced is written on the way.
+  if (value.is == node_kind::convert && value.input(0).extents == value.extents &&
+      !value.input(0).is_leaf()) {
+    for (int each = decisions[value.input(0).note].first_use; each >= 0; each = uses[each].next) {
+      const use reduced = uses[each];
+      const group& owner = groups[reduced.group];
+      if (reduced.inside_row && reduced.group >= first_tried && !owner.nest.closed &&
+          has_room(owner, value) && owner.nest.covers(map_of(reduced), value.extents)) {
+        return add_use(value, reduced.group, reduced.route, true);
+      }
+    }
+  }
   for (int candidate = first_tried;; ++candidate) {
     if (candidate == static_cast<int>(groups.size())) groups.push_back({loop_nest(value.extents)});
     loop_nest& nest = groups[candidate].nest;

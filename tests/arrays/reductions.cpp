@@ -236,6 +236,20 @@ TEST_P(Matrix, AddsATransposedOperand) {
   }
 }
 
+TEST(Reductions, ShareAKernelWithTheWriteOfWhatTheyReduce) {
+  for (const bool total_comes_first : {false, true}) {
+    const array<float> x = counting({3, 2}), totals = cu::zeros(2);
+    const auto update = [&] {
+      expr<float> next = x * 2 + 1, squares = cu::sum(next * next, {.axis = 0});
+      total_comes_first ? cu::assign(std::tie(totals, x), std::move(squares), std::move(next))
+                        : cu::assign(std::tie(x, totals), std::move(next), std::move(squares));
+    };
+    EXPECT_EQ(steps_of(update), 1);
+    EXPECT_TRUE(holds(x, {3, 2}, {1, 3, 5, 7, 9, 11}));
+    EXPECT_TRUE(holds(totals, {107, 179}));
+  }
+}
+
 TEST(Reductions, ManyRowsTooLongForTheChipStillFuse) {
   constexpr position rows = 256, columns = 32'769;
   const auto x = counting({rows, columns});
