@@ -56,7 +56,7 @@ def workloads(log2_size: int, xp: Any, erf: Function, ops: dict[str, Function]) 
         "cumsum": (lambda a: xp.cumsum(a, axis=0), [vec], 8 * n),
         "filter": (lambda a: a[a > 0.5], [vec], 6 * n),
         "sort": (ops["sort"], [(n // 4,)], None),
-        "matmul": (lambda a, b: a @ b, [(8192, 8192)] * 2, None),
+        "matmul": (lambda a, b: a @ b, [(side // 2, side // 2)] * 2, None),
         "small_fused": (lambda a, b: a * a + xp.sin(b), [(1024,), (1024,)], None),
         "small_sum_to_host": (lambda a: float(xp.sum(a)), [(1024,)], None),
     }

@@ -136,6 +136,14 @@ void sort(trial& t) {
   require_sorted(t.time([&] { return cu::sort(a.values); }), a.values);
 }
 
+void matmul(trial& t) {
+  const index_t side = t.side / 2;
+  const input a({side, side}, 1), b({side, side}, 2);
+  spot_check(t.time([&] { return cu::matmul(a.values, b.values); }), [&](index_t i) {
+    return host_sum(side, [&](index_t k) { return a[i - i % side + k] * b[k * side + i % side]; });
+  });
+}
+
 void small_sum_to_host(trial& t) {
   const input a(1024, 1);
   const float total = t.time([&] { return cu::sum(a.values).item(); });
@@ -160,6 +168,7 @@ constexpr workload workloads[] = {
     {"cumsum", 8, cumsum},
     {"filter", 6, filter},
     {"sort", 0, sort},
+    {"matmul", 0, matmul},
     {"small_fused", 0, [](trial& t) { fused(t, 1024); }},
     {"small_sum_to_host", 0, small_sum_to_host},
 };

@@ -1,3 +1,11 @@
 add_executable(cupric_heat heat.cpp)
 target_link_libraries(cupric_heat PRIVATE cupric::cupric cupric_options)
 add_test(NAME Examples.Heat COMMAND cupric_heat)
+
+add_custom_target(cupric_programs)
+foreach(program heat kmeans option poisson fluid network)
+  add_executable(program_${program} programs/${program}.cpp)
+  target_link_libraries(program_${program} PRIVATE cupric::cupric cupric_options)
+  add_dependencies(cupric_programs program_${program})
+  add_test(NAME Programs.${program} COMMAND program_${program})
+endforeach()
