@@ -21,7 +21,8 @@ accumulator::accumulator(const step& work, int index, int capacity, int width, s
       level_bytes_(divide_up(width * total_size_, 64) * 64),
       levels_(std::bit_width(static_cast<std::uint64_t>(additions)) * level_bytes_),
       folded_(static_cast<std::size_t>(capacity) * element_size_),
-      located_(level_bytes_) {
+      located_(level_bytes_),
+      positions_(reduction_.locates() ? capacity * sizeof(std::int64_t) : 0) {
   if (reduction_.runs_users_code()) {
     custom_ = &jit::function_numbered(reduction_.which);
     combine_totals_ = custom_->description.run_on_cpu;
@@ -70,11 +71,23 @@ const void* accumulator::fold(const void* values, int height, int width) {
   return from;
 }
 
+/// Whether an earlier tile of a single column has a better extreme, wherever this one lies.
+bool accumulator::is_beaten(const void* best) const {
+  if (count_ == 0) return false;
+  constexpr std::int64_t before_all = -1;
+  alignas(located_size) std::array<std::byte, located_size> rival{};
+  std::memcpy(rival.data(), best, element_size_);
+  std::memcpy(&rival[position_offset], &before_all, sizeof before_all);
+  combine(combine_totals_, rival.data(), rival.data(), level(std::countr_zero(count_)), 1);
+  return std::memcmp(&rival[position_offset], &before_all, sizeof before_all) != 0;
+}
+
 void accumulator::add_tile(const machine& values, const tile& area) {
   const void* elements = values.value(reduction_.inputs[0]);
   const void* totals = fold(elements, area.height, area.width);
   if (locate_) {
-    const auto* positions = static_cast<const std::int64_t*>(values.value(reduction_.inputs[1]));
+    if (area.width == 1 && is_beaten(totals)) return;
+    const std::int64_t* positions = values.positions(reduction_.inputs[1], area, positions_.data());
     locate_(located_.data(), totals, elements, positions, area.height, area.width);
     totals = located_.data();
   }

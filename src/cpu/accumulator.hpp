@@ -27,6 +27,7 @@ class accumulator {
 
  private:
   void combine(loop run, void* out, const void* a, const void* b, int count) const;
+  bool is_beaten(const void* best) const;
   const void* fold(const void* values, int height, int width);
   std::byte* level(int number) const { return levels_.data() + number * level_bytes_; }
 
@@ -40,7 +41,7 @@ class accumulator {
   std::size_t level_bytes_;
   /// Level n holds the total of 2^n additions whenever bit n of `count_` is set.
   scratch levels_;
-  scratch folded_, located_;
+  scratch folded_, located_, positions_;
   std::uint64_t count_ = 0;
 };
 

@@ -56,6 +56,12 @@ void machine::run_row_values(int passes_done, const tile& rows, int height) {
   }
 }
 
+const std::int64_t* machine::positions(int index, const tile& area, void* room) const {
+  if (!code_.bindings[index].is_unused) return static_cast<const std::int64_t*>(values_[index]);
+  gather(room, work_.operands[work_.code[index].which], area);
+  return static_cast<const std::int64_t*>(room);
+}
+
 void machine::store(bool per_row, const tile& area) {
   for (const step_operand& operand : work_.operands) {
     if (operand.is_store() && !operand.is_indexed() && work_.is_per_row(operand) == per_row)
@@ -67,7 +73,7 @@ void machine::run(int index, const tile& area) {
   const instruction& value = work_.code[index];
   const program::binding& bound = code_.bindings[index];
   // Whoever runs the step does these, since they reach beyond one tile.
-  if (index == work_.scan || index == work_.sink) return;
+  if (index == work_.scan || index == work_.sink || bound.is_unused) return;
   if (value.does == instruction::load) {
     const step_operand& operand = work_.operands[value.which];
     const std::byte* dense = bound.must_copy || value.per_row ? nullptr : dense_elements(operand, area);

@@ -34,6 +34,8 @@ class machine {
   void store(bool per_row, const tile& area);
 
   const void* value(int index) const { return values_[index]; }
+  /// A locating reduction's second input, which may first have to be written to `room`.
+  const std::int64_t* positions(int index, const tile& area, void* room) const;
   std::byte* slot(int index) const { return memory_.data() + code_.bindings[index].slot * slot_bytes_; }
 
  private:

@@ -22,6 +22,17 @@ loop loop_for(const step& work, const instruction& value) {
   }
 }
 
+bool only_locates(const step& work, int index) {
+  const instruction& value = work.code[index];
+  const auto needs_it = [&](const instruction& user) {
+    const bool locates = user.does == instruction::reduce && user.locates();
+    return std::ranges::count(user.operands().first(locates ? 1 : user.arity), index) > 0;
+  };
+  return value.does == instruction::load && !work.operands[value.which].data && !value.per_row &&
+         std::ranges::none_of(work.code, needs_it) &&
+         std::ranges::count(work.operands, index, &step_operand::stored_value) == 0;
+}
+
 }  // namespace
 
 program::program(const step& work) : work(work), bindings(work.code.size()) {
@@ -32,6 +43,7 @@ program::program(const step& work) : work(work), bindings(work.code.size()) {
   for (std::size_t index = 0; index < work.code.size(); ++index) {
     const instruction& value = work.code[index];
     bindings[index].run = loop_for(work, value);
+    if ((bindings[index].is_unused = only_locates(work, static_cast<int>(index)))) continue;
     widest_element = std::max(widest_element, byte_size(value.type));
     if (!value.per_row || value.does == instruction::reduce) {
       for (const int input : value.operands()) bindings[input].spreads = work.code[input].per_row;

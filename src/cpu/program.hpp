@@ -17,6 +17,8 @@ struct program {
     bool must_copy = false;
     /// For a per-row value: elements use it, so it is repeated down the tile.
     bool spreads = false;
+    /// For a counter: only `argmin` and `argmax` use it, and they count for themselves when they need to.
+    bool is_unused = false;
     /// The operand that the loop may write straight into, or -1.
     int direct_store = -1;
   };

@@ -111,6 +111,13 @@ void locate(void* out, const void* best, const void* tile, const std::int64_t* p
     const T wanted = static_cast<const in_memory<T>*>(best)[column];
     const int last = (height - 1) * width + column;
     int at = column;
+    for (constexpr int stretch = 64; width == 1 && at + stretch <= last; at += stretch) {
+      int matches = 0;
+#pragma omp simd reduction(+ : matches)
+      for (int k = 0; k < stretch; ++k)
+        matches += (static_cast<T>(values[at + k]) == wanted) | math::is_nan(values[at + k]);
+      if (matches > 0) break;
+    }
     // If there is a NaN, it is the best.
     while (at < last && static_cast<T>(values[at]) != wanted && !math::is_nan(values[at])) at += width;
     static_cast<math::located<T, std::int64_t>*>(out)[column] = {wanted, positions[at]};
