@@ -14,7 +14,6 @@ __device__ __forceinline__ int thread_in_block() { return threadIdx.y * blockDim
 
 template <class Form, int Slot, class T, class Bulk>
 struct room_mover {
-  using index = typename Form::index;
   static constexpr bool is_bulk = Bulk::exist && (Form::long_runs >> Slot & 1) != 0;
 
   const box<Form>& part;
@@ -24,7 +23,7 @@ struct room_mover {
   int near_end = part.value_of(own.near.count), far_end = part.value_of(own.far.count);
 
   __device__ __forceinline__ char* global_run(int near, int far) const {
-    return reinterpret_cast<char*>(first + (near * index(own.near.stride) + far * index(own.far.stride)));
+    return reinterpret_cast<char*>(first + (near * own.near.stride + far * own.far.stride));
   }
   __device__ __forceinline__ int shared_run(int near, int far) const {
     return start + near * own.near.pitch + far * own.far.pitch;

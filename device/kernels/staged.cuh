@@ -89,7 +89,7 @@ struct staged_block {
       sources.advance(steps), targets.advance(steps), left -= steps * lanes;
     };
     auto total = reducer::identity();
-    if (unroll > 1 && left > (unroll - 1) * lanes) {
+    if (left > (unroll - 1) * lanes) {
       running<reducer> run;
 #pragma unroll 1
       for (; left > (unroll - 1) * lanes; advance(unroll)) {
@@ -104,7 +104,7 @@ struct staged_block {
       total = run.total();
     }
 #pragma unroll 1
-    for (; left > 0; advance(1)) {
+    for (; unroll > 1 && left > 0; advance(1)) {
       packs<1, typename Pass::loads> in;
       sources.load(in, 0);
       total = reducer::combine(total, compute(in, 0));

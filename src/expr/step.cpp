@@ -56,6 +56,8 @@ bool step::transposes() const {
                      [&](const step_operand& operand) { return is_crosswise(operand); });
 }
 
+bool step::runs_users_code() const { return std::ranges::any_of(code, &instruction::runs_users_code); }
+
 bool step::rows_are_contiguous() const {
   double along_minus_across = 0;
   for (const step_operand& operand : operands) {

@@ -91,6 +91,7 @@ struct step {
   bool rows_are_contiguous() const;
   /// In a map: some operand is crosswise.
   bool transposes() const;
+  bool runs_users_code() const;
 
   device place;
   int rank = 0;

@@ -146,7 +146,8 @@ std::optional<box_choice> choose_box(const step& work, const std::vector<room>& 
                          !writes_well_directly);
   if (large.traffic() < worthwhile_share * best.traffic()) best = large;
   auto chosen = best.bytes() <= shared_limit ? best.result() : std::nullopt;
-  if (chosen) overlap_if_worthwhile(work, *chosen);
+  // A user's function must see each element once.
+  if (chosen && !work.runs_users_code()) overlap_if_worthwhile(work, *chosen);
   return chosen;
 }
 

@@ -42,7 +42,9 @@ void assign_rooms(const step& work, const std::vector<room>& rooms, staging& sta
       }
       (each.slot == owner ? plan.form.staged : plan.form.staged_beside) |= 1U << each.slot;
     }
-    if (laid.run_bytes >= least_bulk_bytes) plan.form.long_runs |= 1U << owner;
+    // A thread that fails in a user's function exits, and a later bulk copy would wait for it.
+    if (laid.run_bytes >= least_bulk_bytes && (plan.form.resident || !work.runs_users_code()))
+      plan.form.long_runs |= 1U << owner;
     plan.shared_bytes += static_cast<int>(laid.bytes);
   }
 }

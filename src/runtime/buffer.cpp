@@ -16,7 +16,7 @@ namespace {
 void* allocate_managed(gpu_context& gpu, std::size_t bytes) {
   const context_scope current(gpu);
   void* block = nullptr;
-  CUPRIC_DRIVER(cuMemAllocManaged, &block, bytes, cuda::memory_attached_globally);
+  CUPRIC_DRIVER(cuMemAllocManaged, &block, in_whole_chunks(bytes), cuda::memory_attached_globally);
   return block;
 }
 

@@ -103,8 +103,9 @@ std::size_t device_pool::bytes_held() const {
 void* device_pool::from_driver(std::size_t bytes, stream& on) {
   if (bytes > capacity_ - account_.used) return nullptr;
   void* block = nullptr;
-  const int status = native_ ? cuda::driver().cuMemAllocFromPoolAsync(&block, bytes, native_, on.native())
-                             : cuda::driver().cuMemAlloc_v2(&block, bytes);
+  const int status =
+      native_ ? cuda::driver().cuMemAllocFromPoolAsync(&block, in_whole_chunks(bytes), native_, on.native())
+              : cuda::driver().cuMemAlloc_v2(&block, in_whole_chunks(bytes));
   if (status == cuda::error_out_of_memory) return nullptr;
   cuda::check(status, "allocating GPU memory");
   bytes_from_driver_ += bytes;

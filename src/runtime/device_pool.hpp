@@ -7,6 +7,9 @@
 
 namespace cupric::detail {
 
+/// Some kernels read all of any aligned 16 bytes that hold an element.
+constexpr std::size_t in_whole_chunks(std::size_t bytes) { return bytes + -bytes % 16; }
+
 class gpu_context;
 class stream;
 

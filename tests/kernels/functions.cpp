@@ -100,6 +100,17 @@ TEST(Functions, TakeTemplatesGenericLambdasAndOtherDeviceCode) {
   EXPECT_TRUE(holds(is_long(x + 2), {0, 1, 0}));
 }
 
+TEST(Functions, ThatFailInALargeMisalignedSumEndItCleanly) {
+  const auto checked = CUPRIC_FN((float v) {
+    assert(v >= 0);
+    return v;
+  });
+  const auto x = ones(1 << 24);
+  EXPECT_EQ(sum(checked(x(S(1, {})))).item(), (1 << 24) - 1);
+  x(1) = -1;
+  EXPECT_FAULT(eval(sum(checked(x(S(1, {}))))), "v >= 0");
+}
+
 TEST(Functions, OnOneLineStayApart) {
   const auto x = counting(2);
   EXPECT_TRUE(
