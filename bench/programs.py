@@ -152,7 +152,9 @@ def option(peer: Peer, quick: bool) -> Program:
     drift = interest * years - spread * spread / 2
 
     def work(seed: int) -> tuple[Array, Array]:
-        payoff = discount * xp.maximum(spot * xp.exp(drift + spread * peer.normal(seed, (paths,))) - strike, 0)
+        payoff = discount * xp.maximum(
+            spot * xp.exp(drift + spread * peer.normal(seed, (paths,))) - strike, 0
+        )
         mean = payoff.sum() / paths
         return mean, xp.sqrt(((payoff * payoff).sum() / paths - mean * mean) / paths)
 

@@ -64,7 +64,7 @@ def parse_options() -> argparse.Namespace:
 def build_cupric(target: str) -> Path:
     for step in (["-S", str(ROOT), "-B", str(BUILD)], ["--build", str(BUILD), "-t", target, "-j4"]):
         subprocess.run(["cmake", *step], check=True, stdout=sys.stderr)
-    return BUILD / "bench" / target
+    return BUILD / ("examples" if target.startswith("program_") else "bench") / target
 
 
 def build_twin() -> Path:
@@ -82,22 +82,30 @@ def build_cub() -> Path:
     return program
 
 
+def environment_for(program: Path, device: str) -> dict[str, str]:
+    # A copied benchmark finds a library that was copied beside it.
+    libraries = os.pathsep.join(filter(None, [str(program.parent), os.environ.get("LD_LIBRARY_PATH")]))
+    return {**os.environ, "LD_LIBRARY_PATH": libraries, "CUPRIC_DEVICE": device}
+
+
+def rows_in(text: str) -> list[Row]:
+    return [json.loads(line) for line in text.splitlines() if line.startswith("{")]
+
+
 def collect(command: list[str], environment: dict[str, str] | None = None) -> list[Row]:
     """The rows that a program printed. It explains any that are missing on stderr."""
     output = subprocess.run(command, stdout=subprocess.PIPE, text=True, env=environment, check=False).stdout
-    return [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+    return rows_in(output)
 
 
-def run_peer(peer: str, names: list[str], options: argparse.Namespace) -> list[Row]:
+def run_peer(peer: str, names: list[str], log2_size: int, cub: Path | None) -> list[Row]:
     if peer != "cub":
-        return collect(
-            [sys.executable, str(HERE / "peers.py"), f"--log2-size={options.log2_size}", peer, *names]
-        )
-    if options.log2_size != FULL_LOG2_SIZE:
+        return collect([sys.executable, str(HERE / "peers.py"), f"--log2-size={log2_size}", peer, *names])
+    if log2_size != FULL_LOG2_SIZE:
         print("cub: left out, since it runs at full size only", file=sys.stderr)
         return []
     try:
-        return collect([str((options.cub or build_cub()).resolve()), LAUNCH_FLOOR, *names])
+        return collect([str((cub or build_cub()).resolve()), LAUNCH_FLOOR, *names])
     except (OSError, subprocess.CalledProcessError) as error:
         print(f"cub: left out: {error}", file=sys.stderr)
         return []
@@ -159,13 +167,7 @@ def main() -> int:
     target = "cupric_kernel_bench" if options.kernels else "cupric_bench"
     target = "cupric_algorithm_bench" if options.algorithms else target
     bench = (options.bench or build_cupric(target)).resolve()
-    # A copied benchmark finds a library that was copied beside it.
-    libraries = os.pathsep.join(filter(None, [str(bench.parent), os.environ.get("LD_LIBRARY_PATH")]))
-    environment = {
-        **os.environ,
-        "LD_LIBRARY_PATH": libraries,
-        "CUPRIC_DEVICE": "cpu" if options.cpu else "gpu",
-    }
+    environment = environment_for(bench, "cpu" if options.cpu else "gpu")
     if options.algorithms:
         command = [str(bench), "--log2-size", str(options.log2_size), *options.rows]
         return subprocess.run(command, env=environment, check=False).returncode
@@ -179,7 +181,7 @@ def main() -> int:
     saved = map(json.loads, options.load.read_text().splitlines()) if options.load else []
     theirs = [row for row in saved if row["peer"] not in ("cupric", *options.peers)]
     for peer in options.peers:
-        theirs += run_peer(peer, names, options)
+        theirs += run_peer(peer, names, options.log2_size, options.cub)
     if options.save:
         options.save.write_text("".join(json.dumps(row) + "\n" for row in ours + theirs))
     print_table(ours, theirs)
