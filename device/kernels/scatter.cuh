@@ -3,9 +3,8 @@
 // The form also has:
 //   sunk, target        their type, and the memory that they go to
 //   meeting             how an element meets what is there: one of the structs below
-//   resident            a block adds up in shared memory first. `geometry::rows` is how many copies of each
-//   bin
-//                       it keeps there, a power of two, so that few bins do not make a warp queue
+//   resident            a block adds up in shared memory first. `geometry::rows` is how many copies of
+//                       each bin it keeps there, a power of two, so that few bins do not make a warp queue
 #pragma once
 
 #include "device/kernels/combining.cuh"
