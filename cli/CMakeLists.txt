@@ -1,10 +1,7 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 # The command reports on what libcupric hides, so it holds the layers themselves.
 get_target_property(layers cupric LINK_LIBRARIES)
 add_library(cupric_commands STATIC
-  command_line.cpp commands.cpp json_reports.cpp text_reports.cpp)
+  command_line.cpp commands.cpp json_reports.cpp precompile.cpp text_reports.cpp)
 target_link_libraries(cupric_commands PUBLIC ${layers} PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 # None of it is hot, and the two header-only libraries are slow to optimise.
 target_compile_options(cupric_commands PRIVATE -O0)
@@ -12,4 +9,3 @@ target_compile_options(cupric_commands PRIVATE -O0)
 add_executable(cupric_cli main.cpp)
 target_link_libraries(cupric_cli PRIVATE cupric_commands)
 set_target_properties(cupric_cli PROPERTIES OUTPUT_NAME cupric RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-install(TARGETS cupric_cli RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})

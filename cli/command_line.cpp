@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/log.hpp"
+#include "base/version.hpp"
 #include "cli/commands.hpp"
 
 namespace cupric::detail::cli {
@@ -18,7 +19,7 @@ For CUDA 13 write crt in place of nvcc. Add any other part to the list by its na
 class command_line {
  public:
   command_line() {
-    app_.set_version_flag("--version", report::library_version());
+    app_.set_version_flag("--version", library_version());
     app_.footer("Exit codes: 0 success, 1 a failure or a problem found, 2 wrong usage.");
     app_.require_subcommand(0, 1);
     add(app_, "doctor", "Check everything from the driver to a running kernel", doctor);
@@ -26,6 +27,7 @@ class command_line {
         .add_flag("--supported", given_.supported, "Show which capabilities each toolkit serves");
     add_toolkit_commands();
     add_cache_commands();
+    add_precompile_command();
   }
 
   int run(int argc, char** argv) {
@@ -94,6 +96,20 @@ class command_line {
             [](const std::string& size) { return size.starts_with('-') ? "a size cannot be negative" : ""; })
         ->transform(CLI::AsSizeValue(true));
     add(cache, "clear", "Delete every kernel", clear_cache);
+  }
+
+  void add_precompile_command() {
+    CLI::App& ahead =
+        add(app_, "precompile", "Run a program, and keep its kernels to ship with it", precompile);
+    ahead
+        .add_option(
+            "--arch", given_.architectures,
+            "Comma-separated, such as sm_80,sm_90, for a run each on the CPU; by default one run on the GPU")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    ahead.add_option("--output", given_.output_folder, "By default PROGRAM.kernels, where the program looks");
+    ahead.add_option("PROGRAM", given_.program, "The program and its arguments")->required();
+    ahead.positionals_at_end();
   }
 
   CLI::App app_{"Finds, installs and explains the CUDA set-up that cupric programs use.", "cupric"};

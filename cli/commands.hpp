@@ -22,6 +22,10 @@ struct arguments {
   std::vector<std::string> parts;
   std::optional<std::string> wheel_folder;
   std::optional<std::uint64_t> size;
+  std::vector<std::string> architectures;
+  std::optional<std::string> output_folder;
+  /// A program and its arguments.
+  std::vector<std::string> program;
 };
 
 /// Prints to stdout and returns an exit code, or throws.
@@ -29,6 +33,6 @@ using command = int(const arguments& given, const reports& style);
 
 command doctor, devices;
 command list_toolkits, explain_toolkits, use_toolkit, install_toolkit, remove_toolkit;
-command show_cache, trim_cache, clear_cache;
+command show_cache, trim_cache, clear_cache, precompile;
 
 }  // namespace cupric::detail::cli

@@ -133,6 +133,19 @@ class json_style : public reports {
                   {"free_bytes", or_null(state.free)},
                   {"deleted_bytes", state.deleted_bytes.value_or(0)}});
   }
+
+  std::string precompiled(const std::string& folder,
+                          const std::vector<precompiled_set>& sets) const override {
+    json listed = json::array();
+    for (const auto& [set, kernels, bytes] : sets) {
+      listed.push_back({{"target", set.target},
+                        {"cuda", set.cuda_major},
+                        {"cupric", set.library_version},
+                        {"kernels", kernels},
+                        {"bytes", bytes}});
+    }
+    return print({{"folder", folder}, {"sets", listed}});
+  }
 };
 
 }  // namespace

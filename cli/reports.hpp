@@ -4,6 +4,7 @@
 #include "report/checkup.hpp"
 #include "toolkit/install.hpp"
 #include "toolkit/selection.hpp"
+#include "toolkit/shipped.hpp"
 
 namespace cupric::detail::cli {
 
@@ -39,6 +40,12 @@ struct cache_report {
   std::optional<std::uint64_t> deleted_bytes;
 };
 
+struct precompiled_set {
+  toolkit::shipped_set set;
+  std::uint64_t kernels = 0;
+  std::uint64_t bytes = 0;
+};
+
 class reports {
  public:
   virtual ~reports() = default;
@@ -53,6 +60,8 @@ class reports {
   virtual std::string installed(const std::optional<toolkit::install_outcome>& outcome) const = 0;
   virtual std::string removed(const toolkit::stored_toolkit& kit) const = 0;
   virtual std::string cache(const cache_report& state) const = 0;
+  virtual std::string precompiled(const std::string& folder,
+                                  const std::vector<precompiled_set>& sets) const = 0;
 };
 
 const reports& text_reports();

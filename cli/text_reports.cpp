@@ -126,6 +126,16 @@ class text_style : public reports {
                   "\nsize     ", format_bytes(state.bytes), "\nlimit    ", format_bytes(state.limit),
                   "\nfree     ", state.free ? format_bytes(*state.free) : "unknown", '\n');
   }
+
+  std::string precompiled(const std::string& folder,
+                          const std::vector<precompiled_set>& sets) const override {
+    std::string text = concat(folder, " holds\n");
+    for (const auto& [set, kernels, bytes] : sets) {
+      text += concat("  ", kernels, " kernels in ", format_bytes(bytes), " for ", set.target, ", from CUDA ",
+                     set.cuda_major, " and cupric ", set.library_version, '\n');
+    }
+    return text;
+  }
 };
 
 }  // namespace

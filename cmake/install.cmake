@@ -3,12 +3,13 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cupric)
 
 install(TARGETS cupric cupric_embed EXPORT cupric)
+install(TARGETS cupric_cli)
 install(DIRECTORY include/cupric TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 
 install(EXPORT cupric NAMESPACE cupric:: FILE cupric-targets.cmake DESTINATION ${package_folder})
 install(FILES cmake/cupric-config.cmake cmake/cupric_device_code.cmake DESTINATION ${package_folder})
-write_basic_package_version_file(cupric-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(cupric-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/cupric-config-version.cmake DESTINATION ${package_folder})
 
 # The paths are relative to the file itself, so that the prefix can be chosen or moved after configuring.

@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 add_executable(cupric_embed main.cpp ../src/jit/outline.cpp ../src/jit/tokens.cpp)
 add_executable(cupric::embed ALIAS cupric_embed)
 target_link_libraries(cupric_embed PRIVATE cupric_base CLI11::CLI11)

@@ -4,8 +4,10 @@ add_library(cupric::cupric ALIAS cupric)
 target_compile_features(cupric PUBLIC cxx_std_20)
 target_include_directories(cupric PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-set_target_properties(cupric PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_options(cupric PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(cupric PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} LINK_DEPENDS ${exports})
+target_link_options(cupric PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions LINKER:--version-script=${exports})
 
 function(cupric_layer name)
   add_library(cupric_${name} OBJECT ${ARGN})
@@ -34,7 +36,7 @@ foreach(layer base toolkit runtime jit expr gpu cpu exec ops vendor interop repo
 endforeach()
 
 # The toolkit layer mostly builds messages, once, and optimising that for speed takes long.
-target_compile_options(cupric_toolkit PRIVATE $<$<CONFIG:Release>:-Os> $<$<CONFIG:Sanitized>:-O0>)
+target_compile_options(cupric_toolkit PRIVATE $<$<CONFIG:Release>:-Os> $<$<CONFIG:Sanitized,Threads>:-O0>)
 
 find_package(Threads REQUIRED)
 target_link_libraries(cupric_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
@@ -42,17 +44,14 @@ target_link_libraries(cupric_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 find_path(XXHASH_INCLUDE_DIR xxhash.h)
 find_path(SLEEF_INCLUDE_DIR sleef.h)
 find_library(SLEEF_LIBRARY sleef)
-if(NOT XXHASH_INCLUDE_DIR OR NOT SLEEF_INCLUDE_DIR OR NOT SLEEF_LIBRARY)
-  message(FATAL_ERROR "cupric needs SLEEF and xxHash. On Debian: apt-get install libsleef-dev libxxhash-dev")
-endif()
+cupric_require(libxxhash-dev XXHASH_INCLUDE_DIR)
+cupric_require(libsleef-dev SLEEF_INCLUDE_DIR SLEEF_LIBRARY)
 target_include_directories(cupric_jit SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(cupric PRIVATE ${SLEEF_LIBRARY})
 
 find_path(HIGHWAY_INCLUDE_DIR hwy/contrib/sort/vqsort.h)
 find_library(HIGHWAY_SORT_LIBRARY hwy_contrib)
-if(NOT HIGHWAY_INCLUDE_DIR OR NOT HIGHWAY_SORT_LIBRARY)
-  message(FATAL_ERROR "cupric needs Highway's sort. On Debian: apt-get install libhwy-dev")
-endif()
+cupric_require(libhwy-dev HIGHWAY_INCLUDE_DIR HIGHWAY_SORT_LIBRARY)
 target_include_directories(cupric_cpu SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 target_link_libraries(cupric PRIVATE ${HIGHWAY_SORT_LIBRARY})
 
@@ -60,9 +59,9 @@ set_source_files_properties(cpu/thread_indices.cpp PROPERTIES COMPILE_OPTIONS -g
 
 # Only its context switch is used, so it is linked in and hidden.
 set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost CONFIG REQUIRED COMPONENTS context)
+find_package(Boost CONFIG QUIET COMPONENTS context)
+cupric_require(libboost-context-dev Boost_FOUND)
 target_link_libraries(cupric_cpu PUBLIC Boost::context)
-target_link_options(cupric PRIVATE LINKER:--exclude-libs,ALL)
 
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/device/*)
 foreach(header half kernel kernel/collectives kernel/extra_atomics kernel/span random/philox
@@ -95,9 +94,8 @@ endif()
 # Debian 12 has pocketfft's header only inside gemmi-dev.
 find_path(POCKETFFT_INCLUDE_DIR pocketfft_hdronly.h PATH_SUFFIXES pocketfft gemmi/third_party)
 find_path(EIGEN_INCLUDE_DIR Eigen/SparseCore PATH_SUFFIXES eigen3)
-if(NOT POCKETFFT_INCLUDE_DIR OR NOT EIGEN_INCLUDE_DIR)
-  message(FATAL_ERROR "cupric needs pocketfft and Eigen. On Debian: apt-get install gemmi-dev libeigen3-dev")
-endif()
+cupric_require(gemmi-dev POCKETFFT_INCLUDE_DIR)
+cupric_require(libeigen3-dev EIGEN_INCLUDE_DIR)
 target_include_directories(cupric_vendor SYSTEM PRIVATE ${POCKETFFT_INCLUDE_DIR} ${EIGEN_INCLUDE_DIR})
 set_source_files_properties(vendor/fft/pocketfft.cpp vendor/sparse/eigen.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>$<$<CONFIG:Sanitized>:-O0>")
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>$<$<CONFIG:Sanitized,Threads>:-O0>")

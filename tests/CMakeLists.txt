@@ -1,4 +1,5 @@
-find_package(GTest REQUIRED)
+find_package(GTest QUIET)
+cupric_require(libgtest-dev GTest_FOUND)
 include(GoogleTest)
 
 # The scalar reference does the heavy work of the tests, so only it is optimised.
@@ -33,7 +34,8 @@ cupric_diagnostic_test(launch MUTABLE_EXPR "an expr is read-only")
 cupric_diagnostic_test(launch OVERLOADED "static_cast picks one")
 
 # Every C++ example in the manual is a test.
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 QUIET COMPONENTS Interpreter)
+cupric_require(python3 Python3_FOUND)
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set(extractor ${CMAKE_CURRENT_SOURCE_DIR}/docs/extract_examples.py)
 add_custom_command(OUTPUT doc_examples.cpp doc_examples.cuh DEPENDS ${extractor} ${pages}
@@ -49,7 +51,9 @@ add_test(NAME Install.ServesCMakeAndPkgConfig
                  ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
 add_subdirectory(algorithms)
 add_subdirectory(apis)
+add_subdirectory(endurance)
 add_subdirectory(files)
 add_subdirectory(kernels)
+add_subdirectory(mpi)
 add_subdirectory(toolkit)
 add_subdirectory(vendor)

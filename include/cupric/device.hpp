@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cupric/detail/api.hpp"
+#include "cupric/detail/version_check.hpp"
 
 namespace cupric {
 

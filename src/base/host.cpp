@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/folders.hpp"
 #include "base/text.hpp"
 
 namespace cupric::detail::os {
@@ -80,6 +81,8 @@ const void* binary_holding(const void* address) {
   dladdr(address, &found);
   return found.dli_fbase;
 }
+
+std::string program_path() { return real_path("/proc/self/exe"); }
 
 int process_id() { return getpid(); }
 

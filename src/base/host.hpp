@@ -26,6 +26,8 @@ void free_pages(void* pages, std::size_t bytes);
 /// Tells programs and shared libraries apart: the start of the one that an address is in.
 const void* binary_holding(const void* address);
 
+/// The real path of the program that this process runs.
+std::string program_path();
 int process_id();
 /// Registers what to run before a fork, and after it in the parent and in the child.
 void around_fork(void (*before)(), void (*in_parent)(), void (*in_child)());

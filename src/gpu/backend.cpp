@@ -9,6 +9,7 @@
 #include "gpu/generator.hpp"
 #include "jit/build.hpp"
 #include "jit/module.hpp"
+#include "toolkit/releases.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
@@ -50,8 +51,7 @@ generated_kernel& kernel_for(gpu_context& gpu, const step& work, const variant& 
   write_kernel_key(key, work, form);
   if (const auto known = loaded.find(key); known != loaded.end()) return known->second;
   const new_kernels needed(work, follow, gpu.most_shared_bytes(), loaded);
-  std::vector<jit::binary> built =
-      jit::build_together(toolkit::compiler_for_card(gpu.place().index()), needed.programs);
+  std::vector<jit::binary> built = jit::build_together_for_card(gpu.place().index(), needed.programs);
   for (std::size_t index = 0; index < built.size(); ++index)
     loaded.try_emplace(needed.keys[index], gpu, std::move(built[index]), needed.programs[index]);
   return loaded.at(needed.keys[0]);
@@ -103,7 +103,7 @@ void verify(const step& work, std::span<const step> follow) {
   const toolkit::compiler* compiler = jit::verifying_compiler();
   if (compiler == nullptr) return;
   static auto& verified = *new std::unordered_set<std::string>;
-  const new_kernels needed(work, follow, largest_shared_memory, verified);
+  const new_kernels needed(work, follow, toolkit::shared_bytes_per_block(compiler->capability), verified);
   jit::build_together(*compiler, needed.programs);
   verified.insert(needed.keys.begin(), needed.keys.end());
 }

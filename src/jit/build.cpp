@@ -1,5 +1,6 @@
 #include "jit/build.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <chrono>
@@ -14,6 +15,7 @@
 #include "jit/disk_cache.hpp"
 #include "jit/embedded_headers.hpp"
 #include "runtime/profiler.hpp"
+#include "toolkit/shipped.hpp"
 
 namespace cupric::detail::jit {
 namespace {
@@ -25,15 +27,21 @@ std::string digest_of_headers() {
   return digest(all);
 }
 
-/// Everything that decides NVRTC's output.
-std::string cache_key(const toolkit::compiler& compiler, const program& code) {
+std::string key_of(const program& code, std::string_view settings) {
   static const auto& headers = *new std::string(digest_of_headers());
-  std::string all =
-      concat(headers, '\0', compiler.version, '\0', join(options_for(compiler, code), "\n"), '\0',
-             os::environment("NVRTC_APPEND_FLAGS").value_or(""), '\0', code.entry, '\0', code.source);
+  std::string all = concat(headers, '\0', settings, '\0', code.entry, '\0', code.source);
   for (const program::header& header : code.headers) all += concat('\0', header.name, '\0', header.text);
   return digest(all);
 }
+
+/// Everything that decides NVRTC's output.
+std::string cache_key(const toolkit::compiler& compiler, const program& code) {
+  return key_of(code, concat(compiler.version, '\0', join(options_for(compiler, code), "\n"), '\0',
+                             os::environment("NVRTC_APPEND_FLAGS").value_or("")));
+}
+
+/// Everything that decides what a kernel means, and nothing of the machine that compiled it.
+std::string shipping_key(const program& code) { return key_of(code, code.contract ? "contracted" : "exact"); }
 
 /// PTX declares a variable as `.visible .global .align 4 .u32 name = 5;`, or with `.const`.
 std::vector<binary::variable> variables_used(const std::string& ptx) {
@@ -75,6 +83,33 @@ compute_capability parse_architecture(const std::string& text) {
     throw error(concat("CUPRIC_VERIFY is \"", text, "\"; set it to an architecture such as sm_90"));
   }
   return {number / 10, number % 10};
+}
+
+const std::optional<std::string>& precompile_folder() {
+  static const auto& folder = *new std::optional(os::environment("CUPRIC_PRECOMPILE_DIR"));
+  return folder;
+}
+
+void keep_for_shipping(const toolkit::compiler& compiler, const program& code, const binary& built) {
+  if (!precompile_folder()) return;
+  disk_cache set(toolkit::shipped_folder_for(*precompile_folder(), compiler));
+  if (!set.store(shipping_key(code), packed(built))) {
+    throw error(concat("cannot write ", code.name, " to ", set.folder().string(),
+                       "; precompile into a folder that you can write, on a disk with room"));
+  }
+}
+
+std::optional<binary> find_shipped(int card, const program& code) {
+  // A run that collects kernels must meet them all.
+  if (precompile_folder()) return std::nullopt;
+  for (const toolkit::shipped_set& set : toolkit::shipped_sets_for_card(card)) {
+    if (const auto bytes = disk_cache(set.folder).find(shipping_key(code))) {
+      ++counters.kernels_needed;
+      log(topic::jit, "found ", code.name, " in ", set.folder);
+      return unpacked(*bytes);
+    }
+  }
+  return std::nullopt;
 }
 
 struct compile_job {
@@ -123,6 +158,7 @@ std::vector<binary> build_together(const toolkit::compiler& compiler, std::span<
     if (const auto bytes = cache.find(key)) {
       log(topic::jit, "found ", code.name, " in the cache as ", key);
       binaries[index] = unpacked(*bytes);
+      keep_for_shipping(compiler, code, binaries[index]);
     } else {
       jobs.push_back({&code, std::move(key), &binaries[index]});
       names.push_back(code.name);
@@ -139,12 +175,32 @@ std::vector<binary> build_together(const toolkit::compiler& compiler, std::span<
     log(topic::jit, "compiled ", job.code->name, " for ", compiler.target, " in ", job.taken.count(),
         " ms as ", job.key);
     cache.store(job.key, packed(*job.built));
+    keep_for_shipping(compiler, *job.code, *job.built);
   }
   return binaries;
 }
 
 binary build(const toolkit::compiler& compiler, const program& code) {
   return std::move(build_together(compiler, {&code, 1})[0]);
+}
+
+std::vector<binary> build_together_for_card(int index, std::span<const program> programs) {
+  std::vector<binary> binaries;
+  for (const program& code : programs) {
+    std::optional<binary> shipped = find_shipped(index, code);
+    if (!shipped) {
+      const toolkit::compiler& compiler = toolkit::compiler_for_unshipped(index, code.name);
+      std::ranges::move(build_together(compiler, programs.subspan(binaries.size())),
+                        std::back_inserter(binaries));
+      break;
+    }
+    binaries.push_back(std::move(*shipped));
+  }
+  return binaries;
+}
+
+binary build_for_card(int index, const program& code) {
+  return std::move(build_together_for_card(index, {&code, 1})[0]);
 }
 
 const toolkit::compiler* verifying_compiler() {

@@ -26,6 +26,10 @@ binary build(const toolkit::compiler& compiler, const program& code);
 /// Compiles side by side those that the cache lacks.
 std::vector<binary> build_together(const toolkit::compiler& compiler, std::span<const program> programs);
 
+/// For a card of this machine. Only a kernel that was not shipped with the program needs a toolkit.
+binary build_for_card(int index, const program& code);
+std::vector<binary> build_together_for_card(int index, std::span<const program> programs);
+
 /// The compiler for the card that `CUPRIC_VERIFY` names, or null without it.
 const toolkit::compiler* verifying_compiler();
 

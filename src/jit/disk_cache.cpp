@@ -64,8 +64,8 @@ disk_cache disk_cache::from_environment() {
   const fs::path root = cache_root();
   const auto limit_kb = os::environment_count("CUPRIC_CACHE_LIMIT_KB", 0, std::int64_t{1} << 40);
   std::error_code ignored;
-  return {root.empty() ? root : fs::absolute(root / "kernels-v1", ignored),
-          static_cast<std::uint64_t>(limit_kb.value_or(default_limit_kb)) << 10};
+  return disk_cache(root.empty() ? root : fs::absolute(root / "kernels-v1", ignored),
+                    static_cast<std::uint64_t>(limit_kb.value_or(default_limit_kb)) << 10);
 }
 
 fs::path disk_cache::entry(std::string_view key) const { return folder_ / concat(key, ".kernel"); }
@@ -89,9 +89,9 @@ std::optional<std::string> disk_cache::find(std::string_view key) const {
   return std::nullopt;
 }
 
-void disk_cache::store(std::string_view key, std::string_view contents) {
+bool disk_cache::store(std::string_view key, std::string_view contents) {
   const std::uint64_t size = header_size + contents.size();
-  if (folder_.empty() || size > std::min(limit_, largest_entry)) return;
+  if (folder_.empty() || size > std::min(limit_, largest_entry)) return false;
   if (size > allowance_) {
     // Measuring again after a sixteenth of the limit keeps the overshoot small when processes share it.
     allowance_ = std::max(size, limit_ / 16);
@@ -108,10 +108,10 @@ void disk_cache::store(std::string_view key, std::string_view contents) {
   out << header(key, contents) << contents;
   out.close();
   if (out) fs::rename(partial, entry(key), failed);
-  if (!out || failed) {
-    log(topic::jit, "cannot write to ", folder_.string(), "; the kernel will be compiled again next time");
-    fs::remove(partial, failed);
-  }
+  if (out && !failed) return true;
+  log(topic::jit, "cannot write to ", folder_.string(), "; the kernel will be compiled again next time");
+  fs::remove(partial, failed);
+  return false;
 }
 
 disk_cache::usage disk_cache::measure() const { return total(list(folder_, ".kernel")); }

@@ -19,7 +19,8 @@ class disk_cache {
 
   /// As `CUPRIC_CACHE_DIR` and `CUPRIC_CACHE_LIMIT_KB` say.
   static disk_cache from_environment();
-  disk_cache(std::filesystem::path folder, std::uint64_t limit) : folder_(std::move(folder)), limit_(limit) {}
+  explicit disk_cache(std::filesystem::path folder, std::uint64_t limit = unlimited)
+      : folder_(std::move(folder)), limit_(limit), allowance_(limit == unlimited ? limit : 0) {}
 
   /// Empty if there is nowhere to keep a cache.
   const std::filesystem::path& folder() const { return folder_; }
@@ -27,19 +28,22 @@ class disk_cache {
 
   /// `key` is a digest.
   std::optional<std::string> find(std::string_view key) const;
-  void store(std::string_view key, std::string_view contents);
+  /// Says whether it could.
+  bool store(std::string_view key, std::string_view contents);
 
   usage measure() const;
   /// Removes the entries unused for longest until at most `bytes` remain, and says what does.
   usage trim(std::uint64_t bytes) const;
 
  private:
+  static constexpr std::uint64_t unlimited = UINT64_MAX;
+
   std::filesystem::path entry(std::string_view key) const;
 
   std::filesystem::path folder_;
   std::uint64_t limit_;
   /// What this process may still add before it measures the folder again.
-  std::uint64_t allowance_ = 0;
+  std::uint64_t allowance_;
 };
 
 }  // namespace cupric::detail::jit

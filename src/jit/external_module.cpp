@@ -110,8 +110,7 @@ external_module& external_module::checked_and_kept(external_module made) {
 
 const loaded_module& external_module::on(gpu_context& gpu) {
   if (const auto known = loaded_.find(&gpu); known != loaded_.end()) return known->second;
-  binary built =
-      image_.empty() ? build(toolkit::compiler_for_card(gpu.place().index()), code_) : binary{image_, {}, {}};
+  binary built = image_.empty() ? build_for_card(gpu.place().index(), code_) : binary{image_, {}, {}};
   return loaded_.try_emplace(&gpu, gpu, std::move(built), origin_).first->second;
 }
 

@@ -53,7 +53,7 @@ loaded_module::loaded_module(gpu_context& gpu, binary code, std::string name)
 }
 
 loaded_module::loaded_module(gpu_context& gpu, const program& code)
-    : loaded_module(gpu, build(toolkit::compiler_for_card(gpu.place().index()), code), code.name) {}
+    : loaded_module(gpu, build_for_card(gpu.place().index(), code), code.name) {}
 
 std::span<std::byte> loaded_module::global(const std::string& symbol) const {
   void* address = nullptr;

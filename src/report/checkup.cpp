@@ -5,8 +5,8 @@
 #include "base/folders.hpp"
 #include "base/host.hpp"
 #include "base/text.hpp"
+#include "base/version.hpp"
 #include "cupric/error.hpp"
-#include "cupric/version.hpp"
 #include "cupric/versioninfo.hpp"
 #include "report/runtime_checks.hpp"
 #include "toolkit/discovery.hpp"
@@ -169,10 +169,6 @@ std::string format(const checkup& result, bool colour) {
     if (!item.cure.empty()) text += concat(padded("", 18), "cure: ", item.cure, '\n');
   }
   return text;
-}
-
-std::string library_version() {
-  return concat(CUPRIC_VERSION_MAJOR, '.', CUPRIC_VERSION_MINOR, '.', CUPRIC_VERSION_PATCH);
 }
 
 }  // namespace cupric::detail::report

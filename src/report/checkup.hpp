@@ -32,6 +32,4 @@ checkup examine_machine();
 /// `colour` adds a terminal's escape codes.
 std::string format(const checkup& result, bool colour);
 
-std::string library_version();
-
 }  // namespace cupric::detail::report

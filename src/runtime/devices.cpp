@@ -12,8 +12,8 @@
 #include "cupric/error.hpp"
 #include "runtime/faults.hpp"
 #include "runtime/gpu_context.hpp"
-#include "toolkit/compiler.hpp"
 #include "toolkit/driver.hpp"
+#include "toolkit/shipped.hpp"
 
 namespace cupric {
 
@@ -82,7 +82,7 @@ device device::gpu(int index) {
     for (int each = 0; each < card_count(); ++each) valid.push_back(to_text(device(each)));
     throw driver_error(concat("there is no gpu:", index, "; the devices are ", join(valid, ", ")));
   }
-  toolkit::compiler_for_card(index);
+  toolkit::require_kernels_for_card(index);
   return device(index);
 }
 

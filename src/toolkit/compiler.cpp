@@ -68,8 +68,9 @@ snapshot survey_cards() { return with_driver(discover(this_machine()), driver())
 
 compiler compiler_of(const selection& current, std::size_t index) {
   const found_toolkit& kit = *current.winner();
-  return {current.nvrtc, 1000 * kit.version.major + 10 * kit.version.minor, current.target(index),
-          kit.include_folders, kit.program_folders};
+  return {current.nvrtc,         1000 * kit.version.major + 10 * kit.version.minor,
+          current.target(index), kit.include_folders,
+          kit.program_folders,   current.found.cards.at(index).capability};
 }
 
 // The store's copy of the same release takes over. The choice is not made afresh, since NVRTC is in use.

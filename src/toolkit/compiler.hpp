@@ -20,6 +20,8 @@ struct compiler {
   /// The toolkit's headers and programs, where it has them.
   std::vector<std::string> include_folders;
   std::vector<std::string> program_folders;
+  /// The card's.
+  compute_capability capability;
 };
 
 /// For a card of this machine. Throws `toolkit_error` with cause and cure.

@@ -78,6 +78,14 @@ const architecture* find_architecture(compute_capability capability) {
   return nullptr;
 }
 
+int shared_bytes_per_block(compute_capability capability) {
+  const auto [major, minor] = capability;
+  if (major < 7) return 48 << 10;
+  if (major == 7) return (minor < 5 ? 96 : 64) << 10;
+  if (major == 8) return (minor == 0 || minor == 7 ? 163 : 99) << 10;
+  return (major < 12 ? 227 : 99) << 10;
+}
+
 std::vector<compute_capability> capabilities_of(release version) {
   std::vector<compute_capability> served;
   for (const architecture& row : table) {

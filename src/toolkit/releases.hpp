@@ -41,6 +41,8 @@ struct architecture {
 /// By rising capability.
 std::span<const architecture> architectures();
 const architecture* find_architecture(compute_capability capability);
+/// The most shared memory that a block may ask for.
+int shared_bytes_per_block(compute_capability capability);
 /// What a release compiles for, according to the table.
 std::vector<compute_capability> capabilities_of(release version);
 /// The driver branch that came with a release: "R580".

@@ -1,5 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
 # A made-up machine with three cards. Its NVRTC is that of the toolkit's tests.
 set(machine ${CMAKE_CURRENT_BINARY_DIR}/three_cards)
 add_library(stand_in_cards SHARED stand_in/driver.cpp)
@@ -16,10 +14,11 @@ add_custom_command(TARGET stand_in_cards POST_BUILD WORKING_DIRECTORY ${machine}
 add_library(stand_in_nvtx_tool MODULE stand_in/nvtx_tool.cpp)
 set_target_properties(stand_in_nvtx_tool PROPERTIES OUTPUT_NAME nvtx_tool PREFIX "")
 
-add_executable(api_tests cards.cpp graphs.cpp interop.cpp memory.cpp profiler.cpp streams.cpp)
+add_executable(api_tests cards.cpp driver_failures.cpp graphs.cpp interop.cpp memory.cpp profiler.cpp shipping.cpp streams.cpp)
 target_link_libraries(api_tests PRIVATE cupric_test_support nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_precompile_headers(api_tests PRIVATE api_checks.hpp)
-add_dependencies(api_tests stand_in_cards stand_in_nvtx_tool)
+target_compile_definitions(api_tests PRIVATE CUPRIC_COMMAND="$<TARGET_FILE:cupric_cli>")
+add_dependencies(api_tests cupric_cli stand_in_cards stand_in_nvtx_tool)
 
 # Without these headers, the tests of raw calls and of NVTX are skipped.
 find_path(CUPRIC_CUDA_HEADERS cuda.h HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES include)

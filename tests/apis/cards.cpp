@@ -1,12 +1,10 @@
 // Several cards, and the exact order between streams, against the driver in stand_in/.
-#include <dlfcn.h>
-
 #include <cupric/dlpack.hpp>
 #include <cupric/raw.hpp>
 #include <mutex>
 #include <numeric>
 
-#include "api_checks.hpp"
+#include "three_cards.hpp"
 
 // Only declared, as by a header.
 int cuStreamCreateWithPriority(CUstream_st**, unsigned, int);
@@ -20,11 +18,6 @@ int cuFromTheFuture();
 namespace cupric::test {
 namespace {
 
-template <class... Arguments>
-int ask(const char* question, Arguments... arguments) {
-  void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-  return reinterpret_cast<int (*)(Arguments...)>(dlsym(driver, question))(arguments...);
-}
 int count(const char* name) { return ask("stand_in_count", name); }
 bool follows(CUstream_st* later, CUstream_st* earlier) {
   return ask("stand_in_follows", later, earlier) != 0;
@@ -37,22 +30,6 @@ array<float> pinned_counting(std::int64_t size) {
   for (std::int64_t at = 0; at < size; ++at) held.data()[at] = static_cast<float>(at);
   return numbers;
 }
-
-void run_with_three_cards(const std::string& program, const std::string& complaints = "") {
-  const std::string machine = beside_tests("three_cards");
-  SKIP_UNLESS(std::filesystem::exists(machine) && !on_gpu(), "needs the stand-in driver, and no real one");
-  const scratch_folder cache;
-  const outcome child = run_child(program, {{"LD_LIBRARY_PATH", machine},
-                                            {"CUPRIC_TOOLKIT", machine + "/toolkit"},
-                                            {"CUPRIC_CACHE_DIR", cache.path()},
-                                            {"CUPRIC_DEVICE", "gpu"}});
-  EXPECT_EQ(child.status, 0) << child.output;
-  EXPECT_EQ(child.output, complaints);
-}
-
-#define CARDS_TEST(name)                                  \
-  TEST(ThreeCards, name) { run_with_three_cards(#name); } \
-  CHILD_PROGRAM(name)
 
 CHILD_PROGRAM(race_behind_cuprics_back) {
   const auto memory = empty(2);

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
 #include <future>
@@ -210,12 +211,29 @@ TEST_F(KernelCache, StaysWithinItsLimit) {
   EXPECT_LE(total_bytes(), limit_kb * 1024);
 }
 
-TEST_F(KernelCache, IsSafeBetweenProcesses) {
+CHILD_PROGRAM(die_while_writing_a_kernel) {
+  current_device();
+  const rlimit no_core{}, part_of_a_kernel{1000, 1000};
+  setrlimit(RLIMIT_CORE, &no_core);
+  setrlimit(RLIMIT_FSIZE, &part_of_a_kernel);
+  EXPECT_EQ(sum(from_host({1.0, 2.0}) * 2).item(), 6);
+}
+
+TEST_F(KernelCache, IsSafeBetweenSixteenProcessesOfWhichSomeDie) {
   clear();
-  std::future<outcome> racers[4];
-  for (auto& racer : racers) racer = std::async(std::launch::async, [&] { return run(); });
-  for (auto& racer : racers) EXPECT_TRUE(succeeds(racer.get()));
-  EXPECT_EQ(files().size(), 3U);
+  std::future<outcome> racers[16];
+  for (int index = 0; index < 16; ++index) {
+    racers[index] = std::async(std::launch::async, [this, index] {
+      return run(index % 4 == 0 ? "die_while_writing_a_kernel" : "use_three_kernels");
+    });
+  }
+  for (int index = 0; index < 16; ++index) {
+    const outcome racer = racers[index].get();
+    EXPECT_EQ(racer.status, index % 4 == 0 ? 128 + SIGXFSZ : 0) << racer.output;
+  }
+  const std::vector<fs::path> left = files();
+  EXPECT_EQ(std::ranges::count(left, ".partial", &fs::path::extension), 4);
+  EXPECT_EQ(std::ranges::count(left, ".kernel", &fs::path::extension), 3);
   EXPECT_TRUE(succeeds(run(), {"compiled 0 of 3"}));
 }
 

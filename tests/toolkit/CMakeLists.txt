@@ -1,6 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
-
 # Real shared libraries under NVIDIA's sonames, so that the loader treats them as it would the originals.
 function(cupric_stand_in name source soname)
   add_library(stand_in_${name} SHARED stand_ins/${source}.cpp)

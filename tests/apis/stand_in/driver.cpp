@@ -48,19 +48,25 @@ int release(void* block) { return the.allocations.erase(static_cast<char*>(block
 
 }  // namespace
 
-#define CALL(name, parameters, ...)        \
+#define ASKED(name, parameters, ...)       \
   extern "C" int name parameters {         \
     const std::lock_guard lock(the.mutex); \
     __VA_ARGS__;                           \
     return 0;                              \
   }
+#define CALL(name, parameters, ...) \
+  ASKED(name, parameters, if (the.fails_now(#name)) return the.failure; __VA_ARGS__)
 #define LACK(name) \
   extern "C" int name() { return unsupported; }
 
 // What tests ask.
-CALL(stand_in_count, (const char* name), return the.counts[name])
-CALL(stand_in_follows, (stream * later, stream* earlier),
-     return named(later).clock[&named(earlier)] == named(earlier).clock[&named(earlier)])
+ASKED(stand_in_count, (const char* name), return the.counts[name])
+ASKED(stand_in_follows, (stream * later, stream* earlier),
+      return named(later).clock[&named(earlier)] == named(earlier).clock[&named(earlier)])
+ASKED(stand_in_allocations, (), return static_cast<int>(the.allocations.size()))
+ASKED(stand_in_fail_call, (int number, int status), the.calls_to_failure = number, the.failure = status)
+ASKED(stand_in_stop_failing, (const char** failed), the.calls_to_failure = 0,
+      *failed = std::exchange(the.failed_call, nullptr))
 
 // clang-format off
 CALL(cuInit, (unsigned), )
@@ -79,7 +85,7 @@ CALL(cuDevicePrimaryCtxRetain, (context** primary, int device), *primary = &the.
 CALL(cuCtxGetCurrent, (context** current), *current = contexts[depth])
 CALL(cuCtxSetCurrent, (context* current), contexts[depth] = current)
 CALL(cuCtxPushCurrent_v2, (context* current), contexts[++depth] = current)
-CALL(cuCtxPopCurrent_v2, (context** current), *current = contexts[depth--])
+ASKED(cuCtxPopCurrent_v2, (context** current), *current = contexts[depth--]; if (the.fails_now(__func__)) return the.failure)
 CALL(cuCtxGetDevice, (int* device), *device = card())
 CALL(cuCtxEnablePeerAccess, (context* peer, unsigned),
      if (the.counts[std::to_string(card()) + " reaches " + std::to_string(peer->card)]++ > 0) return 704)

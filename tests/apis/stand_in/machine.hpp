@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace stand_in {
@@ -63,6 +64,14 @@ struct machine {
   std::vector<memory_access> accesses;
   vector_clock host_clock;
   std::map<std::string, int> counts;
+  int calls_to_failure = 0, failure = 0;
+  const char* failed_call = nullptr;
+
+  bool fails_now(const char* call) {
+    if (calls_to_failure == 0 || --calls_to_failure > 0) return false;
+    failed_call = call;
+    return true;
+  }
 
   static void require(bool holds, const char* rule) {
     if (!holds) std::fprintf(stderr, "the stand-in driver saw %s\n", rule);

@@ -1,7 +1,10 @@
+#include <iostream>
+
 #include "kernels.cuh"
 
 int main() {
   const cupric::array<int> a = cupric::arange(5) * 2;
   cupric::launch<reverse>({.threads = 5, .shared_bytes = 5 * sizeof(int)}, a);
+  std::cout << a << " on " << a.device() << '\n';
   return a.to_vector() == std::vector{8, 6, 4, 2, 0} ? 0 : 1;
 }

@@ -1,0 +1,73 @@
+#include <iostream>
+
+#include "base/folders.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cupric/error.hpp"
+#include "jit/disk_cache.hpp"
+
+namespace cupric::detail::cli {
+namespace {
+
+using toolkit::strings;
+
+/// Finds it as a shell would.
+std::string path_of_program(const std::string& name) {
+  if (name.find('/') == std::string::npos) {
+    for (const std::string& folder : toolkit::this_machine().path_list("PATH")) {
+      if (std::string path = concat(folder, '/', name); os::is_program(path)) return path;
+    }
+  }
+  if (os::is_program(name)) return name;
+  throw usage_error(
+      concat("there is no program ", toolkit::as_typed(name), "; give its path, such as ./app"));
+}
+
+/// Without an architecture, on the GPU.
+void collect_kernels(const strings& command, const std::string& folder, const std::string& architecture) {
+  os::variable_map variables = toolkit::this_machine().variables;
+  variables["CUPRIC_PRECOMPILE_DIR"] = folder;
+  variables["CUPRIC_VERIFY"] = architecture;
+  if (!architecture.empty()) {
+    variables["CUPRIC_DEVICE"] = "cpu";
+  } else if (!variables["CUPRIC_DEVICE"].starts_with("gpu")) {
+    variables["CUPRIC_DEVICE"] = "gpu";
+  }
+  const os::child_result result = os::run_child(command, variables, true);
+  std::cerr << result.errors;
+  if (result.status == 0) return;
+  throw error(concat(command[0], " ended with status ", result.status, ", so ", folder, " may lack kernels; ",
+                     architecture.empty() ? "on a machine without a GPU, name the cards with --arch"
+                                          : concat("see that it runs with CUPRIC_VERIFY=", architecture)));
+}
+
+}  // namespace
+
+int precompile(const arguments& given, const reports& style) {
+  for (const std::string& name : given.architectures) {
+    if (!name.starts_with("sm_") || name.size() < 5 || name.find_first_not_of("0123456789", 3) != name.npos)
+      throw usage_error(concat('"', name, "\" is not an architecture; write capability 9.0 as sm_90"));
+  }
+  strings command = given.program;
+  command[0] = path_of_program(command[0]);
+  const std::string folder =
+      given.output_folder ? os::absolute_path(*given.output_folder) : os::real_path(command[0]) + ".kernels";
+  if (!os::can_write_in(folder))
+    throw error(concat("cannot write in ", folder, "; name another folder with --output"));
+
+  os::pass_interrupts_to_children();
+  for (const std::string& architecture : given.architectures.empty() ? strings{""} : given.architectures)
+    collect_kernels(command, folder, architecture);
+
+  std::vector<precompiled_set> sets;
+  for (const toolkit::shipped_set& set : toolkit::shipped_sets_in(folder)) {
+    const jit::disk_cache::usage held = jit::disk_cache(set.folder).measure();
+    sets.push_back({set, held.entries, held.bytes});
+  }
+  if (sets.empty())
+    throw error(concat(command[0], " needed no kernel; give it arguments with which it computes"));
+  std::cout << style.precompiled(folder, sets);
+  return success;
+}
+
+}  // namespace cupric::detail::cli

@@ -1,0 +1,3 @@
+#include "cupric/detail/version_check.hpp"
+
+const char CUPRIC_MATCHING_LIBRARY = 0;
