@@ -3,7 +3,7 @@ BUILD ?= build/release
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 
-.PHONY: all configure demo test install
+.PHONY: all configure demo test install site
 
 all: configure
 	cmake --build $(BUILD)
@@ -23,3 +23,9 @@ test: all
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
+
+site:
+	scripts/install-packages --site
+	rm -rf build/pages
+	scripts/site/pages.py build/pages
+	mkdocs build --quiet --config-file scripts/site/mkdocs.yml

@@ -19,6 +19,7 @@ struct histogram_options {
   std::optional<std::pair<double, double>> range = {};
 };
 
+/// What `histogram` gives.
 template <class Count>
 struct histogram_result {
   array<Count> counts;

@@ -6,12 +6,14 @@
 
 namespace cupric {
 
+/// What `unique_counts` gives.
 template <class T>
 struct unique_counts_result {
   array<T> values;
   array<std::int64_t> counts;
 };
 
+/// What `unique_inverse` gives.
 template <class T>
 struct unique_inverse_result {
   array<T> values;
@@ -19,6 +21,7 @@ struct unique_inverse_result {
   array<std::int64_t> inverse_indices;
 };
 
+/// What `unique_all` gives.
 template <class T>
 struct unique_all_result {
   array<T> values;

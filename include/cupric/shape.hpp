@@ -11,6 +11,7 @@
 
 namespace cupric {
 
+/// The most axes that an array can have.
 inline constexpr int max_rank = 8;
 
 namespace detail {

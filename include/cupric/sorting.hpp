@@ -33,12 +33,14 @@ struct searchsorted_options {
   cupric::side side = cupric::side::left;
 };
 
+/// What `sort_by_key` and `reduce_by_key` give.
 template <class Key, class Value>
 struct keys_and_values {
   array<Key> keys;
   array<Value> values;
 };
 
+/// What `top_k` gives.
 template <class T>
 struct top_k_result {
   array<T> values;

@@ -1,0 +1,19 @@
+site_name: cupric
+docs_dir: ../../build/pages
+site_dir: ../../build/site
+strict: true
+use_directory_urls: false
+theme:
+  name: readthedocs
+  navigation_depth: 2
+nav:
+  - Start: [index.md, building.md, installing.md, supported-cards.md, porting.md]
+  - Arrays: [arrays.md, algorithms.md, random.md, files.md, linalg.md, fft.md, sparse.md]
+  - Kernels and CUDA: [tutorial.md, kernels.md, apis.md, interop.md]
+  - Speed: [performance.md, profiling.md]
+  - Running elsewhere: [deploying.md, clusters.md, mpi.md]
+  - Help: [debugging.md, troubleshooting.md, command.md, limits.md, faq.md]
+  - Reference:
+      [reference-cupric.md, reference-random.md, reference-linalg.md, reference-fft.md, reference-sparse.md,
+       reference-mpi.md, reference-macros.md]
+  - Changing cupric: [contributing.md, architecture.md, testing.md]
