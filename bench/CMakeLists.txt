@@ -6,7 +6,7 @@ target_link_libraries(cupric_algorithm_bench PRIVATE cupric::cupric cupric_optio
 
 add_executable(cupric_sweep sweep.cpp)
 target_link_libraries(cupric_sweep PRIVATE cupric::cupric cupric_options)
-target_compile_options(cupric_sweep PRIVATE -O1)
+target_compile_options(cupric_sweep PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_executable(cupric_five_lines five_lines/cupric.cpp)
 target_link_libraries(cupric_five_lines PRIVATE cupric::cupric cupric_options)

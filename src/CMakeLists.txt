@@ -36,7 +36,9 @@ foreach(layer base toolkit runtime jit expr gpu cpu exec ops vendor interop repo
 endforeach()
 
 # The toolkit layer mostly builds messages, once, and optimising that for speed takes long.
-target_compile_options(cupric_toolkit PRIVATE $<$<CONFIG:Release>:-Os> $<$<CONFIG:Sanitized,Threads>:-O0>)
+target_compile_options(cupric_toolkit PRIVATE $<$<CONFIG:Release>:-Os>)
+# Instrumented code takes long to optimise, so only what tests spend their time in is.
+target_compile_options(cupric_cpu PRIVATE $<$<CONFIG:Sanitized,Threads>:-O1>)
 
 find_package(Threads REQUIRED)
 target_link_libraries(cupric_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
@@ -81,8 +83,8 @@ function(cupric_loops name)
   cupric_layer(${name}_loops cpu/simd_loops.cpp)
   target_include_directories(cupric_${name}_loops SYSTEM PRIVATE ${SLEEF_INCLUDE_DIR})
   target_compile_definitions(cupric_${name}_loops PRIVATE CUPRIC_ADD_LOOPS=add_${name}_loops)
-  target_compile_options(cupric_${name}_loops PRIVATE -O2 -fopenmp-simd -fno-math-errno -fno-trapping-math
-    $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed> ${ARGN})
+  target_compile_options(cupric_${name}_loops PRIVATE $<IF:$<CONFIG:Sanitized,Threads>,-O1,-O2>
+    -fopenmp-simd -fno-math-errno -fno-trapping-math $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed> ${ARGN})
 endfunction()
 cupric_loops(baseline -DCUPRIC_BASELINE_LOOPS)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -98,4 +100,4 @@ cupric_require(gemmi-dev POCKETFFT_INCLUDE_DIR)
 cupric_require(libeigen3-dev EIGEN_INCLUDE_DIR)
 target_include_directories(cupric_vendor SYSTEM PRIVATE ${POCKETFFT_INCLUDE_DIR} ${EIGEN_INCLUDE_DIR})
 set_source_files_properties(vendor/fft/pocketfft.cpp vendor/sparse/eigen.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>$<$<CONFIG:Sanitized,Threads>:-O0>")
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

@@ -8,6 +8,7 @@ add_library(cupric_test_support OBJECT ${support_sources})
 target_include_directories(cupric_test_support PUBLIC .)
 target_link_libraries(cupric_test_support PUBLIC cupric::cupric cupric_options GTest::gtest)
 target_compile_options(cupric_test_support PRIVATE -O1)
+target_compile_definitions(cupric_test_support PUBLIC $<$<CONFIG:Threads>:UNDER_THREAD_SANITIZER>)
 
 file(GLOB test_sources CONFIGURE_DEPENDS arrays/*.cpp)
 add_executable(cupric_tests ${test_sources})

@@ -32,6 +32,7 @@ fiber::fiber(void (*job)(void*), void* context)
   if (stack_ == nullptr)
     throw out_of_memory(
         "there is no memory for the stacks of a kernel's threads; launch fewer threads in each block");
+  if (__tsan_create_fiber) identity_ = __tsan_create_fiber(0);
   // Staggered, or the tops of all stacks would fall in the same cache sets.
   const lent_stack stack{stack_ + stack_size - stacks++ % 16 * 256};
   new (&inside_) boost::context::fiber(std::allocator_arg, stack,
@@ -46,6 +47,7 @@ fiber::fiber(void (*job)(void*), void* context)
 }
 
 fiber::~fiber() {
+  if (__tsan_destroy_fiber) __tsan_destroy_fiber(identity_);
   mark_usable(stack_, stack_size);
   os::free_pages(stack_, stack_size);
   --stacks;
@@ -54,6 +56,10 @@ fiber::~fiber() {
 void fiber::resume() {
   void* fake_stack = nullptr;
   if (__sanitizer_start_switch_fiber) __sanitizer_start_switch_fiber(&fake_stack, stack_, stack_size);
+  if (__tsan_switch_to_fiber) {
+    outer_identity_ = __tsan_get_current_fiber();
+    __tsan_switch_to_fiber(identity_, 0);
+  }
   inside_ = std::move(inside_).resume();
   if (__sanitizer_finish_switch_fiber) __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
 }
@@ -62,6 +68,7 @@ void fiber::suspend() {
   void* fake_stack = nullptr;
   if (__sanitizer_start_switch_fiber)
     __sanitizer_start_switch_fiber(&fake_stack, outer_stack_, outer_stack_size_);
+  if (__tsan_switch_to_fiber) __tsan_switch_to_fiber(outer_identity_, 0);
   outside_ = std::move(outside_).resume();
   arrive(fake_stack);
 }

@@ -30,6 +30,9 @@ class fiber {
   boost::context::fiber outside_;
   const void* outer_stack_ = nullptr;
   std::size_t outer_stack_size_ = 0;
+  // ThreadSanitizer's names for this stack and for the resumer's.
+  void* identity_ = nullptr;
+  void* outer_identity_ = nullptr;
 };
 
 }  // namespace cupric::detail::cpu

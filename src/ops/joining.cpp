@@ -79,6 +79,7 @@ std::vector<handle> unstacked(const argument& x, std::int64_t named_axis) {
   const handle source = graph::take(x);
   const int axis = checked_axis(named_axis, source->extents.size());
   std::vector<handle> parts;
+  parts.reserve(source->extents[axis]);
   for (std::int64_t position = 0; position < source->extents[axis]; ++position)
     parts.push_back(build::reshape(build::narrow(source, axis, position, 1),
                                    build::splice(source->extents, axis, 1, {})));
@@ -96,6 +97,7 @@ std::vector<handle> split_evenly(const argument& x, std::int64_t count, std::int
                              ", or list the positions to cut at"));
   }
   std::vector<handle> parts;
+  parts.reserve(count);
   for (std::int64_t part = 0; part < count; ++part)
     parts.push_back(build::narrow(source, axis, part * (extent / count), extent / count));
   return parts;

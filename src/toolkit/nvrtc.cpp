@@ -73,8 +73,9 @@ std::string try_compiling(const os::shared_library& nvrtc, const std::string& ta
     log_size(program, &size);
     std::string text(size + 1, '\0');
     get_log(program, text.data());
-    problem = concat("NVRTC failed with status ", status, " for ", target, ": ",
-                     join(split(text.c_str(), '\n'), " "));
+    text.resize(text.find('\0'));
+    problem =
+        concat("NVRTC failed with status ", status, " for ", target, ": ", join(split(text, '\n'), " "));
   }
   destroy(&program);
   return problem;

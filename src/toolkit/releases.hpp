@@ -16,7 +16,6 @@ namespace cupric::detail::toolkit {
 struct release {
   int major = 0;
   int minor = 0;
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison that this generates.
   friend auto operator<=>(const release&, const release&) = default;
 };
 

@@ -10,7 +10,7 @@ TEST(BadInput, ShapesThatDoNotBroadcast) {
   EXPECT_REFUSED(shape_error, where(a > 0, 1, b), "(2, 3)", "(4,)");
   EXPECT_REFUSED(shape_error, fma(a, a, b), "(2, 3)", "(4,)");
   EXPECT_REFUSED(shape_error, cu::allclose(a, b), "(2, 3)", "(4,)");
-  EXPECT_REFUSED(shape_error, cu::map([](auto u, auto) { return u; }, a, b), "(2, 3)", "(4,)");
+  EXPECT_REFUSED(shape_error, cu::map([](auto u, const auto&) { return u; }, a, b), "(2, 3)", "(4,)");
   EXPECT_REFUSED(shape_error, a + cu::zeros(0), "(2, 3)", "(0,)");
   EXPECT_REFUSED(shape_error, cu::broadcast_to(a, {2, 1}), "(2, 3)", "(2, 1)");
   EXPECT_REFUSED(shape_error, cu::broadcast_to(a, 3), "(2, 3)", "(3,)");

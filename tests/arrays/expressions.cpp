@@ -267,14 +267,14 @@ TEST(Map, TracesALambdaIntoOneKernel) {
 
 TEST(Map, GivesEveryResultTheWholeShape) {
   const auto [first, constant] =
-      cu::map([](auto u, auto) { return std::tuple(u, 7); }, counting(2), counting({2, 1}));
+      cu::map([](const auto& u, const auto&) { return std::tuple(u, 7); }, counting(2), counting({2, 1}));
   EXPECT_TRUE(holds(first, {2, 2}, {0, 1, 0, 1}));
   EXPECT_TRUE(holds(constant, {2, 2}, {7, 7, 7, 7}));
 }
 
 TEST(Map, AssignmentComputesAgainAfterALambdaThrows) {
   const auto a = counting(2);
-  EXPECT_REFUSED(index_error, cu::map([](auto u) { return u(2); }, a), "2");
+  EXPECT_REFUSED(index_error, cu::map([](const auto& u) { return u(2); }, a), "2");
   auto e = a + 1;
   EXPECT_EQ(steps_of([&] { e = e * 2; }), 1);
 }

@@ -73,7 +73,7 @@ TEST(Repeatability, BitsDoNotDependOnTheRunOrTheCoreCount) {
 
 struct used_at_exit {
   array<float> values;
-  ~used_at_exit() { std::cout << "at exit: " << cu::sum(values + 1).item() << std::endl; }
+  ~used_at_exit() { std::cout << "at exit: " << cu::sum(values + 1).item() << '\n' << std::flush; }
 };
 
 CHILD_PROGRAM(keep_arrays_in_statics) {

@@ -9,7 +9,7 @@ namespace {
 constinit thread_local std::int64_t allocations_to_failure = 0;
 constinit std::atomic<std::int64_t> live_allocations = 0;
 
-void* allocate_or_null(std::size_t bytes) noexcept {
+[[maybe_unused]] void* allocate_or_null(std::size_t bytes) noexcept {
   if (allocations_to_failure > 0 && --allocations_to_failure == 0) return nullptr;
   ++live_allocations;
   return std::malloc(bytes);
@@ -17,6 +17,7 @@ void* allocate_or_null(std::size_t bytes) noexcept {
 
 }  // namespace
 
+#ifndef UNDER_THREAD_SANITIZER
 void* operator new(std::size_t bytes) {
   if (void* memory = allocate_or_null(bytes)) return memory;
   throw std::bad_alloc();
@@ -27,6 +28,7 @@ void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return a
   std::free(memory);
 }
 void operator delete(void* memory, std::size_t) noexcept { operator delete(memory); }
+#endif
 
 namespace cupric::test {
 namespace {
@@ -72,6 +74,9 @@ TEST_F(AllocationFailures, OfAnArrayHarmNothing) {
 }
 
 TEST_F(AllocationFailures, OfTheHostsHeapHarmNothing) {
+#ifdef UNDER_THREAD_SANITIZER
+  GTEST_SKIP() << "ThreadSanitizer's operator new cannot be replaced";
+#endif
   const auto fail_each_in_turn = [&] {
     int refusals = 0;
     for (std::int64_t number = 1;; ++number) {

@@ -183,6 +183,9 @@ CHILD_PROGRAM(stream_large_files) {
 }
 
 TEST(Npy, HostMemoryDoesNotGrowWithTheFile) {
+#ifdef UNDER_THREAD_SANITIZER
+  GTEST_SKIP() << "ThreadSanitizer's own memory grows with the array";
+#endif
   // A compiler's memory, and a sanitizer's store of freed blocks, would hide what is measured.
   const outcome child =
       run_child("stream_large_files", {{"CUPRIC_VERIFY", ""}, {"ASAN_OPTIONS", "quarantine_size_mb=1"}});

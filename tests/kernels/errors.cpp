@@ -35,7 +35,7 @@ CUPRIC_DEVICE_CODE(
 CUPRIC_DEVICE_CODE(
   __global__ void some_wait(int* out) {
     if (threadIdx.x < 5) __syncthreads();
-    out[threadIdx.x] = 1;
+    atomicExch(&out[threadIdx.x], 1);
   }
 
   __global__ void shuffle_or_wait(int* out) {

@@ -12,7 +12,7 @@ if(CUPRIC_NCCL_HEADERS AND CUPRIC_CUDA_HEADERS)
   add_library(stand_in_nccl SHARED stand_in_nccl.cpp)
   target_include_directories(stand_in_nccl SYSTEM PRIVATE ${CUPRIC_NCCL_HEADERS} ${CUPRIC_CUDA_HEADERS})
   target_link_libraries(stand_in_nccl PRIVATE cupric_options MPI::MPI_CXX)
-  target_compile_options(stand_in_nccl PRIVATE -O0)
+  target_compile_options(stand_in_nccl PRIVATE -O0 $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   set_target_properties(stand_in_nccl PROPERTIES OUTPUT_NAME nccl SUFFIX .so.2)
   set(machine ${CMAKE_CURRENT_BINARY_DIR}/../apis/three_cards)
   cupric_mpi_test(Ranks.OnThreeCards 3 mpi_checks ARGUMENTS --gtest_brief=1 ENVIRONMENT

@@ -149,6 +149,7 @@ handle wire::all_gather(const handle& x, const std::vector<std::int64_t>& rows) 
   shape extents = x->extents;
   extents[0] = 0;
   std::vector<std::int64_t> starts;
+  starts.reserve(rows.size());
   for (const std::int64_t count : rows) starts.push_back(std::exchange(extents[0], extents[0] + count));
   const handle carried = room(x->type, extents, *x->place);
   copy_between(part_of(carried, 0, starts[host_.rank], rows[host_.rank]), x);
@@ -157,6 +158,7 @@ handle wire::all_gather(const handle& x, const std::vector<std::int64_t>& rows) 
     const piece whole = lent.lend(carried, true, 0);
     const std::int64_t row_bytes = whole.bytes / extents[0];
     std::vector<piece> parts;
+    parts.reserve(host_.size);
     for (int rank = 0; rank < host_.size; ++rank)
       parts.push_back({whole.data + starts[rank] * row_bytes, rows[rank] * row_bytes, rank});
     if (whole.bytes <= largest_piece) {
