@@ -50,6 +50,13 @@ add_test(NAME Install.ServesCMakeAndPkgConfig
          COMMAND ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER}
                  "CXXFLAGS=${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}"
                  ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
+
+# Every public header, without a warning, under a compiler that builds nothing else here.
+find_program(CUPRIC_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
+add_test(NAME Headers.CompileUnderNvcc COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/under_nvcc ${CUPRIC_NVCC}
+                                               ${MPI_CXX_INCLUDE_DIRS})
+set_tests_properties(Headers.CompileUnderNvcc PROPERTIES SKIP_RETURN_CODE 77)
+
 add_subdirectory(algorithms)
 add_subdirectory(apis)
 add_subdirectory(endurance)

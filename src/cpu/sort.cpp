@@ -9,6 +9,7 @@
 #include <deque>
 #include <numeric>
 
+#include "cpu/shared_sort.hpp"
 #include "cpu/tasks.hpp"
 #include "cpu/thread_exit.hpp"
 #include "cpu/tile.hpp"
@@ -17,9 +18,6 @@
 
 namespace cupric::detail::cpu {
 namespace {
-
-/// Sharing a row sorts it twice.
-constexpr int fewest_cores_sharing = 4;
 
 /// A worker's, for one row at a time.
 struct sort_memory {
@@ -30,36 +28,20 @@ struct sort_memory {
   hwy::Sorter quicksort;
 };
 
-/// Each core sorts a part. Samples of those cut the whole into ranges, and each core collects and sorts one.
-template <class Word>
-void sort_on_all_cores(Word* words, std::int64_t count) {
-  const int parts = worker_count();
-  const std::vector<hwy::Sorter> quicksorts(parts);
-  buffer spare(device::cpu(), count * sizeof(Word));
-  spare.allocate();
-  auto* const copies = reinterpret_cast<Word*>(spare.data());
-  const auto start_of = [&](std::int64_t part) {
-    return count / parts * part + std::min(part, count % parts);
-  };
-  std::vector<Word> samples(static_cast<std::size_t>(parts) * parts);
-  parallel_for(parts, [&](std::int64_t part, int worker) {
-    const std::int64_t first = start_of(part), size = start_of(part + 1) - first;
-    std::copy_n(words + first, size, copies + first);
-    quicksorts[worker](copies + first, size, hwy::SortAscending());
-    for (int k = 0; k < parts; ++k) samples[part * parts + k] = copies[first + size * k / parts];
+/// Whether any key is a NaN or -0.
+template <class Code, class Bits>
+bool has_special(const Bits* keys, std::int64_t count) {
+  if (!Code::is_float) return false;
+  std::atomic<bool> found = false;
+  parallel_for(divide_up(count, elements_per_task), [&](std::int64_t task, int) {
+    const Bits *first = keys + task * elements_per_task,
+               *end = keys + std::min(count, (task + 1) * elements_per_task);
+    // With no early exit, the loop vectorises.
+    int specials = 0;
+    for (const Bits* key = first; key < end; ++key) specials += Code::is_special(*key) ? 1 : 0;
+    if (specials != 0) found = true;
   });
-  std::sort(samples.begin(), samples.end());
-  const auto cut = [&](int part, std::int64_t range) {
-    Word *first = copies + start_of(part), *end = copies + start_of(part + 1);
-    return range == 0 ? first : range == parts ? end : std::lower_bound(first, end, samples[range * parts]);
-  };
-  parallel_for(parts, [&](std::int64_t range, int worker) {
-    Word* first = words;
-    for (int part = 0; part < parts; ++part) first += cut(part, range) - cut(part, 0);
-    Word* end = first;
-    for (int part = 0; part < parts; ++part) end = std::copy(cut(part, range), cut(part, range + 1), end);
-    quicksorts[worker](first, end - first, hwy::SortAscending());
-  });
+  return found;
 }
 
 class row_sorter {
@@ -67,7 +49,7 @@ class row_sorter {
   explicit row_sorter(const sort_job& job)
       : job_(job),
         size_(byte_size(job.type)),
-        shares_rows_(job.comparison < 0 && worker_count() >= fewest_cores_sharing * job.rows &&
+        shares_rows_(job.comparison < 0 && worker_count() >= 2 * job.rows &&
                      job.length >= worker_count() * elements_per_task) {}
 
   /// `sort_row(memory, row)` has `word_size` bytes for each element.
@@ -92,8 +74,7 @@ class row_sorter {
   void sort_numbers() const {
     const math::sort_code<T, Bits> code(job_.descending);
     const auto* keys = reinterpret_cast<const Bits*>(job_.first_key());
-    const bool equals_differ = job_.order || std::any_of(keys, keys + job_.rows * job_.length,
-                                                         [&](Bits key) { return code.is_special(key); });
+    const bool equals_differ = job_.order || has_special<decltype(code)>(keys, job_.rows * job_.length);
     if (!equals_differ) return sort_codes(keys, code);
     if (sizeof(Bits) <= 4 && job_.length <= std::int64_t{1} << 32) {
       sort_ranks<std::uint64_t>(
@@ -135,15 +116,18 @@ class row_sorter {
           }
         });
       }
-      write_row(row, [&](std::int64_t k) { return from[k]; });
+      write_part(row, 0, length, [&](std::int64_t k) { return from[k]; });
     });
   }
 
  private:
-  template <class Word>
-  void sort_words(const sort_memory& memory, Word* words) const {
-    shares_rows_ ? sort_on_all_cores(words, job_.length)
-                 : memory.quicksort(words, job_.length, hwy::SortAscending());
+  template <class Word, class WordAt, class Finish>
+  void sort_words(const sort_memory& memory, Word* words, const WordAt word_at, const Finish& finish) const {
+    const std::int64_t length = job_.length;
+    if (shares_rows_) return sort_on_all_cores(words, length, word_at, finish);
+    for (std::int64_t k = 0; k < length; ++k) words[k] = word_at(k);
+    memory.quicksort(words, length, hwy::SortAscending());
+    finish(0, length);
   }
 
   template <class Bits, class Code>
@@ -155,11 +139,13 @@ class row_sorter {
       Bits* const sorted = reinterpret_cast<Bits*>(job_.sorted->data()) + row * length;
       word* const words =
           reinterpret_cast<word*>(sizeof(Bits) == 1 ? static_cast<void*>(memory.words.data()) : sorted);
-      std::transform(keys + row * length, keys + (row + 1) * length, words,
-                     [code](Bits key) { return code.encode(key); });
-      sort_words(memory, words);
-      std::transform(words, words + length, sorted,
-                     [code](word each) { return code.decode(static_cast<Bits>(each)); });
+      sort_words(
+          memory, words,
+          [code, own = keys + row * length](std::int64_t k) -> word { return code.encode(own[k]); },
+          [&](std::int64_t first, std::int64_t end) {
+            std::transform(words + first, words + end, sorted + first,
+                           [code](word each) { return code.decode(static_cast<Bits>(each)); });
+          });
     });
   }
 
@@ -167,17 +153,21 @@ class row_sorter {
   void sort_ranks(Pack pack, PositionIn position_in) const {
     for_each_row(sizeof(Word), [&](sort_memory& memory, std::int64_t row) {
       auto* const words = reinterpret_cast<Word*>(memory.words.data());
-      for (std::int64_t k = 0; k < job_.length; ++k) words[k] = pack(row * job_.length + k, k);
-      sort_words(memory, words);
-      write_row(row, [&](std::int64_t k) { return static_cast<std::int64_t>(position_in(words[k])); });
+      sort_words(
+          memory, words, [pack, start = row * job_.length](std::int64_t k) { return pack(start + k, k); },
+          [&](std::int64_t first, std::int64_t end) {
+            write_part(row, first, end,
+                       [&](std::int64_t k) { return static_cast<std::int64_t>(position_in(words[k])); });
+          });
     });
   }
 
-  void write_row(std::int64_t row, const std::function<std::int64_t(std::int64_t)>& source_of) const {
+  void write_part(std::int64_t row, std::int64_t from, std::int64_t to,
+                  const std::function<std::int64_t(std::int64_t)>& source_of) const {
     const std::int64_t first = row * job_.length;
     const std::byte* const keys = job_.first_key() + first * size_;
     with_element_size(size_, [&](auto size) {
-      for (std::int64_t k = 0; k < job_.length; ++k) {
+      for (std::int64_t k = from; k < to; ++k) {
         const std::int64_t source = source_of(k);
         if (job_.order) reinterpret_cast<std::int64_t*>(job_.order->data())[first + k] = source;
         if (job_.sorted) std::memcpy(job_.sorted->data() + (first + k) * size, keys + source * size, size);

@@ -130,11 +130,29 @@ TEST(Sorting, KeysThatAreEqualOrInOrderOrDifferInOneByte) {
   expect_patterned_keys_to_sort(thorough() ? 2'500'001 : 20'001);
 }
 
-CHILD_PROGRAM(sort_long_rows) { expect_patterned_keys_to_sort(330'001); }
+CHILD_PROGRAM(sort_long_rows) {
+  const index_t length = 170'001;
+  expect_patterned_keys_to_sort(length);
+  sampler sample;
+  // One of each width of word. The first sample has no NaN or -0, so its numbers are sorted without
+  // positions.
+  for (const dtype type : {dtype::int8, dtype::float16, dtype::float64}) {
+    const bool descending = type != dtype::float16;
+    for (const host_array& x :
+         {sample.between(type, {2, length}, -100, 100), sample.varied(type, {length})}) {
+      const int axis = x.shape.size() - 1;
+      EXPECT_TRUE(identical(sorted(placed(x, placement::dense), {axis, descending}),
+                            taken_along(x, stable_order(x, axis, descending), axis)));
+    }
+  }
+}
 
 TEST(Sorting, ManyCoresShareARow) {
-  const outcome child = run_child("sort_long_rows", {{"CUPRIC_DEVICE", "cpu"}, {"CUPRIC_THREADS", "5"}});
-  EXPECT_EQ(child.status, 0) << child.output;
+  for (const char* threads : {"2", "5"}) {
+    const outcome child = run_child(
+        "sort_long_rows", {{"CUPRIC_DEVICE", "cpu"}, {"CUPRIC_THREADS", threads}, {"CUPRIC_VERIFY", ""}});
+    EXPECT_EQ(child.status, 0) << child.output;
+  }
 }
 
 TEST(Sorting, TakesExpressionsAndGivesFreshStorage) {
