@@ -186,6 +186,7 @@ TEST(ReduceByKey, SumsRowsAndKeepsRunsApart) {
 }
 
 TEST(BadInput, Grouping) {
+  EXPECT_REFUSED(error, histogram(ones(3), {.bins = 100, .range = {{1, 1 + 0x1p-52}}}), "distinct bins");
   const auto x = counting(3);
   const auto keys = counting<index_t>(3);
   EXPECT_REFUSED(error, (bincount(keys - 4).size(), synchronize()), "-4");

@@ -270,6 +270,17 @@ TEST(LiveSelections, ANamedOneIsRebound) {
   EXPECT_TRUE(holds(x, {0, 1, 2}));
 }
 
+TEST(Masks, NeedRoomOnlyForWhatTheyKeep) {
+  const auto x = counting(1 << 20);
+  const memory_pool pool;
+  synchronize();
+  pool.set_limit(pool.statistics().bytes_used + (1 << 20));
+  const array<float> few = x[x < 3], none = x[x < 0];
+  pool.set_limit({});
+  EXPECT_EQ(printed(few), "[0. 1. 2.]");
+  EXPECT_EQ(none.size(), 0);
+}
+
 TEST(BadInput, AnIndexOutOfRangeWritesNothingForIt) {
   const auto guarded = zeros(64 + 17 + 64);
   const array<float> x = guarded(S(64, -64));
@@ -299,6 +310,8 @@ TEST(BadInput, EachAxisChecksItsOwnIndices) {
 }
 
 TEST(BadInput, MasksAndValuesOfTheWrongShape) {
+  EXPECT_REFUSED(shape_error, nonzero(full({}, 1)), "nonzero", "shape ()");
+  EXPECT_REFUSED(index_error, eval(zeros({2, 3})(S(), from_host({true, false}))), "(2,)", "(3,)");
   const auto x = counting({2, 3});
   const auto two = from_host({0, 1}), three = from_host({0, 1, 2});
   EXPECT_REFUSED(error, x[three > 0], "(3,)", "(2, 3)");

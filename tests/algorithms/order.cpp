@@ -219,6 +219,14 @@ TEST(UserSorts, TakeNumbersAndValues) {
   EXPECT_TRUE(holds(values, {1, 3, 0, 2}));
 }
 
+TEST(Masks, ChooseTheLargestStructs) {
+  const auto all = zeros<dossier>(5);
+  field(all, &dossier::score) = counting<int>(5);
+  const array<dossier> odd = all[counting<int>(5) % 2 == 1], none = all[counting<int>(5) < 0];
+  EXPECT_EQ(printed(field(odd, &dossier::score)), "[1 3]");
+  EXPECT_EQ(none.size(), 0);
+}
+
 TEST(UserSorts, TakeTheLargestStructs) {
   std::vector<dossier> all(700);
   for (int i = 0; i < 700; ++i) all[i].pages[254] = all[i].score = i * 303 % 700;

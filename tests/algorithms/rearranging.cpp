@@ -234,6 +234,7 @@ TEST(RearrangingOverlap, ActsAsIfTheInputWereReadFirst) {
 }
 
 TEST(BadInput, Rearranging) {
+  EXPECT_REFUSED(shape_error, sliding_window_view(ones({3, 3}), {2, 2, 2}), "(2, 2, 2)", "(3, 3)");
   const auto x = counting({2, 3}), y = counting({4, 5}), v = counting(3);
   EXPECT_REFUSED(shape_error, concat({x, y}), "(2, 3)", "(4, 5)");
   EXPECT_REFUSED(shape_error, concat({x, v}), "(2, 3)", "(3,)");

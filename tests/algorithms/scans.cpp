@@ -290,6 +290,8 @@ TEST(ScanOverlap, ActsAsIfTheInputWereReadFirst) {
 }
 
 TEST(BadInput, Scans) {
+  EXPECT_REFUSED(error, cumulative_sum(ones(3), {.exclusive = true, .include_initial = true}), "both");
+  EXPECT_REFUSED(error, cumulative_sum(ones<int>(3), {.initial = 0.5}), "0.5", "astype");
   EXPECT_REFUSED(shape_error, cumulative_sum(counting({2, 3})), "axis", "(2, 3)");
   EXPECT_REFUSED(shape_error, cumulative_sum(counting({2, 3}), {.axis = 7}), "7", "rank 2");
   EXPECT_REFUSED(error, cumulative_max(counting<std::int8_t>(3), {.initial = 300}), "300");

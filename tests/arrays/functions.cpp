@@ -285,6 +285,14 @@ TEST(Operators, AreTheirFunctions) {
   }
 }
 
+TEST(Operators, CompareSignedAndUnsignedExactly) {
+  // As doubles the first pair would be equal, and as unsigned numbers the second.
+  const auto with_sign = from_host<std::int64_t>({INT64_MAX, -1, 5, 7});
+  const auto without = from_host<std::uint64_t>({std::uint64_t{1} << 63, UINT64_MAX, 5, 6});
+  EXPECT_EQ(printed(with_sign < without), "[ True  True False False]");
+  EXPECT_EQ(printed(without == with_sign), "[False False  True False]");
+}
+
 TEST(Operators, CompoundOnesWriteInPlace) {
   const auto a = cu::from_host({12, -9});
   const array<int> alias = a(S());

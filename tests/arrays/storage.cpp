@@ -285,6 +285,8 @@ TEST(Printing, Floats) {
 }
 
 TEST(Printing, EveryRank) {
+  EXPECT_EQ(printed(cu::from_host({std::complex<double>(1, -2.5)}, {})), "(1-2.5j)");
+  EXPECT_EQ(printed(cu::from_host({std::complex<double>(0, 2)}, {})), "2j");
   EXPECT_EQ(printed(cu::from_host({3}, {})), "3");
   EXPECT_EQ(printed(cu::from_host({2.0f}, {})), "2.0");
   EXPECT_EQ(printed(cu::from_host({true}, {})), "True");

@@ -45,6 +45,12 @@ CUPRIC_DEVICE_CODE(
 
   __global__ void disagree_on_masks() { __syncwarp(threadIdx.x < 16 ? ~0U : ~1U); }
 
+  __global__ void leave_self_out() { __syncwarp(1); }
+
+  __global__ void some_blocks_wait() {
+    if (blockIdx.x > 0) cu::sync_grid();
+  }
+
   __global__ void overrun_stack(int index, int* out) {
     int own[4] = {};
     __syncthreads();
@@ -146,6 +152,8 @@ TEST(Hangs, AreReportedOnTheCpu) {
   EXPECT_FAULT(launch<wait_apart>({.threads = 64}), "wait_apart", "barrier", "errors.cpp");
   EXPECT_FAULT(launch<shuffle_or_wait>({.threads = 32}, out), "shuffle_or_wait", "barrier");
   EXPECT_FAULT(launch<disagree_on_masks>({.threads = 32}), "disagree_on_masks", "warp", "mask");
+  EXPECT_FAULT(launch<leave_self_out>({.threads = 2}), "lane 1", "leaves it out");
+  EXPECT_FAULT(launch<some_blocks_wait>({.threads = 4, .blocks = 3, .cooperative = true}), "grid's barrier");
   launch<load_then_wait>({.threads = 64}, counting<int>({1, 64}), out);
   EXPECT_TRUE(follows(out, 64, [](auto i) { return i; }));
 }
