@@ -89,6 +89,8 @@ struct node {
 
   std::span<edge> inputs() const { return {edges, arity}; }
   const std::byte* constant_bytes() const { return long_value ? long_value.get() : value.data(); }
+  /// Of a stored node.
+  std::byte* first_element() const { return data->data() + placed.offset * byte_size(type); }
   node& input(int index) const { return *edges[index].source; }
   bool is_leaf() const { return arity == 0; }
   bool is_sink() const { return is == node_kind::scatter || is == node_kind::compact; }

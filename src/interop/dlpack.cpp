@@ -131,14 +131,13 @@ Managed* export_as(const argument& x, const dlpack_options& options) {
     packed *= std::max<std::int64_t>(array.extents[axis], 1);
   }
   Managed& managed = exported->managed;
-  managed.tensor = {
-      array.size == 0 ? nullptr : array.data->data() + array.placed.offset * byte_size(array.type),
-      dlpack_device(*array.place),
-      array.extents.size(),
-      dl_type_of(array.type),
-      exported->extents.data(),
-      exported->strides.data(),
-      0};
+  managed.tensor = {array.size == 0 ? nullptr : array.first_element(),
+                    dlpack_device(*array.place),
+                    array.extents.size(),
+                    dl_type_of(array.type),
+                    exported->extents.data(),
+                    exported->strides.data(),
+                    0};
   managed.deleter = exported_tensor<Managed>::destroy;
   if constexpr (std::is_same_v<Managed, dl_versioned>) {
     managed.major = 1;

@@ -4,15 +4,14 @@
 #include <deque>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
 #include "base/child_process.hpp"
-#include "base/environment.hpp"
 #include "base/folders.hpp"
 #include "base/log.hpp"
 #include "base/shapes.hpp"
 #include "jit/build.hpp"
 #include "jit/module.hpp"
+#include "toolkit/machine.hpp"
 
 namespace cupric::detail::jit {
 namespace {
@@ -41,8 +40,7 @@ std::string_view section(std::string_view text, std::string_view opening, std::s
 
 std::string disassemble(const toolkit::compiler& compiler, const compiled& result) {
   std::vector<std::string> folders = compiler.program_folders;
-  std::istringstream path(os::environment("PATH").value_or(""));
-  for (std::string folder; std::getline(path, folder, ':');) folders.push_back(folder);
+  for (const std::string& folder : toolkit::this_machine().path_list("PATH")) folders.push_back(folder);
   for (const std::string& folder : folders) {
     const std::string disassembler = folder + "/nvdisasm";
     if (!os::is_program(disassembler) || !compiler.target.starts_with("sm_")) continue;

@@ -112,8 +112,6 @@ strides loan::strides() const { return std::span(array_->placed.strides).first(a
 
 bool loan::is_contiguous() const { return is_row_major(array_->extents, array_->placed); }
 
-void* loan::first_element() const {
-  return array_->data->data() + array_->placed.offset * byte_size(array_->type);
-}
+void* loan::first_element() const { return array_->first_element(); }
 
 }  // namespace cupric::detail

@@ -48,8 +48,7 @@ class argument_binder {
 
       // A `span_layout`, which begins as a pointer does.
       *each.address = words;
-      *words++ =
-          reinterpret_cast<std::int64_t>(array.data->data() + array.placed.offset * byte_size(array.type));
+      *words++ = reinterpret_cast<std::int64_t>(array.first_element());
       const int slots = is_span ? std::max(each.parameter->rank, 1) : 0;
       words =
           std::copy_n(array.placed.strides.begin(), slots, std::copy_n(array.extents.begin(), slots, words));
