@@ -77,6 +77,7 @@ add_custom_command(OUTPUT embedded_headers.cpp
           -P ${PROJECT_SOURCE_DIR}/cmake/embed_headers.cmake
   DEPENDS ${device_headers} ${PROJECT_SOURCE_DIR}/cmake/embed_headers.cmake VERBATIM)
 target_sources(cupric_jit PRIVATE embedded_headers.cpp)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The CPU's loops are optimised in every build type, once for each instruction set.
 function(cupric_loops name)
