@@ -57,7 +57,6 @@ class json_style : public reports {
   }
 
   std::string devices(const std::vector<device_row>& rows, const std::string& driver_problem) const override {
-    const auto reading = [](const auto& value) { return value ? json(*value) : json(); };
     json entries = json::array();
     for (const device_row& row : rows) {
       entries.push_back({{"index", entries.size()},
@@ -67,13 +66,13 @@ class json_style : public reports {
                          {"target", or_null(row.target)},
                          {"problem", or_null(row.problem)},
                          {"uuid", or_null(row.uuid)},
-                         {"utilization_percent", reading(row.now.utilization_percent)},
-                         {"memory_utilization_percent", reading(row.now.memory_utilization_percent)},
-                         {"temperature_celsius", reading(row.now.temperature_celsius)},
-                         {"power_watts", reading(row.now.power_watts)},
-                         {"power_limit_watts", reading(row.now.power_limit_watts)},
-                         {"clock_megahertz", reading(row.now.clock_megahertz)},
-                         {"memory_clock_megahertz", reading(row.now.memory_clock_megahertz)}});
+                         {"utilization_percent", or_null(row.now.utilization_percent)},
+                         {"memory_utilization_percent", or_null(row.now.memory_utilization_percent)},
+                         {"temperature_celsius", or_null(row.now.temperature_celsius)},
+                         {"power_watts", or_null(row.now.power_watts)},
+                         {"power_limit_watts", or_null(row.now.power_limit_watts)},
+                         {"clock_megahertz", or_null(row.now.clock_megahertz)},
+                         {"memory_clock_megahertz", or_null(row.now.memory_clock_megahertz)}});
     }
     return print({{"devices", entries}, {"problem", or_null(driver_problem)}});
   }

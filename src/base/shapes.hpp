@@ -1,6 +1,7 @@
 // The rules for shapes and axes, with their errors.
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <cstdint>
 #include <string>
@@ -30,6 +31,11 @@ axis_set checked_axes(const axes& listed, int rank);
 
 constexpr std::int64_t divide_up(std::int64_t count, std::int64_t per_part) {
   return (count + per_part - 1) / per_part;
+}
+
+/// Where a part starts when `count` is shared as evenly as can be, the longer parts first.
+constexpr std::int64_t start_of_share(std::int64_t count, std::int64_t parts, std::int64_t part) {
+  return count / parts * part + std::min(part, count % parts);
 }
 
 }  // namespace cupric::detail

@@ -157,12 +157,20 @@ inline footprint footprint_of(const node& array) {
   return {array.extents.begin(), array.extents.size(), array.placed, byte_size(array.type)};
 }
 
+inline shape shape_of(const argument& x) { return shape_of(x.given ? *x.given : *x.kept); }
+
 /// The node that a handle stands for.
 inline node& resolved(const handle& x) { return x->later ? *x->later->value() : *x; }
 inline byte_range bytes_reached(const footprint& reach) {
   return {static_cast<std::size_t>(reach.first), static_cast<std::size_t>(reach.last + reach.size)};
 }
 inline byte_range bytes_reached(const node& array) { return bytes_reached(footprint_of(array)); }
+
+/// What a use on that stream is ordered by. Only on streams that the user chose is work on different slices
+/// of an array meant to overlap.
+inline byte_range bytes_ordered(const node& array, const stream& on) {
+  return on.is_attached() && array.size > 0 ? bytes_reached(array) : byte_range();
+}
 
 /// A number that no node's `last_walk` has yet.
 std::uint64_t begin_walk();

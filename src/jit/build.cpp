@@ -5,10 +5,11 @@
 #include <charconv>
 #include <chrono>
 #include <sstream>
-#include <thread>
 
 #include "base/environment.hpp"
+#include "base/host.hpp"
 #include "base/log.hpp"
+#include "base/side_by_side.hpp"
 #include "base/statistics.hpp"
 #include "cupric/error.hpp"
 #include "jit/digest.hpp"
@@ -134,14 +135,9 @@ void compile(const toolkit::compiler& compiler, compile_job& job) noexcept {
 /// On as many threads as there are cores for. They touch nothing that the library lock guards.
 void run_side_by_side(const toolkit::compiler& compiler, std::span<compile_job> jobs) {
   std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
+  os::side_by_side(std::min(static_cast<int>(jobs.size()), os::core_count()), [&](int /*worker*/) {
     for (std::size_t index = next++; index < jobs.size(); index = next++) compile(compiler, jobs[index]);
-  };
-  // Not std::async, whose thread-local variables would stop a running program from loading the library.
-  std::vector<std::jthread> helpers;
-  while (helpers.size() + 1 < std::min<std::size_t>(jobs.size(), std::thread::hardware_concurrency()))
-    helpers.emplace_back(work);
-  work();
+  });
 }
 
 }  // namespace

@@ -29,10 +29,6 @@ class attached_stream {
   cupric::stream on_;
 };
 
-byte_range part_lent(const node& array, const stream& on) {
-  return on.is_attached() && array.size > 0 ? bytes_reached(array) : byte_range();
-}
-
 }  // namespace
 
 loan::loan(const argument& array, bool writes) : writes_(writes) {
@@ -85,7 +81,7 @@ void loan::take(const argument& array) {
 void loan::lend_on(detail::stream& on) {
   // The borrower's own driver calls need a context on this thread.
   const context_scope current(on.gpu());
-  array_->data->will_use(on, writes_, part_lent(*array_, on));
+  array_->data->will_use(on, writes_, bytes_ordered(*array_, on));
   stream_ = &on;
 }
 
@@ -103,7 +99,7 @@ loan::~loan() {
   const library_lock lock;
   // Again, to cover whatever the borrower has queued since.
   if (stream_)
-    ignoring_errors([&] { array_->data->will_use(*stream_, writes_, part_lent(*array_, *stream_)); });
+    ignoring_errors([&] { array_->data->will_use(*stream_, writes_, bytes_ordered(*array_, *stream_)); });
 }
 
 CUstream_st* loan::stream() const { return stream_ ? stream_->native() : nullptr; }

@@ -36,9 +36,7 @@ void check_host_size(const node& array, std::size_t count) {
 
 handle contiguous(handle value) {
   const library_lock lock;
-  value = exec::stored_value(std::move(value));
-  if (!is_row_major(value->extents, value->placed)) exec::compute({&value, 1});
-  return value;
+  return exec::contiguous_value(std::move(value));
 }
 
 void download_all(handle value, void* host) {

@@ -85,9 +85,8 @@ class argument_binder {
   node* hold(handle value) { return held_.emplace_back(std::move(value)).get(); }
 
   node* computed(node& expression, bool any_layout) {
-    handle array = exec::stored_value(share(expression));
-    if (!any_layout && !is_row_major(array->extents, array->placed)) exec::compute({&array, 1});
-    return hold(std::move(array));
+    return hold(any_layout ? exec::stored_value(share(expression))
+                           : exec::contiguous_value(share(expression)));
   }
 
   // Left uninitialised, since a launch uses only the start of each.

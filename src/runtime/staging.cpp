@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <system_error>
-#include <thread>
 
 #include "base/host.hpp"
 #include "base/lock.hpp"
+#include "base/side_by_side.hpp"
 #include "runtime/gpu_context.hpp"
 #include "runtime/pointers.hpp"
 
@@ -72,27 +71,7 @@ void staging_area::run(Begin begin_piece, End end_piece) {
       CUPRIC_DRIVER(cuEventRecord, slot.copied, on_.native());
     }
   };
-  // Not std::async, whose thread-local state in libstdc++ would stop dlopen from loading this library.
-  std::vector<std::exception_ptr> failures(workers_);
-  const auto try_work = [&](int worker) {
-    try {
-      work(worker);
-    } catch (...) {
-      failures[worker] = std::current_exception();
-    }
-  };
-  std::vector<std::thread> helpers;
-  helpers.reserve(workers_);
-  try {
-    for (int worker = 1; worker < workers_; ++worker) helpers.emplace_back(try_work, worker);
-  } catch (const std::system_error&) {
-    // The process may have no more threads, and those that did start share all the pieces.
-  }
-  try_work(0);
-  for (std::thread& helper : helpers) helper.join();
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
-  }
+  os::side_by_side(workers_, work);
 }
 
 void staging_area::upload(std::byte* gpu, const std::byte* host) {

@@ -12,10 +12,6 @@ bool is_tegra(compute_capability capability) {
   return row != nullptr && row->tegra;
 }
 
-std::string target_name(std::string_view kind, compute_capability capability) {
-  return concat(kind, '_', capability.major, capability.minor);
-}
-
 constraint driver_constraint(release driver, release version) {
   const bool met = version.major <= driver.major;
   return {met,

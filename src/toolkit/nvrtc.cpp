@@ -41,8 +41,7 @@ void loaded_nvrtc::unload() {
 }
 
 std::string newest_target(const found_toolkit& kit) {
-  const compute_capability newest = *std::max_element(kit.capabilities->begin(), kit.capabilities->end());
-  return concat("sm_", newest.major, newest.minor);
+  return target_name("sm", std::ranges::max(*kit.capabilities));
 }
 
 std::string try_compiling(const os::shared_library& nvrtc, const std::string& target) {

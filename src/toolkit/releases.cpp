@@ -69,6 +69,10 @@ constexpr std::array paired_drivers = std::to_array<paired_driver>({
 std::string to_text(release version) { return concat(version.major, '.', version.minor); }
 std::string dotted(compute_capability capability) { return concat(capability.major, '.', capability.minor); }
 
+std::string target_name(std::string_view kind, compute_capability capability) {
+  return concat(kind, '_', capability.major, capability.minor);
+}
+
 std::span<const architecture> architectures() { return table; }
 
 const architecture* find_architecture(compute_capability capability) {

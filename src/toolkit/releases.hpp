@@ -21,6 +21,8 @@ struct release {
 
 std::string to_text(release version);
 std::string dotted(compute_capability capability);
+/// `sm_90` for the kind `sm`.
+std::string target_name(std::string_view kind, compute_capability capability);
 
 inline constexpr release oldest_supported{12, 0};
 /// Anything newer is assumed to serve every current card until its NVRTC says otherwise.

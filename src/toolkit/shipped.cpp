@@ -28,10 +28,7 @@ const shipment& programs_shipment() {
   return found;
 }
 
-std::string machine_target(int index) {
-  const compute_capability card = driver().cards.at(index).capability;
-  return concat("sm_", card.major, card.minor);
-}
+std::string machine_target(int index) { return target_name("sm", driver().cards.at(index).capability); }
 
 bool loads_on_card(const shipped_set& set, int index) {
   return set.target == machine_target(index) && set.cuda_major <= driver().version.value_or(release{}).major;

@@ -49,10 +49,7 @@ bool holds_its_halos(const claim& made) { return made.extents[made.axis] / 3 >= 
 
 mpi::share share_of(std::int64_t count, int rank, int size) {
   if (count < 0) throw shape_error(concat("cannot share ", count, " rows; give a count of 0 or more"));
-  const auto start_of = [&](std::int64_t each) {
-    return each * (count / size) + std::min(each, count % size);
-  };
-  return {start_of(rank), start_of(rank + 1)};
+  return {start_of_share(count, size, rank), start_of_share(count, size, rank + 1)};
 }
 
 team::team(std::unique_ptr<messenger> host, const mpi::options& wanted)
