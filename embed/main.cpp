@@ -15,9 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace cupric::detail;
 
-/// As much as the CPU's launches allow.
-constexpr int dynamic_shared_bytes = 227 << 10;
-
 struct embedded_file {
   std::string text;
   /// From the `"name"` in each `#include` to the file's path.
@@ -186,12 +183,12 @@ class embedder {
   std::string shared_arrays() const {
     if (shared_symbols_.empty()) return "";
     std::string text = concat("extern \"C\" {\nalignas(128) static __thread char cupric_shared[",
-                              dynamic_shared_bytes, "] __asm__(\"cupric_shared\");\n");
+                              most_shared_bytes, "] __asm__(\"cupric_shared\");\n");
     int number = 0;
     for (const std::string& symbol : shared_symbols_) {
       const std::string initialiser =
           symbol.starts_with("_ZN") ? "_ZTH" + symbol.substr(2) : concat("_ZTH", symbol.size(), symbol);
-      text += concat("extern __thread char cupric_shared_", ++number, '[', dynamic_shared_bytes, "] __asm__(",
+      text += concat("extern __thread char cupric_shared_", ++number, '[', most_shared_bytes, "] __asm__(",
                      quoted_literal(symbol),
                      ") __attribute__((weak, alias(\"cupric_shared\"), visibility(\"default\")));\n");
       text += concat("__attribute__((weak, visibility(\"default\"))) void cupric_start_", number,

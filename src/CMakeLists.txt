@@ -29,7 +29,7 @@ endfunction()
 
 foreach(layer base toolkit runtime jit expr gpu cpu exec ops vendor interop report)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/simd_loops\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/cpu/simd/")
   cupric_layer(${layer} ${sources})
   # One translation unit a layer builds several times faster, and inlines the path of a small statement.
   set_target_properties(cupric_${layer} PROPERTIES UNITY_BUILD ${CUPRIC_UNITY} UNITY_BUILD_BATCH_SIZE 0)
@@ -81,9 +81,9 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp PRO
 
 # The CPU's loops are optimised in every build type, once for each instruction set.
 function(cupric_loops name)
-  cupric_layer(${name}_loops cpu/simd_loops.cpp)
+  cupric_layer(${name}_loops cpu/simd/table.cpp)
   target_include_directories(cupric_${name}_loops SYSTEM PRIVATE ${SLEEF_INCLUDE_DIR})
-  target_compile_definitions(cupric_${name}_loops PRIVATE CUPRIC_ADD_LOOPS=add_${name}_loops)
+  target_compile_definitions(cupric_${name}_loops PRIVATE CUPRIC_INSTRUCTIONS=${name})
   target_compile_options(cupric_${name}_loops PRIVATE $<IF:$<CONFIG:Sanitized,Threads>,-O1,-O2>
     -fopenmp-simd -fno-math-errno -fno-trapping-math $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed> ${ARGN})
 endfunction()

@@ -59,6 +59,7 @@ set_tests_properties(Headers.CompileUnderNvcc PROPERTIES SKIP_RETURN_CODE 77)
 
 add_subdirectory(algorithms)
 add_subdirectory(apis)
+add_subdirectory(cpu)
 add_subdirectory(endurance)
 add_subdirectory(files)
 add_subdirectory(kernels)

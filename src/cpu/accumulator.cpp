@@ -13,6 +13,15 @@ constexpr int located_size = 16, position_offset = 8;
 
 }  // namespace
 
+total_loop total_loop_for(const step& work, const instruction& value) {
+  if (value.runs_users_code()) return nullptr;
+  const operation combining = combining_operation(value.how);
+  const reduction plain = combining == operation::minimum   ? reduction::min
+                          : combining == operation::maximum ? reduction::max
+                                                            : value.how;
+  return loops().total[static_cast<int>(plain)][static_cast<int>(work.code[value.inputs[0]].type)];
+}
+
 accumulator::accumulator(const step& work, int index, int capacity, int width, std::int64_t additions)
     : index_(index),
       reduction_(work.code[index]),
@@ -31,11 +40,7 @@ accumulator::accumulator(const step& work, int index, int capacity, int width, s
   const int type = static_cast<int>(work.code[reduction_.inputs[0]].type);
   combine_totals_ = combine_elements_ =
       loops().apply[static_cast<int>(combining_operation(reduction_.how))][type];
-  const operation combining = combining_operation(reduction_.how);
-  const reduction plain = combining == operation::minimum   ? reduction::min
-                          : combining == operation::maximum ? reduction::max
-                                                            : reduction_.how;
-  total_of_run_ = loops().total[static_cast<int>(plain)][type];
+  total_of_lines_ = total_loop_for(work, reduction_);
   if (!reduction_.locates()) return;
   const extreme_loops& extremes = loops().extremes[type];
   locate_ = extremes.locate;
@@ -55,13 +60,13 @@ const void* accumulator::fold(const void* values, int height, int width) {
                 [&] { custom_->description.fold_on_cpu(folded_.data(), values, height, width); });
     return folded_.data();
   }
+  if (width == 1 && total_of_lines_ && height >= shortest_run) {
+    total_of_lines_(folded_.data(), values, 1, height);
+    return folded_.data();
+  }
   const std::size_t line = static_cast<std::size_t>(width) * element_size_;
   const auto* from = static_cast<const std::byte*>(values);
   for (; height > 1; from = folded_.data()) {
-    if (width == 1 && total_of_run_ && height >= shortest_run && height <= longest_run) {
-      total_of_run_(folded_.data(), from, height);
-      return folded_.data();
-    }
     const int pairs = height / 2;
     height -= pairs;
     combine(combine_elements_, folded_.data(), from, from + height * line, pairs * width);
@@ -92,6 +97,11 @@ void accumulator::add_tile(const machine& values, const tile& area) {
     totals = located_.data();
   }
   add_totals(totals, area.width);
+}
+
+void accumulator::add_lines(const machine& values, const tile& area) {
+  total_of_lines_(folded_.data(), values.value(reduction_.inputs[0]), area.height, area.width);
+  add_totals(folded_.data(), area.height);
 }
 
 void accumulator::add_totals(const void* totals, int width) {

@@ -7,6 +7,9 @@
 
 namespace cupric::detail::cpu {
 
+/// Null if the reduction has none.
+total_loop total_loop_for(const step& work, const instruction& value);
+
 /// One reduction's totals for the columns of a series of tiles, combined pairwise throughout.
 class accumulator {
  public:
@@ -19,6 +22,8 @@ class accumulator {
   int total_size() const { return total_size_; }
 
   void add_tile(const machine& values, const tile& area);
+  /// The same for a tile whose lines are the rows. This needs a `total_loop`, and does not locate.
+  void add_lines(const machine& values, const tile& area);
   void add_totals(const void* totals, int width);
   /// The totals so far, which start again from nothing.
   const std::byte* take_totals(int width);
@@ -36,7 +41,7 @@ class accumulator {
   int element_size_, total_size_;
   loop combine_elements_ = nullptr, combine_totals_ = nullptr;
   const jit::user_function* custom_ = nullptr;
-  total_loop total_of_run_ = nullptr;
+  total_loop total_of_lines_ = nullptr;
   locate_loop locate_ = nullptr;
   std::size_t level_bytes_;
   /// Level n holds the total of 2^n additions whenever bit n of `count_` is set.

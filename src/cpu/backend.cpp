@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cpu/accumulator.hpp"
+#include "cpu/half_operations.hpp"
 #include "cpu/indexed.hpp"
 #include "cpu/scanner.hpp"
 #include "cpu/tasks.hpp"
@@ -12,22 +13,31 @@ namespace cupric::detail::cpu {
 namespace {
 
 constexpr int shortest_lone_row = 256;
+constexpr int turned_scratch_bytes = 256 << 10;
+/// Each part of a row leaves a total to be written and read again.
+constexpr std::int64_t shortest_part = 256;
 
 void run_map(const program& code) {
   const step& work = code.work;
   const int last = work.rank - 1;
   const bool transposes = work.transposes();
-  // A transposed operand needs whole cache lines in both directions.
-  const int capacity = transposes ? std::max(2048, 16384 / code.widest_element)
+  // A transposed operand needs long runs in both directions, so its tile lies in the second-level cache.
+  const int turned_bytes = std::clamp(turned_scratch_bytes / code.slot_count, 16 << 10, 128 << 10);
+  const int capacity = transposes ? std::max(2048, turned_bytes / code.widest_element)
                                   : std::min(code.capacity, std::max(1024, 4096 / code.widest_element));
-  const int tallest = std::max(64, 128 / code.widest_element);
-  const int width =
+  const int tallest = std::clamp(turned_bytes / 128 / code.widest_element, 64, 512);
+  int width =
       within(work.extents[last], transposes ? capacity / within(work.extents[last - 1], tallest) : capacity);
   int height = 1;
   tiling tiles(work, 0, work.rank);
   tiles.cut_across(last, width);
   if (work.rank > 1) {
-    const int axis = axis_to_cut(work, 0, last);
+    int axis = axis_to_cut(work, 0, last);
+    // Several whole planes share a tile, one to a line.
+    if (axis == last - 1 && axis > 0 && work.size(axis, work.rank) <= capacity / 4) {
+      width = tiles.cut_across_runs(static_cast<int>(work.extents[axis]));
+      axis = axis_to_cut(work, 0, axis);
+    }
     tiles.cut_down(axis, height = within(work.extents[axis], capacity / width));
   }
   for_each_item(
@@ -41,7 +51,17 @@ void run_map(const program& code) {
       });
 }
 
-/// A tile's columns are the step's rows, so the same loops reduce along any axis.
+/// Whether a tile can hold several rows as they lie in memory, each as a line along `axis`.
+bool fits_rows_as_lines(const program& code, int axis) {
+  const step& work = code.work;
+  const auto totals_lines = [&](const instruction& value) {
+    return value.does != instruction::reduce || (!value.locates() && total_loop_for(work, value));
+  };
+  return !work.ordered && work.extents[axis] >= shortest_run && work.extents[axis] <= code.capacity / 2 &&
+         std::ranges::all_of(work.code, totals_lines);
+}
+
+/// A tile's columns are usually the step's rows, so the same loops reduce along any axis.
 class reducer {
  public:
   explicit reducer(const program& code)
@@ -50,24 +70,15 @@ class reducer {
         rows_(work_, 0, work_.kept_axes),
         along_(work_, work_.kept_axes, work_.rank) {
     const int down = work_.ordered ? work_.rank - 1 : axis_to_cut(work_, work_.kept_axes, work_.rank);
-    if (work_.kept_axes > 0) {
-      const bool contiguous = work_.rows_are_contiguous();
-      // Columns that are few but long make dense tiles.
-      const bool takes_last = !contiguous && work_.extents[down] >= shortest_lone_row;
-      const int across = takes_last ? work_.kept_axes - 1 : axis_to_cut(work_, 0, work_.kept_axes);
-      const int least_height = within(work_.extents[down], contiguous ? shortest_lone_row : 4);
-      // Turning short rows costs less than the calls that each would need alone.
-      width_ = contiguous && least_height == shortest_lone_row
-                   ? 1
-                   : within(work_.extents[across], std::max(code.capacity / least_height, 16));
-      rows_.cut_across(across, width_);
-    }
-    along_.cut_down(down, height_ = within(work_.extents[down], code.capacity / width_));
+    if (work_.kept_axes > 0) cut_rows(down);
+    height_ = within(work_.extents[down], code.capacity / width_);
+    rows_are_lines_ ? along_.cut_across(down, height_) : along_.cut_down(down, height_);
     pieces_ = along_.count();
     const std::int64_t least_pieces = divide_up(elements_per_task, height_ * width_);
-    pieces_per_part_ =
-        work_.passes > 1 ? pieces_
-                         : std::max(least_pieces, divide_up(pieces_, divide_up(tasks_wanted, rows_.count())));
+    pieces_per_part_ = work_.passes > 1
+                           ? pieces_
+                           : std::max({least_pieces, divide_up(shortest_part, height_),
+                                       divide_up(pieces_, divide_up(tasks_wanted, rows_.count()))});
     parts_ = divide_up(pieces_, pieces_per_part_);
     rows_per_task_ = divide_up(least_pieces, pieces_);
   }
@@ -97,8 +108,34 @@ class reducer {
     std::vector<accumulator> totals;
   };
 
+  /// Chooses how many rows a tile has, given the axis that it goes along.
+  void cut_rows(int along) {
+    const bool contiguous = work_.rows_are_contiguous();
+    const std::int64_t length = work_.extents[along];
+    if (const int runs = runs_in_line(work_, length, code_.capacity)) {
+      width_ = rows_.cut_across_runs(runs);
+      return;
+    }
+    const int across = axis_across_rows(work_, length);
+    rows_are_lines_ = contiguous && fits_rows_as_lines(code_, along);
+    std::int64_t most = 1;
+    if (rows_are_lines_) {
+      most = code_.capacity / length;
+    } else if (!contiguous && across == work_.kept_axes - 1 && work_.extents[across] >= code_.capacity / 2) {
+      // One line is dense where it lies, and several would be copied.
+      most = code_.capacity;
+    } else if (!contiguous || length < shortest_lone_row) {
+      // Turning short rows costs less than the calls that each would need alone.
+      most = std::max(code_.capacity / within(length, contiguous ? shortest_lone_row : 4), 16);
+      // The next tiles read the same cache lines, for the rows between these.
+      if (across < work_.kept_axes - 1)
+        most = std::min(most, std::max<std::int64_t>(4096 / work_.size(across + 1, work_.rank), 64));
+    }
+    rows_.cut_across(across, width_ = within(work_.extents[across], static_cast<int>(most)));
+  }
+
   worker make_worker() const {
-    worker state{machine(code_, height_ * width_), {}};
+    worker state{machine(code_, height_ * width_, pieces_, rows_are_lines_), {}};
     for (int index = 0; index < static_cast<int>(work_.code.size()); ++index) {
       if (work_.code[index].does == instruction::reduce)
         state.totals.emplace_back(work_, index, height_ * width_, width_, pieces_);
@@ -121,11 +158,13 @@ class reducer {
   }
 
   void go_through(worker& state, int pass, tile area, std::int64_t first, std::int64_t end) const {
+    if (rows_are_lines_) area.down_axis = area.across_axis, area.height = area.width;
     for (std::int64_t piece = first; piece < end; ++piece) {
       along_.move(area, piece);
-      state.values.run_pass(pass, area);
+      state.values.run_pass(pass, area, piece);
       for (accumulator& total : state.totals) {
-        if (is_of_pass(total, pass)) total.add_tile(state.values, area);
+        if (!is_of_pass(total, pass)) continue;
+        rows_are_lines_ ? total.add_lines(state.values, area) : total.add_tile(state.values, area);
       }
       if (pass == work_.passes - 1) state.values.store(false, area);
     }
@@ -171,6 +210,8 @@ class reducer {
   const program& code_;
   const step& work_;
   tiling rows_, along_;
+  bool rows_are_lines_ = false;
+  /// A tile has so many rows, and so many elements of each.
   int width_ = 1, height_ = 1;
   /// The tiles along a row, and how they are shared among tasks.
   std::int64_t pieces_ = 0, pieces_per_part_ = 0, parts_ = 0, rows_per_task_ = 0;
@@ -178,7 +219,9 @@ class reducer {
 
 }  // namespace
 
-void run(const step& work) {
+void run(const step& planned) {
+  const std::optional<step> shorter = with_half_operations(planned);
+  const step& work = shorter ? *shorter : planned;
   const program code(work);
   if (work.scan >= 0) {
     run_scan(code);

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include "cupric/detail/device_source.hpp"
 #include "jit/module.hpp"
 
 namespace cupric::detail::cpu {
@@ -43,8 +44,8 @@ class grid {
   bool a_block_has_left_ = false;
 };
 
-/// What a CPU launch may ask for. The first two are a recent GPU's limits.
-inline constexpr int most_threads = 1024, most_shared_bytes = 227 << 10;
+/// In a block, as on a GPU.
+inline constexpr int most_threads = 1024;
 std::int64_t most_cooperative_blocks(int threads_per_block);
 
 /// Runs a user's kernel to its end, a block to a core. Call it under the library lock.

@@ -5,13 +5,13 @@ namespace cupric::detail::cpu {
 const loop_table& loops() {
   static const loop_table best = [] {
     loop_table table{};
-    add_baseline_loops(table);
+    baseline::add_loops(table);
 #ifdef __x86_64__
     __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) add_avx2_loops(table);
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) avx2::add_loops(table);
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
-      add_avx512_loops(table);
+      avx512::add_loops(table);
     }
 #endif
     return table;

@@ -18,9 +18,9 @@ using locate_loop = void (*)(void* out, const void* best, const void* tile, cons
 /// The inclusive totals of `count` elements, `stride` apart in both places.
 using scan_loop = void (*)(void* out, const void* in, int count, int stride);
 
-/// The total of `shortest_run` to `longest_run` dense elements.
-using total_loop = void (*)(void* out, const void* in, int count);
-inline constexpr int shortest_run = 32, longest_run = 512;
+/// The total of each of so many dense lines, which have at least `shortest_run` elements.
+using total_loop = void (*)(void* out, const void* in, int lines, int length);
+inline constexpr int shortest_run = 32;
 
 struct extreme_loops {
   locate_loop locate;
@@ -28,7 +28,31 @@ struct extreme_loops {
   loop combine_least, combine_greatest;
 };
 
+/// A transposition. The source has `writes` lines of `reads` elements, and pitches are in bytes.
+struct turning {
+  std::byte* to;
+  const std::byte* from;
+  std::int64_t to_pitch, from_pitch;
+  int reads, writes;
+  /// It goes along the source's lines, and otherwise along the target's.
+  bool follows_source;
+};
+
+/// These move 16 bytes of a line at least, even if that passes its end. Lines are written in ascending order.
+struct patch_loops {
+  /// Lines may be shorter than that on one side only.
+  void (*turn)(const turning& job);
+  /// Repeats one element along each of so many dense lines, and may write a whole vector past each.
+  void (*fill)(std::byte* to, const std::byte* from, std::int64_t from_pitch, int lines, int length);
+};
+inline constexpr int least_moved_bytes = 16, widest_vector_bytes = 64;
+
+/// So many times, writes 16 bytes that it `picks` out of 16.
+using pick_loop = void (*)(std::byte* to, int to_pitch, const std::byte* from, int from_pitch, int count,
+                           const std::uint8_t* picks);
+
 /// Plain arrays, indexed by operation and by type. An entry that the headers never ask for is null.
+/// Some operations have a loop for halves, which gives what widening, computing and rounding would.
 struct loop_table {
   loop apply[sizeof(operation_table) / sizeof(operation_facts)][number_type_count];
   /// From, to.
@@ -38,14 +62,19 @@ struct loop_table {
   /// For the reductions from sum to max.
   total_loop total[4][number_type_count];
   scan_loop scan[4][number_type_count];
+  /// By element size.
+  patch_loops patches[9];
+  pick_loop pick;
 };
 
 /// The best loops that this processor can run.
 const loop_table& loops();
 
-// simd_loops.cpp, once for each instruction set. The first fills the table and the others improve on it.
-void add_baseline_loops(loop_table& table);
-void add_avx2_loops(loop_table& table);
-void add_avx512_loops(loop_table& table);
+// simd/table.cpp, once for each instruction set. The first fills the table and the others improve on it.
+// clang-format off
+namespace baseline { void add_loops(loop_table& table); }
+namespace avx2 { void add_loops(loop_table& table); }
+namespace avx512 { void add_loops(loop_table& table); }
+// clang-format on
 
 }  // namespace cupric::detail::cpu

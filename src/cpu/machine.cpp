@@ -10,6 +10,9 @@ namespace cupric::detail::cpu {
 
 namespace {
 
+/// Past this, the values would have left the second-level cache.
+constexpr std::size_t most_carried_bytes = 1 << 20;
+
 /// A field or a choice, of a size that no precompiled loop has.
 void move_structs(const step& work, const instruction& value, std::byte* out, const void* const* in,
                   int count) {
@@ -26,13 +29,17 @@ void move_structs(const step& work, const instruction& value, std::byte* out, co
 
 }  // namespace
 
-machine::machine(const program& code, int capacity)
+machine::machine(const program& code, int capacity, std::int64_t pieces, bool rows_are_lines)
     : code_(code),
       work_(code.work),
       // The extra line keeps the slots from all falling in the same cache sets.
       slot_bytes_((divide_up(capacity * code.widest_element, 64) + 1) * 64),
       memory_(code.slot_count * slot_bytes_),
-      values_(work_.code.size()) {
+      values_(work_.code.size()),
+      carried_(pieces * code.carried.size() * slot_bytes_ <= most_carried_bytes ? pieces * code.carried.size()
+                                                                                : 0),
+      carried_memory_(carried_.size() * slot_bytes_),
+      spread_memory_(rows_are_lines ? code.slot_count * slot_bytes_ : 0) {
   for (int index = 0; index < static_cast<int>(values_.size()); ++index) {
     const instruction& value = work_.code[index];
     values_[index] = slot(index);
@@ -42,17 +49,32 @@ machine::machine(const program& code, int capacity)
   }
 }
 
-void machine::run_pass(int pass, const tile& area) {
-  for (const int index : code_.passes[pass]) run(index, area);
+void machine::run_pass(int pass, const tile& area, std::int64_t piece) {
+  if (carried_.empty()) {
+    for (const int index : code_.passes[pass]) run(index, area, slot(index));
+    return;
+  }
+  const std::size_t first = piece * code_.carried.size();
+  for (const int index : code_.carried) values_[index] = carried_[first + code_.bindings[index].carried];
+  for (const int index : code_.new_in_passes[pass]) {
+    const int place = code_.bindings[index].carried;
+    run(index, area, place < 0 ? slot(index) : carried_memory_.data() + (first + place) * slot_bytes_);
+    if (place >= 0) carried_[first + place] = values_[index];
+  }
 }
 
-void machine::run_row_values(int passes_done, const tile& rows, int height) {
-  for (int index = 0; index < static_cast<int>(values_.size()); ++index) {
+void machine::run_row_values(int passes_done, const tile& rows, int length) {
+  for (const int index : code_.row_values[passes_done]) {
     const instruction& value = work_.code[index];
-    if (!value.per_row || value.passes_before != passes_done || value.does == instruction::constant) continue;
-    if (value.does != instruction::reduce) run(index, rows);
-    if (code_.bindings[index].spreads)
-      repeat_values(slot(index), byte_size(value.type), rows.width, rows.width * height);
+    if (value.does != instruction::reduce) run(index, rows, slot(index));
+    if (!code_.bindings[index].spreads) continue;
+    if (spread_memory_.data()) {
+      std::byte* spread = spread_memory_.data() + code_.bindings[index].slot * slot_bytes_;
+      copy_patch(spread, slot(index), {rows.width, length, 1}, {length, 1, 0}, byte_size(value.type));
+      values_[index] = spread;
+    } else {
+      repeat_values(slot(index), byte_size(value.type), rows.width, rows.width * length);
+    }
   }
 }
 
@@ -65,11 +87,11 @@ const std::int64_t* machine::positions(int index, const tile& area, void* room) 
 void machine::store(bool per_row, const tile& area) {
   for (const step_operand& operand : work_.operands) {
     if (operand.is_store() && !operand.is_indexed() && work_.is_per_row(operand) == per_row)
-      scatter(values_[operand.stored_value], operand, area);
+      scatter(per_row ? slot(operand.stored_value) : values_[operand.stored_value], operand, area);
   }
 }
 
-void machine::run(int index, const tile& area) {
+void machine::run(int index, const tile& area, std::byte* room) {
   const instruction& value = work_.code[index];
   const program::binding& bound = code_.bindings[index];
   // Whoever runs the step does these, since they reach beyond one tile.
@@ -77,16 +99,16 @@ void machine::run(int index, const tile& area) {
   if (value.does == instruction::load) {
     const step_operand& operand = work_.operands[value.which];
     const std::byte* dense = bound.must_copy || value.per_row ? nullptr : dense_elements(operand, area);
-    if (dense == nullptr) gather(slot(index), operand, area);
-    values_[index] = dense ? dense : slot(index);
+    if (dense == nullptr) gather(room, operand, area);
+    values_[index] = dense ? dense : room;
     return;
   }
   std::array<const void*, std::tuple_size_v<decltype(value.inputs)>> inputs{};
   for (int position = 0; position < value.arity; ++position)
-    inputs[position] = values_[value.inputs[position]];
+    inputs[position] = value.per_row ? slot(value.inputs[position]) : values_[value.inputs[position]];
   std::byte* out =
       bound.direct_store >= 0 ? dense_elements(work_.operands[bound.direct_store], area) : nullptr;
-  if (out == nullptr) out = slot(index);
+  if (out == nullptr) out = room;
   if (value.does == instruction::call) {
     run_guarded(jit::function_numbered(value.which).name,
                 [&] { bound.run(out, inputs.data(), area.size()); });

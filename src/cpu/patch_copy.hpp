@@ -13,7 +13,8 @@ struct patch_side {
   std::int64_t to_step, from_step;
 };
 
-/// It touches no byte between the elements. The two rectangles must not overlap.
+/// It writes no byte between the elements, but may read and discard some. The two rectangles must not
+/// overlap.
 void copy_patch(std::byte* to, const std::byte* from, patch_side down, patch_side across, int element_size);
 
 /// Repeats the first `count` values until there are `total`.

@@ -8,7 +8,8 @@
 namespace cupric::detail::cpu {
 namespace {
 
-constexpr int scratch_budget = 24 << 10;
+/// A reduction does more for each tile, which outweighs leaving the first-level cache.
+constexpr int scratch_budget = 24 << 10, scratch_budget_to_reduce = 192 << 10;
 
 loop loop_for(const step& work, const instruction& value) {
   const int from = value.arity > 0 ? static_cast<int>(work.code[value.inputs[0]].type) : 0;
@@ -36,13 +37,17 @@ bool only_locates(const step& work, int index) {
 }  // namespace
 
 program::program(const step& work) : work(work), bindings(work.code.size()) {
+  if (work.reduces() || work.scan >= 0) row_values.resize(work.passes + 1);
   for (int pass = 0; pass < work.passes; ++pass) passes.push_back(instructions_of_pass(work, pass));
+  if (work.passes > 1) find_carried();
   const auto stores = std::count_if(work.operands.begin(), work.operands.end(),
                                     [](const auto& operand) { return operand.is_store(); });
 
   for (std::size_t index = 0; index < work.code.size(); ++index) {
     const instruction& value = work.code[index];
     bindings[index].run = loop_for(work, value);
+    if (!row_values.empty() && value.per_row && value.does != instruction::constant)
+      row_values[value.passes_before].push_back(static_cast<int>(index));
     if ((bindings[index].is_unused = only_locates(work, static_cast<int>(index)))) continue;
     widest_element = std::max(widest_element, byte_size(value.type));
     if (!value.per_row || value.does == instruction::reduce) {
@@ -60,12 +65,39 @@ program::program(const step& work) : work(work), bindings(work.code.size()) {
     binding& stored = bindings[operand.stored_value];
     stored.spreads = work.code[operand.stored_value].per_row;
     // Nothing is loaded after a pass's last instruction.
-    if (work.passes == 1 && !passes[0].empty() && passes[0].back() == operand.stored_value)
+    const std::vector<int>& last = work.passes > 1 ? new_in_passes.back() : passes[0];
+    if (!last.empty() && last.back() == operand.stored_value && passes.back().back() == last.back())
       stored.direct_store = static_cast<int>(slot);
   }
   assign_slots();
-  const auto fitting = static_cast<unsigned>(scratch_budget / (slot_count * widest_element));
+  const auto fitting = static_cast<unsigned>((work.reduces() ? scratch_budget_to_reduce : scratch_budget) /
+                                             (slot_count * widest_element));
   capacity = static_cast<int>(std::clamp(std::bit_floor(fitting), 256U, 4096U));
+}
+
+void program::find_carried() {
+  std::vector<int> first_pass(work.code.size(), work.passes);
+  const auto use = [&](int index, int pass) {
+    if (first_pass[index] >= pass || bindings[index].carried >= 0) return;
+    bindings[index].carried = static_cast<int>(carried.size());
+    carried.push_back(index);
+  };
+  for (int pass = 0; pass < work.passes; ++pass) {
+    std::vector<int>& fresh = new_in_passes.emplace_back();
+    for (const int index : passes[pass]) {
+      if (first_pass[index] < pass) continue;
+      first_pass[index] = pass;
+      fresh.push_back(index);
+      for (const int input : work.code[index].operands()) use(input, pass);
+    }
+  }
+  for (const instruction& value : work.code) {
+    if (!value.combines()) continue;
+    for (const int input : value.operands()) use(input, value.passes_before - 1);
+  }
+  for (const step_operand& operand : work.operands) {
+    if (operand.is_store()) use(operand.stored_value, work.passes - 1);
+  }
 }
 
 /// Constants, per-row values and running totals keep their slots. Any other's is free after its last use in

@@ -21,6 +21,8 @@ struct program {
     bool is_unused = false;
     /// The operand that the loop may write straight into, or -1.
     int direct_store = -1;
+    /// Its place among the `carried` values, or -1.
+    int carried = -1;
   };
 
   explicit program(const step& work);
@@ -29,12 +31,18 @@ struct program {
   std::vector<binding> bindings;
   /// Each pass's per-element instructions.
   std::vector<std::vector<int>> passes;
+  /// The same, without those that an earlier pass has. This does if the `carried` values are kept from it.
+  std::vector<std::vector<int>> new_in_passes;
+  std::vector<int> carried;
+  /// The per-row values that are known once so many passes are done.
+  std::vector<std::vector<int>> row_values;
   int slot_count = 0;
   int widest_element = 1;
   /// The most elements in a tile.
   int capacity = 0;
 
  private:
+  void find_carried();
   void assign_slots();
 };
 

@@ -132,8 +132,10 @@ class scanner {
         rows_(work_, 0, work_.kept_axes),
         along_(work_, work_.kept_axes, work_.rank) {
     const int capacity = std::min(code.capacity, 1024);
-    if (work_.kept_axes > 0) {
-      const int across = axis_to_cut(work_, 0, work_.kept_axes);
+    if (const int runs = runs_in_line(work_, work_.row_length(), capacity)) {
+      width_ = rows_.cut_across_runs(runs);
+    } else if (work_.kept_axes > 0) {
+      const int across = axis_across_rows(work_, work_.row_length());
       const bool is_long = work_.rows_are_contiguous() && work_.row_length() >= 32;
       rows_.cut_across(
           across,

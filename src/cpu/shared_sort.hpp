@@ -8,6 +8,7 @@
 #include <random>
 #include <vector>
 
+#include "base/shapes.hpp"
 #include "cpu/thread_pool.hpp"
 
 namespace cupric::detail::cpu {
@@ -62,16 +63,13 @@ template <class Word, class WordAt, class Finish>
 void sort_on_all_cores(Word* words, std::int64_t count, const WordAt& word_at, const Finish& finish) {
   const int parts = worker_count();
   const splitters<Word> cuts(parts, count, word_at);
-  const auto start_of = [&](std::int64_t part) {
-    return count / parts * part + std::min(part, count % parts);
-  };
   // A part's counters end in a cache line of padding, which keeps them from the next part's.
   const std::int64_t pitch = cuts.ranges() + 16;
   std::vector<std::int64_t> counters(parts * pitch), bounds(cuts.ranges() + 1);
   const auto classify_all = [&](const auto& use) {
     parallel_for(parts, [&](std::int64_t part, int) {
       cuts.classify(
-          start_of(part), start_of(part + 1), word_at,
+          start_of_share(count, parts, part), start_of_share(count, parts, part + 1), word_at,
           [use, own = &counters[part * pitch]](Word word, std::size_t range) { use(word, own[range]); });
     });
   };

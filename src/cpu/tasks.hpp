@@ -27,6 +27,21 @@ inline int axis_to_cut(const step& work, int first_axis, int end_axis) {
                                                                        : static_cast<int>(longest - extents);
 }
 
+/// The axis whose rows, of this length, share a tile. Columns that are few but long make dense tiles.
+inline int axis_across_rows(const step& work, std::int64_t length) {
+  const int last = work.kept_axes - 1;
+  const bool is_dense = !work.rows_are_contiguous() && length * work.extents[last] >= 384;
+  return is_dense ? last : axis_to_cut(work, 0, work.kept_axes);
+}
+
+/// Columns that are few and short fill a line only as several runs. This is how many, or else 0.
+inline int runs_in_line(const step& work, std::int64_t length, int capacity) {
+  if (work.kept_axes < 2 || length >= 16 || work.rows_are_contiguous()) return 0;
+  const std::int64_t run = work.extents[work.kept_axes - 1], runs = work.extents[work.kept_axes - 2];
+  if (length * run >= 192 || runs * run < 64) return 0;
+  return within(runs, capacity / within(length, 8) / static_cast<int>(run));
+}
+
 /// Runs `body(state, item)` for all items, `per_task` at a time. Each worker makes its own state once.
 template <class Make, class Body>
 void for_each_item(std::int64_t items, std::int64_t per_task, Make make_state, Body body) {

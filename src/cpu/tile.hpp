@@ -11,6 +11,8 @@ struct tile {
   axis_values corner{};
   int down_axis = 0, across_axis = 0;
   int height = 1, width = 1;
+  /// Above 1, a line is made of runs of this length, each the whole of the axis after `across_axis`.
+  int run = 1;
 
   int size() const { return height * width; }
 };
@@ -22,14 +24,18 @@ class tiling {
 
   void cut_down(int axis, int height);
   void cut_across(int axis, int width);
+  /// A line is so many runs, each the whole of the last axis. Gives its width.
+  int cut_across_runs(int runs);
   std::int64_t count() const;
   /// Moves a tile to a piece, along this tiling's axes only.
   void move(tile& moved, std::int64_t piece) const;
 
  private:
-  axis_values extents_, sides_;
+  void cut(int axis, int side);
+
+  axis_values extents_, counts_, sides_;
   int first_axis_, end_axis_;
-  int down_axis_ = -1, across_axis_ = -1;
+  int down_axis_ = -1, across_axis_ = -1, run_ = 1;
 };
 
 /// An operand's elements over a tile, if they are already dense and in order.

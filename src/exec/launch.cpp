@@ -90,7 +90,7 @@ template <class... Pieces>
 }
 
 void check_block(kernel_description& kernel, device place, const launch_config& config) {
-  int most_threads = cpu::most_threads, most_shared_bytes = cpu::most_shared_bytes;
+  int most_threads = cpu::most_threads, most_shared_bytes = detail::most_shared_bytes;
   if (place.is_gpu()) {
     const gpu::user_kernel& loaded = on_gpu(kernel, place, config.contract);
     most_threads = loaded.most_threads();
@@ -213,8 +213,7 @@ void launch(kernel_description& kernel, const launch_config& config, const bound
   gpu::user_kernel& loaded = on_gpu(kernel, arguments.place, config.contract);
   stream& on = loaded.gpu().current_stream();
   for (const bound_arguments::array_use& use : arguments.arrays)
-    use.array->data->will_use(
-        on, use.writes, on.is_attached() && use.array->size > 0 ? bytes_reached(*use.array) : byte_range());
+    use.array->data->will_use(on, use.writes, bytes_ordered(*use.array, on));
   loaded.launch(on, shape, arguments.addresses);
 }
 

@@ -11,6 +11,9 @@ namespace cupric::detail {
 /// Names the translation unit. Its address stands for it too, and tells which program or plugin it is in.
 [[maybe_unused]] static const char this_unit[] = __BASE_FILE__;
 
+/// For one block on the CPU, and the most that any card has.
+inline constexpr int most_shared_bytes = 227 << 10;
+
 inline constexpr int whole_file = 0, unit_summary = -1;
 
 /// A macro's argument, a whole file, or a summary of a translation unit. A summary has the unit's own macros

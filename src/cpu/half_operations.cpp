@@ -1,0 +1,64 @@
+#include "cpu/half_operations.hpp"
+
+#include <algorithm>
+
+#include "cpu/loops.hpp"
+
+namespace cupric::detail::cpu {
+namespace {
+
+bool rounds_an_operation_on_halves(const step& work, const instruction& value) {
+  if (value.does != instruction::convert || value.type != dtype::float16) return false;
+  const instruction& wide = work.code[value.inputs[0]];
+  const auto is_widened_half = [&](int input) {
+    const instruction& operand = work.code[input];
+    return operand.does == instruction::convert && work.code[operand.inputs[0]].type == dtype::float16;
+  };
+  return wide.does == instruction::apply && wide.type == dtype::float32 &&
+         !facts_of(wide.op()).takes.keeps_short_floats &&
+         loops().apply[wide.which][static_cast<int>(dtype::float16)] &&
+         std::ranges::all_of(wide.operands(), is_widened_half);
+}
+
+void drop_unused_instructions(step& work) {
+  std::vector<bool> is_used(work.code.size());
+  for (const step_operand& operand : work.operands) {
+    if (operand.is_store()) is_used[operand.stored_value] = true;
+  }
+  for (std::size_t index = work.code.size(); index-- > 0;) {
+    const instruction& value = work.code[index];
+    if (value.does != instruction::convert && value.does != instruction::apply) is_used[index] = true;
+    for (const int input : value.operands()) is_used[input] = is_used[input] || is_used[index];
+  }
+  std::vector<std::int16_t> numbers(work.code.size());
+  std::int16_t kept = 0;
+  for (std::size_t index = 0; index < work.code.size(); ++index) {
+    if (!is_used[index]) continue;
+    instruction& value = work.code[numbers[index] = kept++] = work.code[index];
+    for (int position = 0; position < value.arity; ++position)
+      value.inputs[position] = numbers[value.inputs[position]];
+  }
+  work.code.resize(kept);
+  const auto renumber = [&](int& index) { index = index < 0 ? index : numbers[index]; };
+  for (step_operand& operand : work.operands) renumber(operand.stored_value);
+  renumber(work.scan);
+  renumber(work.sink);
+}
+
+}  // namespace
+
+std::optional<step> with_half_operations(const step& work) {
+  std::optional<step> shorter;
+  for (std::size_t index = 0; index < work.code.size(); ++index) {
+    if (!rounds_an_operation_on_halves(work, work.code[index])) continue;
+    if (!shorter) shorter = work;
+    instruction& value = shorter->code[index] = work.code[work.code[index].inputs[0]];
+    value.type = dtype::float16;
+    for (int position = 0; position < value.arity; ++position)
+      value.inputs[position] = work.code[value.inputs[position]].inputs[0];
+  }
+  if (shorter) drop_unused_instructions(*shorter);
+  return shorter;
+}
+
+}  // namespace cupric::detail::cpu

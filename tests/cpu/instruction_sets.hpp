@@ -1,0 +1,20 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "cpu/loops.hpp"
+
+namespace cupric::detail::cpu {
+
+/// Makes `loops()` those of each instruction set in turn.
+class Loops : public testing::TestWithParam<std::string> {
+  void SetUp() override;
+};
+
+/// The same without the baseline.
+class WideLoops : public Loops {};
+
+/// Around the lanes of each vector.
+inline constexpr int extents[] = {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 70, 131};
+
+}  // namespace cupric::detail::cpu
