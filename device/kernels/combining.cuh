@@ -41,13 +41,13 @@ struct both {
   }
 };
 
-/// Pairwise. `Count` is a power of two.
+/// Pairwise.
 template <class Reducer, int Count>
 __device__ __forceinline__ auto combine_all(typename Reducer::value (&values)[Count]) {
 #pragma unroll
   for (int gap = 1; gap < Count; gap *= 2) {
 #pragma unroll
-    for (int k = 0; k < Count; k += 2 * gap) values[k] = Reducer::combine(values[k], values[k + gap]);
+    for (int k = 0; k + gap < Count; k += 2 * gap) values[k] = Reducer::combine(values[k], values[k + gap]);
   }
   return values[0];
 }

@@ -1,4 +1,4 @@
-// What the host tells the tiled product. Both sides compile this header.
+// What the host tells the tiled and the thin product. Both sides compile this header.
 #pragma once
 
 namespace cupric::detail::kernels {
@@ -22,6 +22,18 @@ struct product_layout {
   int batch_rank;
   /// The tile of this launch's first block.
   long long first_tile;
+};
+
+inline constexpr int thin_block_size = 512, thin_block_lines = 32, thin_slab_depth = 256;
+
+/// Strides are in elements. The wide factor's other one is 1.
+struct thin_layout {
+  const float *wide, *thin;
+  float *result, *partials;
+  unsigned* arrivals;
+  long long lines, depth, wide_pitch, thin_between, thin_along, result_per_wide, result_per_thin;
+  /// How many blocks share the depth.
+  int splits;
 };
 
 }  // namespace cupric::detail::kernels

@@ -93,6 +93,29 @@ struct column_reduction {
     for (int k = 0; k < width; ++k) totals[k] = runs[k].total();
   }
 
+  /// Posts this block's totals. Only the last block to do so goes on, with each thread's share of them all.
+  template <class Reducer>
+  __device__ __forceinline__ bool combine_splits(typename Reducer::value (&totals)[width]) const {
+    const int splits = grid.splits.value, down = blockDim.y, y = threadIdx.y;
+    auto* partials = static_cast<typename Reducer::value*>(grid.partials) + first_row;
+#pragma unroll
+    for (int k = 0; k < width; ++k) {
+      if (is_live && y == 0) partials[block.split * grid.rows + k] = totals[k];
+    }
+    if (!arrives_last(grid.arrivals + block.row, splits)) return false;
+    const int each = (splits + down - 1) / down, first = Form::ordered ? y * each : y;
+    const int end = !is_live ? 0 : Form::ordered ? min(splits, first + each) : splits;
+    running<Reducer> runs[width];
+#pragma unroll 4
+    for (int split = first; split < end; split += Form::ordered ? 1 : down) {
+#pragma unroll
+      for (int k = 0; k < width; ++k) runs[k].add(partials[split * grid.rows + k]);
+    }
+#pragma unroll
+    for (int k = 0; k < width; ++k) totals[k] = runs[k].total();
+    return true;
+  }
+
   /// False if another block finishes these rows.
   template <class Pass, bool MaySplit>
   __device__ __forceinline__ bool run_pass() {
@@ -102,19 +125,7 @@ struct column_reduction {
     if constexpr (!is_same<reducer, no_reducer>) {
       combine_down<reducer>(totals);
       if (MaySplit && grid.splits.value > 1) {
-        const int splits = grid.splits.value;
-        auto* partials = static_cast<typename reducer::value*>(grid.partials) + first_row * splits;
-#pragma unroll
-        for (int k = 0; k < width; ++k) {
-          if (is_live && threadIdx.y == 0) partials[k * splits + block.split] = totals[k];
-        }
-        if (!arrives_last(grid.arrivals + block.row, splits)) return false;
-#pragma unroll
-        for (int k = 0; k < width; ++k) {
-          if (is_live)
-            totals[k] = combine_partials<reducer, Form::ordered>(partials + k * splits, threadIdx.y,
-                                                                 blockDim.y, splits);
-        }
+        if (!combine_splits<reducer>(totals)) return false;
         combine_down<reducer>(totals);
       }
 #pragma unroll

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device/kernels/geometry.cuh"
+#include "device/kernels/launch_order.cuh"
 
 namespace cupric::detail::kernels {
 
@@ -15,6 +16,7 @@ __device__ __forceinline__ void multiply_short_rows(const Index* offsets, const 
   __shared__ T products[batch + batch / warp_size];
   const auto product = [&](unsigned entry) -> T& { return products[entry + entry / warp_size]; };
 
+  await_earlier_kernels();
   const long long first_row = static_cast<long long>(blockIdx.x) * usual_block_size,
                   row = first_row + threadIdx.x;
   const Index first = offsets[first_row];

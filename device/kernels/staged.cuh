@@ -5,8 +5,9 @@
 // Several lanes share each line of the box, and so each row of a reduction. The form also has:
 //   pack_axis, inner_axis, outer_axis    the step's axes that the box's are, or -1. Only the first may reduce
 //   lanes_adjacent                       a line's lanes are the threads along x, and otherwise along y
-//   resident                             a box holds whole rows. Otherwise the block has a thread for each of
-//                                        its rows and goes through many boxes, and so may several blocks
+//   resident                             a box holds whole rows. Otherwise a thread has `rows_each` of the
+//                                        block's rows and goes through many boxes, and so may several blocks
+//   short_length                         unless 0, the length of every row, which is then one thread's alone
 //   fetched, written                     the operands that move a room
 #pragma once
 
@@ -19,7 +20,7 @@ namespace cupric::detail::kernels {
 template <class Form>
 struct staged_block {
   using index = typename Form::index;
-  static constexpr int unroll = Form::unroll;
+  static constexpr int unroll = Form::unroll, rows_each = Form::rows_each;
   static constexpr bool reduces = Form::kept_axes < Form::rank;
 
   const addressing<Form>& memory;
@@ -27,8 +28,12 @@ struct staged_block {
   const geometry<index>& grid;
   const staging<Form>& layout;
   block_position<index> block{grid};
-  int lane = Form::lanes_adjacent ? threadIdx.x : threadIdx.y,
-      lanes = Form::lanes_adjacent ? blockDim.x : blockDim.y;
+  int lane = Form::short_length > 0 ? 0
+             : Form::lanes_adjacent ? threadIdx.x
+                                    : threadIdx.y,
+      lanes = Form::short_length > 0 ? 1
+              : Form::lanes_adjacent ? blockDim.x
+                                     : blockDim.y;
   int slot = Form::lanes_adjacent ? threadIdx.y : threadIdx.x,
       slots = Form::lanes_adjacent ? blockDim.y : blockDim.x;
   box<Form> part{memory, layout, {}, {1, 1, 1}};
@@ -84,6 +89,15 @@ struct staged_block {
       targets.store(out, steps);
       return value;
     };
+    if constexpr (constexpr int length = Form::short_length; length > 0) {
+      packs<1, typename Pass::loads> in[length];
+      typename reducer::value values[length];
+#pragma unroll
+      for (int u = 0; u < length; ++u) sources.load(in[u], u);
+#pragma unroll
+      for (int u = 0; u < length; ++u) values[u] = compute(in[u], u);
+      return combine_all<reducer>(values);
+    }
     int left = part.extents[walked] - lane;
     const auto advance = [&](int steps) {
       sources.advance(steps), targets.advance(steps), left -= steps * lanes;
@@ -114,7 +128,9 @@ struct staged_block {
 
   template <class Reducer>
   __device__ __forceinline__ auto combine_line(const typename Reducer::value& own) const {
-    if constexpr (Form::lanes_adjacent) {
+    if constexpr (Form::short_length > 0) {
+      return own;
+    } else if constexpr (Form::lanes_adjacent) {
       return combine_row<Reducer>(own);
     } else {
       typename Reducer::value totals[1] = {own};
@@ -152,9 +168,12 @@ struct staged_block {
     fetch_rooms(part, bulk, typename Form::fetched());
     const int lines =
         Form::outer_axis >= 0 ? part.extents[outer] * layout.box[inner].value : part.extents[inner];
+    int own = own_line();
+    // Or the compiler would work it out again for every line.
+    asm volatile("" : "+r"(own));
 #pragma unroll 1
     for (int first = 0; first < lines; first += slots) {
-      const box_line<Form> line = line_numbered(first + own_line());
+      const box_line<Form> line = line_numbered(first + own);
       typename Form::row row = begin(line);
       (run_pass<Passes>(line, row), ...);
       end(line, row);
@@ -162,34 +181,63 @@ struct staged_block {
     write_rooms(part, bulk, typename Form::written());
   }
 
+  /// Posts this block's totals. The last of each group of blocks combines the group's and goes on.
+  template <class Reducer>
+  __device__ __forceinline__ bool combine_splits(typename Reducer::value (&totals)[rows_each]) const {
+    const int splits = grid.splits.value, pitch = rows_each * slots;
+    const int group_size = split_group_size * lanes, groups = (splits + group_size - 1) / group_size;
+    auto* partials = static_cast<typename Reducer::value*>(grid.partials) + block.row * splits * pitch + slot;
+    const auto combine = [&](int own, int first, int end, int step, unsigned* arrivals) {
+#pragma unroll
+      for (int r = 0; r < rows_each; ++r) {
+        if (lane == 0) partials[own * pitch + r * slots] = totals[r];
+      }
+      if (!arrives_last(arrivals, (end - first + step - 1) / step)) return false;
+      running<Reducer> shares[rows_each];
+#pragma unroll(8 / rows_each)
+      for (int split = first + lane * step; split < end; split += lanes * step) {
+#pragma unroll
+        for (int r = 0; r < rows_each; ++r) shares[r].add(partials[split * pitch + r * slots]);
+      }
+#pragma unroll
+      for (int r = 0; r < rows_each; ++r) totals[r] = combine_line<Reducer>(shares[r].total());
+      return true;
+    };
+    const int group = block.split / group_size, first = group * group_size;
+    unsigned* arrivals = grid.arrivals + block.row * (groups > 1 ? groups + 1 : 1);
+    return combine(block.split, first, min(first + group_size, splits), 1, arrivals + group) &&
+           (groups == 1 || combine(first, 0, splits, group_size, arrivals + groups));
+  }
+
   /// `grid.length` counts the boxes along a row.
   template <class Pass>
   __device__ __forceinline__ void run_streaming(list<Pass>) {
     using reducer = typename Pass::reducer;
-    const box_line<Form> first_line = line_numbered(own_line());
-    typename Form::row row = begin(first_line);
-    running<reducer> run;
+    const auto line = [&](int r) { return line_numbered(own_line() + r * slots); };
+    typename Form::row rows[rows_each];
+    running<reducer> runs[rows_each];
+#pragma unroll
+    for (int r = 0; r < rows_each; ++r) rows[r] = begin(line(r));
 #pragma unroll 1
     for (index number = block.split; number < grid.length; number += grid.splits.value) {
       move_box<Form::kept_axes, Form::rank>(number);
       fetch_rooms(part, bulk, typename Form::fetched());
-      if (is_inside(first_line)) run.add(walk<Pass>(line_numbered(own_line()), row));
+#pragma unroll
+      for (int r = 0; r < rows_each; ++r) {
+        if (is_inside(line(r))) runs[r].add(walk<Pass>(line(r), rows[r]));
+      }
       write_rooms(part, bulk, typename Form::written());
       __syncthreads();
     }
-    auto total = combine_line<reducer>(run.total());
-    if (const int splits = grid.splits.value; splits > 1) {
-      auto* partials =
-          static_cast<typename reducer::value*>(grid.partials) + block.row * splits * slots + slot;
-      if (lane == 0) partials[block.split * slots] = total;
-      if (!arrives_last(grid.arrivals + block.row, splits)) return;
-      running<reducer> shares;
-#pragma unroll 8
-      for (int split = lane; split < splits; split += lanes) shares.add(partials[split * slots]);
-      total = combine_line<reducer>(shares.total());
+    typename reducer::value totals[rows_each];
+#pragma unroll
+    for (int r = 0; r < rows_each; ++r) totals[r] = combine_line<reducer>(runs[r].total());
+    if (grid.splits.value > 1 && !combine_splits<reducer>(totals)) return;
+#pragma unroll
+    for (int r = 0; r < rows_each; ++r) {
+      if (is_inside(line(r))) Pass::finish(constants, rows[r], totals[r]);
+      end(line(r), rows[r]);
     }
-    if (is_inside(first_line)) Pass::finish(constants, row, total);
-    end(first_line, row);
   }
 };
 

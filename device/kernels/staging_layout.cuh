@@ -8,6 +8,9 @@
 
 namespace cupric::detail::kernels {
 
+/// A thread adds up so many blocks' totals at most, and then so many groups'.
+inline constexpr int split_group_size = 32;
+
 inline constexpr int chunk_bytes = 16;
 /// Memory moves in sectors. Reading across a shorter gap costs nothing, and writing part of one costs much.
 inline constexpr int sector_bytes = 32;

@@ -5,7 +5,31 @@
 
 namespace cupric::detail::math {
 
+// From sm_90 on, ptxas (13.0 at least) merges two signed minima or maxima and drops an operand's negation.
+// These two hide each side of that pattern from it.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+template <class T>
+concept merges_wrongly = integer_type<T> && is_signed<T> && sizeof(T) <= 4;
+
+template <merges_wrongly T>
+CUPRIC_INLINE T negated(T a) {
+  unsigned below_2_to_the_31;
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(below_2_to_the_31));
+  return T((below_2_to_the_31 >> 31) - wrapping(a));
+}
+
+template <merges_wrongly T>
+CUPRIC_INLINE T if_less(T a, T b, T then, T otherwise) {
+  int chosen;
+  asm("{.reg .pred less; setp.lt.s32 less, %1, %2; selp.b32 %0, %3, %4, less;}"
+      : "=r"(chosen)
+      : "r"(int{a}), "r"(int{b}), "r"(int{then}), "r"(int{otherwise}));
+  return T(chosen);
+}
+#endif
+
 // clang-format off
+template <integer_type T> CUPRIC_INLINE T if_less(T a, T b, T then, T otherwise) { return a < b ? then : otherwise; }
 template <integer_type T> CUPRIC_INLINE T plus(T a, T b) { return T(wrapping(a) + wrapping(b)); }
 template <integer_type T> CUPRIC_INLINE T minus(T a, T b) { return T(wrapping(a) - wrapping(b)); }
 template <integer_type T> CUPRIC_INLINE T times(T a, T b) { return T(wrapping(a) * wrapping(b)); }
@@ -14,8 +38,8 @@ template <integer_type T> CUPRIC_INLINE T inverted(T a) { return T(~wrapping(a))
 template <integer_type T> CUPRIC_INLINE bool is_negative(T a) { return is_signed<T> && static_cast<long long>(a) < 0; }
 template <integer_type T> CUPRIC_INLINE T magnitude(T a) { return is_negative(a) ? negated(a) : a; }
 template <integer_type T> CUPRIC_INLINE T signum(T a) { return is_negative(a) ? T(-1) : T(a != 0); }
-template <integer_type T> CUPRIC_INLINE T larger(T a, T b) { return a < b ? b : a; }
-template <integer_type T> CUPRIC_INLINE T smaller(T a, T b) { return b < a ? b : a; }
+template <integer_type T> CUPRIC_INLINE T larger(T a, T b) { return if_less(a, b, b, a); }
+template <integer_type T> CUPRIC_INLINE T smaller(T a, T b) { return if_less(b, a, b, a); }
 template <integer_type T> CUPRIC_INLINE T rounded_up(T a) { return a; }
 template <integer_type T> CUPRIC_INLINE T rounded_down(T a) { return a; }
 template <integer_type T> CUPRIC_INLINE T rounded_to_even(T a) { return a; }

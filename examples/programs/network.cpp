@@ -34,11 +34,13 @@ struct network {
   void learn(const cu::array<float>& x, const cu::array<int>& labels, double rate) {
     const auto h = activations(x);
     const cu::array<float> dz = rate * slopes(scores(h), labels);
-    const cu::array<float> dh = cu::where(h > 0, product(dz, cu::transpose(w2)), 0);
-    w2 -= product(cu::transpose(h), dz);
-    b2 -= cu::sum(dz, {.axis = 0});
+    const cu::array<float> dw2 = product(cu::transpose(h), dz);
+    const auto through = cu::where(h > 0, product(dz, cu::transpose(w2)), 0);
+    const auto [dh, db1] = cu::eval(through, cu::sum(through, {.axis = 0}));
     w1 -= product(cu::transpose(x), dh);
-    b1 -= cu::sum(dh, {.axis = 0});
+    b1 -= db1;
+    w2 -= dw2;
+    b2 -= cu::sum(dz, {.axis = 0});
   }
 };
 

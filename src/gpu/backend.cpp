@@ -7,6 +7,7 @@
 
 #include "gpu/arguments.hpp"
 #include "gpu/generator.hpp"
+#include "gpu/kernel_key.hpp"
 #include "jit/build.hpp"
 #include "jit/module.hpp"
 #include "toolkit/releases.hpp"

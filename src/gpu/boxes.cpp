@@ -9,11 +9,11 @@ namespace {
 using kernels::sector_bytes;
 
 /// Starting a run costs about as much as moving so many bytes.
-constexpr int cost_of_a_fetched_run = 64, cost_of_a_written_run = 128;
+constexpr int cost_of_a_fetched_run = 128, cost_of_a_written_run = 512;
 /// Boxes enough to fill a device, unless that leaves a thread with nothing to do.
 constexpr int least_boxes = 512, least_volume = kernels::usual_block_size;
 /// A box of twice the usual size must cut the traffic to this share.
-constexpr double worthwhile_share = 0.8;
+constexpr double worthwhile_share = 0.9;
 
 class box_grower {
  public:
@@ -45,6 +45,11 @@ class box_grower {
     return std::max<std::int64_t>(work_->size(0, work_->rank) / least_boxes, least_volume);
   }
 
+  /// A thread takes several only if that makes the box one run of memory.
+  std::int64_t most_streamed_lines() const {
+    return kernels::usual_block_size * (work_->row_count() <= 4 * kernels::usual_block_size ? 4 : 1);
+  }
+
   std::optional<box_shape> best_doubling() const {
     std::optional<box_shape> best;
     double best_gain = -1;
@@ -68,7 +73,7 @@ class box_grower {
     const std::int64_t boxes = divide_up(extent, 2 * now);
     next.extents[axis] = boxes < 8 ? divide_up(extent, std::min(boxes, divide_up(extent, now) - 1)) : 2 * now;
     if (bytes_of(next) > budget_ || next.volume() > most_volume()) return std::nullopt;
-    if (!next.holds_rows(*work_) && next.lines() > kernels::usual_block_size) return std::nullopt;
+    if (!next.holds_rows(*work_) && next.lines() > most_streamed_lines()) return std::nullopt;
     return next;
   }
 

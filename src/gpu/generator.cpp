@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "gpu/device_type.hpp"
 #include "jit/user_program.hpp"
 
 namespace cupric::detail::gpu {
@@ -12,21 +13,6 @@ constexpr std::array template_names{"map",          "tiled_map", "reduce_rows", 
                                     "scan_columns", "scatter",   "compact",     "staged"};
 constexpr std::array access_names{"vector",  "uniform",         "strided", "crosswise",
                                   "counter", "aligned_counter", "staged",  "staged_beside"};
-constexpr std::array<std::string_view, number_type_count> type_names{"bool",
-                                                                     "signed char",
-                                                                     "short",
-                                                                     "int",
-                                                                     "long long",
-                                                                     "unsigned char",
-                                                                     "unsigned short",
-                                                                     "unsigned",
-                                                                     "unsigned long long",
-                                                                     "cupric::half",
-                                                                     "cupric::bfloat16",
-                                                                     "float",
-                                                                     "double",
-                                                                     "cupric::detail::math::complex<float>",
-                                                                     "cupric::detail::math::complex<double>"};
 
 /// The users' functions of a step, named by their order in it so that the source is the same in every run.
 std::vector<jit::function_call> calls_of(const step& work) {
@@ -60,7 +46,9 @@ class generator {
   }
 
   jit::program program() {
-    jit::program code{.name = name(), .source = source()};
+    // The compiler may move a load of read-only memory, such as a gather's, above the wait for its writer.
+    const bool starts_early = calls_.empty() && select(has_address).empty();
+    jit::program code{.name = name(), .source = source(), .starts_early = starts_early};
     if (!calls_.empty()) jit::append_functions(code, calls_);
     return code;
   }
@@ -80,7 +68,9 @@ class generator {
   std::string source() {
     const char* kernel = template_names.at(static_cast<int>(form_.kind));
     if (!calls_.empty()) line("#define CUPRIC_RUNS_USERS_CODE");
-    line("#include \"device/kernels/", kernel, ".cuh\"");
+    line("#include \"device/kernels/", kernel, ".cuh\"\n#include \"device/kernels/launch_order.cuh\"");
+    if (!select([&](const instruction& value) { return has_half_shortcut(value); }).empty())
+      line("#include \"device/kernels/half_results.cuh\"");
     if (!select([](const instruction& value) { return is_complex(value.type); }).empty()) {
       line("#include \"device/math/complex_functions.cuh\"");
     }
@@ -106,8 +96,8 @@ class generator {
          form_.large_blocks ? 1024 : kernels::usual_block_size, ") ", name(),
          "(\n    const addressing<form> memory, const form::constants constants, const geometry<form::index> "
          "grid",
-         is_staged() ? ", const staging<form> layout" : "", ") {\n  ", kernel, "(memory, constants, grid",
-         is_staged() ? ", layout" : "", ");\n}\n}");
+         is_staged() ? ", const staging<form> layout" : "", ") {\n  await_earlier_kernels();\n  ", kernel,
+         "(memory, constants, grid", is_staged() ? ", layout" : "", ");\n}\n}");
     return std::move(text_);
   }
 
@@ -172,10 +162,34 @@ class generator {
     return concat(value.does == instruction::constant ? "c.c" : value.per_row ? "r.v" : "v", index);
   }
 
-  std::string formula(int index) const {
-    const instruction& value = work_.code[index];
+  /// Whether it rounds the result of an operation on halves that half_results.cuh has.
+  bool has_half_shortcut(const instruction& value) const {
+    if (value.does != instruction::convert || value.type != dtype::float16 ||
+        value.inputs[0] == form_.carried)
+      return false;
+    const instruction& wide = work_.code[value.inputs[0]];
+    const auto is_widened_half = [&](int input) {
+      const instruction& operand = work_.code[input];
+      return operand.does == instruction::convert && work_.code[operand.inputs[0]].type == dtype::float16;
+    };
+    return wide.does == instruction::apply && wide.type == dtype::float32 &&
+           (name_of(wide) == "divide" || name_of(wide) == "exp") &&
+           std::ranges::all_of(wide.operands(), is_widened_half);
+  }
+
+  std::vector<std::string> inputs_of(const instruction& value) const {
     std::vector<std::string> inputs;
     for (const int input : value.operands()) inputs.push_back(variable(input));
+    return inputs;
+  }
+
+  std::string formula(int index) const {
+    const instruction& value = work_.code[index];
+    if (has_half_shortcut(value)) {
+      const instruction& wide = work_.code[value.inputs[0]];
+      return concat("half_", name_of(wide), '(', join(inputs_of(wide), ", "), ')');
+    }
+    const std::vector<std::string> inputs = inputs_of(value);
     switch (value.does) {
       case instruction::load:
         return concat("lane<", value.which, ">(", held_[index] ? "held, " : "in, ",
@@ -235,7 +249,8 @@ class generator {
     line("  static constexpr int inner_axis = ", int{form_.inner_axis},
          ", outer_axis = ", int{form_.outer_axis}, ';');
     line("  static constexpr bool lanes_adjacent = ", form_.lanes_adjacent, ", overlaps = ", form_.overlaps,
-         ";\n  static constexpr int long_runs = ", form_.long_runs, ';');
+         ";\n  static constexpr int long_runs = ", form_.long_runs, ", short_length = ", form_.short_length,
+         ';');
     std::vector<int> fetched, written;
     for (int slot = 0; slot < std::ssize(work_.operands); ++slot) {
       if (form_.staged >> slot & 1) (work_.operands[slot].is_store() ? written : fetched).push_back(slot);
@@ -363,34 +378,8 @@ class generator {
   std::string text_;
 };
 
-template <class T>
-void append_bytes(std::string& key, const T* values, std::size_t count) {
-  static_assert(std::has_unique_object_representations_v<T>);
-  key.append(reinterpret_cast<const char*>(values), count * sizeof(T));
-}
-
 }  // namespace
 
-std::string device_type(dtype type) {
-  if (is_struct(type))
-    return concat("cupric::detail::kernels::opaque<", byte_size(type), ", ", alignment_of(type), '>');
-  return std::string(type_names.at(static_cast<int>(type)));
-}
-
 jit::program generate(const step& work, const variant& form) { return generator(work, form).program(); }
-
-void write_kernel_key(std::string& key, const step& work, const variant& form) {
-  key.clear();
-  append_bytes(key, &form, 1);
-  const std::array<int, 3> counts{work.rank, work.kept_axes, static_cast<int>(work.operands.size())};
-  append_bytes(key, counts.data(), counts.size());
-  for (const step_operand& operand : work.operands) {
-    const std::array<std::int16_t, 3> facts{static_cast<std::int16_t>(access_of(work, operand, form)),
-                                            static_cast<std::int16_t>(operand.stored_value),
-                                            work.is_per_row(operand)};
-    append_bytes(key, facts.data(), facts.size());
-  }
-  append_bytes(key, work.code.data(), work.code.size());
-}
 
 }  // namespace cupric::detail::gpu

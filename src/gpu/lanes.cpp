@@ -8,6 +8,7 @@
 namespace cupric::detail::gpu {
 namespace {
 
+constexpr int longest_unrolled_row = 16;
 constexpr int bank_count = 32, bank_bytes = 4;
 /// In instructions. A multiprocessor issues four in the time that its memory takes for one transaction.
 constexpr int cost_of_a_transaction = 3, cost_of_a_line = 20, cost_of_a_loop = 4, cost_of_a_shuffle = 8,
@@ -70,15 +71,21 @@ double cost_of(const step& work, const demands& needs, const staging& staged, co
 
 }  // namespace
 
+bool unrolls_rows(const step& work, const demands& needs, const lane_choice& choice) {
+  return work.passes > 1 && choice.lanes == 1 && work.row_length() <= longest_unrolled_row &&
+         work.row_length() * needs.cost <= 2 * code_budget;
+}
+
 lane_choice choose_lanes(const step& work, const demands& needs, const staging& staged, const variant& form,
                          int threads) {
   const int lines = staged.box.lines();
   lane_choice best{.cost = HUGE_VAL};
   const auto consider = [&](int lanes, int slots, bool lanes_adjacent) {
-    if (!form.resident && slots < lines) return;
+    if (!form.resident && slots * form.rows_each < lines) return;
     for (int spread = 1; spread <= 4 && slots % spread == 0; spread *= 2) {
       lane_choice choice{lanes, slots, lanes_adjacent, spread};
-      choice.cost = cost_of(work, needs, staged, form, choice);
+      choice.cost =
+          cost_of(work, needs, staged, form, choice) * (unrolls_rows(work, needs, choice) ? 0.75 : 1);
       if (choice.cost < best.cost) best = choice;
     }
   };

@@ -106,6 +106,8 @@ void schedule_rows(const step& work, const demands& needs, schedule& plan) {
     int unroll = power_of_two_within(elements / form.width, 1, 32);
     const bool crowded = needs.loads > 1 || form.width == 1;
     if (crowded && plan.length <= std::int64_t{largest_block} * (unroll / 2) * form.width) unroll /= 2;
+    // Fewer than four threads to a row would each take a sliver of many cache lines.
+    unroll = std::min(unroll, power_of_two_within((2 * plan.length / form.width - 1) / 4, 2, 32));
     form.resident = plan.length <= std::int64_t{largest_block} * unroll * form.width;
     if (form.resident) form.unroll = unroll;
   }
@@ -132,7 +134,8 @@ void schedule_columns(const step& work, const demands& needs, schedule& plan) {
   form.width = pack_width(work, needs, form.pack_axis, 64 / needs.total_bytes);
   form.unroll = unroll_for(needs, form.width, 64, 16);
   const std::int64_t packs = plan.rows / form.width;
-  const int down = power_of_two_within(plan.length / (4 * form.unroll), 1, work.passes > 1 ? 32 : 8);
+  const int down = power_of_two_within(plan.length / (4 * form.unroll), 1,
+                                       work.passes > 1 || work.size(0, work.rank) <= 1 << 24 ? 32 : 8);
   plan.threads_x = static_cast<int>(std::min<std::int64_t>(packs, usual_block_size / down));
   plan.threads_y = static_cast<int>(
       std::min<std::int64_t>(usual_block_size / plan.threads_x, divide_up(plan.length, form.unroll)));
@@ -156,7 +159,7 @@ bool counts_whole_packs(const step& work, const step_operand& counter, const var
 }
 
 schedule schedule_direct(const step& work, const demands& needs) {
-  schedule plan;
+  schedule plan = blank_schedule(work);
   if (!work.reduces()) {
     work.sink >= 0 ? schedule_sink(work, needs, plan) : schedule_map(work, needs, plan);
     return plan;
@@ -200,12 +203,13 @@ bool gains_from_staging(const step& work, const demands& needs, const variant& d
 
 }  // namespace
 
+schedule blank_schedule(const step& work) { return {.form = {.wide_index = needs_wide_index(work)}}; }
+
 schedule schedule_step(const step& work, int shared_limit) {
   const demands needs = demands_of(work);
   schedule plan = schedule_direct(work, needs);
   if (gains_from_staging(work, needs, plan.form))
     plan = schedule_staged(work, needs, shared_limit).value_or(plan);
-  plan.form.wide_index = needs_wide_index(work);
   return plan;
 }
 

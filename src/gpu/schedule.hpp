@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "cupric/detail/device_source.hpp"
 #include "device/kernels/geometry.cuh"
 #include "expr/step.hpp"
 
@@ -44,6 +45,7 @@ struct variant {
   /// A bit for each operand with that access.
   std::uint16_t staged = 0, staged_beside = 0;
   std::uint16_t long_runs = 0;
+  std::uint16_t short_length = 0;
   /// The instruction whose values the last pass finds in the `carrier`'s room, where the one before left
   /// them.
   std::int16_t carried = -1, carrier = -1;
@@ -70,11 +72,11 @@ struct schedule {
   int shared_bytes = 0;
 };
 
-/// Of any card, for one block.
-inline constexpr int largest_shared_memory = 227 << 10;
+/// What every schedule starts from. It has the index width, on which the size of scratch memory depends.
+schedule blank_schedule(const step& work);
 
 /// A block may use `shared_limit` bytes of shared memory.
-schedule schedule_step(const step& work, int shared_limit = largest_shared_memory);
+schedule schedule_step(const step& work, int shared_limit = most_shared_bytes);
 
 /// Shares each row among several blocks if there are too few rows to fill the device once.
 void split_to_fill(schedule& plan, std::int64_t resident_blocks);

@@ -2,16 +2,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
-#include <set>
 
 #include "base/text.hpp"
 #include "device/kernels/sort_pass.cuh"
 #include "gpu/backend.hpp"
 #include "gpu/demands.hpp"
-#include "gpu/generator.hpp"
-#include "jit/build.hpp"
-#include "jit/module.hpp"
+#include "gpu/device_type.hpp"
+#include "jit/kernel_family.hpp"
 #include "jit/user_program.hpp"
 
 namespace cupric::detail::gpu {
@@ -99,6 +96,8 @@ jit::program program_for(const sort_form& form) {
   return code;
 }
 
+using sort_kernels = jit::kernel_family<sort_form, program_for>;
+
 /// Passes go back and forth between two places, so that the last ends in the results.
 class sorter {
  public:
@@ -166,11 +165,7 @@ class sorter {
   }
 
   jit::loaded_kernel& kernel(const sort_form& form) const {
-    static auto& loaded = *new std::map<std::pair<int, sort_form>, jit::loaded_kernel>;
-    const std::pair key(gpu_.place().index(), form);
-    const auto known = loaded.find(key);
-    return known != loaded.end() ? known->second
-                                 : loaded.try_emplace(key, gpu_, program_for(form)).first->second;
+    return sort_kernels::on(gpu_, form, {&form_, 1});
   }
 
   void launch(const sort_form& form, std::int64_t blocks, kernels::sort_pass pass) const {
@@ -221,14 +216,9 @@ class sorter {
 void sort(const sort_job& job) { sorter(job).run(); }
 
 void verify(const sort_job& job) {
-  const toolkit::compiler* compiler = jit::verifying_compiler();
-  if (compiler == nullptr) return;
-  static auto& verified = *new std::set<sort_form>;
   const sort_form form = form_for(job);
-  if (verified.contains(form)) return;
-  if (form.kind == sort_template::radix_sort) jit::build(*compiler, program_for(counting_form(form)));
-  jit::build(*compiler, program_for(form));
-  verified.insert(form);
+  form.kind == sort_template::radix_sort ? sort_kernels::verify(counting_form(form), {&form, 1})
+                                         : sort_kernels::verify(form);
 }
 
 }  // namespace cupric::detail::gpu

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "gpu/boxes.hpp"
-#include "gpu/generator.hpp"
+#include "gpu/kernel_key.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
@@ -84,9 +84,12 @@ void lay_grid(const step& work, const demands& needs, const lane_choice& choice,
   plan.threads_y = choice.lanes_adjacent ? choice.slots : choice.lanes;
   for (int axis = 0; axis < work.rank; ++axis)
     (axis < work.kept_axes ? plan.block_rows : plan.length) *= plan.staged->box.count_along(work, axis);
-  plan.rows = plan.block_rows * choice.slots;
-  if (plan.block_rows > stream::arrival_counter_count) return;
-  plan.most_splits = plan.length;
+  plan.rows = plan.block_rows * choice.slots * plan.form.rows_each;
+  // A row takes a counter for each group of blocks, and one more if there are several.
+  const std::int64_t counters = stream::arrival_counter_count / plan.block_rows;
+  if (counters == 0) return;
+  plan.most_splits = std::min(
+      plan.length, std::max<std::int64_t>(counters - 1, 1) * kernels::split_group_size * choice.lanes);
   plan.partial_bytes = 2 * needs.total_bytes;
 }
 
@@ -97,14 +100,19 @@ std::optional<schedule> best_schedule(const step& work, const demands& needs, co
     if (walked < 0 || (work.reduces() && walked != work.rank - 1)) continue;
     const auto staged = std::make_shared<staging>();
     staged->box = walking_along(chosen.box, walked);
-    schedule plan{.form = {.kind = kernel_template::staged}, .staged = staged};
+    schedule plan = blank_schedule(work);
+    plan.staged = staged;
     variant& form = plan.form;
+    form.kind = kernel_template::staged;
     form.pack_axis = walked;
     form.inner_axis = static_cast<std::int8_t>(staged->box.axes[kernels::inner]);
     form.outer_axis = static_cast<std::int8_t>(staged->box.axes[kernels::outer]);
     form.resident = chosen.box.holds_rows(work);
+    if (!form.resident) form.rows_each = divide_up(staged->box.lines(), usual_block_size);
     form.overlaps = chosen.box.overlap > 0;
-    form.unroll = power_of_two_within(code_budget / 2 / needs.cost, 1, needs.loads <= 2 ? 8 : 4);
+    form.unroll = power_of_two_within(
+        code_budget / 2 / needs.cost / form.rows_each, 1,
+        std::min(needs.loads <= 2 ? 8 : 4, form.resident ? 8 : staged->box.extent(kernels::walked)));
     assign_rooms(work, chosen.rooms, *staged, plan);
     if (work.passes > 1) choose_carried(work, staged->box, form);
     form.large_blocks = plan.shared_bytes > usual_box_bytes;
@@ -112,6 +120,7 @@ std::optional<schedule> best_schedule(const step& work, const demands& needs, co
     const lane_choice choice = choose_lanes(work, needs, *staged, form, threads);
     lay_grid(work, needs, choice, plan);
     staged->spread = choice.spread;
+    if (unrolls_rows(work, needs, choice)) form.short_length = static_cast<std::uint16_t>(work.row_length());
     for (kernels::staged_operand& placed : staged->operands) {
       placed.lane_step = choice.lanes * placed.pitch[kernels::walked];
       placed.teams = choice.lanes * choice.slots / std::max(placed.run_team.value, 1);

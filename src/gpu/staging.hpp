@@ -27,7 +27,12 @@ struct lane_choice {
   double cost = 0;
 };
 
-/// The cheapest way for about so many threads. Unless the box is `resident`, each of its lines needs a slot.
+/// Whether each thread takes whole rows with no loop, which in several passes would cost more than the
+/// elements.
+bool unrolls_rows(const step& work, const demands& needs, const lane_choice& choice);
+
+/// The cheapest way for about so many threads. Unless the box is `resident`, a slot takes only `rows_each`
+/// lines.
 lane_choice choose_lanes(const step& work, const demands& needs, const staging& staged, const variant& form,
                          int threads);
 

@@ -76,6 +76,9 @@ loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, cons
     throw kernel_error(
         concat(module.name, " has no kernel ", name_, "; give its symbol, or declare it extern \"C\""));
   cuda::check(status, "cuModuleGetFunction");
+  // Older drivers cannot capture such a launch.
+  starts_early_ = code.starts_early && attribute(cuda::function_ptx_architecture) >= 90 &&
+                  toolkit::driver().version >= toolkit::release{12, 3};
   for (const binary::variable& each : module.built.variables) {
     std::string identity = identity_of(code, name_of_symbol(each.symbol));
     if (each.symbol == "cupric_grid_arrivals") {
@@ -115,9 +118,14 @@ void loaded_kernel::launch(stream& on, const launch_shape& shape, void** argumen
   on.note_launch(name_.c_str());
   const profiler::launch_scope timed(name_, on.gpu().place());
   if (shape.cooperative) return launch_cooperatively(on, shape, arguments);
-  CUPRIC_DRIVER(cuLaunchKernel, function_, shape.blocks[0], shape.blocks[1], shape.blocks[2],
-                shape.threads[0], shape.threads[1], shape.threads[2], shape.shared_bytes, on.native(),
-                arguments, nullptr);
+  static constexpr cuda::early_start early;
+  const cuda::launch_settings settings{{shape.blocks[0], shape.blocks[1], shape.blocks[2]},
+                                       {shape.threads[0], shape.threads[1], shape.threads[2]},
+                                       shape.shared_bytes,
+                                       on.native(),
+                                       &early,
+                                       starts_early_ ? 1U : 0U};
+  CUPRIC_DRIVER(cuLaunchKernelEx, &settings, function_, arguments, nullptr);
 }
 
 void loaded_kernel::launch_cooperatively(stream& on, const launch_shape& shape, void** arguments) {

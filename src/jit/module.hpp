@@ -61,6 +61,7 @@ class loaded_kernel {
   /// Null unless it calls `sync_grid`.
   std::byte* grid_arrivals_ = nullptr;
   int allowed_shared_bytes_ = 0;
+  bool starts_early_ = false;
 };
 
 /// The variable that is a program's entry.

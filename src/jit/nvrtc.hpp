@@ -20,6 +20,8 @@ struct program {
   /// An expression for the address of its kernel, unless that is an `extern "C"` one called `name`.
   std::string entry = {};
   bool contract = false;
+  /// Its kernel waits for earlier ones itself, as device/kernels/launch_order.cuh describes.
+  bool starts_early = false;
   /// It has code of the user's, which may include the toolkit's headers.
   bool is_users = false;
   std::vector<header> headers = {};

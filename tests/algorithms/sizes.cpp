@@ -96,6 +96,8 @@ TEST_F(Large, MasksKeepAndFindElements) {
   x(far) = 255;
   x(farther) = 255;
   EXPECT_TRUE(holds(flatnonzero(x == 255), {far, farther}));
+  // The pool's next block then holds no zeros, so scratch memory that is too small shows.
+  eval(full<byte>(64 << 20, 255));
   const array<byte> kept = x[x != 255];
   EXPECT_TRUE(array_equal(kept(S(far)), x(S(far))));
   EXPECT_TRUE(array_equal(kept(S(far, farther - 1)), x(S(far + 1, farther))));

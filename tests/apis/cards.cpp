@@ -86,6 +86,17 @@ CARDS_TEST(ArraysMoveWithoutTheHost) {
   EXPECT_EQ(current, 1);
 }
 
+CARDS_TEST(EachLoadsItsOwnSortingKernels) {
+  for (const int card : {0, 1, 0}) {
+    const device_scope on(device::gpu(card));
+    const int before = count("launches");
+    EXPECT_EQ(cu::sort(empty(100'000)).device(), device::gpu(card));
+    // One counts the digits, and one moves the keys for each byte.
+    EXPECT_EQ(count("launches") - before, 5);
+  }
+  EXPECT_EQ(detail::current_statistics().kernels_needed, 4);
+}
+
 CARDS_TEST(PeersAreLinkedOnRequest) {
   const std::vector<device> cards = devices();
   EXPECT_TRUE(cards[0].can_access(cards[1]));

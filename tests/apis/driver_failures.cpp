@@ -64,7 +64,7 @@ void fail_each_call(int status) {
     EXPECT_TRUE(left <= allocations + (message.empty() && gives_back(call))) << left - allocations << " more";
     EXPECT_EQ(bytes_in_use(), used);
   }
-  for (const char* call : {"cuLaunchKernel", "cuGraphLaunch", "cuMemcpyPeerAsync", "cuStreamSynchronize"})
+  for (const char* call : {"cuLaunchKernelEx", "cuGraphLaunch", "cuMemcpyPeerAsync", "cuStreamSynchronize"})
     EXPECT_TRUE(thrown.contains(call)) << call;
 }
 

@@ -232,11 +232,16 @@ TEST(Functions, ComplexExponentialKeepsTheRealAxis) {
 }
 
 /// Every value of the type, every midpoint between two, and the neighbours of each midpoint.
-template <class Short, class Wide>
-void expect_exact_conversions() {
+template <class Short>
+array<Short> every_value() {
   std::vector<Short> every;
   for (unsigned bits = 0; bits <= 0xffff; ++bits) every.push_back(Short::from_bits(bits));
-  const std::vector<Wide> widened = cu::astype<Wide>(cu::from_host(every)).to_vector();
+  return cu::from_host(every);
+}
+
+template <class Short, class Wide>
+void expect_exact_conversions() {
+  const std::vector<Wide> widened = cu::astype<Wide>(every_value<Short>()).to_vector();
 
   constexpr dtype type = detail::dtype_of<Short>;
   const float_limits limits = limits_of(type);
@@ -269,6 +274,25 @@ TEST(ShortFloats, HalfAndFloat) { expect_exact_conversions<half, float>(); }
 TEST(ShortFloats, HalfAndDouble) { expect_exact_conversions<half, double>(); }
 TEST(ShortFloats, Bfloat16AndFloat) { expect_exact_conversions<bfloat16, float>(); }
 TEST(ShortFloats, Bfloat16AndDouble) { expect_exact_conversions<bfloat16, double>(); }
+
+/// Every pair on a GPU. The CPU's divisors include both zeros and both infinities.
+TEST(ShortFloats, QuotientsOfHalvesAreCorrectlyRounded) {
+  const auto a = every_value<half>();
+  const auto b = a(S({}, {}, current_device().is_gpu() ? 1 : 1024), cu::newaxis);
+  const auto got = a / b, want = cu::astype<half>(cu::astype<double>(a) / cu::astype<double>(b));
+  EXPECT_TRUE(
+      cu::all(cu::where(isnan(want), isnan(got), got == want && signbit(got) == signbit(want))).item());
+}
+
+TEST(ShortFloats, ExpOfEveryHalfIsOneOfItsNearestTwo) {
+  const auto x = every_value<half>();
+  const std::vector<half> given = x.to_vector(), got = cu::eval(exp(x)).to_vector();
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const double exact = std::exp(double{given[i]});
+    const half least(exact * (1 - 5e-6)), most(exact * (1 + 5e-6));
+    ASSERT_TRUE(std::isnan(exact) ? std::isnan(got[i]) : got[i] == least || got[i] == most) << given[i];
+  }
+}
 
 TEST(Operators, AreTheirFunctions) {
   const auto a = cu::from_host({7, -7, 0, 2}), b = cu::from_host({2, 2, 3, 2});

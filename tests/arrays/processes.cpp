@@ -164,6 +164,28 @@ TEST_F(KernelCache, APlansKernelsAreCompiledSideBySide) {
                        {"compiling 3 kernels side by side", "[3. 6.][1. 2. 3.][0.5] compiled 3"}));
 }
 
+CHILD_PROGRAM(sort_a_long_row) { std::cout << cu::sort(cu::from_host(std::vector(100'000, 2.5f)))(-1); }
+
+TEST_F(KernelCache, ASortsKernelsAreCompiledSideBySide) {
+  EXPECT_TRUE(succeeds(run("sort_a_long_row", {{"CUPRIC_DEBUG", "jit"}}),
+                       {"compiling 2 kernels side by side", "2.5"}));
+}
+
+CHILD_PROGRAM(use_a_plan_where_no_thread_can_start) {
+  pthread_attr_t impossible;
+  pthread_attr_init(&impossible);
+  pthread_attr_setstacksize(&impossible, std::size_t{1} << 60);
+  pthread_setattr_default_np(&impossible);
+  const auto x = cu::from_host({1.0f, 2.0f, 3.0f, 4.0f, 5.0f, 6.0f}, {2, 3});
+  const auto [rows, columns] = cu::eval(cu::max(x, {.axis = 1}), cu::min(x, {.axis = 0}));
+  std::cout << rows << columns;
+}
+
+TEST_F(KernelCache, KernelsCompileInTurnWhereNoThreadCanStart) {
+  EXPECT_TRUE(succeeds(run("use_a_plan_where_no_thread_can_start", {{"CUPRIC_DEVICE", "cpu"}}),
+                       {"[3. 6.][1. 2. 3.]"}));
+}
+
 TEST_F(KernelCache, DamageCostsOneRecompilation) {
   const std::vector<fs::path> entries = files();
   fs::resize_file(entries[0], 0);

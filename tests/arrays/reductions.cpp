@@ -118,6 +118,49 @@ TEST(Reductions, NanPropagatesAndTheFirstOneWins) {
   expect_extremes(cu::reshape(tall, -1), {0}, {NAN, NAN, 370'368, 370'368});
 }
 
+TEST(Reductions, EveryPlaceInARowCounts) {
+  for (const position length : {31, 32, 33, 63, 95, 512, 513, 1025}) {
+    const auto is_marked = cu::eval(cu::eye<bool>(length));
+    const auto check = [&]<class T>(T rest, T marked, double largest, double total) {
+      const auto x = cu::eval(cu::where(is_marked, marked, rest));
+      EXPECT_TRUE(holds(cu::max(x, {.axis = 1}), {length}, std::vector<number>(length, largest))) << length;
+      EXPECT_TRUE(holds(cu::min(-x, {.axis = 1}), {length}, std::vector<number>(length, -largest))) << length;
+      EXPECT_TRUE(holds(cu::sum(x, {.axis = 1}), {length}, std::vector<number>(length, total))) << length;
+    };
+    check(-3, -2, -2, 1.0 - 3.0 * length);
+    check(-3.0, -2.0, -2, 1.0 - 3.0 * length);
+    check(1.0f, NAN, NAN, NAN);
+  }
+}
+
+TEST(Reductions, ExtremesOfNegatedIntegersKeepTheirSigns) {
+  const auto check = []<class T>(T) {
+    const auto a = cu::eval(counting<T>({4, 32}) + 10), b = cu::full<T>({4, 32}, 1),
+               c = cu::full<T>({4, 32}, 2);
+    const auto larger = [](const auto& x, const auto& y) { return cu::where(x < y, y, x); };
+    EXPECT_TRUE(holds(cu::max(-a, {.axis = 1}), {-10, -42, -74, -106}));
+    EXPECT_TRUE(holds(cu::min((b - a) - b, {.axis = 1}), {-41, -73, -105, -137}));
+    EXPECT_TRUE(cu::array_equal(cu::eval(maximum(maximum(-a, b), c)), c));
+    EXPECT_TRUE(cu::array_equal(cu::eval(maximum(maximum(b, c), (b - a) - b)), c));
+    EXPECT_TRUE(cu::array_equal(cu::eval(larger(larger(-a, b), c)), c));
+    EXPECT_TRUE(cu::array_equal(cu::eval(maximum(abs(b - a), c)), a - b));
+  };
+  check(std::int16_t{});
+  check(std::int32_t{});
+  check(std::int64_t{});
+}
+
+TEST(Reductions, ARowsValueServesItsElementsAndItsOtherValues) {
+  for (const position length : {8, 40, 700}) {
+    const auto x = cu::eval(counting<int>({3, 5, length}));
+    const auto least = cu::min(x, {.axis = 2, .keepdims = true});
+    const auto found = cu::max(x - least, {.axis = 2, .keepdims = true}) + 2 * least;
+    cu::eval(least, found);
+    EXPECT_TRUE(follows(least, {3, 5, 1}, [&](position row) { return row * length; }));
+    EXPECT_TRUE(follows(found, {3, 5, 1}, [&](position row) { return length - 1 + 2 * row * length; }));
+  }
+}
+
 TEST(Reductions, TiesGoToTheLowestIndex) {
   for (const int size : {1000, 1'000'003}) {
     const auto x = cu::ones(size);
@@ -189,7 +232,7 @@ const std::vector<std::pair<position, position>> threshold_sizes[] = {
     {{77, 5}, {77, 6}, {77, 7}, {77, 8}, {77, 9}},
     {{15, 17}, {16, 16}, {17, 15}, {31, 33}, {32, 32}, {33, 31}, {63, 65}, {64, 64}, {65, 63}, {96, 160}},
     {{9, 511}, {9, 512}, {9, 513}, {511, 130}, {513, 128}},
-    {{5, 4096}, {5, 4097}, {4096, 20}},
+    {{5, 2047}, {5, 2048}, {600, 2049}, {5, 4096}, {5, 4097}, {4096, 20}},
     {{3, 16384}, {3, 16385}, {16385, 12}},
     {{2, 32768}, {2, 32769}, {32769, 8}},
     {{100'003, 3}, {65'536, 4}, {70'001, 1}},

@@ -90,7 +90,7 @@ TEST(Staging, SharesOneReadAmongAStencilsViews) {
 }
 
 TEST(Staging, ReducesRowsAndColumnsOfBytes) {
-  for (const position length : {3, 127, 257, 4099, 300'007}) {
+  for (const position length : {3, 127, 257, 767, 1023, 1025, 4099, 300'007}) {
     const position rows = (3 << 20) / length;
     const auto x = filled<std::uint8_t>({rows, length});
     std::vector<position> across(rows), down(length);
@@ -100,9 +100,10 @@ TEST(Staging, ReducesRowsAndColumnsOfBytes) {
   }
 }
 
-/// The root is worth carrying from one pass to the next. The lengths lie around each size of block.
+/// The root is worth carrying from one pass to the next. The lengths lie around the longest that is unrolled,
+/// and around each size of block.
 TEST(Staging, KeepsRowsOnChipThroughTheirPasses) {
-  for (const position length : {5, 4733, 4737, 9473, 18'945, 57'001, 58'001}) {
+  for (const position length : {2, 5, 15, 17, 4733, 4737, 9473, 18'945, 57'001, 58'001}) {
     const position rows = std::max<position>(length > 32'768 ? 256 : 0, (1 << 20) / length + 1);
     const array<float> squares = square(filled<float>({rows, length}));
     std::vector<position> totals(rows);

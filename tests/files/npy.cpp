@@ -188,7 +188,8 @@ TEST(Npy, HostMemoryDoesNotGrowWithTheFile) {
 #endif
   // A compiler's memory, and a sanitizer's store of freed blocks, would hide what is measured.
   const outcome child =
-      run_child("stream_large_files", {{"CUPRIC_VERIFY", ""}, {"ASAN_OPTIONS", "quarantine_size_mb=1"}});
+      run_child("stream_large_files",
+                {{"CUPRIC_VERIFY", ""}, {"ASAN_OPTIONS", "quarantine_size_mb=1:intercept_tls_get_addr=0"}});
   EXPECT_EQ(child.status, 0) << child.output;
 }
 

@@ -54,6 +54,11 @@ int release(void* block) { return the.allocations.erase(static_cast<char*>(block
     __VA_ARGS__;                           \
     return 0;                              \
   }
+struct launch_config {
+  unsigned blocks[3], threads[3], shared_bytes;
+  stream* on;
+};
+
 #define CALL(name, parameters, ...) \
   ASKED(name, parameters, if (the.fails_now(#name)) return the.failure; __VA_ARGS__)
 #define LACK(name) \
@@ -157,9 +162,10 @@ CALL(cuMemsetD32Async, (void*, unsigned, size_t, stream* on), launch("fills", on
 CALL(cuModuleLoadDataEx, (context** loaded, const void*, unsigned, int*, void**), *loaded = &the.contexts[card()])
 CALL(cuModuleGetFunction, (context** function, context* loaded, const char*), *function = loaded)
 CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks, context*, int, size_t), *blocks = 4)
-CALL(cuLaunchKernel, (context* function, int, int, int, int, int, int, int, stream* on),
-     the.require(function->card == card(), "a kernel launched on another card"), launch("launches", on))
-LACK(cuFuncGetAttribute) LACK(cuFuncSetAttribute) LACK(cuLaunchCooperativeKernel) LACK(cuModuleGetGlobal_v2)
+CALL(cuLaunchKernelEx, (const launch_config* config, context* function),
+     the.require(function->card == card(), "a kernel launched on another card"), launch("launches", config->on))
+CALL(cuFuncGetAttribute, (int* value), *value = 0)
+LACK(cuFuncSetAttribute) LACK(cuLaunchCooperativeKernel) LACK(cuModuleGetGlobal_v2)
 
 // NVML numbers the cards the other way round, and knows no power for the last.
 CALL(nvmlInit_v2, (), )
