@@ -140,13 +140,32 @@ void time_pipeline() {
 void compare_profiler_with_events(int log2_size) {
   const int launches = 20;
   const auto a = cu::ones(std::int64_t{1} << log2_size), b = cu::zeros_like(a), c = cu::empty_like(a);
+  const auto launch = [&] { c.assign(a * a + sin(b)); };
   const auto loop = [&] {
-    for (int launch = 0; launch < launches; ++launch) c.assign(a * a + sin(b));
+    for (int done = 0; done < launches; ++done) launch();
   };
-  const measure by_profiler = [&] { return 1e6 / launches * cu::profile(loop).rows().at(0).time.count(); };
-  const measure by_events = [&] { return 1e6 / launches * cu::elapsed(loop).count(); };
-  report("profiled kernel, 2^" + std::to_string(log2_size) + " floats", "us", "by events",
-         medians(by_profiler, by_events));
+  // Work that is queued first keeps the host ahead, so that no time includes a wait for it.
+  const auto backlog = cu::empty(is_small ? 1 : 1 << 28);
+  const auto get_ahead = [&] { backlog.fill(1), backlog.fill(2); };
+  const measure by_profiler = [&] {
+    get_ahead();
+    return 1e6 / launches * cu::profile(loop).rows().at(0).time.count();
+  };
+  const measure around_all = [&] {
+    get_ahead();
+    return 1e6 / launches * cu::elapsed(loop).count();
+  };
+  std::vector<std::pair<cu::event, cu::event>> pairs(launches);
+  const measure around_each = [&] {
+    get_ahead();
+    for (auto& [start, end] : pairs) start.record(), launch(), end.record();
+    double seconds = 0;
+    for (const auto& [start, end] : pairs) seconds += cu::elapsed(start, end).count();
+    return 1e6 / launches * seconds;
+  };
+  const std::string name = "profiled kernel, 2^" + std::to_string(log2_size) + " floats";
+  report(name, "us", "events, each", medians(by_profiler, around_each));
+  report(name, "us", "events, all", medians(by_profiler, around_all));
   require(c(-1).item() == 1, "the profiled kernel");
 }
 

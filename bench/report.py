@@ -109,6 +109,8 @@ def comparison(rows: list[Row], unit: float = 1) -> str:
 
 
 def means(rows: list[Row]) -> str:
+    # JAX cannot compile a filter, and its time without that would swamp the mean.
+    rows = [row for row in rows if (row["peer"], row["workload"]) != ("jax", "filter")]
     peers = list(dict.fromkeys(row["peer"] for row in rows if row["peer"] not in ("cupric", "cub")))
 
     def line(title: str, left_out: tuple[str, ...]) -> list[str]:

@@ -80,6 +80,9 @@ class benchmark {
     time_product<float>("matmul float 64", 1, 64);
     time_product<float>("matmul float 256 of 256", 256, 256);
     time_product<float>("matmul float 1000000 of 3", 1'000'000, 3);
+    time_thin_product("thin 4096 x 1024 x 10", 4096, 1024, 10);
+    time_thin_product("thin 65536 x 4096 x 3", 65536, 4096, 3);
+    time_thin_product("thin 64 x 4000000 x 8", 64, 4'000'000, 8);
     time_solve<float>("solve float 8192", 8192);
     time_solve<double>("solve double 8192", 8192);
     time_solve<double>("solve double 2048", 2048);
@@ -137,6 +140,28 @@ class benchmark {
                                                   count, sums, CUBLAS_GEMM_DEFAULT));
         });
     require(cu::allclose(ours, theirs, {.rtol = 1e-2, .atol = tf32 || sizeof(T) == 2 ? 0.1 : 2e-3}), name);
+  }
+
+  /// With the large factor as it is stored, and transposed.
+  void time_thin_product(const std::string& name, int rows, int depth, int columns) const {
+    if (skips(name)) return;
+    const cu::array<float> stored = scattered<float>(rows * depth, 1),
+                           b = scattered<float>({depth, columns}, 2), theirs = cu::empty({rows, columns});
+    const float *left = pointer(stored), *right = pointer(b), one = 1, zero = 0;
+    float* out = pointer(theirs);
+    for (const bool turned : {false, true}) {
+      const cu::array<float> a =
+          turned ? cu::transpose(cu::reshape(stored, {depth, rows})) : cu::reshape(stored, {rows, depth});
+      cu::array<float> ours;
+      compare(
+          (name + (turned ? ", T" : "")).c_str(), [&] { ours = cu::matmul(a, b); },
+          [&] {
+            DIRECT(cublasGemmEx(blas_, CUBLAS_OP_N, turned ? CUBLAS_OP_T : CUBLAS_OP_N, columns, rows, depth,
+                                &one, right, CUDA_R_32F, columns, left, CUDA_R_32F, turned ? rows : depth,
+                                &zero, out, CUDA_R_32F, columns, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+          });
+      require(cu::allclose(ours, theirs, {.rtol = 1e-3, .atol = 1e-4 * std::sqrt(depth)}), name);
+    }
   }
 
   /// The direct call also keeps its inputs, and reads the status.
