@@ -78,6 +78,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(std::vector<sides>{{31, 2, 2}, {32, 2, 2}, {1100, 2, 2}, {301, 7, 5}},
                     std::vector<sides>{{70, 3, 16}, {70, 3, 17}, {23, 2, 95}, {23, 2, 96}},
                     std::vector<sides>{{200, 15, 3}, {200, 16, 3}, {9, 127, 3}, {9, 128, 3}},
+                    std::vector<sides>{{40, 39, 2}, {40, 40, 2}, {40, 26, 3}, {40, 27, 3}, {3, 10, 8}},
                     std::vector<sides>{{9, 16, 16}, {9, 16, 17}, {5, 64, 16}, {5, 64, 17}, {70, 20, 2}}));
 
 TEST_P(MiddleAxis, IsReducedScannedTurnedAndBroadcastInAnyLayout) {
