@@ -76,6 +76,18 @@ struct staged_block {
     return line.along_inner < part.extents[inner] && line.along_outer < part.extents[outer];
   }
 
+  template <class Pass, int Count, class Compute>
+  static __device__ __forceinline__ auto total_of_batch(cursors<Form, typename Pass::loads>& sources,
+                                                        const Compute& compute) {
+    packs<1, typename Pass::loads> in[Count];
+    typename Pass::reducer::value values[Count];
+#pragma unroll
+    for (int u = 0; u < Count; ++u) sources.load(in[u], u);
+#pragma unroll
+    for (int u = 0; u < Count; ++u) values[u] = compute(in[u], u);
+    return combine_all<typename Pass::reducer>(values);
+  }
+
   /// Runs a pass over this lane's share of a line, and gives its total.
   template <class Pass>
   __device__ __forceinline__ auto walk(const box_line<Form>& line, const typename Form::row& row) const {
@@ -89,15 +101,7 @@ struct staged_block {
       targets.store(out, steps);
       return value;
     };
-    if constexpr (constexpr int length = Form::short_length; length > 0) {
-      packs<1, typename Pass::loads> in[length];
-      typename reducer::value values[length];
-#pragma unroll
-      for (int u = 0; u < length; ++u) sources.load(in[u], u);
-#pragma unroll
-      for (int u = 0; u < length; ++u) values[u] = compute(in[u], u);
-      return combine_all<reducer>(values);
-    }
+    if constexpr (Form::short_length > 0) return total_of_batch<Pass, Form::short_length>(sources, compute);
     int left = part.extents[walked] - lane;
     const auto advance = [&](int steps) {
       sources.advance(steps), targets.advance(steps), left -= steps * lanes;
@@ -106,15 +110,8 @@ struct staged_block {
     if (left > (unroll - 1) * lanes) {
       running<reducer> run;
 #pragma unroll 1
-      for (; left > (unroll - 1) * lanes; advance(unroll)) {
-        packs<1, typename Pass::loads> in[unroll];
-        typename reducer::value values[unroll];
-#pragma unroll
-        for (int u = 0; u < unroll; ++u) sources.load(in[u], u);
-#pragma unroll
-        for (int u = 0; u < unroll; ++u) values[u] = compute(in[u], u);
-        run.add(combine_all<reducer>(values));
-      }
+      for (; left > (unroll - 1) * lanes; advance(unroll))
+        run.add(total_of_batch<Pass, unroll>(sources, compute));
       total = run.total();
     }
 #pragma unroll 1

@@ -1,23 +1,13 @@
 #include "cpu/half_operations.hpp"
 
-#include <algorithm>
-
 #include "cpu/loops.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
 
-bool rounds_an_operation_on_halves(const step& work, const instruction& value) {
-  if (value.does != instruction::convert || value.type != dtype::float16) return false;
-  const instruction& wide = work.code[value.inputs[0]];
-  const auto is_widened_half = [&](int input) {
-    const instruction& operand = work.code[input];
-    return operand.does == instruction::convert && work.code[operand.inputs[0]].type == dtype::float16;
-  };
-  return wide.does == instruction::apply && wide.type == dtype::float32 &&
-         !facts_of(wide.op()).takes.keeps_short_floats &&
-         loops().apply[wide.which][static_cast<int>(dtype::float16)] &&
-         std::ranges::all_of(wide.operands(), is_widened_half);
+bool has_loop_for_halves(const instruction& wide) {
+  return !facts_of(wide.op()).takes.keeps_short_floats &&
+         loops().apply[wide.which][static_cast<int>(dtype::float16)];
 }
 
 void drop_unused_instructions(step& work) {
@@ -50,9 +40,10 @@ void drop_unused_instructions(step& work) {
 std::optional<step> with_half_operations(const step& work) {
   std::optional<step> shorter;
   for (std::size_t index = 0; index < work.code.size(); ++index) {
-    if (!rounds_an_operation_on_halves(work, work.code[index])) continue;
+    const instruction* wide = operation_on_halves(work, work.code[index]);
+    if (!wide || !has_loop_for_halves(*wide)) continue;
     if (!shorter) shorter = work;
-    instruction& value = shorter->code[index] = work.code[work.code[index].inputs[0]];
+    instruction& value = shorter->code[index] = *wide;
     value.type = dtype::float16;
     for (int position = 0; position < value.arity; ++position)
       value.inputs[position] = work.code[value.inputs[position]].inputs[0];

@@ -70,6 +70,17 @@ bool step::rows_are_contiguous() const {
   return along_minus_across >= 0;
 }
 
+const instruction* operation_on_halves(const step& work, const instruction& value) {
+  if (value.does != instruction::convert || value.type != dtype::float16) return nullptr;
+  const instruction& wide = work.code[value.inputs[0]];
+  if (wide.does != instruction::apply || wide.type != dtype::float32) return nullptr;
+  const auto is_widened_half = [&](int input) {
+    const instruction& operand = work.code[input];
+    return operand.does == instruction::convert && work.code[operand.inputs[0]].type == dtype::float16;
+  };
+  return std::ranges::all_of(wide.operands(), is_widened_half) ? &wide : nullptr;
+}
+
 std::vector<int> instructions_of_pass(const step& work, int pass, int given) {
   std::vector<bool> needed(work.code.size());
   for (const step_operand& operand : work.operands) {

@@ -112,6 +112,9 @@ struct step {
 /// The per-element instructions that one pass must run, in order. The `given` one needs no inputs.
 std::vector<int> instructions_of_pass(const step& work, int pass, int given = -1);
 
+/// The float operation whose result `value` rounds to half, if all its operands are widened halves. Or null.
+const instruction* operation_on_halves(const step& work, const instruction& value);
+
 /// Roughly the GPU instructions that it takes.
 int cost_of(const node& value);
 int cost_of(const step& work, const instruction& value);

@@ -164,17 +164,9 @@ class generator {
 
   /// Whether it rounds the result of an operation on halves that half_results.cuh has.
   bool has_half_shortcut(const instruction& value) const {
-    if (value.does != instruction::convert || value.type != dtype::float16 ||
-        value.inputs[0] == form_.carried)
-      return false;
-    const instruction& wide = work_.code[value.inputs[0]];
-    const auto is_widened_half = [&](int input) {
-      const instruction& operand = work_.code[input];
-      return operand.does == instruction::convert && work_.code[operand.inputs[0]].type == dtype::float16;
-    };
-    return wide.does == instruction::apply && wide.type == dtype::float32 &&
-           (name_of(wide) == "divide" || name_of(wide) == "exp") &&
-           std::ranges::all_of(wide.operands(), is_widened_half);
+    const instruction* wide = operation_on_halves(work_, value);
+    return wide && value.inputs[0] != form_.carried &&
+           (name_of(*wide) == "divide" || name_of(*wide) == "exp");
   }
 
   std::vector<std::string> inputs_of(const instruction& value) const {

@@ -231,7 +231,6 @@ TEST(Functions, ComplexExponentialKeepsTheRealAxis) {
   EXPECT_TRUE(holds(exp(x), {infinity, 0, infinity}));
 }
 
-/// Every value of the type, every midpoint between two, and the neighbours of each midpoint.
 template <class Short>
 array<Short> every_value() {
   std::vector<Short> every;
@@ -239,6 +238,7 @@ array<Short> every_value() {
   return cu::from_host(every);
 }
 
+/// Every value of the type, every midpoint between two, and the neighbours of each midpoint.
 template <class Short, class Wide>
 void expect_exact_conversions() {
   const std::vector<Wide> widened = cu::astype<Wide>(every_value<Short>()).to_vector();

@@ -13,13 +13,19 @@ struct philox_block {
   unsigned words[4];
 };
 
+inline constexpr int philox_rounds = 10;
+inline constexpr unsigned long long philox_first_factor = 0xD2511F53U, philox_second_factor = 0xCD9E8D57U;
+inline constexpr unsigned philox_first_key_step = 0x9E3779B9U, philox_second_key_step = 0xBB67AE85U;
+
 /// Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). The counter's halves and the key are little-endian.
 CUPRIC_INLINE philox_block philox_at(unsigned long long low, unsigned long long high,
                                      unsigned long long key) {
   philox_block block{{unsigned(low), unsigned(low >> 32), unsigned(high), unsigned(high >> 32)}};
   auto first_key = unsigned(key), second_key = unsigned(key >> 32);
-  for (int round = 0; round < 10; ++round, first_key += 0x9E3779B9U, second_key += 0xBB67AE85U) {
-    const unsigned long long a = 0xD2511F53ULL * block.words[0], b = 0xCD9E8D57ULL * block.words[2];
+  for (int round = 0; round < philox_rounds;
+       ++round, first_key += philox_first_key_step, second_key += philox_second_key_step) {
+    const unsigned long long a = philox_first_factor * block.words[0],
+                             b = philox_second_factor * block.words[2];
     block = {{unsigned(b >> 32) ^ block.words[1] ^ first_key, unsigned(b),
               unsigned(a >> 32) ^ block.words[3] ^ second_key, unsigned(a)}};
   }

@@ -35,7 +35,7 @@ void convert_through_float(void* out, const void* const* in, int count) {
   constexpr int batch = 512, wide = static_cast<int>(dtype::float32);
   alignas(widest_vector_bytes) float between[batch];
   for (int first = 0; first < count; first += batch) {
-    const int length = count - first < batch ? count - first : batch;
+    const int length = math::smaller(count - first, batch);
     const void *const source = static_cast<const type_of<From>*>(in[0]) + first, *const widened = between;
     loops().convert[static_cast<int>(From)][wide](between, &source, length);
     loops().convert[wide][static_cast<int>(To)](static_cast<type_of<To>*>(out) + first, &widened, length);

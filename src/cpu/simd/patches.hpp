@@ -3,16 +3,15 @@
 
 #include "cpu/loops.hpp"
 #include "cpu/simd/vectors.hpp"
+#include "device/math/integer.cuh"
 
 namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS {
 
 /// Shuffles are quick within parts of a vector of this size.
-constexpr int part_bytes = 16;
+constexpr int part_bytes = least_moved_bytes;
 
 template <int Size>
 using word_of = type_of<find_dtype(kind::unsigned_integer, Size)>;
-
-CUPRIC_INLINE int least(int a, int b) { return a < b ? a : b; }
 
 /// Turns `Parts` squares at once, one in each part of its vectors.
 template <int Size, int Parts>
@@ -77,7 +76,7 @@ struct squares {
                                          std::int64_t from_pitch, int count) {
     vector square[side];
 #pragma GCC unroll 16
-    for (int k = 0; k < side; ++k) square[k] = load<vector>(from + least(k, count - 1) * from_pitch);
+    for (int k = 0; k < side; ++k) square[k] = load<vector>(from + math::smaller(k, count - 1) * from_pitch);
     turn(square);
     store_parts(to, to_pitch, square, std::make_index_sequence<side>());
   }
@@ -99,8 +98,8 @@ struct squares {
               inner_end = long_side_first ? long_side : short_side;
     for (int outer = 0; outer < outer_end; outer += long_side_first ? side : lanes) {
       for (int inner = 0; inner < inner_end; inner += long_side_first ? lanes : side)
-        turn_at(least(long_side_first ? inner : outer, last_long),
-                least(long_side_first ? outer : inner, last_short));
+        turn_at(math::smaller(long_side_first ? inner : outer, last_long),
+                math::smaller(long_side_first ? outer : inner, last_short));
     }
   }
 

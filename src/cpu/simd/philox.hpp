@@ -31,8 +31,9 @@ CUPRIC_INLINE void write_blocks(std::byte* to, std::uint64_t stream, std::uint64
   wide_words w0 = stream + wide_words{Lane...}, w1 = w0 >> 32, w2{}, w3{};
   std::uint64_t first_key = seed, second_key = seed >> 32;
 #pragma GCC unroll 10
-  for (int round = 0; round < 10; ++round, first_key += 0x9E3779B9U, second_key += 0xBB67AE85U) {
-    const wide_words a = full_product(w0, 0xD2511F53U), b = full_product(w2, 0xCD9E8D57U);
+  for (int round = 0; round < philox_rounds;
+       ++round, first_key += philox_first_key_step, second_key += philox_second_key_step) {
+    const wide_words a = full_product(w0, philox_first_factor), b = full_product(w2, philox_second_factor);
     w0 = (b >> 32) ^ w1 ^ first_key, w1 = b;
     w2 = (a >> 32) ^ w3 ^ second_key, w3 = a;
   }
@@ -84,7 +85,7 @@ void draw_singly(std::uint64_t* out, const std::uint64_t* elements, const std::u
 template <int Bits>
 void philox_loop(void* out, const void* const* in, int count) {
   for (int first = 0; first < count; first += philox_batch) {
-    const int length = count - first < philox_batch ? count - first : philox_batch;
+    const int length = math::smaller(count - first, philox_batch);
     const auto input = [&](int which) { return static_cast<const std::uint64_t*>(in[which]) + first; };
     std::uint64_t* results = static_cast<std::uint64_t*>(out) + first;
 #ifdef __AVX2__
