@@ -102,12 +102,13 @@ class compilation {
 
 std::vector<std::string> options_for(const toolkit::compiler& compiler, const program& code) {
   std::vector<std::string> options{"--gpu-architecture=" + compiler.target, "--std=c++20",
-                                   "--generate-line-info", code.contract ? "--fmad=true" : "--fmad=false"};
+                                   code.contract ? "--fmad=true" : "--fmad=false"};
   // NVRTC's own cache would start the driver, and we have one.
   if (compiler.version >= 12090) options.emplace_back("--no-cache");
   // Our own kernels use nothing that this leaves out, and compile sooner.
   if (!code.is_users && compiler.version >= 12040) options.emplace_back("--minimal");
   if (!code.is_users) return options;
+  options.emplace_back("--generate-line-info");
   options.emplace_back("--device-as-default-execution-space");
   // Warnings would bury an error, and the host compiler has already given them.
   options.emplace_back("--disable-warnings");
