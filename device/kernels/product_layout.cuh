@@ -1,4 +1,4 @@
-// What the host tells the tiled and the thin product. Both sides compile this header.
+// What the host tells the tiled, the thin and the diagonal product. Both sides compile this header.
 #pragma once
 
 namespace cupric::detail::kernels {
@@ -34,6 +34,19 @@ struct thin_layout {
   long long lines, depth, wide_pitch, thin_between, thin_along, result_per_wide, result_per_thin;
   /// How many blocks share the depth.
   int splits;
+};
+
+inline constexpr int diagonal_block_size = 128, most_diagonals = 32;
+
+struct diagonal_layout {
+  const void* offsets;
+  /// For each row, a bit for each diagonal on which it has an entry.
+  const unsigned* masks;
+  const void *values, *x;
+  void* y;
+  long long rows;
+  /// Each one's column less its row, in ascending order.
+  long long diagonals[most_diagonals];
 };
 
 }  // namespace cupric::detail::kernels
