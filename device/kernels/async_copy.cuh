@@ -2,6 +2,13 @@
 // multiples of 16 bytes. Shared memory goes by its own 32-bit addresses.
 #pragma once
 
+// For compute-sanitizer's initcheck, which misses the copy engine's writes and reports a chunk's spare bytes.
+#ifdef CUPRIC_PLAIN_COPIES
+#define CUPRIC_COPYING_ARCH 0
+#else
+#define CUPRIC_COPYING_ARCH __CUDA_ARCH__
+#endif
+
 namespace cupric::detail::kernels {
 
 __device__ __forceinline__ int shared_address(const void* pointer) {
@@ -13,23 +20,32 @@ __device__ __forceinline__ T& shared_at(int address) {
   return *static_cast<T*>(__cvta_shared_to_generic(static_cast<unsigned>(address)));
 }
 
-__device__ __forceinline__ void begin_fetching_chunk(int to, const char* from) {
-#if __CUDA_ARCH__ >= 800
+/// Only the bytes from `first` up to `end` are wanted, which may lie past either end of the chunk.
+__device__ __forceinline__ void begin_fetching_chunk(int to, const char* from, int first, int end) {
+#if CUPRIC_COPYING_ARCH >= 800
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
 #else
+#ifdef CUPRIC_PLAIN_COPIES
+  if (first > 0 || end < int{sizeof(uint4)}) {
+#pragma unroll 1
+    for (int byte = max(first, 0); byte < min(end, int{sizeof(uint4)}); ++byte)
+      shared_at<char>(to + byte) = from[byte];
+    return;
+  }
+#endif
   shared_at<uint4>(to) = *reinterpret_cast<const uint4*>(from);
 #endif
 }
 
 __device__ __forceinline__ void await_chunks() {
-#if __CUDA_ARCH__ >= 800
+#if CUPRIC_COPYING_ARCH >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
 }
 
 /// The copy engine, which moves any length for one instruction. All of one warp drives it, and no other.
 struct bulk_copies {
-#if __CUDA_ARCH__ >= 900
+#if CUPRIC_COPYING_ARCH >= 900
   static constexpr bool exist = true;
   /// How many times it has waited for fetches.
   int rounds = 0;
@@ -82,6 +98,7 @@ struct bulk_copies {
   }
 #else
   static constexpr bool exist = false;
+  static __device__ __forceinline__ void publish() {}
 #endif
 };
 

@@ -128,6 +128,24 @@ __device__ __forceinline__ T* shared_values() {
   return reinterpret_cast<T*>(bytes);
 }
 
+/// Gives every thread along x their total.
+template <class Reducer>
+__device__ __forceinline__ auto combine_row(typename Reducer::value value) {
+  if constexpr (is_same<Reducer, no_reducer>) return value;
+  const int lanes = blockDim.x;
+  value = combine_lanes<Reducer>(value, lanes < warp_size ? lanes : warp_size);
+  if (lanes <= warp_size) return value;
+  const int warps = lanes / warp_size, lane = threadIdx.x % warp_size;
+  auto* totals = shared_values<typename Reducer::value, warp_size>() + threadIdx.y * warps;
+  if (lane == 0) totals[threadIdx.x / warp_size] = value;
+  __syncthreads();
+  // Every group of lanes combines them all, so that each lane ends with the total.
+  const int group = 1 << (32 - __clz(warps - 1)), source = lane & (group - 1);
+  value = source < warps ? totals[source] : Reducer::identity();
+  __syncthreads();
+  return combine_lanes<Reducer>(value, group);
+}
+
 /// Whether this block is the last of `blocks` to arrive, and so sees what all of them wrote. The counter
 /// wraps to zero for the next kernel.
 __device__ __forceinline__ bool arrives_last(unsigned* arrivals, unsigned blocks) {

@@ -7,45 +7,9 @@
 #pragma once
 
 #include "device/kernels/combining.cuh"
-#ifdef CUPRIC_RUNS_USERS_CODE
-#include "device/language/faults.cuh"
-#endif
+#include "device/kernels/mailbox.cuh"
 
 namespace cupric::detail::kernels {
-
-/// A thread that fails in a user's function exits, and what it would have posted never comes.
-__device__ __forceinline__ void leave_after_fault() {
-#ifdef CUPRIC_RUNS_USERS_CODE
-  if (static_cast<const volatile unsigned&>(cupric_faults.claimed) != 0) asm volatile("exit;");
-#endif
-}
-
-/// Zeroed memory for one value. Each 32 bits travel with a flag of their own, so no fence is needed.
-template <class T>
-struct mailbox {
-  static constexpr int count = (sizeof(T) + 3) / 4;
-  volatile unsigned long long flagged[count];
-
-  __device__ __forceinline__ void post(const T& value) {
-    unsigned words[count] = {};
-    memcpy(words, &value, sizeof(T));
-#pragma unroll
-    for (int k = 0; k < count; ++k) flagged[k] = words[k] | 1ULL << 32;
-  }
-
-  /// False if it has not all come yet.
-  __device__ __forceinline__ bool collect(T& value) const {
-    unsigned words[count], arrived = 1;
-#pragma unroll
-    for (int k = 0; k < count; ++k) {
-      const unsigned long long both = flagged[k];
-      words[k] = static_cast<unsigned>(both);
-      arrived &= both >> 32;
-    }
-    memcpy(&value, words, sizeof(T));
-    return arrived != 0;
-  }
-};
 
 /// The threads that look back along the same `Width` rows. There are a power of two of them, at least 4.
 template <class Index>

@@ -68,7 +68,7 @@ struct room_mover {
   __device__ __forceinline__ void begin_fetching_chunks() const {
     if constexpr (!is_bulk) {
       for_each_chunk([&](const char* global, int shared, int into) {
-        if (into < run_bytes) begin_fetching_chunk(shared, global);
+        if (into < run_bytes) begin_fetching_chunk(shared, global, -into, run_bytes - into);
       });
     }
   }

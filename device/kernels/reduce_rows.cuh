@@ -5,29 +5,12 @@
 //   resident    the threads take the whole row at once, and `held` lists the operands that stay in registers
 //               through all passes. Otherwise they stream it, and several blocks may share it.
 //   rows_each   how many resident rows a thread has in flight
+//   cooperative a team takes each row, and its later passes find the row in the cache
 #pragma once
 
-#include "device/kernels/combining.cuh"
+#include "device/kernels/teams.cuh"
 
 namespace cupric::detail::kernels {
-
-/// Gives every thread of a row the row's total.
-template <class Reducer>
-__device__ __forceinline__ auto combine_row(typename Reducer::value value) {
-  if constexpr (is_same<Reducer, no_reducer>) return value;
-  const int lanes = blockDim.x;
-  value = combine_lanes<Reducer>(value, lanes < warp_size ? lanes : warp_size);
-  if (lanes <= warp_size) return value;
-  const int warps = lanes / warp_size, lane = threadIdx.x % warp_size;
-  auto* totals = shared_values<typename Reducer::value, warp_size>() + threadIdx.y * warps;
-  if (lane == 0) totals[threadIdx.x / warp_size] = value;
-  __syncthreads();
-  // Every group of lanes combines them all, so that each lane ends with the total.
-  const int group = 1 << (32 - __clz(warps - 1)), source = lane & (group - 1);
-  value = source < warps ? totals[source] : Reducer::identity();
-  __syncthreads();
-  return combine_lanes<Reducer>(value, group);
-}
 
 template <class Form>
 struct row_reduction {
@@ -41,6 +24,7 @@ struct row_reduction {
   index row_index;
   index split;
   held_packs (&held)[unroll];
+  team_turn team{};
   typename Form::row row{};
 
   __device__ __forceinline__ bool is_live() const { return row_index < grid.rows; }
@@ -136,7 +120,9 @@ struct row_reduction {
       total = stream<Pass>();
     }
     if constexpr (!is_same<reducer, no_reducer>) {
-      if (MaySplit && grid.splits.value > 1) {
+      if constexpr (Form::cooperative) {
+        total = team.combine<reducer>(total, split, grid.splits.value);
+      } else if (MaySplit && grid.splits.value > 1) {
         auto* partials = static_cast<typename reducer::value*>(grid.partials) + row_index * grid.splits.value;
         if (threadIdx.x == 0) partials[split] = total;
         if (!arrives_last(grid.arrivals + row_index, grid.splits.value)) return false;
@@ -152,7 +138,8 @@ struct row_reduction {
   __device__ __forceinline__ void run(list<Passes...>) {
     if (is_live()) row = begin_row(memory, constants, at(0));
     const bool finished = (run_pass<Passes, (sizeof...(Passes) == 1 && !Form::resident)>() && ...);
-    if (finished && is_live() && threadIdx.x == 0) end_row(memory, constants, row, at(0));
+    const bool writes = finished && is_live() && threadIdx.x == 0 && (!Form::cooperative || split == 0);
+    if (writes) end_row(memory, constants, row, at(0));
   }
 };
 
@@ -163,15 +150,22 @@ __device__ __forceinline__ void reduce_rows(const addressing<Form>& memory,
   using index = typename Form::index;
   const block_position block(grid);
   typename row_reduction<Form>::held_packs held[Form::rows_each][Form::unroll];
-  const auto reduction = [&](int r) {
-    const index row =
-        (block.row * Form::rows_each + r) * static_cast<int>(blockDim.y) + static_cast<int>(threadIdx.y);
-    return row_reduction<Form>{memory, constants, grid, row, block.split, held[r]};
-  };
+  if constexpr (Form::cooperative) {
+    take_turns(grid, [&](index row, team_turn turn) {
+      row_reduction<Form>{memory, constants, grid, row, block.split, held[0], turn}.run(
+          typename Form::passes());
+    });
+  } else {
+    const auto reduction = [&](int r) {
+      const index row =
+          (block.row * Form::rows_each + r) * static_cast<int>(blockDim.y) + static_cast<int>(threadIdx.y);
+      return row_reduction<Form>{memory, constants, grid, row, block.split, held[r]};
+    };
 #pragma unroll
-  for (int r = 0; r < Form::rows_each; ++r) reduction(r).load_held();
+    for (int r = 0; r < Form::rows_each; ++r) reduction(r).load_held();
 #pragma unroll
-  for (int r = 0; r < Form::rows_each; ++r) reduction(r).run(typename Form::passes());
+    for (int r = 0; r < Form::rows_each; ++r) reduction(r).run(typename Form::passes());
+  }
 }
 
 }  // namespace cupric::detail::kernels

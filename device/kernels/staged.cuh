@@ -7,7 +7,10 @@
 //   lanes_adjacent                       a line's lanes are the threads along x, and otherwise along y
 //   resident                             a box holds whole rows. Otherwise a thread has `rows_each` of the
 //                                        block's rows and goes through many boxes, and so may several blocks
+//   cooperative                          a resident box is one block's part of a row, which a team shares
 //   short_length                         unless 0, the length of every row, which is then one thread's alone
+//   skews                                boxes overlap and write straight to memory. A line's share starts
+//                                        where the first store is aligned to the overlap
 //   fetched, written                     the operands that move a room
 #pragma once
 
@@ -38,6 +41,7 @@ struct staged_block {
       slots = Form::lanes_adjacent ? blockDim.y : blockDim.x;
   box<Form> part{memory, layout, {}, {1, 1, 1}};
   bulk_copies bulk;
+  team_turn team{};
 
   /// Moves the box along the axes from `First` up to `End`, to where their row-major count of boxes says.
   template <int First, int End>
@@ -88,12 +92,33 @@ struct staged_block {
     return combine_all<typename Pass::reducer>(values);
   }
 
+  /// The first of a skewed line's elements that this box computes, and the end of them.
+  template <int Slot, class T, access How, class... Others>
+  __device__ __forceinline__ int2 share_of(const box_line<Form>& line,
+                                           list<operand<Slot, T, How>, Others...>) const {
+    auto element =
+        static_cast<unsigned>(reinterpret_cast<unsigned long long>(memory.first[Slot]) / sizeof(T));
+#pragma unroll
+    for (int axis = 0; axis < Form::rank; ++axis)
+      element += line.start.along[axis] * memory.stride[Slot][axis];
+    const int skew = -element & (layout.overlap - 1), length = part.extents[walked];
+    const index corner = part.corner.along[Form::pack_axis];
+    return {corner == 0 ? 0 : skew, corner + length == memory.extent[Form::pack_axis].value
+                                        ? length
+                                        : length - layout.overlap + skew};
+  }
+
   /// Runs a pass over this lane's share of a line, and gives its total.
   template <class Pass>
   __device__ __forceinline__ auto walk(const box_line<Form>& line, const typename Form::row& row) const {
     using reducer = typename Pass::reducer;
-    cursors<Form, typename Pass::loads> sources(line, lane, lanes, true);
-    cursors<Form, typename Pass::stores> targets(line, lane, lanes, false);
+    int first = lane, end = part.extents[walked];
+    if constexpr (Form::skews) {
+      const int2 share = share_of(line, typename Pass::stores());
+      first += share.x, end = share.y;
+    }
+    cursors<Form, typename Pass::loads> sources(line, first, lanes, true);
+    cursors<Form, typename Pass::stores> targets(line, first, lanes, false);
     const auto compute = [&](packs<1, typename Pass::loads>& in, int steps) {
       packs<1, typename Pass::stores> out;
       nothing unused;
@@ -102,7 +127,7 @@ struct staged_block {
       return value;
     };
     if constexpr (Form::short_length > 0) return total_of_batch<Pass, Form::short_length>(sources, compute);
-    int left = part.extents[walked] - lane;
+    int left = end - first;
     const auto advance = [&](int steps) {
       sources.advance(steps), targets.advance(steps), left -= steps * lanes;
     };
@@ -137,11 +162,12 @@ struct staged_block {
   }
 
   template <class Pass>
-  __device__ __forceinline__ void run_pass(const box_line<Form>& line, typename Form::row& row) const {
+  __device__ __forceinline__ void run_pass(const box_line<Form>& line, typename Form::row& row) {
     using reducer = typename Pass::reducer;
     auto total = is_inside(line) ? walk<Pass>(line, row) : reducer::identity();
     if constexpr (!is_same<reducer, no_reducer>) {
       total = combine_line<reducer>(total);
+      if constexpr (Form::cooperative) total = team.combine<reducer>(total, block.split, grid.splits.value);
       if (is_inside(line)) Pass::finish(constants, row, total);
     }
   }
@@ -155,13 +181,14 @@ struct staged_block {
 
   __device__ __forceinline__ void end(const box_line<Form>& line, const typename Form::row& row) const {
     if constexpr (reduces) {
-      if (lane == 0 && is_inside(line)) end_row(memory, constants, row, line.start);
+      if (lane == 0 && is_inside(line) && (!Form::cooperative || block.split == 0))
+        end_row(memory, constants, row, line.start);
     }
   }
 
   template <class... Passes>
   __device__ __forceinline__ void run_resident(list<Passes...>) {
-    move_box<Form::kept_axes, Form::rank>(0);
+    move_box<Form::kept_axes, Form::rank>(Form::cooperative ? block.split : 0);
     fetch_rooms(part, bulk, typename Form::fetched());
     const int lines =
         Form::outer_axis >= 0 ? part.extents[outer] * layout.box[inner].value : part.extents[inner];
@@ -244,11 +271,22 @@ __device__ __forceinline__ void staged(const addressing<Form>& memory,
                                        const geometry<typename Form::index>& grid,
                                        const staging<Form>& layout) {
   staged_block<Form> work{memory, constants, grid, layout};
-  work.template move_box<0, Form::kept_axes>(work.block.row);
-  if constexpr (Form::resident) {
-    work.run_resident(typename Form::passes());
+  if constexpr (Form::cooperative) {
+    take_turns(grid, [&](typename Form::index row, team_turn turn) {
+      work.team = turn;
+      work.template move_box<0, Form::kept_axes>(row);
+      work.run_resident(typename Form::passes());
+      // A room that has carried values is about to be fetched into.
+      bulk_copies::publish();
+      __syncthreads();
+    });
   } else {
-    work.run_streaming(typename Form::passes());
+    work.template move_box<0, Form::kept_axes>(work.block.row);
+    if constexpr (Form::resident) {
+      work.run_resident(typename Form::passes());
+    } else {
+      work.run_streaming(typename Form::passes());
+    }
   }
 }
 

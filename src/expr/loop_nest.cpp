@@ -13,14 +13,14 @@ shape row_shape(const node& reduction) {
   return row;
 }
 
-/// A row that is gone through several times stays with one block of threads. That pays if the row fits on
-/// chip, or if there are enough rows to fill the device anyway.
+/// A row that is gone through several times stays with one core, or on a GPU with a block or a team of them.
+/// That pays if the row fits on chip, or if there are enough rows to fill the device anyway.
 bool worth_several_passes(const node& reduction) {
   const std::int64_t rows = reduction.size, length = reduction.input(0).size / rows;
   int last_axis = reduction.extents.size() - 1;
   while (reduction.input(0).extents[last_axis] == 1) --last_axis;
   if (rows >= 4096) return true;
-  return length <= (!reduction.reduced[last_axis] ? 1024 : rows >= 256 ? 131072 : 32768);
+  return length <= (!reduction.reduced[last_axis] ? 1024 : rows >= 64 ? 1 << 21 : 32768);
 }
 
 }  // namespace

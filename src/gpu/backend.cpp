@@ -8,6 +8,7 @@
 #include "gpu/arguments.hpp"
 #include "gpu/generator.hpp"
 #include "gpu/kernel_key.hpp"
+#include "gpu/teams.hpp"
 #include "jit/build.hpp"
 #include "jit/module.hpp"
 #include "toolkit/releases.hpp"
@@ -27,9 +28,9 @@ struct generated_kernel : jit::loaded_kernel {
 struct new_kernels {
   /// Takes each kernel that is not `known` once.
   template <class Known>
-  new_kernels(const step& first, std::span<const step> follow, int shared_limit, const Known& known) {
+  new_kernels(const step& first, std::span<const step> follow, card_limits card, const Known& known) {
     const auto add = [&](const step& work) {
-      const variant form = schedule_step(work, shared_limit).form;
+      const variant form = schedule_step(work, card).form;
       std::string key;
       write_kernel_key(key, work, form);
       if (known.contains(key) || std::ranges::count(keys, key) > 0) return;
@@ -44,6 +45,8 @@ struct new_kernels {
   std::vector<jit::program> programs;
 };
 
+card_limits limits_of(const gpu_context& gpu) { return {gpu.most_shared_bytes(), gpu.multiprocessors()}; }
+
 generated_kernel& kernel_for(gpu_context& gpu, const step& work, const variant& form,
                              std::span<const step> follow) {
   static auto& of_each_gpu = *new std::map<int, std::unordered_map<std::string, generated_kernel>>;
@@ -51,7 +54,7 @@ generated_kernel& kernel_for(gpu_context& gpu, const step& work, const variant& 
   auto& loaded = of_each_gpu[gpu.place().index()];
   write_kernel_key(key, work, form);
   if (const auto known = loaded.find(key); known != loaded.end()) return known->second;
-  const new_kernels needed(work, follow, gpu.most_shared_bytes(), loaded);
+  const new_kernels needed(work, follow, limits_of(gpu), loaded);
   std::vector<jit::binary> built = jit::build_together_for_card(gpu.place().index(), needed.programs);
   for (std::size_t index = 0; index < built.size(); ++index)
     loaded.try_emplace(needed.keys[index], gpu, std::move(built[index]), needed.programs[index]);
@@ -69,15 +72,16 @@ void allocate_zeros(buffer& scratch, stream& on) {
 void run(const step& work, std::span<const step> follow) {
   gpu_context& gpu = gpu_context::of(work.place);
   const context_scope current(gpu);
-  schedule plan = schedule_step(work, gpu.most_shared_bytes());
+  schedule plan = schedule_step(work, limits_of(gpu));
   generated_kernel& kernel = kernel_for(gpu, work, plan.form, follow);
   kernel.allow_shared_bytes(plan.shared_bytes);
-  if (plan.most_splits > 1) {
-    split_to_fill(plan, plan.staged ? kernel.blocks_per_multiprocessor(plan.threads_x * plan.threads_y,
-                                                                       plan.shared_bytes) *
-                                          gpu.multiprocessors()
-                                    : kernel.resident_blocks);
-  }
+  const auto resident_blocks = [&] {
+    if (!plan.staged && !plan.form.large_blocks) return kernel.resident_blocks;
+    return kernel.blocks_per_multiprocessor(plan.threads_x * plan.threads_y, plan.shared_bytes) *
+           gpu.multiprocessors();
+  };
+  if (plan.form.cooperative) form_teams(plan, resident_blocks());
+  if (plan.most_splits > 1) split_to_fill(plan, resident_blocks());
 
   stream& on = gpu.current_stream();
   const std::int64_t partial_bytes = plan.splits > 1 ? plan.rows * plan.splits * plan.partial_bytes : 0;
@@ -96,7 +100,8 @@ void run(const step& work, std::span<const step> follow) {
   kernel.launch(on,
                 {.blocks = {static_cast<unsigned>(blocks), 1, 1},
                  .threads = {static_cast<unsigned>(plan.threads_x), static_cast<unsigned>(plan.threads_y), 1},
-                 .shared_bytes = static_cast<unsigned>(plan.shared_bytes)},
+                 .shared_bytes = static_cast<unsigned>(plan.shared_bytes),
+                 .cooperative = plan.form.cooperative},
                 arguments.pointers());
 }
 
@@ -104,9 +109,13 @@ void verify(const step& work, std::span<const step> follow) {
   const toolkit::compiler* compiler = jit::verifying_compiler();
   if (compiler == nullptr) return;
   static auto& verified = *new std::unordered_set<std::string>;
-  const new_kernels needed(work, follow, toolkit::shared_bytes_per_block(compiler->capability), verified);
-  jit::build_together(*compiler, needed.programs);
-  verified.insert(needed.keys.begin(), needed.keys.end());
+  const int shared_bytes = toolkit::shared_bytes_per_block(compiler->capability);
+  // Large and small cards of one architecture take long rows differently.
+  for (const int multiprocessors : {INT_MAX, 1}) {
+    const new_kernels needed(work, follow, {shared_bytes, multiprocessors}, verified);
+    jit::build_together(*compiler, needed.programs);
+    verified.insert(needed.keys.begin(), needed.keys.end());
+  }
 }
 
 }  // namespace cupric::detail::gpu

@@ -10,8 +10,13 @@ using kernels::sector_bytes;
 
 /// Starting a run costs about as much as moving so many bytes.
 constexpr int cost_of_a_fetched_run = 128, cost_of_a_written_run = 512;
+constexpr int line_bytes = 128;
 /// Boxes enough to fill a device, unless that leaves a thread with nothing to do.
 constexpr int least_boxes = 512, least_volume = kernels::usual_block_size;
+/// The same for boxes that fill much of a multiprocessor.
+constexpr std::int64_t least_long_boxes = 256;
+/// What the driver keeps of a multiprocessor's shared memory for each block.
+constexpr int reserved_shared_bytes = 1024;
 /// A box of twice the usual size must cut the traffic to this share.
 constexpr double worthwhile_share = 0.9;
 
@@ -83,12 +88,17 @@ class box_grower {
     return total;
   }
 
+  /// In a transposition, longer written runs mean shorter fetched ones, which pays only for single bytes.
+  int cost_of_a_run(const room& shared) const {
+    const bool is_of_bytes = byte_size(work_->operands[shared.members[0].slot].type) == 1;
+    return is_store(shared) && (is_of_bytes || !transposes_) ? cost_of_a_written_run : cost_of_a_fetched_run;
+  }
+
   double traffic_of(const box_shape& box) const {
     std::int64_t total = 0;
     for (const room& shared : *rooms_) {
       const room_layout laid = lay_out(*work_, shared, box);
-      total +=
-          laid.runs * (laid.run_bytes + (is_store(shared) ? cost_of_a_written_run : cost_of_a_fetched_run));
+      total += laid.runs * (laid.run_bytes + cost_of_a_run(shared));
     }
     return static_cast<double>(total) / static_cast<double>(box.volume());
   }
@@ -98,6 +108,7 @@ class box_grower {
   box_shape box_;
   int budget_;
   bool stages_stores_;
+  bool transposes_ = !work_->reduces() && work_->transposes();
 };
 
 /// Lets boxes overlap by a sector, if they would otherwise write many runs that start or end within one.
@@ -123,6 +134,23 @@ void overlap_if_worthwhile(const step& work, box_choice& chosen) {
                      boxes = divide_up(length, (extent / overlap - 1) * overlap);
   extent = (divide_up(length, boxes * overlap) + 1) * overlap;
   chosen.box.overlap = overlap;
+}
+
+/// Widens boxes that write straight to memory by a cache line, so that each warp's store can fill one.
+void skew_if_worthwhile(const step& work, box_choice& chosen, int shared_limit) {
+  const int last = work.rank - 1;
+  const step_operand& store = *std::ranges::find_if(work.operands, &step_operand::is_store);
+  const auto is_store = [&](const room& shared) { return work.operands[shared.members[0].slot].is_store(); };
+  if (is_struct(store.type) || store.stride(last) != 1 || std::ranges::any_of(chosen.rooms, is_store)) return;
+  const int overlap = line_bytes / byte_size(store.type);
+  box_shape box = chosen.box;
+  if (box.extents[last] % overlap != 0 || box.extents[last] < 8 * overlap) return;
+  box.extents[last] += box.overlap = overlap;
+  std::int64_t bytes = 0;
+  for (const room& shared : chosen.rooms) bytes += lay_out(work, shared, box).bytes;
+  if (bytes > shared_limit || box.extents[last] >= work.extents[last]) return;
+  chosen.box = box;
+  chosen.skews = true;
 }
 
 /// A row too long for the usual box is written straight to memory, and may fill a multiprocessor.
@@ -153,7 +181,34 @@ std::optional<box_choice> choose_box(const step& work, const std::vector<room>& 
   auto chosen = best.bytes() <= shared_limit ? best.result() : std::nullopt;
   // A user's function must see each element once.
   if (chosen && !work.runs_users_code()) overlap_if_worthwhile(work, *chosen);
+  if (chosen) skew_if_worthwhile(work, *chosen, shared_limit);
   return chosen;
+}
+
+std::optional<box_choice> choose_box_for_long_rows(const step& work, const std::vector<room>& rooms,
+                                                   box_shape least, int shared_limit, int multiprocessors) {
+  const int last = work.rank - 1;
+  if (work.kept_axes != last) return std::nullopt;
+  if (work.row_count() >= least_long_boxes) {
+    if (auto whole = box_for_whole_rows(work, rooms, least, shared_limit)) return whole;
+  }
+  const auto box_of = [&](std::int64_t length) {
+    least.extents[last] = length;
+    return box_grower(work, rooms, least, 0, false);
+  };
+  // Two to a multiprocessor, so that one block works while the other waits for its team.
+  constexpr int unit = 2 * kernels::usual_block_size;
+  const std::int64_t most_bytes = shared_limit / 2 - reserved_shared_bytes, places = 2LL * multiprocessors;
+  const std::int64_t most_units = most_bytes / std::max<std::int64_t>(box_of(unit).bytes(), 1);
+  if (most_units == 0) return std::nullopt;
+  const std::int64_t units = divide_up(work.row_length(), unit);
+  const std::int64_t least_parts =
+      std::max<std::int64_t>({divide_up(units, most_units), least_long_boxes / work.row_count(), 2});
+  // All of a team must be on chip at once, and each of its blocks needs a thread for each other's total.
+  const std::int64_t most_parts = std::min(multiprocessors, kernels::usual_block_size);
+  if (least_parts > most_parts) return std::nullopt;
+  // Smaller parts take up the places that are too few for another team.
+  return box_of(divide_up(units, std::min(places / (places / least_parts), most_parts)) * unit).result();
 }
 
 }  // namespace cupric::detail::gpu

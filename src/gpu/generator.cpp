@@ -211,7 +211,8 @@ class generator {
     line("  static constexpr int width = ", form_.width, ", pack_axis = ", form_.pack_axis,
          ", unroll = ", form_.unroll, ", tile = ", form_.tile, ", rows_each = ", form_.rows_each, ';');
     line("  static constexpr bool unrolls_down = ", form_.unrolls_down, ", resident = ", form_.resident,
-         ", pipelined = ", form_.pipelined, ", ordered = ", work_.ordered, ';');
+         ", pipelined = ", form_.pipelined, ", cooperative = ", form_.cooperative,
+         ", ordered = ", work_.ordered, ';');
     const auto gathers = [](const instruction& value) { return value.reads_indexed(); };
     line("  static constexpr bool gathers = ", !select(gathers).empty(),
          ", exclusive = ", work_.scan >= 0 && work_.code[work_.scan].mode != 0, ';');
@@ -241,8 +242,8 @@ class generator {
     line("  static constexpr int inner_axis = ", int{form_.inner_axis},
          ", outer_axis = ", int{form_.outer_axis}, ';');
     line("  static constexpr bool lanes_adjacent = ", form_.lanes_adjacent, ", overlaps = ", form_.overlaps,
-         ";\n  static constexpr int long_runs = ", form_.long_runs, ", short_length = ", form_.short_length,
-         ';');
+         ", skews = ", form_.skews, ";\n  static constexpr int long_runs = ", form_.long_runs,
+         ", short_length = ", form_.short_length, ';');
     std::vector<int> fetched, written;
     for (int slot = 0; slot < std::ssize(work_.operands); ++slot) {
       if (form_.staged >> slot & 1) (work_.operands[slot].is_store() ? written : fetched).push_back(slot);

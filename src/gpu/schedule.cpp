@@ -6,13 +6,16 @@
 
 #include "cupric/detail/statistics.hpp"
 #include "gpu/staging.hpp"
+#include "gpu/teams.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
 
-constexpr int largest_block = 1024;
 /// Leaves room for the threads that overshoot an edge.
 constexpr std::int64_t largest_narrow_index = (std::int64_t{1} << 31) - (1 << 26);
+
+/// In elements. One block does well enough with a shorter row, even if it must read it again.
+constexpr std::int64_t least_shared_row = 1 << 14;
 
 /// Below this a step is over before memory is busy, and its latency counts.
 std::int64_t least_staged_size = 1 << 20;
@@ -110,6 +113,7 @@ void schedule_rows(const step& work, const demands& needs, schedule& plan) {
     unroll = std::min(unroll, power_of_two_within((2 * plan.length / form.width - 1) / 4, 2, 32));
     form.resident = plan.length <= std::int64_t{largest_block} * unroll * form.width;
     if (form.resident) form.unroll = unroll;
+    if (!form.resident && plan.length >= least_shared_row) return schedule_teams(work, needs, plan);
   }
   const int per_thread = form.width * form.unroll;
   // Streaming threads take several batches each, if there are rows enough to fill the device even so.
@@ -186,10 +190,19 @@ bool is_stencil(const step& work) {
   });
 }
 
+/// Whether a short row's packs fill under 70% of its threads' turns, which doubles' arithmetic cannot afford.
+bool leaves_lanes_idle(const step& work, const demands& needs, const schedule& plan) {
+  const std::int64_t packs = plan.length / plan.form.width;
+  return work.passes > 1 && plan.form.kind == kernel_template::reduce_rows && needs.widest_element == 8 &&
+         10 * packs < 7 * divide_up(packs, plan.threads_x) * plan.threads_x;
+}
+
 /// Single elements of 4 bytes keep memory busy in a plain map, and those of 8 in a transposition too.
-bool gains_from_staging(const step& work, const demands& needs, const variant& direct) {
+bool gains_from_staging(const step& work, const demands& needs, const schedule& plan) {
+  const variant& direct = plan.form;
   if (work.scan >= 0 || work.size(0, work.rank) < least_staged_size) return false;
-  if (direct.width > 1 || needs.widest_element == widest_access) return false;
+  if (needs.widest_element == widest_access) return false;
+  if (direct.width > 1) return direct.cooperative || leaves_lanes_idle(work, needs, plan);
   if (work.reduces() || needs.widest_element < 4 || is_stencil(work)) return true;
   const auto is_in_sectors = [&](const step_operand& operand) {
     const std::span strides(operand.placed.strides.data(), work.rank);
@@ -205,12 +218,11 @@ bool gains_from_staging(const step& work, const demands& needs, const variant& d
 
 schedule blank_schedule(const step& work) { return {.form = {.wide_index = needs_wide_index(work)}}; }
 
-schedule schedule_step(const step& work, int shared_limit) {
+schedule schedule_step(const step& work, card_limits card) {
   const demands needs = demands_of(work);
-  schedule plan = schedule_direct(work, needs);
-  if (gains_from_staging(work, needs, plan.form))
-    plan = schedule_staged(work, needs, shared_limit).value_or(plan);
-  return plan;
+  schedule direct = schedule_direct(work, needs);
+  if (!gains_from_staging(work, needs, direct)) return direct;
+  return schedule_staged(work, needs, card, direct.form.cooperative).value_or(direct);
 }
 
 void split_to_fill(schedule& plan, std::int64_t resident_blocks) {

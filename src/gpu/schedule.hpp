@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <climits>
 #include <cstdint>
 #include <memory>
 
@@ -10,6 +11,8 @@
 #include "expr/step.hpp"
 
 namespace cupric::detail::gpu {
+
+inline constexpr int largest_block = 1024;
 
 /// The hand-written templates in device/kernels/.
 enum class kernel_template : std::uint8_t {
@@ -40,6 +43,8 @@ struct variant {
   bool large_blocks = false;
   bool lanes_adjacent = false;
   bool overlaps = false;
+  bool skews = false;
+  bool cooperative = false;
   std::int8_t inner_axis = -1, outer_axis = -1;
   std::uint16_t rows_each = 1;
   /// A bit for each operand with that access.
@@ -68,6 +73,9 @@ struct schedule {
   int partial_bytes = 0;
   /// Zeroed scratch memory, through which blocks pass their totals on.
   std::int64_t mailbox_bytes = 0;
+  /// In a cooperative kernel: the batches or boxes in a row, and the mailboxes of one block.
+  std::int64_t row_parts = 0;
+  int block_mailbox_bytes = 0;
   std::shared_ptr<const staging> staged = nullptr;
   int shared_bytes = 0;
 };
@@ -75,8 +83,14 @@ struct schedule {
 /// What every schedule starts from. It has the index width, on which the size of scratch memory depends.
 schedule blank_schedule(const step& work);
 
-/// A block may use `shared_limit` bytes of shared memory.
-schedule schedule_step(const step& work, int shared_limit = most_shared_bytes);
+/// What a schedule may count on.
+struct card_limits {
+  /// For one block.
+  int shared_bytes = most_shared_bytes;
+  int multiprocessors = INT_MAX;
+};
+
+schedule schedule_step(const step& work, card_limits card = {});
 
 /// Shares each row among several blocks if there are too few rows to fill the device once.
 void split_to_fill(schedule& plan, std::int64_t resident_blocks);

@@ -7,6 +7,7 @@
 
 #include "gpu/boxes.hpp"
 #include "gpu/kernel_key.hpp"
+#include "gpu/teams.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
@@ -43,7 +44,8 @@ void assign_rooms(const step& work, const std::vector<room>& rooms, staging& sta
       (each.slot == owner ? plan.form.staged : plan.form.staged_beside) |= 1U << each.slot;
     }
     // A thread that fails in a user's function exits, and a later bulk copy would wait for it.
-    if (laid.run_bytes >= least_bulk_bytes && (plan.form.resident || !work.runs_users_code()))
+    const bool fetches_once = plan.form.resident && !plan.form.cooperative;
+    if (laid.run_bytes >= least_bulk_bytes && (fetches_once || !work.runs_users_code()))
       plan.form.long_runs |= 1U << owner;
     plan.shared_bytes += static_cast<int>(laid.bytes);
   }
@@ -85,6 +87,7 @@ void lay_grid(const step& work, const demands& needs, const lane_choice& choice,
   for (int axis = 0; axis < work.rank; ++axis)
     (axis < work.kept_axes ? plan.block_rows : plan.length) *= plan.staged->box.count_along(work, axis);
   plan.rows = plan.block_rows * choice.slots * plan.form.rows_each;
+  if (plan.form.cooperative) return allow_teams(work, needs, plan.length, 1, plan);
   // A row takes a counter for each group of blocks, and one more if there are several.
   const std::int64_t counters = stream::arrival_counter_count / plan.block_rows;
   if (counters == 0) return;
@@ -97,7 +100,7 @@ std::optional<schedule> best_schedule(const step& work, const demands& needs, co
   std::optional<schedule> best;
   double least_cost = HUGE_VAL;
   for (const int walked : chosen.box.axes) {
-    if (walked < 0 || (work.reduces() && walked != work.rank - 1)) continue;
+    if (walked < 0 || ((work.reduces() || chosen.skews) && walked != work.rank - 1)) continue;
     const auto staged = std::make_shared<staging>();
     staged->box = walking_along(chosen.box, walked);
     schedule plan = blank_schedule(work);
@@ -107,17 +110,23 @@ std::optional<schedule> best_schedule(const step& work, const demands& needs, co
     form.pack_axis = walked;
     form.inner_axis = static_cast<std::int8_t>(staged->box.axes[kernels::inner]);
     form.outer_axis = static_cast<std::int8_t>(staged->box.axes[kernels::outer]);
-    form.resident = chosen.box.holds_rows(work);
+    form.cooperative = work.passes > 1 && !chosen.box.holds_rows(work);
+    form.resident = form.cooperative || chosen.box.holds_rows(work);
     if (!form.resident) form.rows_each = divide_up(staged->box.lines(), usual_block_size);
     form.overlaps = chosen.box.overlap > 0;
+    form.skews = chosen.skews;
     form.unroll = power_of_two_within(
         code_budget / 2 / needs.cost / form.rows_each, 1,
         std::min(needs.loads <= 2 ? 8 : 4, form.resident ? 8 : staged->box.extent(kernels::walked)));
     assign_rooms(work, chosen.rooms, *staged, plan);
     if (work.passes > 1) choose_carried(work, staged->box, form);
-    form.large_blocks = plan.shared_bytes > usual_box_bytes;
-    int threads = usual_block_size * power_of_two_within(2 * plan.shared_bytes / (usual_box_bytes + 1), 1, 4);
-    const lane_choice choice = choose_lanes(work, needs, *staged, form, threads);
+    form.large_blocks = form.cooperative || plan.shared_bytes > usual_box_bytes;
+    // Only a whole row has a multiprocessor to itself.
+    const int most_scale = work.passes > 1 && !form.cooperative ? 4 : 2;
+    const int threads =
+        usual_block_size * power_of_two_within(2 * plan.shared_bytes / (usual_box_bytes + 1), 1, most_scale);
+    const lane_choice choice =
+        form.cooperative ? lane_choice{threads, 1, true} : choose_lanes(work, needs, *staged, form, threads);
     lay_grid(work, needs, choice, plan);
     staged->spread = choice.spread;
     if (unrolls_rows(work, needs, choice)) form.short_length = static_cast<std::uint16_t>(work.row_length());
@@ -141,8 +150,8 @@ bool arguments_fit(const step& work) {
 }
 
 /// All that the schedule depends on.
-std::string key_of(const step& work, const std::vector<room>& rooms, int shared_limit) {
-  std::vector<std::int64_t> facts{shared_limit};
+std::string key_of(const step& work, const std::vector<room>& rooms, card_limits card, bool may_cooperate) {
+  std::vector<std::int64_t> facts{card.shared_bytes, card.multiprocessors, may_cooperate};
   const auto add = [&](const axis_values& values) {
     facts.insert(facts.end(), values.begin(), values.begin() + work.rank);
   };
@@ -159,18 +168,22 @@ std::string key_of(const step& work, const std::vector<room>& rooms, int shared_
 
 }  // namespace
 
-std::optional<schedule> schedule_staged(const step& work, const demands& needs, int shared_limit) {
+std::optional<schedule> schedule_staged(const step& work, const demands& needs, card_limits card,
+                                        bool may_cooperate) {
   if (work.ordered || !arguments_fit(work)) return std::nullopt;
   box_shape least;
   if (work.reduces()) least.add(work, work.rank - 1);
   std::vector<room> rooms = rooms_of(work, least);
   // Choosing takes longer than a launch, and a loop asks again and again.
   static auto& remembered = *new std::unordered_map<std::string, std::optional<schedule>>;
-  std::string key = key_of(work, rooms, shared_limit);
+  std::string key = key_of(work, rooms, card, may_cooperate);
   if (const auto known = remembered.find(key); known != remembered.end()) return known->second;
   if (remembered.size() == most_remembered) remembered.clear();
   // The rest of shared memory is for combining totals.
-  const auto chosen = choose_box(work, rooms, least, shared_limit - usual_block_size * needs.total_bytes);
+  const int for_rooms = card.shared_bytes - usual_block_size * needs.total_bytes;
+  const auto chosen = may_cooperate
+                          ? choose_box_for_long_rows(work, rooms, least, for_rooms, card.multiprocessors)
+                          : choose_box(work, rooms, least, for_rooms);
   return remembered[std::move(key)] = chosen ? best_schedule(work, needs, *chosen) : std::nullopt;
 }
 

@@ -15,8 +15,9 @@ struct staging {
   int spread = 1;
 };
 
-/// Nothing if no box suits the step. A block may use `shared_limit` bytes.
-std::optional<schedule> schedule_staged(const step& work, const demands& needs, int shared_limit);
+/// Nothing if no box suits the step. If it `may_cooperate`, several blocks may hold one row.
+std::optional<schedule> schedule_staged(const step& work, const demands& needs, card_limits card,
+                                        bool may_cooperate);
 
 /// How a block's threads share a box.
 struct lane_choice {

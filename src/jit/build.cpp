@@ -199,6 +199,8 @@ binary build_for_card(int index, const program& code) {
   return std::move(build_together_for_card(index, {&code, 1})[0]);
 }
 
+bool collects_for_shipping() { return precompile_folder().has_value(); }
+
 const toolkit::compiler* verifying_compiler() {
   static const toolkit::compiler* const compiler = []() -> const toolkit::compiler* {
     const auto architecture = os::environment("CUPRIC_VERIFY");

@@ -32,5 +32,7 @@ std::vector<binary> build_together_for_card(int index, std::span<const program> 
 
 /// The compiler for the card that `CUPRIC_VERIFY` names, or null without it.
 const toolkit::compiler* verifying_compiler();
+/// Whether this run keeps each kernel that it needs for a shipped cache.
+bool collects_for_shipping();
 
 }  // namespace cupric::detail::jit

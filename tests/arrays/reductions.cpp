@@ -293,13 +293,5 @@ TEST(Reductions, ShareAKernelWithTheWriteOfWhatTheyReduce) {
   }
 }
 
-TEST(Reductions, ManyRowsTooLongForTheChipStillFuse) {
-  constexpr position rows = 256, columns = 32'769;
-  const auto x = counting({rows, columns});
-  const auto below_the_top = [&] { return x - cu::max(x, {.axis = 1, .keepdims = true}); };
-  EXPECT_EQ(cu::explain(below_the_top()).kernels, 1);
-  EXPECT_TRUE(follows(below_the_top(), x.shape(), [](position i) { return i % columns - (columns - 1); }));
-}
-
 }  // namespace
 }  // namespace cupric::test

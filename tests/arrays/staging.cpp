@@ -89,6 +89,27 @@ TEST(Staging, SharesOneReadAmongAStencilsViews) {
               }));
 }
 
+/// In place and inside a frame, so that an element computed twice, or not at all, shows.
+template <class T>
+void expect_wide_stencil(position rows, position columns) {
+  const auto u = filled<T>({rows + 1, columns + 1}), framed = filled<T>({rows, columns + 3});
+  framed(S(), S(1, -2)) += u(S(1, {}), S({}, -1)) + 2 * u(S({}, -1), S(1, {}));
+  EXPECT_TRUE(follows(framed, framed.shape(),
+                      [&](position i) {
+                        const position column = i % (columns + 3) - 1,
+                                       corner = i / (columns + 3) * (columns + 1) + column;
+                        if (column < 0 || column >= columns) return element(i);
+                        return element(i) + element(corner + columns + 1) + 2 * element(corner + 1);
+                      }))
+      << rows << " by " << columns;
+}
+
+/// The widths lie around a multiple of any box's, with and without its overlap.
+TEST(Staging, AlignsTheWritesOfAWideStencil) {
+  for (const position columns : {4096, 4097, 4127, 4128, 4130}) expect_wide_stencil<float>(1001, columns);
+  expect_wide_stencil<double>(1001, 4115);
+}
+
 TEST(Staging, ReducesRowsAndColumnsOfBytes) {
   for (const position length : {3, 127, 257, 767, 1023, 1025, 4099, 300'007}) {
     const position rows = (3 << 20) / length;

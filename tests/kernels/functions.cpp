@@ -111,6 +111,17 @@ TEST(Functions, ThatFailInALargeMisalignedSumEndItCleanly) {
   EXPECT_FAULT(eval(sum(checked(x(S(1, {}))))), "v >= 0");
 }
 
+TEST(Functions, ThatFailInALongRowLeaveNoBlockWaiting) {
+  const auto checked = CUPRIC_FN((float v) {
+    assert(v >= 0);
+    return v;
+  });
+  const auto x = ones({64, 50'000});
+  EXPECT_EQ(max(eval(x - sum(checked(x), {.axis = 1, .keepdims = true}))).item(), 1 - 50'000);
+  x(1, 0) = -1;
+  EXPECT_FAULT(eval(x - sum(checked(x), {.axis = 1, .keepdims = true})), "v >= 0");
+}
+
 TEST(Functions, OnOneLineStayApart) {
   const auto x = counting(2);
   EXPECT_TRUE(

@@ -21,6 +21,12 @@ std::string quoted_for_shell(const std::string& word) {
   return text + "'";
 }
 
+/// From any depth. GoogleTest takes this exception for a result that it already has.
+[[noreturn]] void skip_the_test(const char* reason) {
+  [&] { GTEST_SKIP() << reason; }();
+  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, reason});
+}
+
 }  // namespace
 
 outcome run_command(const std::vector<std::string>& words) {
@@ -38,6 +44,7 @@ outcome run_command(const std::vector<std::string>& words) {
 
 outcome run_child(const std::string& name, const environment& variables,
                   const std::vector<std::string>& wrapper) {
+  if (std::getenv("CUPRIC_TEST_NO_CHILDREN") != nullptr) skip_the_test("starts a child process");
   std::vector<std::string> words{"env"};
   for (const auto& [variable, value] : variables) words.emplace_back(variable).append("=").append(value);
   words.insert(words.end(), wrapper.begin(), wrapper.end());

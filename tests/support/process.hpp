@@ -21,6 +21,7 @@ outcome run_command(const std::vector<std::string>& words);
 
 /// Runs a `CHILD_PROGRAM` of this binary in a new process, with these variables added to the environment.
 /// The child fails if one of its assertions does. `wrapper` is a command to run it under, such as a debugger.
+/// With `CUPRIC_TEST_NO_CHILDREN` set, it skips the test instead.
 outcome run_child(const std::string& name, const environment& variables = {},
                   const std::vector<std::string>& wrapper = {});
 
