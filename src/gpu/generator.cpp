@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/environment.hpp"
 #include "base/text.hpp"
 #include "gpu/device_type.hpp"
 #include "jit/user_program.hpp"
@@ -68,6 +69,8 @@ class generator {
   std::string source() {
     const char* kernel = template_names.at(static_cast<int>(form_.kind));
     if (!calls_.empty()) line("#define CUPRIC_RUNS_USERS_CODE");
+    if (is_staged() && os::environment_count("CUPRIC_PLAIN_COPIES", 0, 1) == 1)
+      line("#define CUPRIC_PLAIN_COPIES");
     line("#include \"device/kernels/", kernel, ".cuh\"\n#include \"device/kernels/launch_order.cuh\"");
     if (!select([&](const instruction& value) { return has_half_shortcut(value); }).empty())
       line("#include \"device/kernels/half_results.cuh\"");

@@ -1,5 +1,7 @@
 // Large arrays of awkward shapes, which a GPU takes through shared memory. The property tests cover small
 // boxes.
+#include <iostream>
+
 #include "kernels/kernel_checks.hpp"
 
 namespace cupric::test {
@@ -22,6 +24,22 @@ TEST(Staging, StartsAtAMillionElements) {
   const auto x = ones<std::uint8_t>((1 << 20) + 1);
   EXPECT_TRUE(mentions(inspect(x(S(1, {})) + 1, {.target = {9, 0}})[0].name, {"staged"}));
   EXPECT_TRUE(mentions(inspect(x(S(2, {})) + 1, {.target = {9, 0}})[0].name, {"map"}));
+}
+
+CHILD_PROGRAM(print_whether_copies_are_asynchronous) {
+  const auto x = filled<std::uint8_t>((1 << 20) + 7);
+  EXPECT_TRUE(follows(x(S(1, {})) + 1, x.size() - 1, [](position i) { return element(i + 1) + 1; }));
+  std::cout << (inspect(x(S(1, {})) + 1, {.target = {9, 0}})[0].ptx.find("cp.async") != std::string::npos);
+}
+
+TEST(Staging, KeepsToPlainCopiesWhenAsked) {
+  NEEDS_NVRTC();
+  const auto with = [](const char* setting) {
+    return run_child("print_whether_copies_are_asynchronous", {{"CUPRIC_PLAIN_COPIES", setting}}).output;
+  };
+  EXPECT_EQ(with("0"), "1");
+  EXPECT_EQ(with("1"), "0");
+  EXPECT_TRUE(mentions(with("yes"), {"CUPRIC_PLAIN_COPIES", "yes"}));
 }
 
 TEST(Staging, WritesNothingBesideAMisalignedSlice) {
