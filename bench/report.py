@@ -22,6 +22,8 @@ from run import Row
 GPU_PEERS = ["cub", "jax", "torch-compile", "torch", "cupy"]
 PROGRAMS = ["heat", "kmeans", "option", "poisson", "fluid", "network"]
 SMALL_ROWS = ("small_fused", "small_sum_to_host")
+# These load cuBLAS, or find their kernel already loaded.
+COMPILING_NOTHING = ("matmul", "skinny_axis0", *SMALL_ROWS)
 
 
 class Measuring:
@@ -70,8 +72,7 @@ class Measuring:
         with tempfile.TemporaryDirectory() as cache:
             for state in ("empty cache", "warm cache"):
                 text = self.output("cupric_bench", "--batch-seconds", "0", CUPRIC_CACHE_DIR=cache)
-                # The others load cuBLAS, or find their kernel already loaded.
-                rows = [row for row in run.rows_in(text) if row["workload"] not in ("matmul", *SMALL_ROWS)]
+                rows = [row for row in run.rows_in(text) if row["workload"] not in COMPILING_NOTHING]
                 yield from ({**row, "peer": state, "us": row["first_call_ms"] * 1000} for row in rows)
 
 
