@@ -10,26 +10,41 @@ namespace {
 
 /// A `math::located` value of any type: the extreme, then its position.
 constexpr int located_size = 16, position_offset = 8;
+constexpr int bands = 8;
+
+dtype folded_type(const step& work, const instruction& value) {
+  return value.locates() ? work.code[value.inputs[0]].type : value.type;
+}
+
+const total_loops* find_total_loops(reduction how, dtype from, dtype to) {
+  const operation combining = combining_operation(how);
+  const reduction plain = combining == operation::minimum   ? reduction::min
+                          : combining == operation::maximum ? reduction::max
+                                                            : how;
+  const total_loops& found =
+      loops().totals[static_cast<int>(plain)][static_cast<int>(from)][static_cast<int>(to)];
+  return found.of_lines ? &found : nullptr;
+}
 
 }  // namespace
 
-total_loop total_loop_for(const step& work, const instruction& value) {
+const total_loops* total_loops_for(const step& work, const instruction& value) {
   if (value.runs_users_code()) return nullptr;
-  const operation combining = combining_operation(value.how);
-  const reduction plain = combining == operation::minimum   ? reduction::min
-                          : combining == operation::maximum ? reduction::max
-                                                            : value.how;
-  return loops().total[static_cast<int>(plain)][static_cast<int>(work.code[value.inputs[0]].type)];
+  return find_total_loops(value.how, work.code[value.inputs[0]].type, folded_type(work, value));
 }
 
-accumulator::accumulator(const step& work, int index, int capacity, int width, std::int64_t additions)
+accumulator::accumulator(const step& work, machine& values, int index, int capacity, int width,
+                         std::int64_t additions)
     : index_(index),
       reduction_(work.code[index]),
       element_size_(byte_size(work.code[reduction_.inputs[0]].type)),
-      total_size_(reduction_.locates() ? located_size : element_size_),
+      folded_size_(byte_size(folded_type(work, reduction_))),
+      total_size_(reduction_.locates() ? located_size : folded_size_),
       level_bytes_(divide_up(width * total_size_, 64) * 64),
       levels_(std::bit_width(static_cast<std::uint64_t>(additions)) * level_bytes_),
-      folded_(static_cast<std::size_t>(capacity) * element_size_),
+      slot_(values.slot(index)),
+      first_level_(additions == 1 && !reduction_.locates() ? slot_ : levels_.data()),
+      folded_(static_cast<std::size_t>(capacity) * folded_size_),
       located_(level_bytes_),
       positions_(reduction_.locates() ? capacity * sizeof(std::int64_t) : 0) {
   if (reduction_.runs_users_code()) {
@@ -37,10 +52,12 @@ accumulator::accumulator(const step& work, int index, int capacity, int width, s
     combine_totals_ = custom_->description.run_on_cpu;
     return;
   }
-  const int type = static_cast<int>(work.code[reduction_.inputs[0]].type);
+  const dtype folded = folded_type(work, reduction_);
+  const int type = static_cast<int>(folded);
   combine_totals_ = combine_elements_ =
       loops().apply[static_cast<int>(combining_operation(reduction_.how))][type];
-  total_of_lines_ = total_loop_for(work, reduction_);
+  first_totals_ = total_loops_for(work, reduction_);
+  later_totals_ = find_total_loops(reduction_.how, folded, folded);
   if (!reduction_.locates()) return;
   const extreme_loops& extremes = loops().extremes[type];
   locate_ = extremes.locate;
@@ -52,18 +69,37 @@ void accumulator::combine(loop run, void* out, const void* a, const void* b, int
   custom_ ? run_guarded(custom_->name, call) : call();
 }
 
-/// Combines the top half of the tile with the bottom half until one line is left. Both halves are dense,
-/// so this vectorises at any width. A user's operator goes down in order instead.
+/// Cuts the tile into bands and combines those, until one line is left. A band is dense, so this vectorises
+/// at any width. A user's operator goes down in order instead.
 const void* accumulator::fold(const void* values, int height, int width) {
   if (custom_) {
     run_guarded(custom_->name,
                 [&] { custom_->description.fold_on_cpu(folded_.data(), values, height, width); });
     return folded_.data();
   }
-  if (width == 1 && total_of_lines_ && height >= shortest_run) {
-    total_of_lines_(folded_.data(), values, 1, height);
-    return folded_.data();
+  if (!first_totals_) return fold_in_halves(values, height, width);
+  if (width == 1 && height >= shortest_run) {
+    first_totals_->of_lines(landing(), values, 1, height);
+    return landing();
   }
+  const total_loops* totals = first_totals_;
+  const auto* from = static_cast<const std::byte*>(values);
+  int size = element_size_, ahead = height * width * size;
+  while (height > most_folded_lines) {
+    // The last band may have only so many lines.
+    const int lines = divide_up(height, bands), whole = height / lines, last_lines = height % lines;
+    const int band = lines * width, longer = last_lines * width;
+    totals->of_columns({folded_.data(), from, longer, whole + 1, band, ahead});
+    totals->of_columns(
+        {folded_.data() + longer * folded_size_, from + longer * size, band - longer, whole, band, ahead});
+    totals = later_totals_, from = folded_.data(), size = folded_size_, height = lines, ahead = 0;
+  }
+  totals->of_columns({landing(), from, width, height, width, ahead});
+  return landing();
+}
+
+/// The same with two bands, for a reduction that has no loops of its own.
+const void* accumulator::fold_in_halves(const void* values, int height, int width) {
   const std::size_t line = static_cast<std::size_t>(width) * element_size_;
   const auto* from = static_cast<const std::byte*>(values);
   for (; height > 1; from = folded_.data()) {
@@ -100,13 +136,24 @@ void accumulator::add_tile(const machine& values, const tile& area) {
 }
 
 void accumulator::add_lines(const machine& values, const tile& area) {
-  total_of_lines_(folded_.data(), values.value(reduction_.inputs[0]), area.height, area.width);
-  add_totals(folded_.data(), area.height);
+  first_totals_->of_lines(landing(), values.value(reduction_.inputs[0]), area.height, area.width);
+  add_totals(landing(), area.height);
+}
+
+void accumulator::add_in_place(const step_operand& operand, const tile& area) {
+  const int width = area.run == 1 ? area.width : area.run, planes = area.width / width;
+  const std::int64_t line_pitch = operand.stride(area.down_axis),
+                     plane_pitch = operand.stride(area.across_axis),
+                     ahead = area.run == 1 ? area.height * line_pitch : planes * plane_pitch;
+  first_totals_->of_columns({landing(), corner_of(operand, area), width, area.height, line_pitch,
+                             ahead * element_size_, planes, plane_pitch});
+  add_totals(landing(), area.width);
 }
 
 void accumulator::add_totals(const void* totals, int width) {
   const int carries = std::countr_one(count_++);
-  if (carries == 0) std::memcpy(level(0), totals, static_cast<std::size_t>(width) * total_size_);
+  if (carries == 0 && totals != level(0))
+    std::memcpy(level(0), totals, static_cast<std::size_t>(width) * total_size_);
   for (int number = 0; number < carries; ++number) {
     combine(combine_totals_, level(carries), level(number), number == 0 ? totals : level(carries), width);
   }
@@ -119,15 +166,15 @@ const std::byte* accumulator::take_totals(int width) {
   return totals;
 }
 
-void accumulator::finish(machine& values, int width) {
+void accumulator::finish(int width) {
   const std::byte* totals = take_totals(width);
   if (!locate_) {
-    std::memcpy(values.slot(index_), totals, static_cast<std::size_t>(width) * total_size_);
+    if (totals != slot_) std::memcpy(slot_, totals, static_cast<std::size_t>(width) * total_size_);
     return;
   }
   for (int column = 0; column < width; ++column) {
-    std::memcpy(values.slot(index_) + column * sizeof(std::int64_t),
-                totals + column * located_size + position_offset, sizeof(std::int64_t));
+    std::memcpy(slot_ + column * sizeof(std::int64_t), totals + column * located_size + position_offset,
+                sizeof(std::int64_t));
   }
 }
 

@@ -8,13 +8,13 @@
 namespace cupric::detail::cpu {
 
 /// Null if the reduction has none.
-total_loop total_loop_for(const step& work, const instruction& value);
+const total_loops* total_loops_for(const step& work, const instruction& value);
 
 /// One reduction's totals for the columns of a series of tiles, combined pairwise throughout.
 class accumulator {
  public:
   /// For tiles of at most `capacity` elements and `width` columns, at most `additions` of them.
-  accumulator(const step& work, int index, int capacity, int width, std::int64_t additions);
+  accumulator(const step& work, machine& values, int index, int capacity, int width, std::int64_t additions);
 
   /// The reducing instruction.
   int index() const { return index_; }
@@ -22,30 +22,39 @@ class accumulator {
   int total_size() const { return total_size_; }
 
   void add_tile(const machine& values, const tile& area);
-  /// The same for a tile whose lines are the rows. This needs a `total_loop`, and does not locate.
+  /// The same for a tile whose lines are the rows. This and the next need `total_loops`, and do not locate.
   void add_lines(const machine& values, const tile& area);
+  /// The same for columns that lie side by side in the operand that the reduction loads.
+  void add_in_place(const step_operand& operand, const tile& area);
   void add_totals(const void* totals, int width);
   /// The totals so far, which start again from nothing.
   const std::byte* take_totals(int width);
   /// The same, as the instruction's values.
-  void finish(machine& values, int width);
+  void finish(int width);
 
  private:
   void combine(loop run, void* out, const void* a, const void* b, int count) const;
   bool is_beaten(const void* best) const;
   const void* fold(const void* values, int height, int width);
-  std::byte* level(int number) const { return levels_.data() + number * level_bytes_; }
+  const void* fold_in_halves(const void* values, int height, int width);
+  /// Where the next totals are best written.
+  std::byte* landing() const { return count_ % 2 == 0 && !locate_ ? level(0) : folded_.data(); }
+  std::byte* level(int number) const { return first_level_ + number * level_bytes_; }
 
   int index_;
   const instruction& reduction_;
-  int element_size_, total_size_;
+  /// Elements are widened to `folded_size_`. A total is that, or also has a position.
+  int element_size_, folded_size_, total_size_;
   loop combine_elements_ = nullptr, combine_totals_ = nullptr;
   const jit::user_function* custom_ = nullptr;
-  total_loop total_of_lines_ = nullptr;
+  /// For the elements, and for totals of them.
+  const total_loops *first_totals_ = nullptr, *later_totals_ = nullptr;
   locate_loop locate_ = nullptr;
   std::size_t level_bytes_;
   /// Level n holds the total of 2^n additions whenever bit n of `count_` is set.
   scratch levels_;
+  /// A single addition goes straight to the instruction's slot.
+  std::byte *slot_, *first_level_;
   scratch folded_, located_, positions_;
   std::uint64_t count_ = 0;
 };

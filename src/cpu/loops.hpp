@@ -22,6 +22,26 @@ using scan_loop = void (*)(void* out, const void* in, int count, int stride);
 using total_loop = void (*)(void* out, const void* in, int lines, int length);
 inline constexpr int shortest_run = 32;
 
+/// Totals down the columns of some planes, which are written one after another. Pitches are in elements. One
+/// plane's totals may take the place of its first line.
+struct folding {
+  void* to;
+  const void* from;
+  int width, lines;
+  std::int64_t line_pitch;
+  /// So many bytes further on lie the elements that the next job reads.
+  std::int64_t ahead = 0;
+  int planes = 1;
+  std::int64_t plane_pitch = 0;
+};
+/// Lines are combined in turn, so rounding errors grow with their number.
+inline constexpr int most_folded_lines = 16;
+
+struct total_loops {
+  total_loop of_lines;
+  void (*of_columns)(const folding& job);
+};
+
 struct extreme_loops {
   locate_loop locate;
   /// Of `math::located` values.
@@ -59,8 +79,9 @@ struct loop_table {
   loop convert[number_type_count][number_type_count];
   loop select[number_type_count];
   extreme_loops extremes[number_type_count];
-  /// For the reductions from sum to max.
-  total_loop total[4][number_type_count];
+  /// For the reductions from sum to max. Totals go by the elements' type and then their own, which may be
+  /// wider.
+  total_loops totals[4][number_type_count][number_type_count];
   scan_loop scan[4][number_type_count];
   /// By element size.
   patch_loops patches[9];

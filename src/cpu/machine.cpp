@@ -12,6 +12,7 @@ namespace {
 
 /// Past this, the values would have left the second-level cache.
 constexpr std::size_t most_carried_bytes = 1 << 20;
+constexpr int bytes_between_fetches = 1024;
 
 /// A field or a choice, of a size that no precompiled loop has.
 void move_structs(const step& work, const instruction& value, std::byte* out, const void* const* in,
@@ -50,6 +51,7 @@ machine::machine(const program& code, int capacity, std::int64_t pieces, bool ro
 }
 
 void machine::run_pass(int pass, const tile& area, std::int64_t piece) {
+  pass_ = pass;
   if (carried_.empty()) {
     for (const int index : code_.passes[pass]) run(index, area, slot(index));
     return;
@@ -112,6 +114,8 @@ void machine::run(int index, const tile& area, std::byte* room) {
   if (value.does == instruction::call) {
     run_guarded(jit::function_numbered(value.which).name,
                 [&] { bound.run(out, inputs.data(), area.size()); });
+  } else if (index == code_.slowest) {
+    run_while_fetching(index, area, out, {inputs.data(), value.arity});
   } else if (bound.run) {
     bound.run(out, inputs.data(), area.size());
   } else if (value.does >= instruction::checked) {
@@ -120,6 +124,30 @@ void machine::run(int index, const tile& area, std::byte* room) {
     move_structs(work_, value, out, inputs.data(), area.size());
   }
   values_[index] = out;
+}
+
+/// A few cache lines at a time, since the processor stalls when more are under way.
+void machine::run_while_fetching(int index, const tile& area, std::byte* out, std::span<const void*> inputs) {
+  // With carried values this runs in one pass only, and the row is in the cache by then.
+  const bool once_a_row = !carried_.empty();
+  const std::int64_t distance = std::max<std::int64_t>(area.size(), once_a_row ? work_.row_length() : 0);
+  upcoming_.clear();
+  for (const step_operand* operand : code_.streams) {
+    if (operand->is_store() && !once_a_row && pass_ < work_.passes - 1) continue;
+    const int size = byte_size(operand->type);
+    upcoming_.emplace_back(corner_of(*operand, area) + distance * size, size);
+  }
+  const instruction& value = work_.code[index];
+  const int input_size = byte_size(work_.code[value.inputs[0]].type), size = byte_size(value.type),
+            stretch = bytes_between_fetches / input_size;
+  for (int done = 0; done < area.size(); done += stretch) {
+    for (const auto& [start, bytes] : upcoming_) {
+      for (int byte = 0; byte < stretch * bytes; byte += 64)
+        __builtin_prefetch(start + done * bytes + byte, 0, 2);
+    }
+    code_.bindings[index].run(out + done * size, inputs.data(), std::min(stretch, area.size() - done));
+    for (const void*& input : inputs) input = static_cast<const std::byte*>(input) + stretch * input_size;
+  }
 }
 
 }  // namespace cupric::detail::cpu

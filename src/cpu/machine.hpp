@@ -42,6 +42,7 @@ class machine {
 
  private:
   void run(int index, const tile& area, std::byte* room);
+  void run_while_fetching(int index, const tile& area, std::byte* out, std::span<const void*> inputs);
 
   const program& code_;
   const step& work_;
@@ -53,6 +54,9 @@ class machine {
   scratch carried_memory_;
   /// Slots for per-row values repeated along lines, which would overwrite the originals.
   scratch spread_memory_;
+  /// What the current pass will reach in each of the program's `streams`, and the size of its elements.
+  std::vector<std::pair<const std::byte*, int>> upcoming_;
+  int pass_ = 0;
 };
 
 }  // namespace cupric::detail::cpu

@@ -10,6 +10,8 @@ namespace {
 
 /// A reduction does more for each tile, which outweighs leaving the first-level cache.
 constexpr int scratch_budget = 24 << 10, scratch_budget_to_reduce = 192 << 10;
+/// Fewer elements may well be in the cache.
+constexpr std::int64_t least_streamed = 1 << 18;
 
 loop loop_for(const step& work, const instruction& value) {
   const int from = value.arity > 0 ? static_cast<int>(work.code[value.inputs[0]].type) : 0;
@@ -69,6 +71,7 @@ program::program(const step& work) : work(work), bindings(work.code.size()) {
     if (!last.empty() && last.back() == operand.stored_value && passes.back().back() == last.back())
       stored.direct_store = static_cast<int>(slot);
   }
+  find_streams();
   assign_slots();
   const auto fitting = static_cast<unsigned>((work.reduces() ? scratch_budget_to_reduce : scratch_budget) /
                                              (slot_count * widest_element));
@@ -97,6 +100,28 @@ void program::find_carried() {
   }
   for (const step_operand& operand : work.operands) {
     if (operand.is_store()) use(operand.stored_value, work.passes - 1);
+  }
+}
+
+void program::find_streams() {
+  if (work.size(0, work.rank) < least_streamed) return;
+  int most = facts_of(operation::exp).cost - 1;
+  for (int index = 0; index < static_cast<int>(work.code.size()); ++index) {
+    const instruction& value = work.code[index];
+    // Random bits come quickest in long batches.
+    if (value.does != instruction::apply || value.per_row || kind_of(value.type) != kind::real) continue;
+    if (facts_of(value.op()).cost <= most) continue;
+    most = facts_of(value.op()).cost;
+    slowest = index;
+  }
+  // A loop that stands alone keeps the memory busy itself.
+  const auto computes = [](const instruction& value) { return value.does != instruction::load; };
+  if (std::ranges::count_if(work.code, computes) == 1) slowest = -1;
+  for (const step_operand& operand : work.operands) {
+    bool is_dense = operand.data != nullptr;
+    for (int axis = 0; axis < work.rank; ++axis)
+      is_dense &= operand.stride(axis) == work.size(axis + 1, work.rank);
+    if (is_dense) streams.push_back(&operand);
   }
 }
 

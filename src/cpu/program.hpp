@@ -36,6 +36,10 @@ struct program {
   std::vector<int> carried;
   /// The per-row values that are known once so many passes are done.
   std::vector<std::vector<int>> row_values;
+  /// In a large step, the operands that lie in its own order. They are fetched while the `slowest`
+  /// instruction runs, since the memory would stand idle.
+  std::vector<const step_operand*> streams;
+  int slowest = -1;
   int slot_count = 0;
   int widest_element = 1;
   /// The most elements in a tile.
@@ -43,6 +47,7 @@ struct program {
 
  private:
   void find_carried();
+  void find_streams();
   void assign_slots();
 };
 

@@ -19,6 +19,11 @@ inline int within(std::int64_t extent, int limit) {
   return static_cast<int>(std::clamp<std::int64_t>(extent, 1, std::max(limit, 1)));
 }
 
+/// The same, so that the last piece of the extent is not much shorter than the rest.
+inline int evenly_within(std::int64_t extent, int limit) {
+  return static_cast<int>(divide_up(extent, divide_up(extent, limit)));
+}
+
 /// The last of a run of axes, unless it is too short to fill a tile and another is longer.
 inline int axis_to_cut(const step& work, int first_axis, int end_axis) {
   const auto* extents = work.extents.data();

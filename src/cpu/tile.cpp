@@ -77,12 +77,15 @@ void tiling::move(tile& moved, std::int64_t piece) const {
   if (across_axis_ >= 0) moved.width = side(moved.across_axis = across_axis_) * (moved.run = run_);
 }
 
+std::byte* corner_of(const step_operand& operand, const tile& area) {
+  return operand.data->data() + offset_of(operand, area) * byte_size(operand.type);
+}
+
 std::byte* dense_elements(const step_operand& operand, const tile& area) {
   const bool dense = (area.run == 1 || operand.stride(area.across_axis + 1) == 1) &&
                      (area.width == area.run || operand.stride(area.across_axis) == area.run) &&
                      (area.height == 1 || operand.stride(area.down_axis) == area.width);
-  return dense && operand.data ? operand.data->data() + offset_of(operand, area) * byte_size(operand.type)
-                               : nullptr;
+  return dense && operand.data ? corner_of(operand, area) : nullptr;
 }
 
 void gather(void* values, const step_operand& operand, const tile& area) {

@@ -38,6 +38,8 @@ class tiling {
   int down_axis_ = -1, across_axis_ = -1, run_ = 1;
 };
 
+/// The operand must have data.
+std::byte* corner_of(const step_operand& operand, const tile& area);
 /// An operand's elements over a tile, if they are already dense and in order.
 std::byte* dense_elements(const step_operand& operand, const tile& area);
 void gather(void* values, const step_operand& operand, const tile& area);

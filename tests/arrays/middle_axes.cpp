@@ -79,7 +79,9 @@ INSTANTIATE_TEST_SUITE_P(
                     std::vector<sides>{{70, 3, 16}, {70, 3, 17}, {23, 2, 95}, {23, 2, 96}},
                     std::vector<sides>{{200, 15, 3}, {200, 16, 3}, {9, 127, 3}, {9, 128, 3}},
                     std::vector<sides>{{40, 39, 2}, {40, 40, 2}, {40, 26, 3}, {40, 27, 3}, {3, 10, 8}},
-                    std::vector<sides>{{9, 16, 16}, {9, 16, 17}, {5, 64, 16}, {5, 64, 17}, {70, 20, 2}}));
+                    std::vector<sides>{{9, 16, 16}, {9, 16, 17}, {5, 64, 16}, {5, 64, 17}, {70, 20, 2}},
+                    std::vector<sides>{
+                        {2, 9, 255}, {2, 9, 256}, {2, 17, 4097}, {5, 128, 16}, {5, 129, 16}, {2, 33, 62}}));
 
 TEST_P(MiddleAxis, IsReducedScannedTurnedAndBroadcastInAnyLayout) {
   for (const sides of : GetParam()) {
@@ -87,6 +89,21 @@ TEST_P(MiddleAxis, IsReducedScannedTurnedAndBroadcastInAnyLayout) {
       check<std::uint8_t>(of, step);
       check<float>(of, step);
     }
+  }
+}
+
+TEST(MiddleAxes, GiveSeveralTotalsOfNarrowElementsAtOnce) {
+  for (const sides of : {sides{301, 7, 5}, sides{2, 700, 300}, sides{3, 1500, 3}}) {
+    const auto x = stack_of<std::int8_t>(of, 1), y = cu::eval(cu::flip(x, {.axis = 1}) - 40);
+    const auto total = [&](position row) {
+      position sum = 0;
+      for (position along = 0; along < of.length; ++along)
+        sum += element(row / of.columns, along, row % of.columns);
+      return sum;
+    };
+    EXPECT_TRUE(follows(cu::sum(x, {.axis = 1}) + cu::sum(cu::flip(y, {.axis = 1}), {.axis = 1}),
+                        {of.planes, of.columns},
+                        [&](position row) { return 2 * total(row) - 40 * of.length; }));
   }
 }
 

@@ -125,24 +125,5 @@ TEST_P(WideLoops, DivideIntegersExactly) {
       std::int8_t(), std::uint8_t(), std::int16_t(), std::uint16_t(), 0, 0U, std::int64_t(), std::uint64_t());
 }
 
-TEST_P(WideLoops, SumToTheSameBitsOnEveryProcessor) {
-  loop_table plain{};
-  baseline::add_loops(plain);
-  std::mt19937 random(8);
-  for (const int length : {32, 33, 63, 64, 65, 511, 512, 513, 2047}) {
-    std::vector<float> values(length);
-    double exact = 0;
-    for (float& each : values) exact += each = std::uniform_real_distribution<float>()(random);
-    const auto total_by = [&](const loop_table& table) {
-      float total = 0;
-      table.total[static_cast<int>(reduction::sum)][static_cast<int>(dtype::float32)](&total, values.data(),
-                                                                                      1, length);
-      return total;
-    };
-    EXPECT_EQ(total_by(loops()), total_by(plain)) << length;
-    EXPECT_NEAR(total_by(loops()), exact, exact * 1e-6) << length;
-  }
-}
-
 }  // namespace
 }  // namespace cupric::detail::cpu

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/loops.hpp"
-#include "cpu/simd/vectors.hpp"
+#include "cpu/simd/widening.hpp"
 #include "device/math/operations.cuh"
 
 namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS {
@@ -42,29 +42,10 @@ void convert_through_float(void* out, const void* const* in, int count) {
   }
 }
 
-/// In one instruction, where g++ would otherwise double the size several times over.
-template <class To, class From, std::size_t... Lane>
-void extending_loop(void* out, const void* const* in, int count) {
-  using integer = std::conditional_t<std::is_integral_v<To>, To, std::int32_t>;
-  constexpr int lanes = sizeof...(Lane);
-  const auto* values = static_cast<const From*>(in[0]);
-  auto* results = static_cast<To*>(out);
-#pragma GCC unroll 4
-  for (; count >= lanes; count -= lanes, values += lanes, results += lanes) {
-    const typename vector_of<integer>::type extended{static_cast<integer>(values[Lane])...};
-    store(results, __builtin_convertvector(extended, typename vector_of<To>::type));
-  }
-  // NOLINTNEXTLINE(bugprone-signed-char-misuse): these bytes are numbers, and keep their sign.
-  for (int k = 0; k < count; ++k) results[k] = static_cast<To>(values[k]);
-}
-
 template <class From, class... To>
 void add_extensions(loop_table& table) {
-  const auto add = [&]<class Wide, std::size_t... Lane>(Wide, std::index_sequence<Lane...>) {
-    table.convert[static_cast<int>(dtype_of<From>)][static_cast<int>(dtype_of<Wide>)] =
-        extending_loop<Wide, From, Lane...>;
-  };
-  (add(To(), std::make_index_sequence<vector_bytes / sizeof(To)>()), ...);
+  loop* const by_target = table.convert[static_cast<int>(dtype_of<From>)];
+  ((by_target[static_cast<int>(dtype_of<To>)] = widening_loop<unchanged, To, To, From, 0>), ...);
 }
 
 inline void add_integer_loops([[maybe_unused]] loop_table& table) {

@@ -10,9 +10,6 @@ namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS {
 /// Shuffles are quick within parts of a vector of this size.
 constexpr int part_bytes = least_moved_bytes;
 
-template <int Size>
-using word_of = type_of<find_dtype(kind::unsigned_integer, Size)>;
-
 /// Turns `Parts` squares at once, one in each part of its vectors.
 template <int Size, int Parts>
 struct squares {

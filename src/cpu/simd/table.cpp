@@ -1,7 +1,9 @@
 // Fills the table with the loops of one instruction set.
 #include "cpu/formula_type.hpp"
+#include "cpu/simd/column_totals.hpp"
 #include "cpu/simd/conversions.hpp"
 #include "cpu/simd/division.hpp"
+#include "cpu/simd/exponential.hpp"
 #include "cpu/simd/halves.hpp"
 #include "cpu/simd/patches.hpp"
 #include "cpu/simd/philox.hpp"
@@ -74,14 +76,7 @@ void add_type(loop_table& table) {
     }
   });
   table.select[index] = select_loop<in_memory<std::conditional_t<is_short_float(Type), std::uint16_t, T>>>;
-  if constexpr (Type != dtype::boolean && !is_complex(Type) && !is_short_float(Type)) {
-    // Signed lanes must not overflow.
-    using wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>,
-                                                 std::type_identity<T>>::type;
-    table.total[static_cast<int>(reduction::sum)][index] = total_of_lines<math::sum_of<wrapping>>;
-    table.total[static_cast<int>(reduction::min)][index] = total_of_lines<math::min_of<T>>;
-    table.total[static_cast<int>(reduction::max)][index] = total_of_lines<math::max_of<T>>;
-  }
+  if constexpr (Type != dtype::boolean && !is_complex(Type) && !is_short_float(Type)) add_totals<T, T>(table);
   if constexpr (is_baseline && !is_short_float(Type)) {
     table.scan[static_cast<int>(reduction::sum)][index] = scan_elements<math::sum_of<T>>;
     table.scan[static_cast<int>(reduction::prod)][index] = scan_elements<math::prod_of<T>>;
@@ -105,10 +100,12 @@ void add_loops(loop_table& table) {
 #undef CUPRIC_ROW
   for_each_type([&]<dtype Type>() { add_type<Type>(table); });
   add_division_loops(table);
+  add_exponential_loops(table);
   add_half_loops(table);
   add_integer_loops(table);
   add_patch_loops(table);
   add_philox_loops(table);
+  add_widening_totals(table);
 }
 
 }  // namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS

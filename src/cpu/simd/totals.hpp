@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "cpu/loops.hpp"
-#include "cpu/simd/vectors.hpp"
+#include "cpu/simd/widening.hpp"
 #include "device/math/reducers.cuh"
 
 namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS {
@@ -70,21 +70,26 @@ struct zeros_then_ones {
 };
 
 /// In as many totals side by side for every instruction set, so that all give the same bits.
-template <class Reducer, class T>
-CUPRIC_INLINE T total_of_run(const T* values, int count) {
+template <class Reducer, class From>
+CUPRIC_INLINE auto total_of_run(const From* values, int count) {
+  using T = typename Reducer::value;
   using vector = typename vector_of<T>::type;
   constexpr int lanes = sizeof(vector) / sizeof(T), vectors = shortest_run / lanes;
   static constexpr zeros_then_ones<T> marks;
   vector totals[vectors];
-  const T *last = values + count - shortest_run, *is_left_over = marks.values + count % shortest_run;
+  const From* last = values + count - shortest_run;
+  [[maybe_unused]] const T* is_left_over = marks.values + count % shortest_run;
 #pragma GCC unroll 16
-  for (int k = 0; k < vectors; ++k)
-    totals[k] = load<vector>(is_left_over + k * lanes) > 0 ? load<vector>(last + k * lanes)
-                                                           : vector{} + Reducer::identity();
+  for (int k = 0; k < vectors; ++k) {
+    totals[k] = widened<T>(last + k * lanes);
+    // Only a sum minds meeting an element twice.
+    if constexpr (std::is_same_v<Reducer, math::sum_of<T>>)
+      totals[k] = load<vector>(is_left_over + k * lanes) > 0 ? totals[k] : vector{};
+  }
   for (; values <= last; values += shortest_run) {
 #pragma GCC unroll 16
     for (int k = 0; k < vectors; ++k)
-      totals[k] = combine_lanes<Reducer>(totals[k], load<vector>(values + k * lanes));
+      totals[k] = combine_lanes<Reducer>(totals[k], widened<T>(values + k * lanes));
   }
 #pragma GCC unroll 4
   for (int half = vectors / 2; half > 0; half /= 2) {
@@ -97,23 +102,25 @@ CUPRIC_INLINE T total_of_run(const T* values, int count) {
 /// Rounding errors grow along a run.
 constexpr int longest_run = 512;
 
-template <class Reducer, class T>
-T total_in_halves(const T* values, int count) {
-  if (count <= longest_run) return total_of_run<Reducer>(values, count);
+template <class T>
+constexpr T plain_nan = std::numeric_limits<T>::quiet_NaN();
+
+/// A run's total is a `Partial`.
+template <template <class> class Reducer, class Partial, class To, class From>
+To total_in_halves(const From* values, int count) {
+  if (count <= longest_run) return static_cast<To>(total_of_run<Reducer<Partial>>(values, count));
   const int half = count / (2 * shortest_run) * shortest_run;
-  const T first = total_in_halves<Reducer>(values, half);
-  return Reducer::combine(first, total_in_halves<Reducer>(values + half, count - half));
+  const To first = total_in_halves<Reducer, Partial, To>(values, half);
+  return Reducer<To>::combine(first, total_in_halves<Reducer, Partial, To>(values + half, count - half));
 }
 
-template <class Reducer>
+template <template <class> class Reducer, class Partial, class To, class From>
 void total_of_lines(void* out, const void* in, int lines, int length) {
-  using T = typename Reducer::value;
-  constexpr T plain_nan = std::numeric_limits<T>::quiet_NaN();
-  const T* values = static_cast<const T*>(in);
+  const auto* values = static_cast<const From*>(in);
   for (int line = 0; line < lines; ++line, values += length) {
-    const T total = length <= longest_run ? total_of_run<Reducer>(values, length)
-                                          : total_in_halves<Reducer>(values, length);
-    static_cast<T*>(out)[line] = math::is_nan(total) ? plain_nan : total;
+    const To total = length <= longest_run ? static_cast<To>(total_of_run<Reducer<Partial>>(values, length))
+                                           : total_in_halves<Reducer, Partial, To>(values, length);
+    static_cast<To*>(out)[line] = math::is_nan(total) ? plain_nan<To> : total;
   }
 }
 

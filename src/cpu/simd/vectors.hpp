@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "cupric/detail/dtype.hpp"
 #include "cupric/detail/portable.hpp"
 
 namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS {
@@ -26,6 +27,9 @@ template <class T, int Bytes = vector_bytes>
 struct vector_of {
   using type __attribute__((vector_size(Bytes))) = T;
 };
+
+template <int Size>
+using word_of = type_of<find_dtype(kind::unsigned_integer, Size)>;
 
 template <class T>
 CUPRIC_INLINE T load(const void* from) {

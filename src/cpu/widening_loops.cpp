@@ -1,6 +1,6 @@
-#include "cpu/half_operations.hpp"
+#include "cpu/widening_loops.hpp"
 
-#include "cpu/loops.hpp"
+#include "cpu/accumulator.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
@@ -8,6 +8,22 @@ namespace {
 bool has_loop_for_halves(const instruction& wide) {
   return !facts_of(wide.op()).takes.keeps_short_floats &&
          loops().apply[wide.which][static_cast<int>(dtype::float16)];
+}
+
+/// The same value straight from narrower inputs, if a loop can compute that.
+std::optional<instruction> from_narrow_inputs(const step& work, const instruction& value) {
+  instruction direct = value;
+  if (const instruction* wide = operation_on_halves(work, value); wide && has_loop_for_halves(*wide)) {
+    direct = *wide;
+    direct.type = dtype::float16;
+  } else if (value.does != instruction::reduce || value.locates() ||
+             work.code[value.inputs[0]].does != instruction::convert) {
+    return std::nullopt;
+  }
+  for (int position = 0; position < direct.arity; ++position)
+    direct.inputs[position] = work.code[direct.inputs[position]].inputs[0];
+  if (direct.does == instruction::reduce && !total_loops_for(work, direct)) return std::nullopt;
+  return direct;
 }
 
 void drop_unused_instructions(step& work) {
@@ -37,16 +53,13 @@ void drop_unused_instructions(step& work) {
 
 }  // namespace
 
-std::optional<step> with_half_operations(const step& work) {
+std::optional<step> with_widening_loops(const step& work) {
   std::optional<step> shorter;
   for (std::size_t index = 0; index < work.code.size(); ++index) {
-    const instruction* wide = operation_on_halves(work, work.code[index]);
-    if (!wide || !has_loop_for_halves(*wide)) continue;
+    const std::optional<instruction> direct = from_narrow_inputs(work, work.code[index]);
+    if (!direct) continue;
     if (!shorter) shorter = work;
-    instruction& value = shorter->code[index] = *wide;
-    value.type = dtype::float16;
-    for (int position = 0; position < value.arity; ++position)
-      value.inputs[position] = work.code[value.inputs[position]].inputs[0];
+    shorter->code[index] = *direct;
   }
   if (shorter) drop_unused_instructions(*shorter);
   return shorter;
