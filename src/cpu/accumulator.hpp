@@ -10,7 +10,7 @@ namespace cupric::detail::cpu {
 /// Null if the reduction has none.
 const total_loops* total_loops_for(const step& work, const instruction& value);
 
-/// One reduction's totals for the columns of a series of tiles, combined pairwise throughout.
+/// One reduction's totals for the columns of a series of tiles, combined pairwise beyond a few lines.
 class accumulator {
  public:
   /// For tiles of at most `capacity` elements and `width` columns, at most `additions` of them.

@@ -104,7 +104,9 @@ void program::find_carried() {
 }
 
 void program::find_streams() {
-  if (work.size(0, work.rank) < least_streamed) return;
+  // A loop that stands alone keeps the memory busy itself.
+  const auto computes = [](const instruction& value) { return value.does != instruction::load; };
+  if (work.size(0, work.rank) < least_streamed || std::ranges::count_if(work.code, computes) == 1) return;
   int most = facts_of(operation::exp).cost - 1;
   for (int index = 0; index < static_cast<int>(work.code.size()); ++index) {
     const instruction& value = work.code[index];
@@ -114,14 +116,9 @@ void program::find_streams() {
     most = facts_of(value.op()).cost;
     slowest = index;
   }
-  // A loop that stands alone keeps the memory busy itself.
-  const auto computes = [](const instruction& value) { return value.does != instruction::load; };
-  if (std::ranges::count_if(work.code, computes) == 1) slowest = -1;
+  const shape extents(std::span(work.extents).first(work.rank));
   for (const step_operand& operand : work.operands) {
-    bool is_dense = operand.data != nullptr;
-    for (int axis = 0; axis < work.rank; ++axis)
-      is_dense &= operand.stride(axis) == work.size(axis + 1, work.rank);
-    if (is_dense) streams.push_back(&operand);
+    if (operand.data && is_row_major(extents, operand.placed)) streams.push_back(&operand);
   }
 }
 

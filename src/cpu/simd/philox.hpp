@@ -11,7 +11,7 @@ constexpr int philox_batch = 512;
 
 #ifdef __AVX2__
 using wide_words = vector_of<std::uint64_t>::type;
-constexpr int philox_lanes = vector_bytes / sizeof(std::uint64_t);
+constexpr int philox_lanes = lanes_of<std::uint64_t>;
 
 /// Of each lane's low 32 bits.
 CUPRIC_INLINE wide_words full_product(wide_words a, std::uint32_t b) {

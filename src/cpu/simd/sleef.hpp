@@ -56,7 +56,7 @@ constexpr bool overflows_early = is_one_of<Function, math::sinh_op, math::cosh_o
 template <class Function, class T, std::size_t... Input>
 void sleef_loop(void* out, const void* const* in, int count) {
   using vector = typename vector_of<T>::type;
-  constexpr int lanes = sizeof(vector) / sizeof(T);
+  constexpr int lanes = lanes_of<T>;
   if constexpr (std::is_same_v<Function, math::pow_op>) {
     int squares = 0;
     for (int k = 0; k < count; ++k) squares += static_cast<const T*>(in[1])[k] == 2;

@@ -74,7 +74,7 @@ template <class Reducer, class From>
 CUPRIC_INLINE auto total_of_run(const From* values, int count) {
   using T = typename Reducer::value;
   using vector = typename vector_of<T>::type;
-  constexpr int lanes = sizeof(vector) / sizeof(T), vectors = shortest_run / lanes;
+  constexpr int lanes = lanes_of<T>, vectors = shortest_run / lanes;
   static constexpr zeros_then_ones<T> marks;
   vector totals[vectors];
   const From* last = values + count - shortest_run;

@@ -28,6 +28,9 @@ struct vector_of {
   using type __attribute__((vector_size(Bytes))) = T;
 };
 
+template <class T>
+constexpr int lanes_of = vector_bytes / sizeof(T);
+
 template <int Size>
 using word_of = type_of<find_dtype(kind::unsigned_integer, Size)>;
 

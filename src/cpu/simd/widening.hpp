@@ -5,9 +5,6 @@
 
 namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS {
 
-template <class T>
-constexpr int lanes_of = vector_bytes / sizeof(T);
-
 #ifdef __F16C__
 constexpr bool converts_halves = true;
 #else
