@@ -5,6 +5,7 @@
 #include "base/statistics.hpp"
 #include "cpu/backend.hpp"
 #include "exec/capturing.hpp"
+#include "exec/recycling.hpp"
 #include "exec/settle.hpp"
 #include "exec/step_names.hpp"
 #include "expr/graph.hpp"
@@ -64,6 +65,8 @@ handle keep_result(node& value, std::shared_ptr<storage> data, bool outlives_pla
 void run(std::span<const goal> goals, device place, std::span<handle> fresh_arrays) {
   statement written(goals, place);
   if (step* known = written.recall()) {
+    for (std::size_t index = 0; index < fresh_arrays.size(); ++index)
+      recycle_operand(*known, goals, written.result(index));
     run_step(*known);
     for (std::size_t index = 0; index < fresh_arrays.size(); ++index) {
       node& value = *goals[index].value;
@@ -74,6 +77,10 @@ void run(std::span<const goal> goals, device place, std::span<handle> fresh_arra
   }
   plan planned(goals, place);
   written.remember(planned);
+  // A later step could fail, and the expressions must then be as they were.
+  if (planned.steps.size() == 1) {
+    for (plan::result& result : planned.results) recycle_operand(planned.steps[0], goals, result.data);
+  }
   // Running out of memory must not leave some destinations written and others not.
   const auto first_write = std::find_if(planned.steps.begin(), planned.steps.end(), writes_existing_array);
   for (auto next = planned.steps.begin(); next != planned.steps.end(); ++next) {

@@ -81,6 +81,12 @@ void detach_readers(const handle& view) {
   }
 }
 
+std::vector<handle> held_readers_of_all(const storage& data, std::span<const handle> exempt,
+                                        std::optional<std::uint32_t> exempt_capture = {}) {
+  const auto bytes = static_cast<std::int64_t>(data.bytes());
+  return held_readers(data, footprint(&bytes, 1, {.strides = {1}}, 1), exempt, exempt_capture);
+}
+
 void compute_in_place(const std::vector<handle>& readers) {
   std::vector<handle> arrays = readers;
   compute(arrays);
@@ -112,10 +118,14 @@ void settle_readers(const node& array, std::span<const handle> being_written) {
 
 void settle_readers_of_graph(const storage& data, std::uint32_t capture) {
   if (data.readers == nullptr) return;
-  const auto bytes = static_cast<std::int64_t>(data.bytes());
-  const std::vector<handle> readers =
-      held_readers(data, footprint(&bytes, 1, {.strides = {1}}, 1), {}, capture);
+  const std::vector<handle> readers = held_readers_of_all(data, {}, capture);
   if (!readers.empty()) compute_in_place(readers);
+}
+
+bool is_read_only_for(const storage& data, std::span<const goal> goals) {
+  std::vector<handle> values;
+  for (const goal& wanted : goals) values.push_back(share(*wanted.value));
+  return held_readers_of_all(data, values).empty();
 }
 
 }  // namespace cupric::detail::exec

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "expr/node.hpp"
+#include "expr/survey.hpp"
 
 namespace cupric::detail::exec {
 
@@ -13,5 +13,8 @@ void settle_readers(const node& array, std::span<const handle> being_written = {
 /// The same before a graph writes to some storage. Expressions written in its capture go on naming its
 /// results.
 void settle_readers_of_graph(const storage& data, std::uint32_t capture);
+
+/// Whether no expression that someone holds will read the storage once the goals are computed.
+bool is_read_only_for(const storage& data, std::span<const goal> goals);
 
 }  // namespace cupric::detail::exec

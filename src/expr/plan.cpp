@@ -15,21 +15,13 @@ footprint footprint_of(const step& work, const step_operand& operand) {
   return {work.extents.data(), work.rank, operand.placed, byte_size(operand.type)};
 }
 
-bool is_written_repeatedly(const step& work, const step_operand& written) {
-  const auto& strides = written.placed.strides;
-  return !work.reduces() && std::count(strides.begin(), strides.begin() + work.rank, 0) > 0;
-}
-
 /// Whether a store could change what its own or a later step reads, or race with another store.
 bool conflicts(std::span<const step> from_writer_on, const step_operand& written) {
   const step& writer = from_writer_on.front();
   for (const step& work : from_writer_on) {
     for (const step_operand& other : work.operands) {
       if (&other == &written || other.data != written.data) continue;
-      // Each element is then read by the thread that writes it, and first.
-      const bool same_elements = &work == &writer && !other.is_indexed() && other.type == written.type &&
-                                 other.placed == written.placed;
-      if (same_elements && !other.is_store() && !is_written_repeatedly(writer, written)) continue;
+      if (&work == &writer && can_write_in_place(writer, written, other)) continue;
       if (footprint_of(work, other).may_overlap(footprint_of(writer, written))) return true;
     }
   }

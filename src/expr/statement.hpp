@@ -19,7 +19,7 @@ class statement {
   /// record. It lasts until the next call, and the caller must empty its operands' `data`.
   step* recall();
   /// After `recall`: the storage for a goal that has no destination.
-  const std::shared_ptr<storage>& result(std::size_t goal_index) const { return results_[goal_index]; }
+  std::shared_ptr<storage>& result(std::size_t goal_index) { return results_[goal_index]; }
 
   /// Call it before the plan runs.
   void remember(const plan& planned) const;

@@ -81,6 +81,14 @@ const instruction* operation_on_halves(const step& work, const instruction& valu
   return std::ranges::all_of(wide.operands(), is_widened_half) ? &wide : nullptr;
 }
 
+bool can_write_in_place(const step& work, const step_operand& written, const step_operand& other) {
+  const auto& strides = written.placed.strides;
+  const bool is_written_repeatedly =
+      !work.reduces() && std::count(strides.begin(), strides.begin() + work.rank, 0) > 0;
+  return !other.is_store() && !other.is_indexed() && other.type == written.type &&
+         other.placed == written.placed && !is_written_repeatedly;
+}
+
 std::vector<int> instructions_of_pass(const step& work, int pass, int given) {
   std::vector<bool> needed(work.code.size());
   for (const step_operand& operand : work.operands) {

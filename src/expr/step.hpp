@@ -109,6 +109,9 @@ struct step {
   std::pmr::vector<instruction> code;
 };
 
+/// Whether each element of `other` is read only by the thread that writes that of `written`, and first.
+bool can_write_in_place(const step& work, const step_operand& written, const step_operand& other);
+
 /// The per-element instructions that one pass must run, in order. The `given` one needs no inputs.
 std::vector<int> instructions_of_pass(const step& work, int pass, int given = -1);
 

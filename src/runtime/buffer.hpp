@@ -38,6 +38,8 @@ class buffer {
   std::byte* data() const { return block_.data; }
   memory_kind kind() const { return block_.kind; }
   bool owned() const { return block_.from == origin::pool; }
+  /// Ordinary memory from the pool, which no graph will touch when it is launched.
+  bool is_plain() const { return owned() && kind() == memory_kind::ordinary && block_.in_graphs.expired(); }
 
   /// Orders the work about to be queued on a stream after any that conflicts with it.
   void will_use(stream& on, bool writes) {

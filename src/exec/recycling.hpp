@@ -1,0 +1,16 @@
+// A result may take the storage of an operand that nothing can read afterwards, such as the product in
+// `maximum(matmul(a, b) + c, 0)`. That saves its memory, and halves what the caches must hold.
+#pragma once
+
+#include <span>
+
+#include "expr/step.hpp"
+#include "expr/survey.hpp"
+
+namespace cupric::detail::exec {
+
+/// Points `result`, and the store to it, at such an operand if the step has one. The step is all that the
+/// goals take, and has not run. Call it under the library lock.
+void recycle_operand(step& work, std::span<const goal> goals, std::shared_ptr<storage>& result);
+
+}  // namespace cupric::detail::exec
