@@ -1,4 +1,4 @@
-// What the host tells the tiled, the thin and the diagonal product. Both sides compile this header.
+// What the host tells the tiled, thin, shallow and diagonal products. Both sides compile this header.
 #pragma once
 
 namespace cupric::detail::kernels {
@@ -34,6 +34,21 @@ struct thin_layout {
   long long lines, depth, wide_pitch, thin_between, thin_along, result_per_wide, result_per_thin;
   /// How many blocks share the depth.
   int splits;
+};
+
+/// A block has a thread for each row.
+inline constexpr int shallow_tile_rows = 128, shallow_tile_columns = 64;
+
+struct shallow_factor {
+  const float* first;
+  long long lines, between_lines, along_line;
+};
+
+struct shallow_layout {
+  shallow_factor left, right;
+  /// Row-major, in whole vectors.
+  float* result;
+  unsigned tiles_across;
 };
 
 inline constexpr int diagonal_block_size = 128, most_diagonals = 32;

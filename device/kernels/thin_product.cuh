@@ -10,115 +10,144 @@ namespace cupric::detail::kernels {
 
 /// `Few` counts the thin factor's lines. `AlongLines` says which way the wide one's elements are adjacent.
 template <int Few, bool AlongLines>
-struct thin_product {
+struct thin_block {
   static constexpr int warps = thin_block_size / warp_size, results = thin_block_lines * Few;
-  /// A slab has each place's thin values in whole vectors, and a gap after four places to spread the banks.
-  static constexpr int vectors = (Few + 3) / 4, patch_pitch = 4 * vectors + 1,
-                       slab_size = thin_slab_depth / 4 * patch_pitch;
+
+  /// As it lies in memory.
+  struct patch {
+    float4 vectors[4];
+    __device__ __forceinline__ float at(int line, int place) const {
+      const float4 vector = vectors[AlongLines ? line : place];
+      const float values[] = {vector.x, vector.y, vector.z, vector.w};
+      return values[AlongLines ? place : line];
+    }
+  };
 
   const thin_layout& work;
-  float4* shared = shared_values<float4, 2 * slab_size>();
-  int lane = threadIdx.x % warp_size, warp = threadIdx.x / warp_size;
-  int patch_line = 4 * (AlongLines ? lane / 4 : lane % 8),
-      patch = 4 * warp + (AlongLines ? lane % 4 : lane / 8);
+  /// A warp's patches lie as the tensor cores take them: eight down the lines, and four along the depth.
+  int warp = threadIdx.x / warp_size, patch_line = threadIdx.x % warp_size / 4 * 4,
+      patch_place = 4 * (4 * warp + threadIdx.x % 4);
   int group = blockIdx.x / work.splits, split = blockIdx.x % work.splits;
   long long first_line = static_cast<long long>(group) * thin_block_lines;
-  float4 wide[4];
-  float thin[(Few + 1) / 2];
-  float sums[4][Few] = {};
+  long long first_place = split * thin_slab_depth,
+            stride = static_cast<long long>(work.splits) * thin_slab_depth;
+  const float* sources[4];
 
-  /// What lies past an edge reads as zero.
-  __device__ __forceinline__ void fetch(long long slab_start) {
-    const long long line = first_line + patch_line, place = slab_start + 4 * patch;
-    const long long along = AlongLines ? place : line, across = AlongLines ? line : place;
-    const long long length = AlongLines ? work.depth : work.lines,
-                    count = AlongLines ? work.lines : work.depth;
+  /// Lines past the last repeat it, and their sums are dropped.
+  __device__ __forceinline__ explicit thin_block(const thin_layout& work) : work(work) {
+    const long long line = first_line + patch_line, place = first_place + patch_place;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const auto* source =
-          reinterpret_cast<const float4*>(work.wide + (across + i) * work.wide_pitch + along);
-      wide[i] = along < length && across + i < count ? *source : float4{};
-    }
-    const long long own = slab_start + threadIdx.x / 2;
-#pragma unroll
-    for (int i = 0; i < (Few + 1) / 2; ++i) {
-      const int j = 2 * i + threadIdx.x % 2;
-      thin[i] = own < work.depth && j < Few ? work.thin[own * work.thin_along + j * work.thin_between] : 0;
+      sources[i] = work.wide + (AlongLines ? min(line + i, work.lines - 1) * work.wide_pitch + place
+                                           : (place + i) * work.wide_pitch + min(line, work.lines - 4));
     }
   }
 
-  __device__ __forceinline__ void put_thin(float4* slab) const {
-    const int place = threadIdx.x / 2;
-    auto* values = reinterpret_cast<float*>(slab + place * vectors + place / 4) + threadIdx.x % 2;
-#pragma unroll
-    for (int i = 0; i < (Few + 1) / 2; ++i) values[2 * i] = thin[i];
+  /// Of the slab that starts there.
+  __device__ __forceinline__ int depth_of_slab(long long start) const {
+    return min(max(work.depth - start, 0LL), static_cast<long long>(thin_slab_depth));
   }
 
-  __device__ __forceinline__ void multiply(const float (&block)[4][4], const float4* slab) {
+  /// What lies past the `depth` of its slab reads as zero.
+  __device__ __forceinline__ patch next_patch(int depth) {
+    patch next;
 #pragma unroll
-    for (int k = 0; k < 4; ++k) {
-#pragma unroll
-      for (int v = 0; v < vectors; ++v) {
-        const float4 vector = slab[patch * patch_pitch + k * vectors + v];
-        const float values[] = {vector.x, vector.y, vector.z, vector.w};
-#pragma unroll
-        for (int j = 4 * v; j < min(4 * v + 4, Few); ++j) {
-#pragma unroll
-          for (int i = 0; i < 4; ++i)
-            sums[i][j] = fmaf(AlongLines ? block[i][k] : block[k][i], values[j % 4], sums[i][j]);
-        }
-      }
+    for (int i = 0; i < 4; ++i) {
+      const bool is_inside = patch_place + (AlongLines ? 0 : i) < depth;
+      next.vectors[i] = is_inside ? *reinterpret_cast<const float4*>(sources[i]) : float4{};
+      sources[i] += AlongLines ? stride : stride * work.wide_pitch;
     }
+    return next;
   }
 
-  /// The block's sum for the result that this thread's number picks. Each exchange halves a thread's lines.
-  __device__ __forceinline__ float combine() {
-    constexpr int gap = AlongLines ? 1 : 8;
-    const auto exchanged = [](float low, float high, bool keeps_high, int with) {
-      return (keeps_high ? high : low) + __shfl_xor_sync(~0U, keeps_high ? low : high, with);
-    };
-    auto* of_warps = reinterpret_cast<float*>(shared);
+  /// Adds up the `results` of each warp, and then those of the blocks that share the depth.
+  __device__ __forceinline__ void finish(const float* of_warps) const {
     __syncthreads();
-#pragma unroll
-    for (int j = 0; j < Few; ++j) {
-      of_warps[warp * results + (patch_line + patch % 4) * Few + j] =
-          exchanged(exchanged(sums[0][j], sums[1][j], patch & 1, gap),
-                    exchanged(sums[2][j], sums[3][j], patch & 1, gap), patch & 2, 2 * gap);
-    }
-    __syncthreads();
-    float parts[warps];
-#pragma unroll
-    for (int w = 0; w < warps; ++w) parts[w] = of_warps[w * results + threadIdx.x % results];
-    return combine_all<sum_of<float>>(parts);
-  }
-
-  __device__ __forceinline__ void run() {
-    const long long stride = static_cast<long long>(work.splits) * thin_slab_depth;
-    await_earlier_kernels();
-    fetch(split * thin_slab_depth);
-    int turn = 0;
-#pragma unroll 1
-    for (long long start = split * thin_slab_depth; start < work.depth; start += stride, turn ^= slab_size) {
-      float block[4][4];
-      memcpy(block, wide, sizeof block);
-      put_thin(shared + turn);
-      fetch(start + stride);
-      __syncthreads();
-      multiply(block, shared + turn);
-    }
-    float total = combine();
     const long long line = first_line + threadIdx.x / Few;
     const bool is_live = threadIdx.x < results && line < work.lines;
+    float total = 0;
+    if (is_live) {
+      float parts[warps];
+#pragma unroll
+      for (int w = 0; w < warps; ++w) parts[w] = of_warps[w * results + threadIdx.x];
+      total = combine_all<sum_of<float>>(parts);
+    }
     if (work.splits > 1) {
       float* partials = work.partials + group * work.splits * results + threadIdx.x;
       if (is_live) partials[split * results] = total;
       if (!arrives_last(work.arrivals + group, work.splits) || !is_live) return;
       total = 0;
-#pragma unroll 8
-      for (int each = 0; each < work.splits; ++each) total += partials[each * results];
+#pragma unroll 1
+      for (int first = 0; first < work.splits; first += 8) {
+        float parts[8];
+#pragma unroll
+        for (int each = 0; each < 8; ++each)
+          parts[each] = first + each < work.splits ? partials[(first + each) * results] : 0;
+        total += combine_all<sum_of<float>>(parts);
+      }
     }
     if (is_live) work.result[line * work.result_per_wide + threadIdx.x % Few * work.result_per_thin] = total;
   }
 };
+
+/// In full precision. The thin factor's part of each slab goes through shared memory.
+template <int Few, bool AlongLines>
+__device__ __forceinline__ void thin_product(const thin_layout& work) {
+  // A slab has each place's thin values in whole vectors, and a gap after four places to spread the banks.
+  constexpr int vectors = (Few + 3) / 4, patch_pitch = 4 * vectors + 1,
+                slab_size = thin_slab_depth / 4 * patch_pitch, share = (Few + 1) / 2;
+  float4* shared = shared_values<float4, 2 * slab_size>();
+  thin_block<Few, AlongLines> block(work);
+  const int own_place = threadIdx.x / 2, own_line = threadIdx.x % 2;
+  const float* thin_source =
+      work.thin + (block.first_place + own_place) * work.thin_along + own_line * work.thin_between;
+  typename decltype(block)::patch next;
+  float thin[share], sums[4][Few] = {};
+  const auto fetch = [&](long long start) {
+    const int depth = block.depth_of_slab(start);
+    next = block.next_patch(depth);
+#pragma unroll
+    for (int i = 0; i < share; ++i)
+      thin[i] = own_place < depth && 2 * i + own_line < Few ? thin_source[2 * i * work.thin_between] : 0;
+    thin_source += block.stride * work.thin_along;
+  };
+
+  await_earlier_kernels();
+  fetch(block.first_place);
+  int turn = 0;
+#pragma unroll 1
+  for (long long start = block.first_place; start < work.depth; start += block.stride, turn ^= slab_size) {
+    const auto wide = next;
+    auto* own = reinterpret_cast<float*>(shared + turn + own_place * vectors + own_place / 4) + own_line;
+#pragma unroll
+    for (int i = 0; i < share; ++i) own[2 * i] = thin[i];
+    fetch(start + block.stride);
+    __syncthreads();
+#pragma unroll
+    for (int k = 0; k < 4; ++k) {
+#pragma unroll
+      for (int j = 0; j < Few; ++j) {
+        const float4 vector = shared[turn + block.patch_place / 4 * patch_pitch + k * vectors + j / 4];
+        const float values[] = {vector.x, vector.y, vector.z, vector.w};
+#pragma unroll
+        for (int i = 0; i < 4; ++i) sums[i][j] = fmaf(wide.at(i, k), values[j % 4], sums[i][j]);
+      }
+    }
+  }
+
+  // Each exchange between the four threads along the depth halves a thread's lines.
+  const auto exchanged = [](float low, float high, int gap) {
+    const bool keeps_high = threadIdx.x & gap;
+    return (keeps_high ? high : low) + __shfl_xor_sync(~0U, keeps_high ? low : high, gap);
+  };
+  auto* of_warps = reinterpret_cast<float*>(shared);
+  __syncthreads();
+#pragma unroll
+  for (int j = 0; j < Few; ++j) {
+    of_warps[threadIdx.x * Few + j] =
+        exchanged(exchanged(sums[0][j], sums[1][j], 1), exchanged(sums[2][j], sums[3][j], 1), 2);
+  }
+  block.finish(of_warps);
+}
 
 }  // namespace cupric::detail::kernels
