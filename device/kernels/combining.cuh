@@ -149,11 +149,22 @@ __device__ __forceinline__ auto combine_row(typename Reducer::value value) {
 /// Whether this block is the last of `blocks` to arrive, and so sees what all of them wrote. The counter
 /// wraps to zero for the next kernel.
 __device__ __forceinline__ bool arrives_last(unsigned* arrivals, unsigned blocks) {
-  __threadfence();
+  // The barriers extend one thread's ordering to its block.
   __syncthreads();
-  const bool last = threadIdx.x == 0 && threadIdx.y == 0 && atomicInc(arrivals, blocks - 1) == blocks - 1;
-  __threadfence();
-  return __syncthreads_or(last);
+  unsigned earlier = blocks;
+  if (threadIdx.x == 0 && threadIdx.y == 0) {
+#if __CUDA_ARCH__ >= 700
+    asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
+                 : "=r"(earlier)
+                 : "l"(arrivals), "r"(blocks - 1)
+                 : "memory");
+#else
+    __threadfence();
+    earlier = atomicInc(arrivals, blocks - 1);
+    __threadfence();
+#endif
+  }
+  return __syncthreads_or(earlier == blocks - 1);
 }
 
 /// The total of one thread's share of the `count` values that the blocks of a split reduction wrote.

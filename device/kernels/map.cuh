@@ -3,6 +3,7 @@
 //
 // The form also has:
 //   unrolls_down   a thread's packs lie in successive rows, not along one
+//   flat           threads take single elements in row-major order, as if all were one row
 //   gathers        its elements read memory themselves
 #pragma once
 
@@ -48,15 +49,16 @@ __device__ __forceinline__ void map(const addressing<Form>& memory, const typena
   using index = typename Form::index;
   constexpr int width = Form::width, unroll = Form::unroll, last = Form::rank - 1;
   constexpr int rows_each = Form::unrolls_down ? unroll : 1, packs_each = unroll / rows_each;
+  constexpr bool has_rows = Form::rank > 1 && !Form::flat;
 
   index block_row = 0, block_column = blockIdx.x;
-  if constexpr (Form::rank > 1) {
+  if constexpr (has_rows) {
     const block_position block(grid);
     block_row = block.row;
     block_column = block.split;
   }
-  const int across = Form::rank > 1 ? blockDim.x : usual_block_size, down = blockDim.y;
-  const index first_row = Form::rank > 1 ? block_row * (down * rows_each) + threadIdx.y : 0;
+  const int across = has_rows ? blockDim.x : usual_block_size, down = blockDim.y;
+  const index first_row = has_rows ? block_row * (down * rows_each) + threadIdx.y : 0;
   const index first_column = (block_column * (across * packs_each) + threadIdx.x) * width;
 
   packs<width, typename Form::pass0::loads> in[unroll];
@@ -65,9 +67,11 @@ __device__ __forceinline__ void map(const addressing<Form>& memory, const typena
 #pragma unroll
   for (int u = 0; u < unroll; ++u) {
     const index row = first_row + (u / packs_each) * down;
-    at[u] = at[u].template with<0, last>(memory, row);
-    at[u].along[last] = first_column + (u % packs_each) * across * width;
-    inside[u] = (Form::rank == 1 || row < grid.rows) && at[u].along[last] + width <= grid.length;
+    const index column = first_column + (u % packs_each) * across * width;
+    at[u].along[last] = column;
+    at[u] = Form::flat ? at[u].template with<0, Form::rank>(memory, column)
+                       : at[u].template with<0, last>(memory, row);
+    inside[u] = (!has_rows || row < grid.rows) && column + width <= grid.length;
     if (!Form::gathers && inside[u]) in[u].load(memory, at[u]);
   }
   if constexpr (Form::gathers) {

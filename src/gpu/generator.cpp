@@ -40,9 +40,9 @@ class generator {
     }
     for (const int index :
          select([&](const instruction& value) { return is_load(value) && !value.per_row; })) {
-      // Several rows are in flight only if all their loads come first.
+      // Several rows are in flight, and a short one waits for memory once, only if all loads come first.
       held_[index] = form.kind == kernel_template::reduce_rows && form.resident &&
-                     (passes_using[index] > 1 || form.rows_each > 1);
+                     (passes_using[index] > 1 || form.rows_each > 1 || form.width * form.unroll <= 4);
     }
   }
 
@@ -213,9 +213,9 @@ class generator {
          ", operand_count = ", work_.operands.size(), ';');
     line("  static constexpr int width = ", form_.width, ", pack_axis = ", form_.pack_axis,
          ", unroll = ", form_.unroll, ", tile = ", form_.tile, ", rows_each = ", form_.rows_each, ';');
-    line("  static constexpr bool unrolls_down = ", form_.unrolls_down, ", resident = ", form_.resident,
-         ", pipelined = ", form_.pipelined, ", cooperative = ", form_.cooperative,
-         ", ordered = ", work_.ordered, ';');
+    line("  static constexpr bool unrolls_down = ", form_.unrolls_down, ", flat = ", form_.flat,
+         ", resident = ", form_.resident, ", pipelined = ", form_.pipelined,
+         ", cooperative = ", form_.cooperative, ", ordered = ", work_.ordered, ';');
     const auto gathers = [](const instruction& value) { return value.reads_indexed(); };
     line("  static constexpr bool gathers = ", !select(gathers).empty(),
          ", exclusive = ", work_.scan >= 0 && work_.code[work_.scan].mode != 0, ';');

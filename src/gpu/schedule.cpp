@@ -47,6 +47,26 @@ int tile_side(const step& work, const demands& needs) {
   return needs.loaded_bytes <= 8 && needs.loads <= 3 && 16 * needs.cost <= code_budget ? 64 : 32;
 }
 
+/// Whether two inputs are views of one array that start in different rows.
+bool is_stencil(const step& work) {
+  return std::any_of(work.operands.begin(), work.operands.end(), [&](const step_operand& a) {
+    return std::any_of(work.operands.begin(), work.operands.end(), [&](const step_operand& b) {
+      return a.data && a.data == b.data && a.placed.strides == b.placed.strides &&
+             b.placed.offset - a.placed.offset >= work.extents[work.rank - 1];
+    });
+  });
+}
+
+/// Where rows are not whole packs, warps that went along each would write parts of sectors at both ends.
+bool suits_flat_walk(const step& work, const demands& needs) {
+  const shape extents = std::span(work.extents.data(), work.rank);
+  const auto is_written_in_order = [&](const step_operand& operand) {
+    return !operand.is_store() || is_row_major(extents, operand.placed);
+  };
+  return !needs.gathers && !work.transposes() && !is_stencil(work) &&
+         std::ranges::all_of(work.operands, is_written_in_order);
+}
+
 void schedule_map(const step& work, const demands& needs, schedule& plan) {
   variant& form = plan.form;
   const int last = form.pack_axis = work.rank - 1;
@@ -65,6 +85,9 @@ void schedule_map(const step& work, const demands& needs, schedule& plan) {
     // One load each keeps memory busy, unless the threads spend long on arithmetic or wait twice.
     form.unroll =
         unroll_for(needs, form.width, needs.cost > 100 || needs.gathers ? 128 : 16, form.width > 1 ? 2 : 8);
+  } else if ((form.flat = form.width == 1 && suits_flat_walk(work, needs))) {
+    form.unroll = unroll_for(needs, form.width, 128, std::min(32 / needs.widest_element, 8));
+    plan.length *= std::exchange(plan.rows, 1);
   } else {
     form.unroll = unroll_for(needs, form.width, 128, form.width > 1 ? 4 : 8);
     form.unrolls_down = plan.rows >= 16 || work.transposes();
@@ -178,16 +201,6 @@ schedule schedule_direct(const step& work, const demands& needs) {
     schedule_columns(work, needs, plan);
   }
   return plan;
-}
-
-/// Whether two inputs are views of one array that start in different rows.
-bool is_stencil(const step& work) {
-  return std::any_of(work.operands.begin(), work.operands.end(), [&](const step_operand& a) {
-    return std::any_of(work.operands.begin(), work.operands.end(), [&](const step_operand& b) {
-      return a.data && a.data == b.data && a.placed.strides == b.placed.strides &&
-             b.placed.offset - a.placed.offset >= work.extents[work.rank - 1];
-    });
-  });
 }
 
 /// Whether a short row's packs fill under 70% of its threads' turns, which doubles' arithmetic cannot afford.

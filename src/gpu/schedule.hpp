@@ -36,6 +36,7 @@ struct variant {
   std::uint8_t width = 1;
   std::uint8_t unroll = 1;
   bool unrolls_down = false;
+  bool flat = false;
   std::uint8_t tile = 0;
   bool resident = false;
   bool pipelined = false;
@@ -46,11 +47,11 @@ struct variant {
   bool skews = false;
   bool cooperative = false;
   std::int8_t inner_axis = -1, outer_axis = -1;
+  std::uint8_t short_length = 0;
   std::uint16_t rows_each = 1;
   /// A bit for each operand with that access.
   std::uint16_t staged = 0, staged_beside = 0;
   std::uint16_t long_runs = 0;
-  std::uint16_t short_length = 0;
   /// The instruction whose values the last pass finds in the `carrier`'s room, where the one before left
   /// them.
   std::int16_t carried = -1, carrier = -1;

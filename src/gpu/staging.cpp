@@ -129,7 +129,7 @@ std::optional<schedule> best_schedule(const step& work, const demands& needs, co
         form.cooperative ? lane_choice{threads, 1, true} : choose_lanes(work, needs, *staged, form, threads);
     lay_grid(work, needs, choice, plan);
     staged->spread = choice.spread;
-    if (unrolls_rows(work, needs, choice)) form.short_length = static_cast<std::uint16_t>(work.row_length());
+    if (unrolls_rows(work, needs, choice)) form.short_length = static_cast<std::uint8_t>(work.row_length());
     for (kernels::staged_operand& placed : staged->operands) {
       placed.lane_step = choice.lanes * placed.pitch[kernels::walked];
       placed.teams = choice.lanes * choice.slots / std::max(placed.run_team.value, 1);
