@@ -5,6 +5,7 @@
 //   row                       the values that are the same along a row
 //   row_loads, begin_row      which start it
 //   row_stores, end_row       which write its results
+//   row_warps                 the most warps that the threads along x make up
 //   ordered                   a reducer may not commute, so every share of a row is contiguous
 // and each of its passes has a `reducer`, and a `finish` that takes the total into the row.
 #pragma once
@@ -108,42 +109,48 @@ __device__ __forceinline__ T shuffled(T value, Shuffle shuffle) {
   return value;
 }
 
-/// Gives each group of `lanes` neighbours in a warp its total. `lanes` is a power of two.
-template <class Reducer>
-__device__ __forceinline__ auto combine_lanes(typename Reducer::value value, int lanes) {
+/// Gives the first of each group of `lanes` neighbours in a warp their total. `lanes` is a power of two.
+template <class Reducer, int MostLanes = warp_size>
+__device__ __forceinline__ auto combine_lanes(typename Reducer::value value, int lanes = MostLanes) {
 #pragma unroll
-  for (int gap = 1; gap < warp_size; gap *= 2) {
+  for (int gap = 1; gap < MostLanes; gap *= 2) {
     if (gap >= lanes) break;
     value = Reducer::combine(
         value, shuffled(value, [&](unsigned word) { return __shfl_down_sync(~0U, word, gap); }));
   }
-  return lanes == 1 ? value
-                    : shuffled(value, [&](unsigned word) { return __shfl_sync(~0U, word, 0, lanes); });
+  return value;
 }
 
-/// Shared memory for values that may have constructors.
-template <class T, int Count>
+/// Shared memory for values that may have constructors. Calls that name the same `Use` share it.
+template <class T, int Count, class Use>
 __device__ __forceinline__ T* shared_values() {
   alignas(T) __shared__ unsigned char bytes[Count * sizeof(T)];
   return reinterpret_cast<T*>(bytes);
 }
 
-/// Gives every thread along x their total.
-template <class Reducer>
+/// Gives every thread along x their total. They are a power of two within a warp, or up to `MostWarps` whole
+/// ones.
+template <class Reducer, int MostWarps>
 __device__ __forceinline__ auto combine_row(typename Reducer::value value) {
-  if constexpr (is_same<Reducer, no_reducer>) return value;
-  const int lanes = blockDim.x;
-  value = combine_lanes<Reducer>(value, lanes < warp_size ? lanes : warp_size);
-  if (lanes <= warp_size) return value;
-  const int warps = lanes / warp_size, lane = threadIdx.x % warp_size;
-  auto* totals = shared_values<typename Reducer::value, warp_size>() + threadIdx.y * warps;
-  if (lane == 0) totals[threadIdx.x / warp_size] = value;
-  __syncthreads();
-  // Every group of lanes combines them all, so that each lane ends with the total.
-  const int group = 1 << (32 - __clz(warps - 1)), source = lane & (group - 1);
-  value = source < warps ? totals[source] : Reducer::identity();
-  __syncthreads();
-  return combine_lanes<Reducer>(value, group);
+  int lanes = blockDim.x;
+  if constexpr (is_same<Reducer, no_reducer>) {
+    return value;
+  } else if constexpr (MostWarps == 1) {
+    value = combine_lanes<Reducer>(value, lanes);
+    if (lanes == 1) return value;
+  } else {
+    const int warps = lanes / warp_size, lane = threadIdx.x % warp_size;
+    auto* totals =
+        shared_values<typename Reducer::value, MostWarps, struct row_totals>() + threadIdx.y * warps;
+    value = combine_lanes<Reducer>(value);
+    if (lane == 0) totals[threadIdx.x / warp_size] = value;
+    __syncthreads();
+    value = lane < warps ? totals[lane] : Reducer::identity();
+    __syncthreads();
+    value = combine_lanes<Reducer, MostWarps>(value);
+    lanes = warp_size;
+  }
+  return shuffled(value, [&](unsigned word) { return __shfl_sync(~0U, word, 0, lanes); });
 }
 
 /// Whether this block is the last of `blocks` to arrive, and so sees what all of them wrote. The counter
@@ -174,9 +181,16 @@ __device__ __forceinline__ auto combine_partials(const typename Reducer::value* 
   const int each = (count + threads - 1) / threads;
   const int end = Ordered ? min(count, (thread + 1) * each) : count;
   running<Reducer> run;
-#pragma unroll 4
-  for (int split = Ordered ? thread * each : thread; split < end; split += Ordered ? 1 : threads)
-    run.add(partials[split]);
+  constexpr int batch = 4;
+  const int step = Ordered ? 1 : threads;
+#pragma unroll 1
+  for (int first = Ordered ? thread * each : thread; first < end; first += batch * step) {
+    typename Reducer::value parts[batch];
+#pragma unroll
+    for (int k = 0; k < batch; ++k)
+      parts[k] = first + k * step < end ? partials[first + k * step] : Reducer::identity();
+    run.add(combine_all<Reducer>(parts));
+  }
   return run.total();
 }
 

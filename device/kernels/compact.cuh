@@ -37,7 +37,8 @@ struct compaction {
   const typename Form::constants& constants;
   const geometry<index>& grid;
   int lane = threadIdx.x % warp_size, warp = threadIdx.x / warp_size;
-  sunk* packed = shared_values<sunk, usual_block_size * width * unroll>() + warp * stretch;
+  sunk* packed =
+      shared_values<sunk, usual_block_size * width * unroll, struct packed_tile>() + warp * stretch;
   int packed_count = 0;
 
   static __device__ __forceinline__ int count_of(const unsigned (&words)[count_words], int u) {

@@ -3,7 +3,6 @@
 //
 // The form also has:
 //   unrolls_down   a thread's packs lie in successive rows, not along one
-//   flat           threads take single elements in row-major order, as if all were one row
 //   gathers        its elements read memory themselves
 #pragma once
 
@@ -68,9 +67,8 @@ __device__ __forceinline__ void map(const addressing<Form>& memory, const typena
   for (int u = 0; u < unroll; ++u) {
     const index row = first_row + (u / packs_each) * down;
     const index column = first_column + (u % packs_each) * across * width;
+    if (has_rows) at[u] = at[u].template with<0, last>(memory, row);
     at[u].along[last] = column;
-    at[u] = Form::flat ? at[u].template with<0, Form::rank>(memory, column)
-                       : at[u].template with<0, last>(memory, row);
     inside[u] = (!has_rows || row < grid.rows) && column + width <= grid.length;
     if (!Form::gathers && inside[u]) in[u].load(memory, at[u]);
   }
@@ -84,10 +82,11 @@ __device__ __forceinline__ void map(const addressing<Form>& memory, const typena
   }
 
   // Only a single row can end in part of a pack.
-  if constexpr (Form::rank == 1 && width > 1) {
+  if constexpr (!has_rows && width > 1) {
     const int rest = static_cast<int>(grid.length) & (width - 1);
     if (blockIdx.x == 0 && threadIdx.x < rest) {
-      const position<Form> tail{{grid.length - rest + static_cast<int>(threadIdx.x)}};
+      position<Form> tail;
+      tail.along[last] = grid.length - rest + static_cast<int>(threadIdx.x);
       packs<1, typename Form::pass0::loads> one;
       one.load(memory, tail);
       compute_and_store(memory, constants, one, tail);

@@ -49,7 +49,7 @@ struct merge_tile {
   static constexpr int threads = Form::threads, items = Form::items, size = threads * items;
 
   const sort_pass& work;
-  item* shared = shared_values<item, size>();
+  item* shared = shared_values<item, size, struct merged_tile>();
   item own[items];
 
   __device__ __forceinline__ void load(int place, long long from, offset position) {

@@ -59,7 +59,7 @@ struct room_mover {
         for (int near = team; near < near_end; near += own.teams) {
           const int before = shared & chunk_bytes - 1;
           visit(global - before, shared - before, byte - before);
-          global += own.teams * own.near.stride * sizeof(T), shared += own.teams * own.near.pitch;
+          global += own.team_stride_bytes, shared += own.team_pitch;
         }
       }
     }
@@ -106,9 +106,13 @@ struct room_mover {
 
   __device__ __forceinline__ void write_chunks() const {
     if constexpr (!is_bulk) {
+      // Where boxes overlap, a chunk goes with the start of its sector.
+      const int before_first = Form::overlaps && !starts_rows() ? chunk_bytes : 0,
+                before_last = Form::overlaps && !ends_rows() ? chunk_bytes : 0;
+      const int end = run_bytes - (before_last ? part.layout.overlap * int{sizeof(T)} : chunk_bytes - 1);
       for_each_chunk([&](char* global, int shared, int into) {
-        const share kept = share_of(global - into);
-        if (into >= kept.start && into + chunk_bytes <= kept.end)
+        const auto address = static_cast<int>(reinterpret_cast<unsigned long long>(global));
+        if (into >= (address & before_first) && into < end + (address & before_last))
           *reinterpret_cast<uint4*>(global) = shared_at<uint4>(shared);
       });
     }

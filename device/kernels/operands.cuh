@@ -5,6 +5,7 @@
 //   rank, kept_axes        of the step
 //   operand_count
 //   width, pack_axis       a thread takes `width` neighbours along `pack_axis` at once: a pack
+//   flat                   a position has only its last index, which counts all elements in row-major order
 //   unroll                 the packs that a thread has in flight
 //   constants              the scalars
 //   passes                 each with its `loads`, its `stores` and its function of one `element`
@@ -119,18 +120,18 @@ struct pack<Width, operand<Slot, T, How>> {
 
   template <class Form>
   __device__ __forceinline__ void load(const addressing<Form>& memory, const position<Form>& at) {
-    const auto start = offset(memory, at);
     const T* source = static_cast<const T*>(memory.first[Slot]);
     if constexpr (is_one_word) {
-      const auto whole = *reinterpret_cast<const typename word<sizeof(values)>::type*>(source + start);
+      const auto whole =
+          *reinterpret_cast<const typename word<sizeof(values)>::type*>(source + offset(memory, at));
       memcpy(values, &whole, sizeof(values));
     } else {
 #pragma unroll
       for (int k = 0; k < Width; ++k) {
         if constexpr (How == access::counter || How == access::aligned_counter) {
-          values[k] = reinterpret_cast<long long>(source) + (start + k * step(memory));
+          values[k] = reinterpret_cast<long long>(source) + offset_of(memory, at, k);
         } else {
-          values[k] = source[start + k * step(memory)];
+          values[k] = source[offset_of(memory, at, k)];
         }
       }
     }
@@ -165,6 +166,16 @@ struct pack<Width, operand<Slot, T, How>> {
       sum += at.along[axis] * (axis == Form::pack_axis ? step(memory) : memory.stride[Slot][axis]);
     }
     return sum;
+  }
+
+  template <class Form>
+  static __device__ __forceinline__ auto offset_of(const addressing<Form>& memory, const position<Form>& at,
+                                                   int k) {
+    if constexpr (Form::flat && How != access::vector) {
+      return offset(memory, at.template with<0, Form::rank>(memory, at.along[Form::pack_axis] + k));
+    } else {
+      return offset(memory, at) + k * step(memory);
+    }
   }
 };
 

@@ -10,7 +10,8 @@ namespace cupric::detail::kernels {
 template <class Reducer, int Width>
 __device__ __forceinline__ void combine_down(typename Reducer::value (&totals)[Width]) {
   if (blockDim.y == 1) return;
-  auto* top = shared_values<typename Reducer::value, Width * usual_block_size>() + threadIdx.x;
+  auto* top =
+      shared_values<typename Reducer::value, Width * usual_block_size, struct column_totals>() + threadIdx.x;
   auto* own = top + threadIdx.y * blockDim.x;
 #pragma unroll
   for (int k = 0; k < Width; ++k) own[k * usual_block_size] = totals[k];

@@ -93,7 +93,7 @@ struct row_reduction {
     using reducer = typename Pass::reducer;
     running<reducer> run;
     const auto add = [&](const typename reducer::value& part) {
-      run.add(Form::ordered ? combine_row<reducer>(part) : part);
+      run.add(Form::ordered ? combine_row<reducer, Form::row_warps>(part) : part);
     };
     const int batch = blockDim.x * unroll * width;
     index first = split * batch, end = grid.length, stride = grid.splits.value * batch;
@@ -106,7 +106,7 @@ struct row_reduction {
     if constexpr (width > 1 && Form::rank == 1) {
       if (split == grid.splits.value - 1) add(run_tail<Pass>());
     }
-    return Form::ordered ? run.total() : combine_row<reducer>(run.total());
+    return Form::ordered ? run.total() : combine_row<reducer, Form::row_warps>(run.total());
   }
 
   /// False if another block finishes the row.
@@ -115,18 +115,18 @@ struct row_reduction {
     using reducer = typename Pass::reducer;
     typename reducer::value total;
     if constexpr (Form::resident) {
-      total = combine_row<reducer>(run_batch<Pass>(0));
+      total = combine_row<reducer, Form::row_warps>(run_batch<Pass>(0));
     } else {
       total = stream<Pass>();
     }
     if constexpr (!is_same<reducer, no_reducer>) {
       if constexpr (Form::cooperative) {
-        total = team.combine<reducer>(total, split, grid.splits.value);
+        total = team.combine<reducer, Form::row_warps>(total, split, grid.splits.value);
       } else if (MaySplit && grid.splits.value > 1) {
         auto* partials = static_cast<typename reducer::value*>(grid.partials) + row_index * grid.splits.value;
         if (threadIdx.x == 0) partials[split] = total;
         if (!arrives_last(grid.arrivals + row_index, grid.splits.value)) return false;
-        total = combine_row<reducer>(
+        total = combine_row<reducer, Form::row_warps>(
             combine_partials<reducer, Form::ordered>(partials, threadIdx.x, blockDim.x, grid.splits.value));
       }
       if (is_live()) Pass::finish(constants, row, total);

@@ -128,7 +128,8 @@ struct pipelined_scan {
   const addressing<Form>& memory;
   const typename Form::constants& constants;
   const geometry<index>& grid;
-  value_pack* parked = shared_values<value_pack, Form::unroll * usual_block_size>() + threadIdx.x;
+  value_pack* parked =
+      shared_values<value_pack, Form::unroll * usual_block_size, struct parked_tile>() + threadIdx.x;
 
   __device__ __forceinline__ value begin(const block_position<index>& tile, held& values) const {
     return row_scan<Form>{memory, constants, grid, tile}.scan_stretch(values);

@@ -61,7 +61,8 @@ __device__ __forceinline__ prefix_and_total<typename Reducer::value> scan_warps(
     const typename Reducer::value& own) {
   const int warps = blockDim.x / warp_size, warp = threadIdx.x / warp_size;
   if (warps <= 1) return {Reducer::identity(), own};
-  auto* totals = shared_values<typename Reducer::value, usual_block_size / warp_size>() + threadIdx.y * warps;
+  auto* totals = shared_values<typename Reducer::value, usual_block_size / warp_size, struct warp_totals>() +
+                 threadIdx.y * warps;
   if (threadIdx.x % warp_size == 0) totals[warp] = own;
   __syncthreads();
   prefix_and_total<typename Reducer::value> result{Reducer::identity(), totals[0]};

@@ -115,7 +115,7 @@ __device__ __forceinline__ void scatter(const addressing<Form>& memory,
   const auto target = Form::target(constants);
   if constexpr (Form::resident) {
     using bin = typename Form::meeting::bin;
-    bin* bins = shared_values<bin, shared_bin_bytes / sizeof(bin)>();
+    bin* bins = shared_values<bin, shared_bin_bytes / sizeof(bin), struct own_bins>();
     const int copies = grid.rows, size = target.size;
     for (int k = threadIdx.x; k < size * copies; k += usual_block_size) bins[k] = bin{};
     __syncthreads();

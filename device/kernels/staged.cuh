@@ -153,7 +153,7 @@ struct staged_block {
     if constexpr (Form::short_length > 0) {
       return own;
     } else if constexpr (Form::lanes_adjacent) {
-      return combine_row<Reducer>(own);
+      return combine_row<Reducer, Form::row_warps>(own);
     } else {
       typename Reducer::value totals[1] = {own};
       combine_down<Reducer>(totals);
@@ -167,7 +167,8 @@ struct staged_block {
     auto total = is_inside(line) ? walk<Pass>(line, row) : reducer::identity();
     if constexpr (!is_same<reducer, no_reducer>) {
       total = combine_line<reducer>(total);
-      if constexpr (Form::cooperative) total = team.combine<reducer>(total, block.split, grid.splits.value);
+      if constexpr (Form::cooperative)
+        total = team.combine<reducer, Form::row_warps>(total, block.split, grid.splits.value);
       if (is_inside(line)) Pass::finish(constants, row, total);
     }
   }

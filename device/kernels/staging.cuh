@@ -87,6 +87,11 @@ struct cursor<Form, operand<Slot, T, How>> {
 
   __device__ __forceinline__ const staged_operand& own() const { return part.layout.operands[Slot]; }
 
+  __device__ __forceinline__ int distance(int steps) const {
+    return steps > 0 && steps <= most_staged_unroll ? own().lane_steps[steps - 1]
+                                                    : steps * own().lane_steps[0];
+  }
+
   __device__ __forceinline__ position<Form> place_after(int steps) const {
     position<Form> moved = place;
     moved.along[Form::pack_axis] += steps * lanes;
@@ -95,7 +100,7 @@ struct cursor<Form, operand<Slot, T, How>> {
 
   __device__ __forceinline__ void load(element& to, int steps) const {
     if constexpr (is_staged) {
-      to.values[0] = shared_at<T>(address + steps * own().lane_step);
+      to.values[0] = shared_at<T>(address + distance(steps));
     } else if constexpr (How == access::uniform) {
       to = same;
     } else {
@@ -105,7 +110,7 @@ struct cursor<Form, operand<Slot, T, How>> {
 
   __device__ __forceinline__ void store(const element& from, int steps) const {
     if constexpr (is_staged) {
-      shared_at<T>(address + steps * own().lane_step) = from.values[0];
+      shared_at<T>(address + distance(steps)) = from.values[0];
     } else {
       from.store(part.memory, place_after(steps));
     }
@@ -113,7 +118,7 @@ struct cursor<Form, operand<Slot, T, How>> {
 
   __device__ __forceinline__ void advance(int steps) {
     if constexpr (is_staged) {
-      address += steps * own().lane_step;
+      address += distance(steps);
       // Or the compiler would keep a running address for each element of a batch.
       asm volatile("" : "+r"(address));
     } else {

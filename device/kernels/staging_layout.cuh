@@ -11,6 +11,8 @@ namespace cupric::detail::kernels {
 /// A thread adds up so many blocks' totals at most, and then so many groups'.
 inline constexpr int split_group_size = 32;
 
+inline constexpr int most_staged_unroll = 8;
+
 inline constexpr int chunk_bytes = 16;
 /// Memory moves in sectors. Reading across a shorter gap costs nothing, and writing part of one costs much.
 inline constexpr int sector_bytes = 32;
@@ -35,8 +37,9 @@ struct staged_operand {
   /// Where its room starts, and how far its first element lies from the room's first.
   int room, shift;
   int pitch[box_rank];
-  /// From one of a lane's elements to its next.
-  int lane_step;
+  /// From one of a lane's elements to each of its next. Given one step, ptxas would add it up for each
+  /// access.
+  int lane_steps[most_staged_unroll];
 
   // The rest is for the operand that moves the room's elements.
   /// `shift`, as a stride.
@@ -49,6 +52,9 @@ struct staged_operand {
   /// How many threads share a run's chunks, and how many such teams a block has.
   divisor<int> run_team;
   int teams;
+  /// From one of a team's runs to its next, in each memory.
+  int team_pitch;
+  long long team_stride_bytes;
 };
 
 }  // namespace cupric::detail::kernels

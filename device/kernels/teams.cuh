@@ -14,7 +14,7 @@ struct team_turn {
   void* mailboxes;
 
   /// Gives every block the team's total. None gets two turns ahead, so two mailboxes each will do.
-  template <class Reducer>
+  template <class Reducer, int MostWarps>
   __device__ __forceinline__ auto combine(typename Reducer::value value, int split, int splits) {
     auto* all = static_cast<mailbox<decltype(value)>*>(mailboxes);
     mailboxes = all + 2 * gridDim.x;
@@ -22,7 +22,7 @@ struct team_turn {
     if (threadIdx.x == 0) of_team[split].post(value, number + 1);
     if (threadIdx.x >= splits) value = Reducer::identity();
     while (threadIdx.x < splits && !of_team[threadIdx.x].collect(value, number + 1)) leave_after_fault();
-    return combine_row<Reducer>(value);
+    return combine_row<Reducer, MostWarps>(value);
   }
 };
 

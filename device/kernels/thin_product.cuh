@@ -96,7 +96,7 @@ __device__ __forceinline__ void thin_product(const thin_layout& work) {
   // A slab has each place's thin values in whole vectors, and a gap after four places to spread the banks.
   constexpr int vectors = (Few + 3) / 4, patch_pitch = 4 * vectors + 1,
                 slab_size = thin_slab_depth / 4 * patch_pitch, share = (Few + 1) / 2;
-  float4* shared = shared_values<float4, 2 * slab_size>();
+  float4* shared = shared_values<float4, 2 * slab_size, struct thin_slabs>();
   thin_block<Few, AlongLines> block(work);
   const int own_place = threadIdx.x / 2, own_line = threadIdx.x % 2;
   const float* thin_source =

@@ -67,7 +67,7 @@ __device__ __forceinline__ void thin_product_tf32(const thin_layout& work) {
     }
   }
 
-  float* of_warps = shared_values<float, block_type::warps * block_type::results>();
+  float* of_warps = shared_values<float, block_type::warps * block_type::results, struct warp_sums>();
   float* own = of_warps + block.warp * block_type::results + block.patch_line * Few;
 #pragma unroll
   for (int i = 0; i < 4; ++i) {

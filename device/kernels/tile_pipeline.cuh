@@ -31,8 +31,9 @@ __device__ __forceinline__ void run_pipelined(Work work, const geometry<Index>& 
   };
   const auto total_before = [&](const block_position<Index>& tile, const value& total) {
     value values[1] = {total};
-    look_back<reducer>(values, grid, tile.split, team_for(tile),
-                       [](value(&parts)[1]) { parts[0] = combine_row<reducer>(parts[0]); });
+    look_back<reducer>(values, grid, tile.split, team_for(tile), [](value(&parts)[1]) {
+      parts[0] = combine_row<reducer, usual_block_size / warp_size>(parts[0]);
+    });
     return values[0];
   };
 
@@ -46,17 +47,22 @@ __device__ __forceinline__ void run_pipelined(Work work, const geometry<Index>& 
     const unsigned number = shared_ticket;
     typename Work::held held;
     prefix_and_total<value> warps;
+    bool ends_group = false;
     if (number < tiles) {
       const block_position<Index> tile(grid, number);
       warps = scan_warps<reducer>(work.begin(tile, held));
       const value totals[1] = {warps.total};
       post_totals(totals, grid, tile.split, team_for(tile));
-      // Every later tile needs this group's total, which must not wait for this block's next round.
-      if (tile.split % usual_block_size == usual_block_size - 1) total_before(tile, warps.total);
+      ends_group = tile.split % usual_block_size == usual_block_size - 1;
     }
     const block_position<Index> parked_tile(grid, parked);
-    const value earlier =
-        parked < tiles ? total_before(parked_tile, parked_warps.total) : reducer::identity();
+    // Every later tile needs a group's total, so its last tile looks back at once too.
+    value earlier = reducer::identity();
+#pragma unroll 1
+    for (int turn = ends_group ? 0 : 1; turn < (parked < tiles ? 2 : 1); ++turn) {
+      earlier = total_before(block_position<Index>(grid, turn == 0 ? number : parked),
+                             turn == 0 ? warps.total : parked_warps.total);
+    }
     if (number < tiles) ticket = take_ticket();
     if (parked < tiles) work.finish(parked_tile, earlier, parked_warps);
     if (number >= tiles) return;

@@ -20,6 +20,8 @@ kernels::divisor<Index> divisor_of(std::int64_t number) {
 /// A generated kernel's arguments: its addressing, its constants, its geometry and any staging.
 class kernel_arguments {
  public:
+  static constexpr std::size_t most_bytes = 4096;
+
   kernel_arguments(const step& work, const schedule& plan, void* partials, unsigned* arrivals);
   kernel_arguments(const kernel_arguments&) = delete;
   kernel_arguments& operator=(const kernel_arguments&) = delete;
@@ -36,7 +38,7 @@ class kernel_arguments {
     put_bytes(&value, sizeof(T), alignof(T));  // NOLINT(bugprone-sizeof-expression): pointers are values too
   }
 
-  alignas(16) std::array<std::byte, 4096> bytes_;
+  alignas(16) std::array<std::byte, most_bytes> bytes_;
   std::size_t size_ = 0;
   std::array<void*, 4> starts_{};
 };

@@ -52,7 +52,11 @@ class box_grower {
 
   /// A thread takes several only if that makes the box one run of memory.
   std::int64_t most_streamed_lines() const {
-    return kernels::usual_block_size * (work_->row_count() <= 4 * kernels::usual_block_size ? 4 : 1);
+    constexpr int several = 4 * kernels::usual_block_size;
+    if (work_->row_count() <= several) return several;
+    const std::int64_t side_by_side = work_->extents[work_->kept_axes - 1];
+    return side_by_side <= several ? std::max<std::int64_t>(side_by_side, kernels::usual_block_size)
+                                   : kernels::usual_block_size;
   }
 
   std::optional<box_shape> best_doubling() const {

@@ -32,11 +32,19 @@ int power_of_two_within(std::int64_t wanted, int least, int most) {
       std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(wanted, least, most))));
 }
 
+int affordable_width(const demands& needs, int limit) {
+  return power_of_two_within(
+      std::min({widest_access / needs.widest_element, code_budget / needs.cost, limit}), 1, widest_access);
+}
+
+bool starts_a_pack(const step_operand& operand, int width) {
+  return reinterpret_cast<std::uintptr_t>(operand.first_element()) % (width * byte_size(operand.type)) == 0;
+}
+
 int pack_width(const step& work, const demands& needs, int axis, int limit) {
   // Neighbouring threads should gather neighbouring elements.
   if (needs.gathers) return 1;
-  const int width = power_of_two_within(
-      std::min({widest_access / needs.widest_element, code_budget / needs.cost, limit}), 1, widest_access);
+  const int width = affordable_width(needs, limit);
   const auto is_whole = [&](std::int64_t count) { return (count & (width - 1)) == 0; };
   if (work.rank > 1 && !is_whole(work.extents[axis])) return 1;
   bool any_adjacent = false;
@@ -44,8 +52,7 @@ int pack_width(const step& work, const demands& needs, int axis, int limit) {
     if (!operand.data || operand.is_indexed() || operand.stride(axis) != 1 || work.is_per_row(operand))
       continue;
     any_adjacent = true;
-    const auto address = reinterpret_cast<std::uintptr_t>(operand.first_element());
-    if (address % (width * byte_size(operand.type)) != 0) return 1;
+    if (!starts_a_pack(operand, width)) return 1;
     for (int other = 0; other < work.rank; ++other) {
       if (other != axis && !is_whole(operand.stride(other))) return 1;
     }

@@ -27,6 +27,10 @@ demands demands_of(const step& work);
 
 int power_of_two_within(std::int64_t wanted, int least, int most);
 
+/// The pack that the widest elements and the code budget allow.
+int affordable_width(const demands& needs, int limit = widest_access);
+bool starts_a_pack(const step_operand& operand, int width);
+
 /// The most elements along an axis that a thread can move with one instruction, up to `limit`, or else 1.
 /// Only an axis that stands alone may end in part of a pack.
 int pack_width(const step& work, const demands& needs, int axis, int limit = widest_access);

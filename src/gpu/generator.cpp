@@ -42,7 +42,8 @@ class generator {
          select([&](const instruction& value) { return is_load(value) && !value.per_row; })) {
       // Several rows are in flight, and a short one waits for memory once, only if all loads come first.
       held_[index] = form.kind == kernel_template::reduce_rows && form.resident &&
-                     (passes_using[index] > 1 || form.rows_each > 1 || form.width * form.unroll <= 4);
+                     (passes_using[index] > 1 || work.code[index].which == form.carrier ||
+                      form.rows_each > 1 || form.width * form.unroll <= 4);
     }
   }
 
@@ -95,8 +96,7 @@ class generator {
       passes.push_back(concat("pass", pass));
     }
     line("  using passes = list<", join(passes, ", "), ">;\n};");
-    line("extern \"C\" __global__ void __launch_bounds__(",
-         form_.large_blocks ? 1024 : kernels::usual_block_size, ") ", name(),
+    line("extern \"C\" __global__ void __launch_bounds__(", most_threads(), ") ", name(),
          "(\n    const addressing<form> memory, const form::constants constants, const geometry<form::index> "
          "grid",
          is_staged() ? ", const staging<form> layout" : "", ") {\n  await_earlier_kernels();\n  ", kernel,
@@ -111,6 +111,10 @@ class generator {
   }
 
   int carried_into(int pass) const { return pass == work_.passes - 1 ? form_.carried : -1; }
+  std::string carrier_lane(const char* staged_packs) const {
+    return concat("lane<", int{form_.carrier}, ">(", is_staged() ? staged_packs : "held", ", k)");
+  }
+  int most_threads() const { return form_.large_blocks ? largest_block : kernels::usual_block_size; }
   bool is_staged() const { return form_.kind == kernel_template::staged; }
   static bool is_load(const instruction& value) { return value.does == instruction::load; }
   static bool has_address(const instruction& value) { return value.does >= instruction::checked; }
@@ -168,23 +172,22 @@ class generator {
   /// Whether it rounds the result of an operation on halves that half_results.cuh has.
   bool has_half_shortcut(const instruction& value) const {
     const instruction* wide = operation_on_halves(work_, value);
+    constexpr std::array<std::string_view, 5> names{"add", "subtract", "multiply", "divide", "exp"};
+    // What a carried value was made from is gone.
     return wide && value.inputs[0] != form_.carried &&
-           (name_of(*wide) == "divide" || name_of(*wide) == "exp");
-  }
-
-  std::vector<std::string> inputs_of(const instruction& value) const {
-    std::vector<std::string> inputs;
-    for (const int input : value.operands()) inputs.push_back(variable(input));
-    return inputs;
+           std::ranges::count(wide->operands(), form_.carried) == 0 &&
+           std::ranges::count(names, name_of(*wide)) > 0;
   }
 
   std::string formula(int index) const {
     const instruction& value = work_.code[index];
+    std::vector<std::string> inputs;
     if (has_half_shortcut(value)) {
       const instruction& wide = work_.code[value.inputs[0]];
-      return concat("half_", name_of(wide), '(', join(inputs_of(wide), ", "), ')');
+      for (const int widened : wide.operands()) inputs.push_back(variable(work_.code[widened].inputs[0]));
+      return concat("half_", name_of(wide), '(', join(inputs, ", "), ')');
     }
-    const std::vector<std::string> inputs = inputs_of(value);
+    for (const int input : value.operands()) inputs.push_back(variable(input));
     switch (value.does) {
       case instruction::load:
         return concat("lane<", value.which, ">(", held_[index] ? "held, " : "in, ",
@@ -212,7 +215,8 @@ class generator {
     line("  static constexpr int rank = ", work_.rank, ", kept_axes = ", work_.kept_axes,
          ", operand_count = ", work_.operands.size(), ';');
     line("  static constexpr int width = ", form_.width, ", pack_axis = ", form_.pack_axis,
-         ", unroll = ", form_.unroll, ", tile = ", form_.tile, ", rows_each = ", form_.rows_each, ';');
+         ", unroll = ", form_.unroll, ", tile = ", form_.tile, ", rows_each = ", form_.rows_each,
+         ", row_warps = ", form_.wide_rows ? most_threads() / kernels::warp_size : 1, ';');
     line("  static constexpr bool unrolls_down = ", form_.unrolls_down, ", flat = ", form_.flat,
          ", resident = ", form_.resident, ", pipelined = ", form_.pipelined,
          ", cooperative = ", form_.cooperative, ", ordered = ", work_.ordered, ';');
@@ -316,7 +320,7 @@ class generator {
   void write_pass(int pass) {
     const std::vector<int> totals =
         select([&](const instruction& value) { return value.combines() && value.passes_before == pass + 1; });
-    std::vector<int> stored = pass == work_.passes - 1 ? stores(false) : std::vector<int>();
+    const std::vector<int> stored = pass == work_.passes - 1 ? stores(false) : std::vector<int>();
     // Several totals nest to the right, as both<a, both<b, c>>.
     std::string reducer = "no_reducer", contribution = "{}";
     for (auto total = totals.rbegin(); total != totals.rend(); ++total) {
@@ -329,21 +333,22 @@ class generator {
 
     line("  struct pass", pass, " {");
     std::vector<int> loaded = slots_loaded_by(passes_[pass], false);
-    if (carried_into(pass) >= 0) loaded.push_back(form_.carrier);
-    if (carried_into(pass + 1) >= 0) stored.push_back(form_.carrier);
+    const bool carries_on = carried_into(pass + 1) >= 0;
+    if (is_staged() && carried_into(pass) >= 0) loaded.push_back(form_.carrier);
     line("    using loads = ", operand_list(loaded), ';');
-    line("    using stores = ", operand_list(stored), ';');
+    line("    using stores = ",
+         operand_list(is_staged() && carries_on ? std::vector<int>{form_.carrier} : stored), ';');
     line("    using reducer = ", reducer, ';');
     line("    static __device__ __forceinline__ ", element_result(),
          " element(const constants& c, const row& r, auto& held, auto& in, auto& out, int k) {");
     for (const int index : passes_[pass]) {
       if (index == work_.sink) continue;
       line("      const ", device_type(work_.code[index].type), ' ', variable(index), " = ",
-           index == carried_into(pass) ? concat("lane<", form_.carrier, ">(in, k)") : formula(index), ';');
+           index == carried_into(pass) ? carrier_lane("in") : formula(index), ';');
     }
     for (const int slot : stored)
-      line("      lane<", slot, ">(out, k) = ",
-           variable(carried_into(pass + 1) >= 0 ? form_.carried : work_.operands[slot].stored_value), ';');
+      line("      lane<", slot, ">(out, k) = ", variable(work_.operands[slot].stored_value), ';');
+    if (carries_on) line("      ", carrier_lane("out"), " = ", variable(form_.carried), ';');
     line("      return ", work_.sink >= 0 ? formula(work_.sink) : contribution, ';');
     line("    }");
     if (!totals.empty() && work_.scan < 0) write_finish(pass, totals);

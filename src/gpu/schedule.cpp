@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cupric/detail/statistics.hpp"
+#include "gpu/carrying.hpp"
 #include "gpu/staging.hpp"
 #include "gpu/teams.hpp"
 
@@ -57,14 +58,30 @@ bool is_stencil(const step& work) {
   });
 }
 
+bool lies_in_order(const step& work, const step_operand& operand) {
+  return is_row_major(std::span(work.extents.data(), work.rank), operand.placed);
+}
+
 /// Where rows are not whole packs, warps that went along each would write parts of sectors at both ends.
 bool suits_flat_walk(const step& work, const demands& needs) {
-  const shape extents = std::span(work.extents.data(), work.rank);
   const auto is_written_in_order = [&](const step_operand& operand) {
-    return !operand.is_store() || is_row_major(extents, operand.placed);
+    return !operand.is_store() || lies_in_order(work, operand);
   };
   return !needs.gathers && !work.transposes() && !is_stencil(work) &&
          std::ranges::all_of(work.operands, is_written_in_order);
+}
+
+/// Packs may cross rows if the operands that are not in order are broadcast, since those come an element at a
+/// time. Bytes cannot afford that.
+int flat_width(const step& work, const demands& needs) {
+  const int width = needs.widest_element == 1 ? 1 : affordable_width(needs);
+  const auto allows = [&](const step_operand& operand) {
+    if (!operand.data ||
+        std::count(operand.placed.strides.begin(), operand.placed.strides.begin() + work.rank, 0) > 0)
+      return true;
+    return lies_in_order(work, operand) && starts_a_pack(operand, width);
+  };
+  return std::ranges::all_of(work.operands, allows) ? width : 1;
 }
 
 void schedule_map(const step& work, const demands& needs, schedule& plan) {
@@ -86,7 +103,9 @@ void schedule_map(const step& work, const demands& needs, schedule& plan) {
     form.unroll =
         unroll_for(needs, form.width, needs.cost > 100 || needs.gathers ? 128 : 16, form.width > 1 ? 2 : 8);
   } else if ((form.flat = form.width == 1 && suits_flat_walk(work, needs))) {
-    form.unroll = unroll_for(needs, form.width, 128, std::min(32 / needs.widest_element, 8));
+    form.width = flat_width(work, needs);
+    form.unroll =
+        unroll_for(needs, form.width, 128, std::clamp(32 / (needs.widest_element * form.width), 1, 8));
     plan.length *= std::exchange(plan.rows, 1);
   } else {
     form.unroll = unroll_for(needs, form.width, 128, form.width > 1 ? 4 : 8);
@@ -106,6 +125,16 @@ void allow_splits(const step& work, const demands& needs, std::int64_t batch, st
   const int batches = work.size(0, work.rank) <= 1 << 24 && plan.length >= 4 * batch ? 1 : 4;
   plan.most_splits = std::clamp<std::int64_t>(plan.length / (batches * batch), 1, most);
   plan.partial_bytes = 2 * needs.total_bytes;
+}
+
+unsigned registers_for_carrying(const step& work) {
+  unsigned inputs = 0;
+  for (const instruction& value : work.code) {
+    if (value.does == instruction::load && !value.per_row && value.which < most_carriers &&
+        work.operands[value.which].data)
+      inputs |= 1U << value.which;
+  }
+  return inputs;
 }
 
 void schedule_rows(const step& work, const demands& needs, schedule& plan) {
@@ -138,6 +167,7 @@ void schedule_rows(const step& work, const demands& needs, schedule& plan) {
     if (form.resident) form.unroll = unroll;
     if (!form.resident && plan.length >= least_shared_row) return schedule_teams(work, needs, plan);
   }
+  if (form.resident && work.passes > 1) choose_carried(work, registers_for_carrying(work), form);
   const int per_thread = form.width * form.unroll;
   // Streaming threads take several batches each, if there are rows enough to fill the device even so.
   const int batches = !form.resident && plan.rows >= 4096 ? 4 : 1;
@@ -146,6 +176,7 @@ void schedule_rows(const step& work, const demands& needs, schedule& plan) {
                        ? most_lanes
                        : lanes_for(divide_up(plan.length, per_thread * batches), most_lanes);
   plan.threads_y = std::max(1, usual_block_size / plan.threads_x);
+  form.wide_rows = plan.threads_x > warp_size;
   form.large_blocks = plan.threads_x > usual_block_size;
   plan.block_rows = divide_up(plan.rows, plan.threads_y * form.rows_each);
   if (!form.resident && plan.threads_y == 1) {
@@ -177,7 +208,8 @@ bool counts_whole_packs(const step& work, const step_operand& counter, const var
     return value.does == instruction::apply &&
            (value.op() == operation::random_word || value.op() == operation::random_pair);
   };
-  if (form.width == 1 || counter.stride(form.pack_axis) != 1 || counter.placed.offset % form.width != 0)
+  if (form.width == 1 || form.flat || counter.stride(form.pack_axis) != 1 ||
+      counter.placed.offset % form.width != 0)
     return false;
   for (int axis = 0; axis < work.rank; ++axis) {
     if (axis != form.pack_axis && counter.stride(axis) % form.width != 0) return false;
@@ -210,12 +242,14 @@ bool leaves_lanes_idle(const step& work, const demands& needs, const schedule& p
          10 * packs < 7 * divide_up(packs, plan.threads_x) * plan.threads_x;
 }
 
-/// Single elements of 4 bytes keep memory busy in a plain map, and those of 8 in a transposition too.
+/// Single elements of 4 bytes keep memory busy in a plain map, and those of 8 in a transposition or a total
+/// too.
 bool gains_from_staging(const step& work, const demands& needs, const schedule& plan) {
   const variant& direct = plan.form;
   if (work.scan >= 0 || work.size(0, work.rank) < least_staged_size) return false;
   if (needs.widest_element == widest_access) return false;
   if (direct.width > 1) return direct.cooperative || leaves_lanes_idle(work, needs, plan);
+  if (work.rank == 1 && work.passes == 1 && needs.widest_element == 8) return false;
   if (work.reduces() || needs.widest_element < 4 || is_stencil(work)) return true;
   const auto is_in_sectors = [&](const step_operand& operand) {
     const std::span strides(operand.placed.strides.data(), work.rank);
@@ -257,6 +291,7 @@ kernels::access access_of(const step& work, const step_operand& operand, const v
   }
   if (form.tile != 0 && work.is_crosswise(operand)) return access::crosswise;
   const std::int64_t stride = operand.stride(form.pack_axis);
+  if (form.flat && stride == 1 && !lies_in_order(work, operand)) return access::strided;
   return stride == 1 ? access::vector : stride == 0 ? access::uniform : access::strided;
 }
 

@@ -52,9 +52,12 @@ struct variant {
   /// A bit for each operand with that access.
   std::uint16_t staged = 0, staged_beside = 0;
   std::uint16_t long_runs = 0;
-  /// The instruction whose values the last pass finds in the `carrier`'s room, where the one before left
-  /// them.
-  std::int16_t carried = -1, carrier = -1;
+  /// The instruction whose values the last pass finds in the `carrier`'s room or registers, where the one
+  /// before left them.
+  std::int16_t carried = -1;
+  std::int8_t carrier = -1;
+  /// Whether several warps share a row of a reduction.
+  bool wide_rows = false;
 };
 
 struct staging;

@@ -5,7 +5,9 @@
 #include <string>
 #include <unordered_map>
 
+#include "gpu/arguments.hpp"
 #include "gpu/boxes.hpp"
+#include "gpu/carrying.hpp"
 #include "gpu/kernel_key.hpp"
 #include "gpu/teams.hpp"
 
@@ -14,9 +16,9 @@ namespace {
 
 /// Shorter runs keep the copy engine too busy.
 constexpr int least_bulk_bytes = 512;
-/// In instructions.
-constexpr int cost_of_carrying = 4;
-constexpr int most_staged_operands = 16, most_constant_bytes = 512;
+constexpr int most_staged_operands = 16;
+/// At most, for the extents, the geometry, the box and the gaps between them.
+constexpr std::size_t other_argument_bytes = 2 * max_rank * sizeof(kernels::divisor<long long>) + 192;
 constexpr std::size_t most_remembered = 256;
 
 /// The box with `walked` first, and then its later axes before its earlier ones.
@@ -51,39 +53,20 @@ void assign_rooms(const step& work, const std::vector<room>& rooms, staging& sta
   }
 }
 
-/// Spares the last pass the costliest value that the one before it has computed, if some room is free for it.
-void choose_carried(const step& work, const box_shape& box, variant& form) {
-  const int last = work.passes - 1;
-  const auto cost_of_last_pass = [&](int given) {
-    int cost = 0;
-    for (const int index : instructions_of_pass(work, last, given))
-      cost += index == given ? 0 : cost_of(work, work.code[index]);
-    return cost;
-  };
-  const auto is_free = [&](int slot, int given) {
-    const auto loads_it = [&](int index) {
-      return work.code[index].does == instruction::load && work.code[index].which == slot;
-    };
-    // Lines or operands may share an input's elements.
-    return work.operands[slot].is_store() ||
-           (box.lines() == 1 && form.staged_beside == 0 &&
-            std::ranges::none_of(instructions_of_pass(work, last, given), loads_it));
-  };
-  int least_cost = cost_of_last_pass(-1) - cost_of_carrying;
-  for (const int index : instructions_of_pass(work, last - 1)) {
-    for (int slot = 0; slot < std::ssize(work.operands); ++slot) {
-      if ((form.staged >> slot & 1) == 0 || work.operands[slot].type != work.code[index].type) continue;
-      if (const int cost = cost_of_last_pass(index); cost < least_cost && is_free(slot, index))
-        form.carried = static_cast<std::int16_t>(index), form.carrier = static_cast<std::int16_t>(slot),
-        least_cost = cost;
-    }
-  }
+unsigned rooms_for_carrying(const step& work, const box_shape& box, const variant& form) {
+  // Lines or operands may share an input's elements.
+  if (box.lines() == 1 && form.staged_beside == 0) return form.staged;
+  unsigned results = 0;
+  for (int slot = 0; slot < std::ssize(work.operands); ++slot)
+    results |= unsigned{work.operands[slot].is_store()} << slot;
+  return form.staged & results;
 }
 
 void lay_grid(const step& work, const demands& needs, const lane_choice& choice, schedule& plan) {
   plan.form.lanes_adjacent = choice.lanes_adjacent;
   plan.threads_x = choice.lanes_adjacent ? choice.lanes : choice.slots;
   plan.threads_y = choice.lanes_adjacent ? choice.slots : choice.lanes;
+  plan.form.wide_rows = work.reduces() && choice.lanes_adjacent && choice.lanes > warp_size;
   for (int axis = 0; axis < work.rank; ++axis)
     (axis < work.kept_axes ? plan.block_rows : plan.length) *= plan.staged->box.count_along(work, axis);
   plan.rows = plan.block_rows * choice.slots * plan.form.rows_each;
@@ -94,6 +77,15 @@ void lay_grid(const step& work, const demands& needs, const lane_choice& choice,
   plan.most_splits = std::min(
       plan.length, std::max<std::int64_t>(counters - 1, 1) * kernels::split_group_size * choice.lanes);
   plan.partial_bytes = 2 * needs.total_bytes;
+}
+
+/// Each thread spends hundreds of instructions on setting up and on combining, so it needs a fair share.
+int threads_for(const step& work, const schedule& plan) {
+  const auto scale = [&](int most) {
+    return power_of_two_within(2 * plan.shared_bytes / (usual_box_bytes + 1), 1, most);
+  };
+  if (work.passes > 1 && !plan.form.cooperative) return usual_block_size / 2 * scale(4);
+  return usual_block_size * (!work.reduces() && work.transposes() ? 1 : scale(2));
 }
 
 std::optional<schedule> best_schedule(const step& work, const demands& needs, const box_choice& chosen) {
@@ -115,24 +107,27 @@ std::optional<schedule> best_schedule(const step& work, const demands& needs, co
     if (!form.resident) form.rows_each = divide_up(staged->box.lines(), usual_block_size);
     form.overlaps = chosen.box.overlap > 0;
     form.skews = chosen.skews;
-    form.unroll = power_of_two_within(
-        code_budget / 2 / needs.cost / form.rows_each, 1,
-        std::min(needs.loads <= 2 ? 8 : 4, form.resident ? 8 : staged->box.extent(kernels::walked)));
+    // Most of the cost of halves is in conversions, which are brief.
+    const int budget = needs.widest_element == 2 ? code_budget : code_budget / 2;
+    form.unroll =
+        power_of_two_within(budget / needs.cost / form.rows_each, 1,
+                            std::min(kernels::most_staged_unroll / (needs.loads <= 2 ? 1 : 2),
+                                     form.resident ? INT_MAX : staged->box.extent(kernels::walked)));
     assign_rooms(work, chosen.rooms, *staged, plan);
-    if (work.passes > 1) choose_carried(work, staged->box, form);
+    if (work.passes > 1) choose_carried(work, rooms_for_carrying(work, staged->box, form), form);
     form.large_blocks = form.cooperative || plan.shared_bytes > usual_box_bytes;
-    // Only a whole row has a multiprocessor to itself.
-    const int most_scale = work.passes > 1 && !form.cooperative ? 4 : 2;
-    const int threads =
-        usual_block_size * power_of_two_within(2 * plan.shared_bytes / (usual_box_bytes + 1), 1, most_scale);
+    const int threads = threads_for(work, plan);
     const lane_choice choice =
         form.cooperative ? lane_choice{threads, 1, true} : choose_lanes(work, needs, *staged, form, threads);
     lay_grid(work, needs, choice, plan);
     staged->spread = choice.spread;
     if (unrolls_rows(work, needs, choice)) form.short_length = static_cast<std::uint8_t>(work.row_length());
-    for (kernels::staged_operand& placed : staged->operands) {
-      placed.lane_step = choice.lanes * placed.pitch[kernels::walked];
+    for (int slot = 0; kernels::staged_operand & placed : staged->operands) {
+      for (int steps = 0; int& distance : placed.lane_steps)
+        distance = ++steps * choice.lanes * placed.pitch[kernels::walked];
       placed.teams = choice.lanes * choice.slots / std::max(placed.run_team.value, 1);
+      placed.team_pitch = placed.teams * placed.near.pitch;
+      placed.team_stride_bytes = placed.teams * placed.near.stride * byte_size(work.operands[slot++].type);
     }
     if (choice.cost < least_cost) best = std::move(plan), least_cost = choice.cost;
   }
@@ -140,13 +135,13 @@ std::optional<schedule> best_schedule(const step& work, const demands& needs, co
 }
 
 bool arguments_fit(const step& work) {
-  int constant_bytes = 0;
+  const std::size_t per_operand = sizeof(kernels::staged_operand) + 8 * (1 + work.rank);
+  std::size_t bytes = work.operands.size() * per_operand + other_argument_bytes;
   for (const instruction& value : work.code) {
     if (value.does >= instruction::checked) return false;
-    if (value.does == instruction::constant)
-      constant_bytes += byte_size(value.type) + alignment_of(value.type);
+    if (value.does == instruction::constant) bytes += byte_size(value.type) + alignment_of(value.type);
   }
-  return work.operands.size() <= most_staged_operands && constant_bytes <= most_constant_bytes;
+  return work.operands.size() <= most_staged_operands && bytes <= kernel_arguments::most_bytes;
 }
 
 /// All that the schedule depends on.

@@ -11,7 +11,7 @@ constexpr int cached_bytes_per_block = 256 << 10;
 }  // namespace
 
 void schedule_teams(const step& work, const demands& needs, schedule& plan) {
-  plan.form.large_blocks = true;
+  plan.form.large_blocks = plan.form.wide_rows = true;
   plan.threads_x = largest_block;
   const int batch = largest_block * plan.form.width * plan.form.unroll;
   allow_teams(work, needs, divide_up(plan.length, batch),

@@ -275,13 +275,21 @@ TEST(ShortFloats, HalfAndDouble) { expect_exact_conversions<half, double>(); }
 TEST(ShortFloats, Bfloat16AndFloat) { expect_exact_conversions<bfloat16, float>(); }
 TEST(ShortFloats, Bfloat16AndDouble) { expect_exact_conversions<bfloat16, double>(); }
 
-/// Every pair on a GPU. The CPU's divisors include both zeros and both infinities.
-TEST(ShortFloats, QuotientsOfHalvesAreCorrectlyRounded) {
+/// Every pair on a GPU. The CPU's second operands include both zeros and both infinities.
+TEST(ShortFloats, ArithmeticOnHalvesIsCorrectlyRounded) {
   const auto a = every_value<half>();
   const auto b = a(S({}, {}, current_device().is_gpu() ? 1 : 1024), cu::newaxis);
-  const auto got = a / b, want = cu::astype<half>(cu::astype<double>(a) / cu::astype<double>(b));
-  EXPECT_TRUE(
-      cu::all(cu::where(isnan(want), isnan(got), got == want && signbit(got) == signbit(want))).item());
+  const auto rounds_well = [&](const auto& operation) {
+    const auto got = operation(a, b),
+               want = cu::astype<half>(operation(cu::astype<double>(a), cu::astype<double>(b)));
+    return cu::all(cu::where(isnan(want), isnan(got), got == want && signbit(got) == signbit(want))).item();
+  };
+  EXPECT_TRUE(rounds_well(std::plus()));
+  EXPECT_TRUE(rounds_well(std::minus()));
+  EXPECT_TRUE(rounds_well(std::multiplies()));
+  EXPECT_TRUE(rounds_well(std::divides()));
+  const auto product = cu::eval(a * a);
+  EXPECT_TRUE(cu::all(a * a - product == 0 || !isfinite(product)).item()) << "it must not be contracted";
 }
 
 TEST(ShortFloats, ExpOfEveryHalfIsOneOfItsNearestTwo) {

@@ -128,6 +128,41 @@ TEST(Staging, AlignsTheWritesOfAWideStencil) {
   expect_wide_stencil<double>(1001, 4115);
 }
 
+/// Packs cross the ends of rows, and the last is partly filled. The second time, `x` starts no pack.
+template <class T>
+void expect_broadcast_over_odd_rows(position planes, position rows, position length) {
+  const position size = planes * rows * length;
+  const auto all = filled<T>(size + 1), row = filled<T>({planes, 1, length}), column = filled<T>({rows, 1});
+  for (const position first : {0, 1}) {
+    const array<T> x = reshape(all(S(first, first + size)), {planes, rows, length});
+    EXPECT_TRUE(follows(x * row + column, x.shape(), [&](position i) {
+      return element(first + i) * element(i / (rows * length) * length + i % length) +
+             element(i / length % rows);
+    })) << x.shape();
+  }
+}
+
+TEST(Staging, LeavesBroadcastsOverOddRowsToAFlatWalk) {
+  for (const position length : {3, 33, 1001}) {
+    expect_broadcast_over_odd_rows<half>(3, 400'009 / length | 1, length);
+    expect_broadcast_over_odd_rows<float>(5, 7, length);
+    expect_broadcast_over_odd_rows<double>(1, 7, length);
+  }
+  NEEDS_NVRTC();
+  EXPECT_TRUE(
+      mentions(inspect(ones<half>({1025, 1025}) * ones<half>(1025), {.target = {9, 0}})[0].name, {"map"}));
+}
+
+/// A thread takes up to four of the lines that lie side by side.
+TEST(Staging, SumsOverTheFirstAndThirdOfFourAxes) {
+  for (const position width : {255, 257, 771, 1023, 1025}) {
+    const auto x = filled<std::uint8_t>({23, 7, 41, width});
+    std::vector<position> want(7 * width);
+    for (position i = 0; i < x.size(); ++i) want[i / (41 * width) % 7 * width + i % width] += element(i);
+    EXPECT_TRUE(follows(sum(x, {.axis = {0, 2}}), {7, width}, [&](position i) { return want[i]; })) << width;
+  }
+}
+
 TEST(Staging, ReducesRowsAndColumnsOfBytes) {
   for (const position length : {3, 127, 257, 767, 1023, 1025, 4099, 300'007}) {
     const position rows = (3 << 20) / length;
