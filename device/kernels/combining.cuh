@@ -128,6 +128,8 @@ __device__ __forceinline__ T* shared_values() {
   return reinterpret_cast<T*>(bytes);
 }
 
+struct row_totals;
+
 /// Gives every thread along x their total. They are a power of two within a warp, or up to `MostWarps` whole
 /// ones.
 template <class Reducer, int MostWarps>
@@ -140,8 +142,7 @@ __device__ __forceinline__ auto combine_row(typename Reducer::value value) {
     if (lanes == 1) return value;
   } else {
     const int warps = lanes / warp_size, lane = threadIdx.x % warp_size;
-    auto* totals =
-        shared_values<typename Reducer::value, MostWarps, struct row_totals>() + threadIdx.y * warps;
+    auto* totals = shared_values<typename Reducer::value, MostWarps, row_totals>() + threadIdx.y * warps;
     value = combine_lanes<Reducer>(value);
     if (lane == 0) totals[threadIdx.x / warp_size] = value;
     __syncthreads();

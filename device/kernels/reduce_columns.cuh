@@ -6,12 +6,14 @@
 
 namespace cupric::detail::kernels {
 
+/// Whatever uses this shared memory ends with a barrier.
+struct column_totals;
+
 /// Gives every thread the totals of all threads with its x.
 template <class Reducer, int Width>
 __device__ __forceinline__ void combine_down(typename Reducer::value (&totals)[Width]) {
   if (blockDim.y == 1) return;
-  auto* top =
-      shared_values<typename Reducer::value, Width * usual_block_size, struct column_totals>() + threadIdx.x;
+  auto* top = shared_values<typename Reducer::value, Width * usual_block_size, column_totals>() + threadIdx.x;
   auto* own = top + threadIdx.y * blockDim.x;
 #pragma unroll
   for (int k = 0; k < Width; ++k) own[k * usual_block_size] = totals[k];

@@ -12,8 +12,7 @@ namespace cupric::detail::kernels {
 template <class Reducer, int Width>
 __device__ __forceinline__ void scan_down(typename Reducer::value (&totals)[Width],
                                           typename Reducer::value (&prefixes)[Width]) {
-  auto* top = shared_values<typename Reducer::value, Width * usual_block_size, struct column_prefixes>() +
-              threadIdx.x;
+  auto* top = shared_values<typename Reducer::value, Width * usual_block_size, column_totals>() + threadIdx.x;
   const int y = threadIdx.y, across = blockDim.x, down = blockDim.y;
   const auto shared = [&](int k, int line) ->
       typename Reducer::value& { return top[k * usual_block_size + line * across]; };

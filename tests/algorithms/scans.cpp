@@ -233,7 +233,7 @@ TEST(UserScans, KeepTheOrderOfStructs) {
   std::vector<axis_case> cases{{40'001}, {{2100, 5}, 0}};
   for (const axis_case& each : cases) {
     expect_composition_in_order<3>(each, true, each.extents.size() == 1);
-    if (!frugal()) expect_composition_in_order<16>(each, true, false);
+    if (!frugal() || each.extents.size() > 1) expect_composition_in_order<16>(each, true, false);
   }
   if (!frugal()) cases = axis_cases(dtype::float32);
   cases.push_back({thorough() ? 3'000'001 : 300'001});
