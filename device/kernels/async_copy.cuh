@@ -71,6 +71,11 @@ struct bulk_copies {
         : "memory");
   }
 
+  /// Only as far as the second-level cache. Any thread may ask.
+  static __device__ __forceinline__ void prefetch(const char* from, int bytes) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
+  }
+
   __device__ __forceinline__ void await_fetches() {
     asm volatile(
         "{ .reg .pred done;\n"

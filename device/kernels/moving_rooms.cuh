@@ -73,14 +73,24 @@ struct room_mover {
     }
   }
 
+  /// Calls `visit` with the whole chunks of each of this lane's runs.
+  template <class Visit>
+  __device__ __forceinline__ void for_each_span_of_lane(Visit visit) const {
+    for_each_run_of_lane([&](const char* global, int shared) {
+      const int before = shared & chunk_bytes - 1;
+      visit(shared - before, global - before, before + run_bytes + chunk_bytes - 1 & -chunk_bytes);
+    });
+  }
+
   __device__ __forceinline__ void begin_fetching_runs() const {
-    if constexpr (is_bulk) {
-      for_each_run_of_lane([&](const char* global, int shared) {
-        const int before = shared & chunk_bytes - 1;
-        Bulk::begin_fetching(shared - before, global - before,
-                             before + run_bytes + chunk_bytes - 1 & -chunk_bytes);
-      });
-    }
+    if constexpr (is_bulk)
+      for_each_span_of_lane(
+          [](int to, const char* from, int bytes) { Bulk::begin_fetching(to, from, bytes); });
+  }
+
+  __device__ __forceinline__ void prefetch_runs() const {
+    if constexpr (is_bulk)
+      for_each_span_of_lane([](int, const char* from, int bytes) { Bulk::prefetch(from, bytes); });
   }
 
   /// Where in a run this box's share starts and ends, and where the whole chunks of that share do.
@@ -175,6 +185,12 @@ __device__ __forceinline__ void fetch_rooms(const box<Form>& part, Bulk& bulk,
   }
   if constexpr ((!room_mover<Form, Slots, Ts, Bulk>::is_bulk || ...)) await_chunks();
   __syncthreads();
+}
+
+template <class Form, int... Slots, class... Ts>
+__device__ __forceinline__ void prefetch_rooms(const box<Form>& part,
+                                               list<operand<Slots, Ts, access::staged>...>) {
+  if (thread_in_block() < warp_size) (room_mover<Form, Slots, Ts, bulk_copies>{part}.prefetch_runs(), ...);
 }
 
 /// Waits for what every thread has put in them.

@@ -151,7 +151,7 @@ __device__ __forceinline__ void reduce_rows(const addressing<Form>& memory,
   const block_position block(grid);
   typename row_reduction<Form>::held_packs held[Form::rows_each][Form::unroll];
   if constexpr (Form::cooperative) {
-    take_turns(grid, [&](index row, team_turn turn) {
+    take_turns(grid, [&](index row, index, team_turn turn) {
       row_reduction<Form>{memory, constants, grid, row, block.split, held[0], turn}.run(
           typename Form::passes());
     });

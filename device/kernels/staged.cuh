@@ -42,6 +42,7 @@ struct staged_block {
   box<Form> part{memory, layout, {}, {1, 1, 1}};
   bulk_copies bulk;
   team_turn team{};
+  index next_row = 0;
 
   /// Moves the box along the axes from `First` up to `End`, to where their row-major count of boxes says.
   template <int First, int End>
@@ -187,8 +188,16 @@ struct staged_block {
     }
   }
 
-  template <class... Passes>
-  __device__ __forceinline__ void run_resident(list<Passes...>) {
+  /// Any sooner, and the first exchange of totals would queue behind it.
+  __device__ __forceinline__ void prefetch_next_row() const {
+    if (next_row >= grid.rows) return;
+    staged_block next = *this;
+    next.template move_box<0, Form::kept_axes>(next_row);
+    prefetch_rooms(next.part, typename Form::fetched());
+  }
+
+  template <class First, class... Later>
+  __device__ __forceinline__ void run_resident(list<First, Later...>) {
     move_box<Form::kept_axes, Form::rank>(Form::cooperative ? block.split : 0);
     fetch_rooms(part, bulk, typename Form::fetched());
     const int lines =
@@ -200,7 +209,9 @@ struct staged_block {
     for (int first = 0; first < lines; first += slots) {
       const box_line<Form> line = line_numbered(first + own);
       typename Form::row row = begin(line);
-      (run_pass<Passes>(line, row), ...);
+      run_pass<First>(line, row);
+      if constexpr (Form::cooperative) prefetch_next_row();
+      (run_pass<Later>(line, row), ...);
       end(line, row);
     }
     write_rooms(part, bulk, typename Form::written());
@@ -273,8 +284,8 @@ __device__ __forceinline__ void staged(const addressing<Form>& memory,
                                        const staging<Form>& layout) {
   staged_block<Form> work{memory, constants, grid, layout};
   if constexpr (Form::cooperative) {
-    take_turns(grid, [&](typename Form::index row, team_turn turn) {
-      work.team = turn;
+    take_turns(grid, [&](typename Form::index row, typename Form::index next_row, team_turn turn) {
+      work.team = turn, work.next_row = next_row;
       work.template move_box<0, Form::kept_axes>(row);
       work.run_resident(typename Form::passes());
       // A room that has carried values is about to be fetched into.

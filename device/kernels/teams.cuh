@@ -26,14 +26,14 @@ struct team_turn {
   }
 };
 
-/// Calls `take` with each row of this block's team, and the turn.
+/// Calls `take` with each row of this block's team, its next, and the turn.
 template <class Index, class Take>
 __device__ __forceinline__ void take_turns(const geometry<Index>& grid, Take take) {
   const Index teams = divide(static_cast<Index>(gridDim.x), grid.splits);
   unsigned turn = 0;
 #pragma unroll 1
   for (Index row = block_position(grid).row; row < grid.rows; row += teams)
-    take(row, team_turn{turn++, grid.partials});
+    take(row, row + teams, team_turn{turn++, grid.partials});
 }
 
 }  // namespace cupric::detail::kernels

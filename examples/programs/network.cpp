@@ -24,16 +24,16 @@ struct network {
   }
   cu::expr<float> scores(const cu::array<float>& h) const { return product(h, w2) + b2; }
 
-  /// The slope of the mean cross-entropy by each score.
+  /// The slope of the cross-entropy by each score.
   cu::expr<float> slopes(const cu::expr<float>& z, const cu::array<int>& labels) const {
     const auto e = exp(z - cu::max(z, {.axis = 1, .keepdims = true}));
     const auto wanted = cu::astype<float>(labels(cu::slice(), cu::newaxis) == every_label);
-    return (e / cu::sum(e, {.axis = 1, .keepdims = true}) - wanted) / labels.size();
+    return e / cu::sum(e, {.axis = 1, .keepdims = true}) - wanted;
   }
 
   void learn(const cu::array<float>& x, const cu::array<int>& labels, double rate) {
     const auto h = activations(x);
-    const cu::array<float> dz = rate * slopes(scores(h), labels);
+    const cu::array<float> dz = rate / labels.size() * slopes(scores(h), labels);
     const cu::array<float> dw2 = product(cu::transpose(h), dz);
     const auto through = cu::where(h > 0, product(dz, cu::transpose(w2)), 0);
     const auto [dh, db1] = cu::eval(through, cu::sum(through, {.axis = 0}));
