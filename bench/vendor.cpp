@@ -86,9 +86,6 @@ class benchmark {
     time_thin_product("shallow 4096 x 10 x 1024", 4096, 10, 1024);
     time_thin_product("shallow 4000000 x 3 x 64", 4'000'000, 3, 64);
     time_thin_product("shallow 16384 x 16 x 16384", 16384, 16, 16384);
-    time_thin_product("shallow 1024 x 16 x 1024", 1024, 16, 1024);
-    time_thin_product("shallow 32 x 16 x 1000000", 32, 16, 1000000);
-    time_thin_product("shallow 1000000 x 16 x 32", 1000000, 16, 32);
     time_solve<float>("solve float 8192", 8192);
     time_solve<double>("solve double 8192", 8192);
     time_solve<double>("solve double 2048", 2048);

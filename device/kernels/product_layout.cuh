@@ -26,12 +26,12 @@ struct product_layout {
 
 inline constexpr int thin_block_size = 512, thin_block_lines = 32, thin_slab_depth = 256;
 
-/// Strides are in elements. The wide factor's other one is 1.
+/// Strides are in elements.
 struct thin_layout {
-  const float *wide, *thin;
+  const float* thin;
   float *result, *partials;
   unsigned* arrivals;
-  long long lines, depth, wide_pitch, thin_between, thin_along, result_per_wide, result_per_thin;
+  long long lines, depth, thin_between, thin_along, result_per_wide, result_per_thin;
   /// How many blocks share the depth.
   int splits;
 };

@@ -3,61 +3,62 @@
 #pragma once
 
 #include "device/kernels/combining.cuh"
+#include "device/kernels/feed.cuh"
 #include "device/kernels/launch_order.cuh"
 #include "device/kernels/product_layout.cuh"
 
 namespace cupric::detail::kernels {
 
 /// `Few` counts the thin factor's lines. `AlongLines` says which way the wide one's elements are adjacent.
-template <int Few, bool AlongLines>
+template <int Few, bool AlongLines, class Feed>
 struct thin_block {
   static constexpr int warps = thin_block_size / warp_size, results = thin_block_lines * Few;
 
-  /// As it lies in memory.
+  using index = typename Feed::index;
+
+  /// A patch's inputs, as they lie in memory.
+  using fetched_patch = typename Feed::inputs[4];
+  /// By line and place.
   struct patch {
-    float4 vectors[4];
-    __device__ __forceinline__ float at(int line, int place) const {
-      const float4 vector = vectors[AlongLines ? line : place];
-      const float values[] = {vector.x, vector.y, vector.z, vector.w};
-      return values[AlongLines ? place : line];
-    }
+    float values[4][4];
   };
 
+  const Feed& wide;
   const thin_layout& work;
   /// A warp's patches lie as the tensor cores take them: eight down the lines, and four along the depth.
   int warp = threadIdx.x / warp_size, patch_line = threadIdx.x % warp_size / 4 * 4,
       patch_place = 4 * (4 * warp + threadIdx.x % 4);
   int group = blockIdx.x / work.splits, split = blockIdx.x % work.splits;
-  long long first_line = static_cast<long long>(group) * thin_block_lines;
-  long long first_place = split * thin_slab_depth,
-            stride = static_cast<long long>(work.splits) * thin_slab_depth;
-  const float* sources[4];
+  index lines = work.lines, depth = work.depth;
+  index first_line = group * index{thin_block_lines}, first_place = split * thin_slab_depth,
+        stride = work.splits * thin_slab_depth;
+
+  /// Whether a place of this thread's patch, in the slab that starts there, lies within the depth.
+  __device__ __forceinline__ bool is_inside(index start, int place) const {
+    return start + patch_place + (AlongLines ? 0 : place) < depth;
+  }
 
   /// Lines past the last repeat it, and their sums are dropped.
-  __device__ __forceinline__ explicit thin_block(const thin_layout& work) : work(work) {
-    const long long line = first_line + patch_line, place = first_place + patch_place;
+  __device__ __forceinline__ void fetch(fetched_patch& next, index start) const {
+    const index line = first_line + patch_line, place = start + patch_place;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      sources[i] = work.wide + (AlongLines ? min(line + i, work.lines - 1) * work.wide_pitch + place
-                                           : (place + i) * work.wide_pitch + min(line, work.lines - 4));
+      if (!is_inside(start, i)) continue;
+      AlongLines ? wide.fetch(next[i], min(line + i, lines - 1), place, depth)
+                 : wide.fetch(next[i], place + i, min(line, lines - 4), lines);
     }
   }
 
-  /// Of the slab that starts there.
-  __device__ __forceinline__ int depth_of_slab(long long start) const {
-    return min(max(work.depth - start, 0LL), static_cast<long long>(thin_slab_depth));
-  }
-
-  /// What lies past the `depth` of its slab reads as zero.
-  __device__ __forceinline__ patch next_patch(int depth) {
-    patch next;
+  /// What lies past the depth is zero.
+  __device__ __forceinline__ patch computed(fetched_patch& from, index start) const {
+    patch whole;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const bool is_inside = patch_place + (AlongLines ? 0 : i) < depth;
-      next.vectors[i] = is_inside ? *reinterpret_cast<const float4*>(sources[i]) : float4{};
-      sources[i] += AlongLines ? stride : stride * work.wide_pitch;
+    for (int n = 0; n < 16; ++n) {
+      const int i = n / 4, k = n % 4;
+      (AlongLines ? whole.values[i][k] : whole.values[k][i]) =
+          is_inside(start, i) ? wide.value(from[i], k) : 0;
     }
-    return next;
+    return whole;
   }
 
   /// Adds up the `results` of each warp, and then those of the blocks that share the depth.
@@ -91,24 +92,25 @@ struct thin_block {
 };
 
 /// In full precision. The thin factor's part of each slab goes through shared memory.
-template <int Few, bool AlongLines>
-__device__ __forceinline__ void thin_product(const thin_layout& work) {
+template <int Few, bool AlongLines, class Feed>
+__device__ __forceinline__ void thin_product(const Feed& feed, const thin_layout& work) {
   // A slab has each place's thin values in whole vectors, and a gap after four places to spread the banks.
   constexpr int vectors = (Few + 3) / 4, patch_pitch = 4 * vectors + 1,
                 slab_size = thin_slab_depth / 4 * patch_pitch, share = (Few + 1) / 2;
   float4* shared = shared_values<float4, 2 * slab_size, struct thin_slabs>();
-  thin_block<Few, AlongLines> block(work);
+  thin_block<Few, AlongLines, Feed> block{feed, work};
   const int own_place = threadIdx.x / 2, own_line = threadIdx.x % 2;
   const float* thin_source =
       work.thin + (block.first_place + own_place) * work.thin_along + own_line * work.thin_between;
-  typename decltype(block)::patch next;
+  typename decltype(block)::fetched_patch next;
   float thin[share], sums[4][Few] = {};
-  const auto fetch = [&](long long start) {
-    const int depth = block.depth_of_slab(start);
-    next = block.next_patch(depth);
+  const auto fetch = [&](typename Feed::index start) {
+    block.fetch(next, start);
 #pragma unroll
     for (int i = 0; i < share; ++i)
-      thin[i] = own_place < depth && 2 * i + own_line < Few ? thin_source[2 * i * work.thin_between] : 0;
+      thin[i] = start + own_place < block.depth && 2 * i + own_line < Few
+                    ? thin_source[2 * i * work.thin_between]
+                    : 0;
     thin_source += block.stride * work.thin_along;
   };
 
@@ -116,8 +118,8 @@ __device__ __forceinline__ void thin_product(const thin_layout& work) {
   fetch(block.first_place);
   int turn = 0;
 #pragma unroll 1
-  for (long long start = block.first_place; start < work.depth; start += block.stride, turn ^= slab_size) {
-    const auto wide = next;
+  for (auto start = block.first_place; start < block.depth; start += block.stride, turn ^= slab_size) {
+    const auto wide = block.computed(next, start);
     auto* own = reinterpret_cast<float*>(shared + turn + own_place * vectors + own_place / 4) + own_line;
 #pragma unroll
     for (int i = 0; i < share; ++i) own[2 * i] = thin[i];
@@ -130,7 +132,7 @@ __device__ __forceinline__ void thin_product(const thin_layout& work) {
         const float4 vector = shared[turn + block.patch_place / 4 * patch_pitch + k * vectors + j / 4];
         const float values[] = {vector.x, vector.y, vector.z, vector.w};
 #pragma unroll
-        for (int i = 0; i < 4; ++i) sums[i][j] = fmaf(wide.at(i, k), values[j % 4], sums[i][j]);
+        for (int i = 0; i < 4; ++i) sums[i][j] = fmaf(wide.values[i][k], values[j % 4], sums[i][j]);
       }
     }
   }

@@ -22,7 +22,7 @@ __device__ __forceinline__ unsigned rounded_to_tf32(float value) {
 template <class Patch>
 __device__ __forceinline__ void multiply_add(const Patch& wide, int line, int place, const float (&thin)[4],
                                              float (&sums)[4]) {
-  const auto at = [&](int i, int k) { return rounded_to_tf32(wide.at(line + i, place + k)); };
+  const auto at = [&](int i, int k) { return rounded_to_tf32(wide.values[line + i][place + k]); };
   asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
       "{%0,%1,%2,%3};"
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
@@ -31,39 +31,41 @@ __device__ __forceinline__ void multiply_add(const Patch& wide, int line, int pl
 }
 #endif
 
-template <int Few, bool AlongLines>
-__device__ __forceinline__ void thin_product_tf32(const thin_layout& work) {
+template <int Few, bool AlongLines, class Feed>
+__device__ __forceinline__ void thin_product_tf32(const Feed& feed, const thin_layout& work) {
 #if __CUDA_ARCH__ >= 800
-  using block_type = thin_block<Few, AlongLines>;
-  constexpr int eights = (Few + 7) / 8, slabs_at_once = AlongLines ? 4 : 1;
-  block_type block(work);
-  const int own_line = block.patch_line / 4;
-  const float* thin_source =
-      work.thin + (block.first_place + block.patch_place) * work.thin_along + own_line * work.thin_between;
+  using block_type = thin_block<Few, AlongLines, Feed>;
+  constexpr int eights = (Few + 7) / 8, slabs_at_once = AlongLines ? 2 : 1;
+  block_type block{feed, work};
+  const float* thin_lines[eights];
+#pragma unroll
+  for (int e = 0; e < eights; ++e)
+    thin_lines[e] = work.thin + min(8 * e + block.patch_line / 4, Few - 1) * work.thin_between;
+  const auto thin_along = static_cast<typename Feed::index>(work.thin_along);
   float sums[2][eights][4] = {};
 
   await_earlier_kernels();
 #pragma unroll 1
-  for (long long start = block.first_place; start < work.depth;) {
-    typename block_type::patch wide[slabs_at_once];
+  for (auto first = block.first_place; first < block.depth; first += slabs_at_once * block.stride) {
+    typename block_type::fetched_patch fetched[slabs_at_once];
     float thin[slabs_at_once][eights][4];
 #pragma unroll
-    for (int s = 0; s < slabs_at_once; ++s, start += block.stride) {
-      const int depth = block.depth_of_slab(start);
-      wide[s] = block.next_patch(depth);
+    for (int s = 0; s < slabs_at_once; ++s) {
+      const auto start = first + s * block.stride;
+      block.fetch(fetched[s], start);
 #pragma unroll
       for (int i = 0; i < 4 * eights; ++i) {
         const int e = i / 4, k = i % 4;
-        const bool is_inside = block.patch_place + k < depth && 8 * e + own_line < Few;
-        thin[s][e][k] = is_inside ? thin_source[k * work.thin_along + 8 * e * work.thin_between] : 0;
+        thin[s][e][k] =
+            block.is_inside(start, k) ? thin_lines[e][(start + block.patch_place + k) * thin_along] : 0;
       }
-      thin_source += block.stride * work.thin_along;
     }
 #pragma unroll
     for (int s = 0; s < slabs_at_once; ++s) {
+      const auto wide = block.computed(fetched[s], first + s * block.stride);
 #pragma unroll
       for (int i = 0; i < 4 * eights; ++i)
-        multiply_add(wide[s], i & 2, i % 2 * 2, thin[s][i / 4], sums[i / 2 % 2][i / 4]);
+        multiply_add(wide, i & 2, i % 2 * 2, thin[s][i / 4], sums[i / 2 % 2][i / 4]);
     }
   }
 
@@ -79,7 +81,7 @@ __device__ __forceinline__ void thin_product_tf32(const thin_layout& work) {
   }
   block.finish(of_warps);
 #else
-  thin_product<Few, AlongLines>(work);
+  thin_product<Few, AlongLines>(feed, work);
 #endif
 }
 

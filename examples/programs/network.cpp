@@ -7,7 +7,7 @@ namespace {
 
 constexpr int pixels = 784, hidden = 1024, classes = 10;
 
-cu::array<float> product(const cu::array<float>& a, const cu::array<float>& b) {
+cu::array<float> product(const cu::expr<float>& a, const cu::expr<float>& b) {
   return cu::matmul(a, b, {.tf32 = true});
 }
 
@@ -19,10 +19,8 @@ struct network {
                    b2 = cu::zeros(classes);
   cu::array<int> every_label = cu::arange(classes);
 
-  cu::array<float> activations(const cu::array<float>& x) const {
-    return cu::maximum(product(x, w1) + b1, 0);
-  }
-  cu::expr<float> scores(const cu::array<float>& h) const { return product(h, w2) + b2; }
+  cu::expr<float> activations(const cu::array<float>& x) const { return cu::maximum(product(x, w1) + b1, 0); }
+  cu::expr<float> scores(const cu::expr<float>& h) const { return product(h, w2) + b2; }
 
   /// The slope of the cross-entropy by each score.
   cu::expr<float> slopes(const cu::expr<float>& z, const cu::array<int>& labels) const {
@@ -37,10 +35,10 @@ struct network {
     const cu::array<float> dw2 = product(cu::transpose(h), dz);
     const auto through = cu::where(h > 0, product(dz, cu::transpose(w2)), 0);
     const auto [dh, db1] = cu::eval(through, cu::sum(through, {.axis = 0}));
-    w1 -= product(cu::transpose(x), dh);
-    b1 -= db1;
-    w2 -= dw2;
-    b2 -= cu::sum(dz, {.axis = 0});
+    w1 = w1 - product(cu::transpose(x), dh);
+    b1 = b1 - db1;
+    w2 = w2 - dw2;
+    b2 = b2 - cu::sum(dz, {.axis = 0});
   }
 };
 

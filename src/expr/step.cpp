@@ -81,10 +81,16 @@ const instruction* operation_on_halves(const step& work, const instruction& valu
   return std::ranges::all_of(wide.operands(), is_widened_half) ? &wide : nullptr;
 }
 
+bool step::is_broadcast(const step_operand& operand) const {
+  return std::ranges::count(std::span(operand.placed.strides.data(), rank), 0) > 0;
+}
+
+bool step::lies_in_order(const step_operand& operand) const {
+  return is_row_major(std::span(extents.data(), rank), operand.placed);
+}
+
 bool can_write_in_place(const step& work, const step_operand& written, const step_operand& other) {
-  const auto& strides = written.placed.strides;
-  const bool is_written_repeatedly =
-      !work.reduces() && std::count(strides.begin(), strides.begin() + work.rank, 0) > 0;
+  const bool is_written_repeatedly = !work.reduces() && work.is_broadcast(written);
   return !other.is_store() && !other.is_indexed() && other.type == written.type &&
          other.placed == written.placed && !is_written_repeatedly;
 }

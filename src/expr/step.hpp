@@ -81,6 +81,9 @@ struct step {
   std::int64_t row_count() const { return size(0, kept_axes); }
   std::int64_t row_length() const { return size(kept_axes, rank); }
   bool is_per_row(const step_operand& operand) const;
+  bool is_broadcast(const step_operand& operand) const;
+  /// Whether it is row-major over the step's axes.
+  bool lies_in_order(const step_operand& operand) const;
   /// All of its storage if it has no strides, since it may then be indexed.
   byte_range bytes_reached(const step_operand& operand) const;
   /// The axis along which the operand's elements are closest, or -1 if it moves along none.

@@ -55,6 +55,11 @@ class generator {
     return code;
   }
 
+  std::string form_alone() {
+    write_form();
+    return std::move(text_);
+  }
+
  private:
   /// Its template and its first operations, so that a profile shows which statement it is.
   std::string name() const {
@@ -73,6 +78,17 @@ class generator {
     if (is_staged() && os::environment_count("CUPRIC_PLAIN_COPIES", 0, 1) == 1)
       line("#define CUPRIC_PLAIN_COPIES");
     line("#include \"device/kernels/", kernel, ".cuh\"\n#include \"device/kernels/launch_order.cuh\"");
+    write_form();
+    line("namespace cupric::detail::kernels {\nextern \"C\" __global__ void __launch_bounds__(",
+         most_threads(), ") ", name(),
+         "(\n    const addressing<form> memory, const form::constants constants, const geometry<form::index> "
+         "grid",
+         is_staged() ? ", const staging<form> layout" : "", ") {\n  await_earlier_kernels();\n  ", kernel,
+         "(memory, constants, grid", is_staged() ? ", layout" : "", ");\n}\n}");
+    return std::move(text_);
+  }
+
+  void write_form() {
     if (!select([&](const instruction& value) { return has_half_shortcut(value); }).empty())
       line("#include \"device/kernels/half_results.cuh\"");
     if (!select([](const instruction& value) { return is_complex(value.type); }).empty()) {
@@ -95,13 +111,7 @@ class generator {
       write_pass(pass);
       passes.push_back(concat("pass", pass));
     }
-    line("  using passes = list<", join(passes, ", "), ">;\n};");
-    line("extern \"C\" __global__ void __launch_bounds__(", most_threads(), ") ", name(),
-         "(\n    const addressing<form> memory, const form::constants constants, const geometry<form::index> "
-         "grid",
-         is_staged() ? ", const staging<form> layout" : "", ") {\n  await_earlier_kernels();\n  ", kernel,
-         "(memory, constants, grid", is_staged() ? ", layout" : "", ");\n}\n}");
-    return std::move(text_);
+    line("  using passes = list<", join(passes, ", "), ">;\n};\n}");
   }
 
   std::string function_of(const instruction& value) const {
@@ -382,5 +392,9 @@ class generator {
 }  // namespace
 
 jit::program generate(const step& work, const variant& form) { return generator(work, form).program(); }
+
+std::string generate_form(const step& work, const variant& form) {
+  return generator(work, form).form_alone();
+}
 
 }  // namespace cupric::detail::gpu

@@ -58,14 +58,10 @@ bool is_stencil(const step& work) {
   });
 }
 
-bool lies_in_order(const step& work, const step_operand& operand) {
-  return is_row_major(std::span(work.extents.data(), work.rank), operand.placed);
-}
-
 /// Where rows are not whole packs, warps that went along each would write parts of sectors at both ends.
 bool suits_flat_walk(const step& work, const demands& needs) {
   const auto is_written_in_order = [&](const step_operand& operand) {
-    return !operand.is_store() || lies_in_order(work, operand);
+    return !operand.is_store() || work.lies_in_order(operand);
   };
   return !needs.gathers && !work.transposes() && !is_stencil(work) &&
          std::ranges::all_of(work.operands, is_written_in_order);
@@ -76,10 +72,8 @@ bool suits_flat_walk(const step& work, const demands& needs) {
 int flat_width(const step& work, const demands& needs) {
   const int width = needs.widest_element == 1 ? 1 : affordable_width(needs);
   const auto allows = [&](const step_operand& operand) {
-    if (!operand.data ||
-        std::count(operand.placed.strides.begin(), operand.placed.strides.begin() + work.rank, 0) > 0)
-      return true;
-    return lies_in_order(work, operand) && starts_a_pack(operand, width);
+    if (!operand.data || work.is_broadcast(operand)) return true;
+    return work.lies_in_order(operand) && starts_a_pack(operand, width);
   };
   return std::ranges::all_of(work.operands, allows) ? width : 1;
 }
@@ -265,6 +259,8 @@ bool gains_from_staging(const step& work, const demands& needs, const schedule& 
 
 schedule blank_schedule(const step& work) { return {.form = {.wide_index = needs_wide_index(work)}}; }
 
+schedule schedule_direct(const step& work) { return schedule_direct(work, demands_of(work)); }
+
 schedule schedule_step(const step& work, card_limits card) {
   const demands needs = demands_of(work);
   schedule direct = schedule_direct(work, needs);
@@ -291,7 +287,7 @@ kernels::access access_of(const step& work, const step_operand& operand, const v
   }
   if (form.tile != 0 && work.is_crosswise(operand)) return access::crosswise;
   const std::int64_t stride = operand.stride(form.pack_axis);
-  if (form.flat && stride == 1 && !lies_in_order(work, operand)) return access::strided;
+  if (form.flat && stride == 1 && !work.lies_in_order(operand)) return access::strided;
   return stride == 1 ? access::vector : stride == 0 ? access::uniform : access::strided;
 }
 

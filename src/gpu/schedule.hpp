@@ -95,6 +95,8 @@ struct card_limits {
 };
 
 schedule schedule_step(const step& work, card_limits card = {});
+/// The one that it would have without staging.
+schedule schedule_direct(const step& work);
 
 /// Shares each row among several blocks if there are too few rows to fill the device once.
 void split_to_fill(schedule& plan, std::int64_t resident_blocks);
