@@ -8,7 +8,7 @@
 namespace cupric {
 
 struct product_options {
-  /// Lets cuBLAS round float operands to 11 significant bits, for tensor cores.
+  /// Lets a GPU round float operands to 11 significant bits, for tensor cores.
   detail::flag tf32 = false;
 };
 

@@ -148,6 +148,18 @@ TEST_F(Large, MatricesAreReducedAlongEitherAxis) {
   EXPECT_TRUE(cu::array_equal(cu::eval(cu::max(x(ellipsis, newaxis), {.axis = 2})), x));
 }
 
+TEST_F(Large, OddRowsAreBroadcastOverOnEitherSideOfTheWideIndex) {
+  constexpr std::int64_t columns = 65'539;
+  const array<std::int16_t> across = cu::astype<std::int16_t>(cu::arange(columns) % 251);
+  for (const std::int64_t rows : {31'741, 31'743, 65'537}) {
+    const array<std::int16_t> down = cu::astype<std::int16_t>(cu::arange(rows)(S(), newaxis) % 127);
+    const array<std::int16_t> x = 3 * down + across;
+    EXPECT_TRUE(follows(x(-1), columns, [&](auto i) { return 3 * ((rows - 1) % 127) + i % 251; }));
+    EXPECT_TRUE(cu::array_equal(cu::sum(x, {.axis = 1, .keepdims = true}),
+                                3 * columns * cu::astype<std::int64_t>(down) + cu::sum(across)));
+  }
+}
+
 TEST_F(Large, AByteMatrixPastTwoToThe31IsTransposed) {
   constexpr std::int64_t rows = 50'001, columns = 60'003;
   const auto down = cu::arange(rows), across = cu::arange(columns);
