@@ -42,9 +42,25 @@ struct both {
   }
 };
 
+/// Finding the extreme first, and then its position, takes fewer instructions.
+template <class Extreme, class T, class Index, int Count>
+__device__ __forceinline__ auto first_extreme(const located<T, Index> (&values)[Count]) {
+  located<T, Index> first{values[0].best, limits<Index>::highest};
+#pragma unroll
+  for (int k = 1; k < Count; ++k) first.best = Extreme::combine(first.best, values[k].best);
+#pragma unroll
+  for (const auto& [best, position] : values) {
+    const bool comes_first = ((best == first.best) | is_nan(best)) & (position < first.position);
+    first.position = comes_first ? position : first.position;
+  }
+  return first;
+}
+
 /// Pairwise.
 template <class Reducer, int Count>
 __device__ __forceinline__ auto combine_all(typename Reducer::value (&values)[Count]) {
+  if constexpr (Count > 2 && requires { requires real_type<typename Reducer::extreme::value>; })
+    return first_extreme<typename Reducer::extreme>(values);
 #pragma unroll
   for (int gap = 1; gap < Count; gap *= 2) {
 #pragma unroll

@@ -68,6 +68,7 @@ struct located {
 /// number.
 template <class Extreme, class Index>
 struct position_of {
+  using extreme = Extreme;
   using value = located<typename Extreme::value, Index>;
   static CUPRIC_INLINE value identity() { return {Extreme::identity(), limits<Index>::highest}; }
   static CUPRIC_INLINE value combine(value a, value b) {
