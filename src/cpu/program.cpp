@@ -116,9 +116,8 @@ void program::find_streams() {
     most = facts_of(value.op()).cost;
     slowest = index;
   }
-  const shape extents(std::span(work.extents).first(work.rank));
   for (const step_operand& operand : work.operands) {
-    if (operand.data && is_row_major(extents, operand.placed)) streams.push_back(&operand);
+    if (operand.data && work.lies_in_order(operand)) streams.push_back(&operand);
   }
 }
 
