@@ -34,6 +34,15 @@ int argument_bytes_of(const node& value) {
 
 int total_bytes_of(const node& value) { return value.combines() ? total_bytes(value.how, value.type) : 0; }
 
+/// An expression that has been computed is indexed where its value lies. Copying that for each slice of a
+/// gather would be quadratic.
+const node& input_to_use(const node& user, int position) {
+  const node& input = user.input(position);
+  const bool lies_ready = position < user.indexed_inputs() && !user.is_sink() && input.is_computed() &&
+                          is_row_major(input.extents, input.input(0).placed);
+  return lies_ready ? input.input(0) : input;
+}
+
 /// Whether a group stays within 1 / `fraction` of the limits if it computes a node so many more times.
 bool has_room(const fusion::group& candidate, const node& value, int times = 1, int fraction = 1) {
   if (candidate.first_route < 0) return true;
@@ -170,7 +179,7 @@ void fusion::compute(int index, int use_index) {
   if (value.is >= node_kind::checked) owner.argument_bytes += bytes_per_address;
 
   for (int position = 0; position < value.arity; ++position) {
-    const node& input = value.input(position);
+    const node& input = input_to_use(value, position);
     int route_index = needed.route;
     if (position < value.indexed_inputs()) {
       route_index = add_route(needed.group, to_whole_node);

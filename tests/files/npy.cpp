@@ -150,6 +150,26 @@ TEST(Npy, CutsAnyShapeIntoPieces) {
   }
 }
 
+TEST(Npy, SavingAnExpressionIsLinearInItsSize) {
+  const python_folder folder;
+  constexpr std::int64_t rows = 6 << 10, size = rows << 10;
+  const array<float> a = reshape(astype<float>(arange(size) % 7), {rows, -1});
+  const auto expect_linear = [&](const auto& make) {
+    const profile_report report = profile([&] { save(folder / "x", make()); });
+    std::int64_t bytes = 0;
+    for (const profile_row& row : report.rows()) {
+      if (row.kind == activity::allocation) bytes += row.bytes;
+    }
+    EXPECT_LE(bytes, 4 * size * 4) << report;
+    EXPECT_TRUE(array_equal(load<float>(folder / "x"), make()));
+  };
+  expect_linear([&] { return roll(exp(a), 1); });
+  expect_linear([&] { return take(a + 1, arange(rows)(S({}, {}, -1)), {.axis = 0}); });
+  expect_linear([&] { return astype<float>(searchsorted(astype<float>(arange(size)) / 2, a)); });
+  expect_linear([&] { return reshape(transpose(a + 1), -1); });
+  expect_linear([&] { return cumulative_sum(a, {.axis = 0}) - max(a, {.axis = 0}); });
+}
+
 /// The most that the process has had in memory since the last call, over what it had then.
 std::int64_t growth_in_kib() {
   static std::int64_t before = 0;
