@@ -25,11 +25,21 @@ class input_file {
   int descriptor_;
 };
 
+struct draft_options {
+  /// Of a new file, less the umask.
+  unsigned permissions = 0666;
+  /// For a file that can be made again: whatever has its name is replaced, and the disk is not flushed.
+  bool disposable = false;
+};
+
 /// The next contents of a file, which stays as it was until `commit`. A link is followed, and the old
 /// file's permissions are kept. A pipe or a device cannot be replaced, and is written directly.
+///
+/// A draft has no name, so it goes with its process. Where the disk cannot do that it is a hidden file, which
+/// its writer keeps locked, and which a later draft in that folder deletes if the writer has died.
 class file_draft {
  public:
-  explicit file_draft(const std::string& path);
+  explicit file_draft(const std::string& path, draft_options options = {});
   ~file_draft();
   file_draft(const file_draft&) = delete;
   file_draft& operator=(const file_draft&) = delete;
@@ -38,7 +48,12 @@ class file_draft {
   void commit();
 
  private:
-  std::string target_, draft_;
+  bool open_unnamed(unsigned permissions);
+  void open_named(unsigned permissions);
+  bool link_as(const std::string& name) const;
+
+  bool flushes_;
+  std::string folder_, target_, draft_;
   int descriptor_ = -1;
 };
 

@@ -11,6 +11,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/files.hpp"
+
 namespace cupric::detail::os {
 namespace {
 
@@ -118,15 +120,12 @@ void merge_tree(const std::string& from, const std::string& to) {
   }
 }
 
-void replace_text(const std::string& path, const std::string& text) {
-  const std::string draft = path + ".new";
-  if (!(std::ofstream(draft) << text << std::flush)) {
-    const int code = errno;
-    unlink(draft.c_str());
-    fail(path, code);
-  }
-  flush_to_disk(draft);
-  if (rename(draft.c_str(), path.c_str()) != 0) fail(path);
+void replace_text(const std::string& path, const std::string& text) try {
+  file_draft file(path);
+  file.write(text);
+  file.commit();
+} catch (const std::system_error& failure) {
+  fail(path, failure.code().value());
 }
 
 void replace_link(const std::string& path, const std::string& target) {

@@ -1,12 +1,11 @@
 #include "jit/disk_cache.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <fstream>
-#include <random>
 #include <vector>
 
 #include "base/environment.hpp"
+#include "base/files.hpp"
 #include "base/log.hpp"
 #include "jit/digest.hpp"
 
@@ -20,7 +19,6 @@ constexpr std::string_view format_line = "cupric kernel 1\n";
 constexpr std::size_t header_size = format_line.size() + digest_length + 1;
 constexpr std::uint64_t largest_entry = 256 << 20;
 constexpr std::int64_t default_limit_kb = 512 << 10;
-constexpr auto abandoned_after = std::chrono::hours(1);
 
 std::string header(std::string_view key, std::string_view contents) {
   return concat(format_line, digest(concat(key, contents)), '\n');
@@ -99,28 +97,22 @@ bool disk_cache::store(std::string_view key, std::string_view contents) {
   }
   allowance_ -= size;
 
-  // A random name, because processes on several machines may share the folder and a process id.
-  std::random_device entropy;
-  const fs::path partial = folder_ / concat(key, '-', entropy(), '-', entropy(), ".partial");
-  std::error_code failed;
-  fs::create_directories(folder_, failed);
-  std::ofstream out(partial, std::ios::binary);
-  out << header(key, contents) << contents;
-  out.close();
-  if (out) fs::rename(partial, entry(key), failed);
-  if (out && !failed) return true;
-  log(topic::jit, "cannot write to ", folder_.string(), "; the kernel will be compiled again next time");
-  fs::remove(partial, failed);
-  return false;
+  try {
+    fs::create_directories(folder_);
+    os::file_draft file(entry(key), {.disposable = true});
+    file.write(header(key, contents));
+    file.write(contents);
+    file.commit();
+    return true;
+  } catch (const std::system_error&) {
+    log(topic::jit, "cannot write to ", folder_.string(), "; the kernel will be compiled again next time");
+    return false;
+  }
 }
 
 disk_cache::usage disk_cache::measure() const { return total(list(folder_, ".kernel")); }
 
 disk_cache::usage disk_cache::trim(std::uint64_t bytes) const {
-  std::error_code ignored;
-  for (const file& partial : list(folder_, ".partial")) {
-    if (fs::file_time_type::clock::now() - partial.used > abandoned_after) fs::remove(partial.path, ignored);
-  }
   std::vector<file> files = list(folder_, ".kernel");
   std::sort(files.begin(), files.end(), [](const file& a, const file& b) { return a.used < b.used; });
   usage left = total(files);

@@ -1,13 +1,13 @@
 // A profile as a table, and as a Chrome trace.
 #include <array>
-#include <cerrno>
 #include <charconv>
 #include <cstdio>
-#include <cstring>
-#include <fstream>
 #include <ostream>
 #include <set>
+#include <system_error>
+#include <utility>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/profile.hpp"
@@ -89,25 +89,25 @@ std::ostream& cupric::operator<<(std::ostream& out, const profile_report& report
                        " on the wall clock\n");
 }
 
-void cupric::profile_report::write_trace(const std::string& path) const {
+void cupric::profile_report::write_trace(const std::string& path) const try {
   using namespace detail;
-  std::ofstream file(path, std::ios::binary);
-  file << concat(R"({"otherData":{"events_left_out":)", events_left_out_, R"(},"traceEvents":[
+  os::file_draft file(path);
+  std::string text = concat(R"({"otherData":{"events_left_out":)", events_left_out_, R"(},"traceEvents":[
 {"ph":"M","name":"process_sort_index","pid":1,"args":{"sort_index":0}})");
   std::set<std::pair<int, int>> named_lanes;
   for (const trace_event& event : events_) {
     const profile_row& row = rows_[event.row];
     const int process = event.on_stream ? row.device.index() + 2 : 1;
-    if (named_lanes.emplace(process, event.lane).second) file << lane_names(process, event.lane);
-    file << concat(",\n", R"({"ph":"X","name":)", json_string(row.name), R"(,"cat":")",
+    if (named_lanes.emplace(process, event.lane).second) text += lane_names(process, event.lane);
+    if (text.size() > 1 << 20) file.write(std::exchange(text, {}));
+    text += concat(",\n", R"({"ph":"X","name":)", json_string(row.name), R"(,"cat":")",
                    name_of_activity(row.kind), R"(","pid":)", process, R"(,"tid":)", event.lane, R"(,"ts":)",
                    with_decimals(event.start_seconds * 1e6, 3), R"(,"dur":)",
                    with_decimals(event.seconds * 1e6, 3), R"(,"args":{"bytes":)", event.bytes, "}}");
   }
-  file << "\n]}\n";
-  file.close();
-  if (!file) {
-    throw error(concat("cannot write the trace to ", path, ": ", std::strerror(errno),
-                       "; name a file in a folder that you can write"));
-  }
+  file.write(text + "\n]}\n");
+  file.commit();
+} catch (const std::system_error& failure) {
+  throw error(detail::concat("cannot write the trace to ", path, ": ", failure.code().message(),
+                             "; name a file in a folder that you can write"));
 }

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "support/checks.hpp"
+#include "support/disks.hpp"
 
 namespace cupric::test {
 namespace {
@@ -254,7 +255,9 @@ TEST_F(KernelCache, IsSafeBetweenSixteenProcessesOfWhichSomeDie) {
     EXPECT_EQ(racer.status, index % 4 == 0 ? 128 + SIGXFSZ : 0) << racer.output;
   }
   const std::vector<fs::path> left = files();
-  EXPECT_EQ(std::ranges::count(left, ".partial", &fs::path::extension), 4);
+  if (has_unnamed_files(folder.path())) {
+    EXPECT_EQ(left.size(), 3U);
+  }
   EXPECT_EQ(std::ranges::count(left, ".kernel", &fs::path::extension), 3);
   EXPECT_TRUE(succeeds(run(), {"compiled 0 of 3"}));
 }
