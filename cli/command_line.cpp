@@ -13,8 +13,9 @@ constexpr const char* install_footer =
     R"(Parts: nvrtc (always), headers, nvjitlink, cublas, cufft, curand, cusparse, cusolver, cupti, all.
 
 To install offline, fill a folder on a machine that has a network and the same processor:
-  pip download --dest FOLDER 'cuda-toolkit[nvrtc,cudart,cccl,nvcc]==12.9.*'
-For CUDA 13 write crt in place of nvcc. Add any other part to the list by its name.)";
+  pip download --dest FOLDER \
+    'cuda-toolkit[nvrtc,cudart,cccl,nvcc,nvjitlink,cublas,cufft,curand,cusparse,cusolver]==12.9.*'
+For CUDA 13 write crt in place of nvcc. Libraries that the folder lacks are left out.)";
 
 class command_line {
  public:
@@ -74,11 +75,15 @@ class command_line {
     CLI::App& install = add(toolkit, "install", "Fetch NVIDIA's wheels into cupric's store", install_toolkit);
     CLI::Option* version = install.add_option(
         "VERSION", given_.subject, "13, 12.9 or 12.9.1; by default the newest that suits this machine");
-    install.add_option("--parts", given_.parts, "Comma-separated; by default nvrtc,headers")
+    install
+        .add_option("--parts", given_.parts,
+                    "Comma-separated; by default all that cupric uses, which is all but cupti")
         ->delimiter(',')
         ->allow_extra_args(false);
     install.add_option("--from", given_.wheel_folder, "A folder of wheels, to install offline");
-    install.add_flag("--if-needed", given_.if_needed, "Do nothing unless a card lacks only a toolkit")
+    install
+        .add_flag("--if-needed", given_.if_needed,
+                  "Do nothing unless a card lacks only a toolkit, and then take just nvrtc,headers")
         ->excludes(version);
     install.footer(install_footer);
 

@@ -144,7 +144,10 @@ int use_toolkit(const arguments& given, const reports& style) {
 }
 
 int install_toolkit(const arguments& given, const reports& style) {
-  const install_request request{version_of(given), given.parts, given.wheel_folder};
+  // A first run waits for --if-needed, so that stays small.
+  const install_request request{version_of(given),
+                                given.if_needed && given.parts.empty() ? compiler_parts() : given.parts,
+                                given.wheel_folder};
   const snapshot found = survey();
   if (given.if_needed && !lacks_only_a_toolkit(found)) {
     std::cout << style.installed(std::nullopt);

@@ -12,7 +12,9 @@ constexpr std::string_view use_jetpack =
 bool wheels_exist(const snapshot& found, int major) { return !found.jetson || major >= 13; }
 
 std::string install_command(const version_pattern& version, const strings& parts) {
-  return concat("`cupric toolkit install ", version, parts.empty() ? "" : " --parts ", join(parts, ","), '`');
+  const auto is_default = [](const std::string& name) { return contains(default_parts(), name); };
+  return concat("`cupric toolkit install ", version,
+                std::ranges::all_of(parts, is_default) ? "`" : " --parts all`");
 }
 
 std::string unpin(const toolkit_pin& pin) {

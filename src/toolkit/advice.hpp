@@ -11,6 +11,7 @@ struct diagnosis {
   std::string cure;
   /// The install that is the cure, if one is.
   std::optional<version_pattern> install = {};
+  /// The least that would do, which is all that `CUPRIC_INSTALL=auto` fetches. Empty for the compiler alone.
   strings parts = {};
 
   std::string line() const { return cause + "; " + cure; }

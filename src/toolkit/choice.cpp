@@ -90,7 +90,7 @@ merits merits_of(const found_toolkit& kit, const verdict& judged, std::size_t in
           -static_cast<int>(index)};
 }
 
-// This is what makes `cupric toolkit install --parts` a cure for a named toolkit that lacks a library.
+// This is what makes `cupric toolkit install` a cure for a named toolkit that lacks a library.
 bool completes(const found_toolkit& stored, const found_toolkit& other) {
   const auto has = [&](const auto& library) { return stored.libraries.contains(library.first); };
   return stored.in_store && stored.version == other.version &&

@@ -41,7 +41,7 @@ bool try_install(const snapshot& found, const diagnosis& lack) {
   std::string& failure = state().failed_installs[lack.cure];
   if (failure.empty()) {
     try {
-      install(this_machine(), found, {lack.install, lack.parts, {}});
+      install(this_machine(), found, {lack.install, lack.parts.empty() ? compiler_parts() : lack.parts, {}});
       return true;
     } catch (const toolkit_error& cause) {
       failure = concat(lack.cause, ", and CUPRIC_INSTALL=auto could not fetch it: ", cause.what());

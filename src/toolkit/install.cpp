@@ -83,6 +83,27 @@ std::string verify(const machine& host, snapshot found, const stored_toolkit& dr
   return target;
 }
 
+// A library's wheel has its part's name in its own.
+void drop_parts_without_wheels(strings& wanted, const std::string& folder) {
+  const std::string wheels = join(os::folder_entries(folder), " ");
+  const auto is_at_hand = [&](const std::string& name) {
+    return contains(compiler_parts(), name) || mentions(wheels, name);
+  };
+  strings left_out;
+  for (const std::string& name : wanted) {
+    if (!std::ranges::all_of(with_needed_parts({name}), is_at_hand)) left_out.push_back(name);
+  }
+  if (left_out.empty()) return;
+  warn(concat("leaving out ", join(left_out, ", "), ", for which ", folder,
+              " lacks wheels; `cupric toolkit install --help` shows how to fetch them"));
+  std::erase_if(wanted, [&](const std::string& name) { return contains(left_out, name); });
+}
+
+std::string describe_sizes(const strings& part_names) {
+  return concat("up to ", format_bytes(total_bytes(part_names, &part::download_size)), " to fetch and ",
+                format_bytes(total_bytes(part_names, &part::installed_size)), " on disk");
+}
+
 class installer {
  public:
   installer(const machine& host, const snapshot& found, const install_request& request)
@@ -91,11 +112,13 @@ class installer {
         request_(request),
         own_(host),
         version_(version_to_install(found, request)),
-        wanted_(with_needed_parts(request.parts.empty() ? strings{"headers"} : request.parts)) {
+        wanted_(with_needed_parts(request.parts.empty() ? default_parts() : request.parts)) {
     if (request.wheel_folder && !os::is_folder(*request.wheel_folder)) {
       throw toolkit_error(
           concat(*request.wheel_folder, " is not a folder; give --from the folder that holds the wheels"));
     }
+    if (request.wheel_folder && request.parts.empty())
+      drop_parts_without_wheels(wanted_, *request.wheel_folder);
   }
 
   install_outcome run() {
@@ -136,18 +159,22 @@ class installer {
         absent_parts(extends ? tested_toolkit_in(host_, old->contents) : std::nullopt, draft.parts);
     if (absent.empty()) return {*old, false};
 
-    require_room(absent, free, own_.folder());
-    warn(concat("installing CUDA ", draft.package_version, " (", join(absent, ", "), ") into ", own_.folder(),
-                ": up to ", format_bytes(total_bytes(absent, &part::download_size)), " to fetch and ",
-                format_bytes(total_bytes(absent, &part::installed_size)), " on disk, of ", format_bytes(free),
-                " free"));
+    // NVIDIA's wheels need each other without a bound on the version, so what is not named comes too new.
+    const strings fetched = with_needed_parts(absent);
+    require_room(fetched, free, own_.folder());
+    warn(concat("installing CUDA ", draft.package_version, " into ", own_.folder(), ": ",
+                describe_sizes(fetched), ", of ", format_bytes(free), " free"));
+    for (const std::string& name : fetched) warn(concat("  ", name, ": ", describe_sizes({name})));
     warn(
         "the toolkit is NVIDIA's, and using it means accepting NVIDIA's licence: "
         "https://docs.nvidia.com/cuda/eula/");
     draft.contents = own_.make_draft();
-    fetcher.unpack(draft.package_version, extras_for(absent, draft.version.major), draft.contents);
+    warn("step 1 of 3: fetching and unpacking");
+    fetcher.unpack(draft.package_version, extras_for(fetched, draft.version.major), draft.contents);
     if (extends) os::merge_tree(old->contents, draft.contents);
+    warn("step 2 of 3: verifying");
     warn(concat("verified by compiling a kernel for ", verify(host_, found_, draft)));
+    warn("step 3 of 3: flushing to the disk");
     own_.publish(draft);
     return {*installed(numbers), true};
   }
@@ -166,10 +193,10 @@ void require_room(const strings& part_names, std::uint64_t free, const std::stri
   const std::uint64_t needed =
       total_bytes(part_names, &part::download_size) + total_bytes(part_names, &part::installed_size);
   if (free >= needed) return;
-  throw toolkit_error(concat(
-      "installing ", join(part_names, ", "), " needs up to ", format_bytes(needed), ", but the disk of ",
-      folder, " has ", format_bytes(free),
-      " free; free some space, choose fewer --parts, or set CUPRIC_STORE_DIR to a folder on a larger disk"));
+  throw toolkit_error(concat("installing ", join(part_names, ", "), " needs up to ", format_bytes(needed),
+                             ", but the disk of ", folder, " has ", format_bytes(free),
+                             " free; free some space, take only the compiler with `--parts headers`, or set "
+                             "CUPRIC_STORE_DIR to a folder on a larger disk"));
 }
 
 install_outcome install(const machine& host, const snapshot& found, const install_request& request) {

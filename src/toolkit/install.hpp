@@ -8,7 +8,8 @@ namespace cupric::detail::toolkit {
 struct install_request {
   /// By default the newest that suits the machine.
   std::optional<version_pattern> version;
-  /// By default NVRTC and the headers. Parts that are already installed stay.
+  /// By default `default_parts()`, or those of them that `wheel_folder` holds. Parts that are already
+  /// installed stay.
   strings parts;
   /// Installs from these wheels, offline.
   std::optional<std::string> wheel_folder;

@@ -52,6 +52,15 @@ std::vector<int> windows_version(std::string_view rest) {
 std::span<const library_kind> library_kinds() { return library_table; }
 std::span<const part> parts() { return part_table; }
 
+strings default_parts() {
+  strings names = with_needed_parts({"all"});
+  // Only `CUPRIC_RAW` reaches it.
+  std::erase(names, "cupti");
+  return names;
+}
+
+strings compiler_parts() { return {"nvrtc", "headers"}; }
+
 const library_kind* find_library_kind(std::string_view name) {
   for (const library_kind& kind : library_table) {
     if (same_letters(kind.name, name)) return &kind;

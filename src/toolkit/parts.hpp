@@ -43,6 +43,10 @@ struct part {
 
 /// Each after those that it needs.
 std::span<const part> parts();
+/// All that cupric's own functions use.
+strings default_parts();
+/// NVRTC and the headers, which are enough for statements and users' kernels.
+strings compiler_parts();
 /// Adds NVRTC and all that the names need, in the table's order, and expands `all`. Throws on other names.
 strings with_needed_parts(const strings& names);
 /// The extras of NVIDIA's `cuda-toolkit` package that hold these parts.

@@ -55,12 +55,23 @@ class toolkit_install : public made_up_machine {
                     concat(folder("/base", "cuda_nvrtc"), "/lib/libnvrtc-builtins.so.", major, '.', minor));
     write(folder("/base", "cuda_runtime") + "/include/cuda_fp16.h");
     copy_stand_in("plain", concat(folder("/base", "cuda_runtime"), "/lib/libcudart.so.", major));
-    copy_stand_in("plain", folder("/curand", "curand") + "/lib/libcurand.so.10");
     pack({"stand-in-base", version, at(contents + "/base")});
-    pack({"stand-in-curand", version, at(contents + "/curand")});
-    pack({"cuda-toolkit", version, at("/nothing"), "nvrtc:stand-in-base==" + version,
-          "curand:stand-in-curand==" + version, "cupti:stand-in-cupti==" + version});
+    strings meta{"cuda-toolkit", version, at("/nothing"), "nvrtc:stand-in-base==" + version,
+                 "cupti:stand-in-cupti==" + version};
+    for (const std::string& part : libraries) {
+      for (const library_kind& kind : library_kinds()) {
+        if (kind.part != part) continue;
+        copy_stand_in("plain", concat(folder(('/' + part).c_str(), part.c_str()), "/lib/lib", kind.name,
+                                      ".so.", kind.suffix.at(major - 12)));
+      }
+      pack({"stand-in-" + part, version, at(concat(contents, '/', part))});
+      meta.push_back(concat(part, ":stand-in-", part, "==", version));
+    }
+    pack(meta);
   }
+
+  /// The parts that `publish` makes wheels of, besides the compiler's.
+  strings libraries{"curand"};
 
   // Every entry of the store's shelf, with drafts and contents as "*".
   std::string stored() const {
@@ -88,13 +99,15 @@ TEST_F(toolkit_install, a_login_node_installs_for_the_gpu_nodes_that_share_its_h
 
   host.variables.erase("PIP_FIND_LINKS");
   const outcome result = cupric({"toolkit", "install", "12.9", "--from", at(wheels)});
-  EXPECT_EQ(result.out, concat("CUDA 12.9.1 (nvrtc, headers) is now installed at ", shelf, "/12.9\n"));
-  EXPECT_TRUE(says(result.errors, {"MiB to fetch", "licence", "stand_in_base", "verified by compiling"}));
+  EXPECT_EQ(result.out,
+            concat("CUDA 12.9.1 (nvrtc, headers, curand) is now installed at ", shelf, "/12.9\n"));
+  EXPECT_TRUE(says(result.errors, {"MiB to fetch", "licence", "stand_in_base", "verified by compiling",
+                                   "leaving out nvjitlink, cublas, cufft, cusparse, cusolver"}));
   add_card("6 1 GTX 1080");
   EXPECT_EQ(program({"card:0"}).all(), "compiled for sm_61 with 12090\n");
 
   os::remove_tree(at("/tools"));
-  EXPECT_TRUE(says(cupric({"toolkit", "install", "12.9"}).out, {"already installed"}));
+  EXPECT_TRUE(says(cupric({"toolkit", "install", "12.9", "--parts", "curand"}).out, {"already installed"}));
   EXPECT_EQ(cupric({"toolkit", "install", "--if-needed"}).all(), "");
 }
 
@@ -103,18 +116,18 @@ TEST_F(toolkit_install, the_default_is_the_newest_that_suits) {
   publish(13, 0);
   publish(13, 7);
   add_card();
-  EXPECT_TRUE(says(cupric({"toolkit", "install", "--if-needed"}).out, {"CUDA 13.7.1"}));
+  EXPECT_TRUE(says(cupric({"toolkit", "install", "--if-needed"}).out, {"CUDA 13.7.1 (nvrtc, headers)"}));
   write(system_libraries + "/driver.txt", "13000 0\n7 0 V100");
-  EXPECT_TRUE(
-      says(cupric({"toolkit", "install", "--json"}).out, {R"("version": "12.9")", R"("changed": true)"}));
+  EXPECT_TRUE(says(cupric({"toolkit", "install", "--json", "--parts", "headers"}).out,
+                   {R"("version": "12.9")", R"("changed": true)"}));
   expect_refusal({"12.7"}, {"there is no toolkit 12.7", "12.9, 13.0, 13.7"});
 }
 
 TEST_F(toolkit_install, a_program_fetches_what_it_lacks_only_when_allowed) {
   publish(13, 0);
   add_card();
-  EXPECT_TRUE(says(program({"card:0", "library:curand"}).out,
-                   {"run `cupric toolkit install 13`", "install 13 --parts headers,curand`"}));
+  EXPECT_TRUE(says(program({"card:0", "library:cupti"}).out,
+                   {"run `cupric toolkit install 13`", "install 13 --parts all`"}));
   set("CUPRIC_INSTALL", "yes");
   EXPECT_TRUE(says(program({"card:0"}).out, {"CUPRIC_INSTALL is \"yes\"", "auto or never"}));
   EXPECT_EQ(stored(), "");
@@ -127,19 +140,42 @@ TEST_F(toolkit_install, a_program_fetches_what_it_lacks_only_when_allowed) {
   EXPECT_EQ(twice.errors.find("installing"), twice.errors.rfind("installing"));
 }
 
-TEST_F(toolkit_install, the_printed_command_cures_a_named_toolkit_that_lacks_a_library) {
-  publish(12, 9);
-  add_card();
+class complete_install : public toolkit_install {
+ protected:
+  void SetUp() override {
+    if (os::free_bytes(at("")) < std::uint64_t{5} << 30) GTEST_SKIP() << "needs 5 GiB of free disk";
+    libraries = {"nvjitlink", "cublas", "cufft", "curand", "cusparse", "cusolver"};
+    publish(12, 9);
+    add_card();
+  }
+};
+
+TEST_F(complete_install, is_the_default_and_cures_a_named_toolkit_that_lacks_a_library) {
   add_nvrtc("/kit/lib64", 12, 9);
   set("CUDA_HOME", at("/kit"));
-  EXPECT_TRUE(says(program({"library:curand"}).out, {"`cupric toolkit install 12.9 --parts curand`"}));
-  EXPECT_EQ(cupric({"toolkit", "install", "12.9", "--parts", "curand"}).status, 0);
+  EXPECT_TRUE(says(program({"library:curand"}).out, {"`cupric toolkit install 12.9`"}));
+  const outcome result = cupric({"toolkit", "install", "12.9"});
+  EXPECT_TRUE(says(result.out, {"(nvrtc, headers, nvjitlink, cublas, cufft, curand, cusparse, cusolver)"}));
+  EXPECT_TRUE(says(result.errors, {"cublas: up to 560.00 MiB to fetch", "stand_in_cufft", "step 3 of 3"}));
   EXPECT_EQ(program({"library:curand"}).all(), shelf + "/12.9/nvidia/curand/lib/libcurand.so.10\n");
+}
+
+TEST_F(complete_install, adds_to_a_store_of_the_first_release) {
+  write(store_folder + "/format", "cupric-store 1\n");
+  const std::string contents = shelf + "/.contents-123";
+  os::make_folders(at(contents));
+  os::merge_tree(at("/contents/12.9.1/base"), at(contents));
+  write(contents + "/manifest", "12.9.1\nnvrtc,headers\n");
+  link(shelf + "/12.9", ".contents-123");
+  EXPECT_EQ(program({"card:0"}).all(), "compiled for sm_90 with 12090\n");
+  EXPECT_TRUE(says(cupric({"toolkit", "install", "12.9"}).out, {"cusolver) is now installed"}));
+  EXPECT_EQ(program({"library:cusolver"}).all(), shelf + "/12.9/nvidia/cusolver/lib/libcusolver.so.11\n");
+  EXPECT_EQ(stored(), "* 12.9");
 }
 
 TEST_F(toolkit_install, a_killed_install_changes_nothing_and_the_next_one_tidies_up) {
   publish(12, 9);
-  ASSERT_EQ(cupric({"toolkit", "install", "12.9"}).status, 0);
+  ASSERT_EQ(cupric({"toolkit", "install", "12.9", "--parts", "headers"}).status, 0);
   const std::string before = cupric({"toolkit", "list"}).all();
   // The worst moment: every file is unpacked, but nothing is verified or published.
   set_pip(concat(as_typed(PYTHON), " -m pip \"$@\"; kill -9 $PPID; exit"));
@@ -157,7 +193,7 @@ TEST_F(toolkit_install, a_killed_install_changes_nothing_and_the_next_one_tidies
 
 TEST_F(toolkit_install, installing_again_repairs_a_damaged_toolkit) {
   publish(13, 0);
-  ASSERT_EQ(cupric({"toolkit", "install", "13.0"}).status, 0);
+  ASSERT_EQ(cupric({"toolkit", "install", "13.0", "--parts", "headers"}).status, 0);
   write(shelf + "/13.0/nvidia/cu13/lib/libnvrtc.so.13", "truncated");
   EXPECT_TRUE(says(program({"capability:90"}).out, {"does not load", "cupric toolkit install 13"}));
   set("CUPRIC_INSTALL", "auto");
@@ -171,7 +207,7 @@ TEST_F(toolkit_install, concurrent_installs_fetch_once) {
     std::vector<std::jthread> jobs;
     jobs.reserve(results.size());
     for (outcome& result : results)
-      jobs.emplace_back([&] { result = cupric({"toolkit", "install", "13.0"}); });
+      jobs.emplace_back([&] { result = cupric({"toolkit", "install", "13.0", "--parts", "headers"}); });
   }
   int fetched = 0;
   for (const outcome& result : results) {
@@ -184,7 +220,7 @@ TEST_F(toolkit_install, concurrent_installs_fetch_once) {
 
 TEST_F(toolkit_install, a_toolkit_that_does_not_compile_is_not_installed) {
   publish(13, 0, "plain");
-  expect_refusal({"13"}, {"fetched but not installed", "failed to open the builtins"});
+  expect_refusal({"13", "--parts", "headers"}, {"fetched but not installed", "failed to open the builtins"});
 }
 
 TEST_F(toolkit_install, each_obstacle_has_its_own_message) {
@@ -234,7 +270,7 @@ TEST_F(toolkit_install, room_is_needed_for_the_wheels_and_their_contents) {
 TEST_F(toolkit_install, remove_touches_only_the_store) {
   publish(12, 9);
   add_nvrtc("/usr/local/cuda/lib64", 13, 0);
-  ASSERT_EQ(cupric({"toolkit", "install", "12.9"}).status, 0);
+  ASSERT_EQ(cupric({"toolkit", "install", "12.9", "--parts", "headers"}).status, 0);
   link(shelf + "/13.0", at("/usr/local/cuda"));
   link(shelf + "/12.9/outside", at("/usr/local/cuda"));
   EXPECT_TRUE(says(cupric({"toolkit", "remove", "13.0"}).errors, {"not in cupric's store", "holds 12.9"}));
