@@ -5,8 +5,16 @@
 // For compute-sanitizer's initcheck, which misses the copy engine's writes and reports a chunk's spare bytes.
 #ifdef CUPRIC_PLAIN_COPIES
 #define CUPRIC_COPYING_ARCH 0
-#else
+#elif !defined(CUPRIC_COPYING_ARCH)
 #define CUPRIC_COPYING_ARCH __CUDA_ARCH__
+#endif
+
+// On sm_120 a copy to `shared::cluster` is a system call, which reserves gigabytes. `shared::cta` takes
+// PTX 8.6, which every compiler for sm_100 has.
+#if __CUDA_ARCH__ >= 1000
+#define CUPRIC_BULK_DESTINATION "shared::cta"
+#else
+#define CUPRIC_BULK_DESTINATION "shared::cluster"
 #endif
 
 namespace cupric::detail::kernels {
@@ -66,7 +74,8 @@ struct bulk_copies {
   static __device__ __forceinline__ void begin_fetching(int to, const char* from, int bytes) {
     asm volatile(
         "mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%3], %2;\n"
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(to),
+        "cp.async.bulk." CUPRIC_BULK_DESTINATION
+        ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(to),
         "l"(from), "r"(bytes), "r"(barrier())
         : "memory");
   }

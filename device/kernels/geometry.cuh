@@ -15,7 +15,7 @@ struct divisor {
 
 template <class Index>
 struct geometry {
-  /// In a row that several blocks share: each one's results, and for a reduction how many have finished.
+  /// In a row that several blocks share: each one's results, and a count of finished blocks or of tickets.
   void* partials;
   unsigned* arrivals;
   /// A map's axes but the last, or a reduction's kept axes, as one.

@@ -3,7 +3,7 @@
 // Blocks form groups, groups form larger groups, and so on. Every block posts its total, and the last of a
 // group posts the group's. A block's prefix is then at most one group's worth of totals from each level. No
 // total waits for a prefix, so there is no chain from block to block, and which totals are combined does not
-// depend on timing. A block waits only for those with lower numbers, which cards start first.
+// depend on timing. A block waits only for those with lower tickets, which are running.
 #pragma once
 
 #include "device/kernels/combining.cuh"

@@ -7,6 +7,7 @@
 
 #include "device/kernels/scanning.cuh"
 #include "device/kernels/sort_pass.cuh"
+#include "device/kernels/tile_ticket.cuh"
 #include "device/math/order.cuh"
 
 namespace cupric::detail::kernels {
@@ -131,14 +132,15 @@ struct radix_tile : radix<Form> {
     offset warp_totals[warps];
   };
 
-  __device__ __forceinline__ radix_tile(const sort_pass& work, shared_memory& shared)
-      : work(work), shared(shared) {}
+  __device__ __forceinline__ radix_tile(const sort_pass& work, shared_memory& shared, unsigned ticket)
+      : work(work), shared(shared), ticket(ticket) {}
 
   const sort_pass& work;
   shared_memory& shared;
+  const unsigned ticket;
   const typename radix<Form>::code code{work.descending};
   const int lane = threadIdx.x % warp_size, warp = threadIdx.x / warp_size;
-  const unsigned row = blockIdx.x / work.tiles, tile = blockIdx.x % work.tiles;
+  const unsigned row = ticket / work.tiles, tile = ticket % work.tiles;
   const long long row_start = row * work.length;
   const int count = min(work.length - 1LL * tile * size, 1LL * size);
   const int first = warp * warp_size * items + lane;
@@ -235,7 +237,7 @@ struct radix_tile : radix<Form> {
     const int digit = threadIdx.x;
     const bool has_digit = threads == digit_count || digit < digit_count;
     volatile offset* status = static_cast<offset*>(work.for_tiles) +
-                              (1LL * work.number * gridDim.x + blockIdx.x - tile) * digit_count + digit;
+                              (1LL * work.number * gridDim.x + ticket - tile) * digit_count + digit;
     unsigned counts[warps], own = 0;
 #pragma unroll
     for (int other = 0; other < warps; ++other)
@@ -267,10 +269,27 @@ struct radix_tile : radix<Form> {
   }
 };
 
+/// Tickets stay close to block numbers. So while blocks wait for theirs, they bring each other's keys into
+/// L2.
+template <class Form>
+__device__ __forceinline__ void prefetch_keys(const sort_pass& work) {
+  using bits = typename Form::bits;
+  constexpr int size = radix_tile<Form>::size, per_sector = 32 / sizeof(bits);
+  const long long first = 1LL * (blockIdx.x % work.tiles) * size;
+  const bits* keys = static_cast<const bits*>(work.keys) + blockIdx.x / work.tiles * work.length + first;
+  const int count = min(work.length - first, 1LL * size);
+#pragma unroll
+  for (int start = 0; start < size; start += Form::threads * per_sector) {
+    const int at = start + threadIdx.x * per_sector;
+    if (at < count) asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(keys + at)));
+  }
+}
+
 template <class Form>
 __device__ __forceinline__ void radix_sort(const sort_pass& work) {
   __shared__ typename radix_tile<Form>::shared_memory shared;
-  radix_tile<Form> tile(work, shared);
+  prefetch_keys<Form>(work);
+  radix_tile<Form> tile(work, shared, take_tile_ticket(work.tickets));
   const bool has_special = radix<Form>::code::is_float && tile.totals.has_special != 0;
   tile.load();
   has_special ? tile.template run<radix<Form>::code::is_float>() : tile.template run<false>();

@@ -5,6 +5,7 @@
 
 #include "device/kernels/reduce_columns.cuh"
 #include "device/kernels/scanning.cuh"
+#include "device/kernels/tile_ticket.cuh"
 
 namespace cupric::detail::kernels {
 
@@ -44,11 +45,12 @@ __device__ __forceinline__ void scan_columns(const addressing<Form>& memory,
   using value = typename reducer::value;
   constexpr int width = Form::width, unroll = Form::unroll;
 
-  // Neighbours in the grid are neighbours in memory, and those that a block waits for started long before it.
+  // Neighbouring tiles are neighbours in memory, and those that a block waits for started long before it.
+  const unsigned tile = grid.splits.value > 1 ? take_tile_ticket(grid.arrivals) : blockIdx.x;
   const int blocks_across = divide(static_cast<index>(gridDim.x), grid.splits), y = threadIdx.y;
-  const index split = blockIdx.x / blocks_across;
+  const index split = tile / blocks_across;
   const index first_row =
-      ((index(blockIdx.x) - split * blocks_across) * int(blockDim.x) + int(threadIdx.x)) * width;
+      ((index(tile) - split * blocks_across) * int(blockDim.x) + int(threadIdx.x)) * width;
   const index first = (split * static_cast<int>(blockDim.y) + y) * unroll;
   const bool is_live = first_row < grid.rows;
   const position<Form> start = position<Form>().template with<0, Form::kept_axes>(memory, first_row);

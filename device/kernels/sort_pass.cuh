@@ -27,6 +27,7 @@ struct sort_pass {
   /// Zeroed scratch memory.
   void* for_rows = nullptr;
   void* for_tiles = nullptr;
+  unsigned* tickets = nullptr;
   long long rows = 0, length = 0;
   /// Of one row.
   int tiles = 0;

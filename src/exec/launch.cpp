@@ -140,6 +140,10 @@ void check_launch(kernel_description& kernel, device place, const launch_config&
            "; let each thread loop over more");
   }
   if (!config.cooperative) return;
+  if (place.is_gpu() && !gpu_context::of(place).has_cooperative_launch()) {
+    refuse(kernel, place, "cooperative blocks: Maxwell cards, and Pascal under MPS, have no such launch; ",
+           "split the kernel where it calls sync_grid");
+  }
   const std::int64_t most = place.is_gpu()
                                 ? resident_blocks(kernel, place, config)
                                 : cpu::most_cooperative_blocks(static_cast<int>(volume(config.threads)));

@@ -4,7 +4,9 @@
 #include <map>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
+#include "cupric/detail/statistics.hpp"
 #include "gpu/arguments.hpp"
 #include "gpu/generator.hpp"
 #include "gpu/kernel_key.hpp"
@@ -45,7 +47,12 @@ struct new_kernels {
   std::vector<jit::program> programs;
 };
 
-card_limits limits_of(const gpu_context& gpu) { return {gpu.most_shared_bytes(), gpu.multiprocessors()}; }
+bool allows_cooperative_launch = true;
+
+card_limits limits_of(const gpu_context& gpu) {
+  return {gpu.most_shared_bytes(), gpu.multiprocessors(),
+          allows_cooperative_launch && gpu.has_cooperative_launch()};
+}
 
 generated_kernel& kernel_for(gpu_context& gpu, const step& work, const variant& form,
                              std::span<const step> follow) {
@@ -87,8 +94,10 @@ void run(const step& work, std::span<const step> follow) {
   const std::int64_t partial_bytes = plan.splits > 1 ? plan.rows * plan.splits * plan.partial_bytes : 0;
   buffer partials(work.place, partial_bytes + plan.mailbox_bytes);
   plan.mailbox_bytes > 0 ? allocate_zeros(partials, on) : partials.allocate();
+  const bool takes_tickets =
+      plan.form.pipelined || (plan.form.kind == kernel_template::scan_columns && plan.splits > 1);
   kernel_arguments arguments(work, plan, partials.data(),
-                             partial_bytes > 0 || plan.form.pipelined ? on.arrival_counters() : nullptr);
+                             partial_bytes > 0 || takes_tickets ? on.arrival_counters() : nullptr);
   for (const step_operand& operand : work.operands) {
     if (!operand.data) continue;
     // On streams that the user chose, work on different slices of an array is meant to overlap.
@@ -110,12 +119,20 @@ void verify(const step& work, std::span<const step> follow) {
   if (compiler == nullptr) return;
   static auto& verified = *new std::unordered_set<std::string>;
   const int shared_bytes = toolkit::shared_bytes_per_block(compiler->capability);
-  // Large and small cards of one architecture take long rows differently.
-  for (const int multiprocessors : {INT_MAX, 1}) {
-    const new_kernels needed(work, follow, {shared_bytes, multiprocessors}, verified);
+  const auto verify_for = [&](card_limits card) {
+    const new_kernels needed(work, follow, card, verified);
     jit::build_together(*compiler, needed.programs);
     verified.insert(needed.keys.begin(), needed.keys.end());
-  }
+  };
+  // Large and small cards of one architecture take long rows differently.
+  for (const int multiprocessors : {INT_MAX, 1})
+    verify_for({shared_bytes, multiprocessors, allows_cooperative_launch});
+  // Maxwell has no cooperative launch, and neither has Pascal under MPS.
+  if (compiler->capability.major < 7) verify_for({shared_bytes, INT_MAX, false});
 }
 
 }  // namespace cupric::detail::gpu
+
+bool cupric::detail::allow_cooperative_launch(bool allowed) {
+  return std::exchange(gpu::allows_cooperative_launch, allowed);
+}

@@ -131,7 +131,7 @@ unsigned registers_for_carrying(const step& work) {
   return inputs;
 }
 
-void schedule_rows(const step& work, const demands& needs, schedule& plan) {
+void schedule_rows(const step& work, const demands& needs, card_limits card, schedule& plan) {
   variant& form = plan.form;
   form.kind = kernel_template::reduce_rows;
   form.pack_axis = work.rank - 1;
@@ -159,7 +159,8 @@ void schedule_rows(const step& work, const demands& needs, schedule& plan) {
     unroll = std::min(unroll, power_of_two_within((2 * plan.length / form.width - 1) / 4, 2, 32));
     form.resident = plan.length <= std::int64_t{largest_block} * unroll * form.width;
     if (form.resident) form.unroll = unroll;
-    if (!form.resident && plan.length >= least_shared_row) return schedule_teams(work, needs, plan);
+    if (!form.resident && plan.length >= least_shared_row && card.cooperative_launch)
+      return schedule_teams(work, needs, plan);
   }
   if (form.resident && work.passes > 1) choose_carried(work, registers_for_carrying(work), form);
   const int per_thread = form.width * form.unroll;
@@ -211,7 +212,7 @@ bool counts_whole_packs(const step& work, const step_operand& counter, const var
   return std::any_of(work.code.begin(), work.code.end(), shares_blocks);
 }
 
-schedule schedule_direct(const step& work, const demands& needs) {
+schedule schedule_direct(const step& work, const demands& needs, card_limits card) {
   schedule plan = blank_schedule(work);
   if (!work.reduces()) {
     work.sink >= 0 ? schedule_sink(work, needs, plan) : schedule_map(work, needs, plan);
@@ -222,7 +223,7 @@ schedule schedule_direct(const step& work, const demands& needs) {
   if (work.scan >= 0) {
     schedule_scan(work, needs, plan);
   } else if (work.kept_axes == 0 || work.rows_are_contiguous()) {
-    schedule_rows(work, needs, plan);
+    schedule_rows(work, needs, card, plan);
   } else {
     schedule_columns(work, needs, plan);
   }
@@ -259,11 +260,11 @@ bool gains_from_staging(const step& work, const demands& needs, const schedule& 
 
 schedule blank_schedule(const step& work) { return {.form = {.wide_index = needs_wide_index(work)}}; }
 
-schedule schedule_direct(const step& work) { return schedule_direct(work, demands_of(work)); }
+schedule schedule_direct(const step& work) { return schedule_direct(work, demands_of(work), {}); }
 
 schedule schedule_step(const step& work, card_limits card) {
   const demands needs = demands_of(work);
-  schedule direct = schedule_direct(work, needs);
+  schedule direct = schedule_direct(work, needs, card);
   if (!gains_from_staging(work, needs, direct)) return direct;
   return schedule_staged(work, needs, card, direct.form.cooperative).value_or(direct);
 }

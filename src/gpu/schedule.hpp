@@ -92,6 +92,8 @@ struct card_limits {
   /// For one block.
   int shared_bytes = most_shared_bytes;
   int multiprocessors = INT_MAX;
+  /// Without it one block takes each row, and reads it again in each pass.
+  bool cooperative_launch = true;
 };
 
 schedule schedule_step(const step& work, card_limits card = {});

@@ -114,7 +114,7 @@ class sorter {
         spare_keys_(gpu_.place(), passes_ > 1 ? bytes_for(byte_size(job.type)) : 0),
         other_keys_(gpu_.place(), passes_ > 2 && !job.sorted ? bytes_for(byte_size(job.type)) : 0),
         spare_positions_(gpu_.place(), passes_ > 1 && job.order ? bytes_for(form_.offset_bytes()) : 0),
-        bookkeeping_(gpu_.place(), bytes_for_rows() + bytes_for_tiles()) {}
+        bookkeeping_(gpu_.place(), bytes_for_tickets() + bytes_for_rows() + bytes_for_tiles()) {}
 
   void run() {
     for (buffer* spare : {&spare_keys_, &other_keys_, &spare_positions_}) spare->allocate();
@@ -124,9 +124,11 @@ class sorter {
                                                   &other_keys_, &spare_positions_}) {
       if (written && written->data()) written->will_use(on_, true);
     }
+    std::byte* const for_rows = bookkeeping_.data() + bytes_for_tickets();
     kernels::sort_pass pass{.keys = job_.first_key(),
-                            .for_rows = bookkeeping_.data(),
-                            .for_tiles = bookkeeping_.data() + bytes_for_rows(),
+                            .for_rows = for_rows,
+                            .for_tiles = for_rows + bytes_for_rows(),
+                            .tickets = reinterpret_cast<unsigned*>(bookkeeping_.data()),
                             .rows = job_.rows,
                             .length = job_.length,
                             .tiles = static_cast<int>(tiles_),
@@ -149,6 +151,8 @@ class sorter {
  private:
   std::size_t bytes_for(int each) const { return static_cast<std::size_t>(job_.rows * job_.length) * each; }
 
+  /// A cache line to itself, since every block writes it.
+  std::size_t bytes_for_tickets() const { return form_.kind == sort_template::radix_sort ? 128 : 0; }
   // device/kernels/ has the layouts.
   std::size_t bytes_for_rows() const {
     const int each = form_.kind == sort_template::radix_sort

@@ -107,6 +107,9 @@ std::vector<std::string> options_for(const toolkit::compiler& compiler, const pr
   if (compiler.version >= 12090) options.emplace_back("--no-cache");
   // Our own kernels use nothing that this leaves out, and compile sooner.
   if (!code.is_users && compiler.version >= 12040) options.emplace_back("--minimal");
+  // Such PTX can name only `shared::cluster` in a bulk copy, which sm_120 turns into a system call.
+  if (compiler.target == "compute_90" && compiler.capability.major >= 10)
+    options.emplace_back("-DCUPRIC_COPYING_ARCH=800");
   if (!code.is_users) return options;
   options.emplace_back("--generate-line-info");
   options.emplace_back("--device-as-default-execution-space");

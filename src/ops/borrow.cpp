@@ -88,10 +88,6 @@ void loan::lend_on(detail::stream& on) {
 void loan::lend_to_host() {
   refuse_in_capture("lending memory to the host");
   if (array_->size == 0) return;
-  if (array_->place->is_gpu() && array_->place->attribute(cuda::attribute_concurrent_managed_access) == 0) {
-    // Under Windows and on Jetson, the host may touch managed memory only while no kernel runs at all.
-    synchronize();
-  }
   array_->data->will_use_on_host(writes_, bytes_reached(*array_));
 }
 

@@ -7,6 +7,7 @@
 #include "cupric/borrow.hpp"
 #include "cupric/error.hpp"
 #include "expr/graph.hpp"
+#include "ops/checks.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/gpu_context.hpp"
 #include "runtime/pointers.hpp"
@@ -69,6 +70,14 @@ device checked_place(const std::byte* first, const pointer_facts& facts, std::op
 
 }  // namespace
 
+void check_alignment(const void* first, dtype type, device place) {
+  // A GPU loads a complex number whole, where C++ aligns only its parts.
+  const int alignment = place.is_gpu() && is_complex(type) ? byte_size(type) : alignment_of(type);
+  if (reinterpret_cast<std::uintptr_t>(first) % alignment == 0) return;
+  throw error(concat(address_text(first), " is not aligned to the ", alignment, " bytes that ", type,
+                     " needs on ", place, "; copy the elements to aligned memory"));
+}
+
 handle wrap_memory(dtype type, const void* first, const shape& extents, pointer_options& options) {
   const library_lock lock;
   std::int64_t elements = 0;
@@ -81,10 +90,6 @@ handle wrap_memory(dtype type, const void* first, const shape& extents, pointer_
   if (first == nullptr)
     throw error(
         concat("a null pointer cannot hold shape ", extents, "; check that its allocation succeeded"));
-  if (reinterpret_cast<std::uintptr_t>(first) % alignment_of(type) != 0) {
-    throw error(concat(address_text(first), " is not aligned to the ", alignment_of(type), " bytes that ",
-                       type, " needs; copy the elements to aligned memory"));
-  }
   const std::size_t bytes = graph::storage_for(type, elements, device::cpu())->bytes();
   std::byte* const lowest =
       static_cast<std::byte*>(const_cast<void*>(first)) - placed.offset * byte_size(type);
@@ -92,6 +97,10 @@ handle wrap_memory(dtype type, const void* first, const shape& extents, pointer_
   if (!options.device && current_device().is_gpu()) gpu_context::of(current_device());
   const pointer_facts facts = facts_about_address(first);
   const device place = checked_place(static_cast<const std::byte*>(first), facts, options.device);
+  check_alignment(first, type, place);
+  // The host may have to wait for the GPU that manages it, even if no array is on that.
+  if (place.is_cpu() && facts.kind == memory_kind::managed)
+    gpu_context::of(device::gpu(std::max(facts.gpu, 0)));
   const bool is_inside =
       !facts.is_known || (ask_driver_about(lowest).is_known && ask_driver_about(lowest + bytes - 1).is_known);
   if (place.is_gpu() && !is_inside) {

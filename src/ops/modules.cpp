@@ -6,6 +6,7 @@
 #include "exec/launch.hpp"
 #include "expr/graph.hpp"
 #include "jit/external_module.hpp"
+#include "ops/checks.hpp"
 
 namespace cupric::detail {
 
@@ -26,6 +27,7 @@ handle find_module_variable(jit::external_module& from, const std::string& name,
     throw shape_error(concat("variable ", name, " has ", memory.size(),
                              " bytes, which is no whole number of ", type, "; name its own element type"));
   }
+  check_alignment(memory.data(), type, place);
   const shape extents = memory.size() / byte_size(type);
   return graph::stored(std::make_shared<storage>(place, memory.size(), memory.data()), type, extents,
                        row_major(extents));

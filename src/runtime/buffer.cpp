@@ -8,6 +8,7 @@
 #include "runtime/gpu_context.hpp"
 #include "runtime/host_pool.hpp"
 #include "runtime/pinned_pool.hpp"
+#include "runtime/pointers.hpp"
 #include "runtime/profiler.hpp"
 
 namespace cupric::detail {
@@ -130,6 +131,7 @@ void buffer::wait_for_streams(bool writes, byte_range part) const {
     earlier = block_.pending.conflicts(writes, part);
   }
   for (const stream_mark& mark : earlier) mark.wait_on_host();
+  if (kind() == memory_kind::managed) wait_for_host_access_to_managed();
   if (!earlier.empty()) report_faults();
 }
 

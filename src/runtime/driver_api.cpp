@@ -23,7 +23,8 @@ void load(Signature*& function, const char* name) {
 
 /// The statuses with which the driver reports, on any later call, that a kernel died.
 bool is_kernel_fault(int status) {
-  return status == 700 || status == 702 || status == 710 || (status >= 714 && status <= 719);
+  return status == 226 || status == 700 || status == 702 || status == 710 ||
+         (status >= 714 && status <= 719) || status == 721;
 }
 
 bool is_ready(int status, const char* call) {

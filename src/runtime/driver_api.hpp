@@ -37,6 +37,7 @@ inline constexpr int error_capture_invalidated = 901;
 inline constexpr int attribute_multiprocessor_count = 16;
 inline constexpr int attribute_threads_per_multiprocessor = 39;
 inline constexpr int attribute_concurrent_managed_access = 89;
+inline constexpr int attribute_cooperative_launch = 95;
 inline constexpr int attribute_most_shared_bytes = 97;
 inline constexpr int attribute_memory_pools_supported = 115;
 inline constexpr int function_most_threads = 0;
@@ -96,6 +97,7 @@ struct launch_settings {
   X(cuCtxPopCurrent_v2, context*)                                                                    \
   X(cuCtxPushCurrent_v2, context)                                                                    \
   X(cuCtxSetCurrent, context)                                                                        \
+  X(cuCtxSynchronize, void)                                                                          \
   X(cuDeviceCanAccessPeer, int*, int, int)                                                           \
   X(cuDeviceGet, int*, int)                                                                          \
   X(cuDeviceGetAttribute, int*, int, int)                                                            \

@@ -52,6 +52,7 @@ gpu_context::gpu_context(device gpu)
       native_(retain_primary_context(ordinal_)),
       multiprocessors_(attribute(cuda::attribute_multiprocessor_count)),
       most_shared_bytes_(attribute(cuda::attribute_most_shared_bytes)),
+      has_cooperative_launch_(attribute(cuda::attribute_cooperative_launch) != 0),
       pool_(*this) {}
 
 gpu_context& gpu_context::of(device gpu) {

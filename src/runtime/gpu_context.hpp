@@ -47,6 +47,7 @@ class gpu_context {
   int multiprocessors() const { return multiprocessors_; }
   /// For one block.
   int most_shared_bytes() const { return most_shared_bytes_; }
+  bool has_cooperative_launch() const { return has_cooperative_launch_; }
   /// The driver's number for it.
   int ordinal() const { return ordinal_; }
 
@@ -58,6 +59,7 @@ class gpu_context {
   int ordinal_;
   cuda::context native_;
   int multiprocessors_, most_shared_bytes_;
+  bool has_cooperative_launch_;
   device_pool pool_;
   std::deque<stream> streams_, capture_streams_;
 };

@@ -2,7 +2,8 @@
 
 #include <array>
 
-#include "runtime/driver_api.hpp"
+#include "base/lock.hpp"
+#include "runtime/gpu_context.hpp"
 
 namespace cupric::detail {
 
@@ -16,6 +17,18 @@ pointer_facts ask_driver_about(const void* address) {
   if (managed != 0) return {true, memory_kind::managed, ordinal};
   if (type == host_memory) return {true, memory_kind::pinned};
   return {true, memory_kind::ordinary, ordinal};
+}
+
+void wait_for_host_access_to_managed() {
+  const std::vector<gpu_context*> open = [] {
+    const library_lock lock;
+    return gpu_context::all_open();
+  }();
+  for (const gpu_context* gpu : open) {
+    if (gpu->attribute(cuda::attribute_concurrent_managed_access) != 0) continue;
+    const context_scope current(*gpu);
+    cuda::check(cuda::driver().cuCtxSynchronize(), "cuCtxSynchronize");
+  }
 }
 
 }  // namespace cupric::detail

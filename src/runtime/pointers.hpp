@@ -15,4 +15,8 @@ struct pointer_facts {
 /// The driver must have started.
 pointer_facts ask_driver_about(const void* address);
 
+/// Without concurrent managed access, as under WSL and on Jetson, the host faults on managed memory while any
+/// kernel runs, whoever launched it. This waits until those GPUs are idle.
+void wait_for_host_access_to_managed();
+
 }  // namespace cupric::detail

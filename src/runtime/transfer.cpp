@@ -90,6 +90,8 @@ void transfer(buffer& destination, std::size_t destination_offset, buffer& sourc
       CUPRIC_DRIVER(cuMemcpyHtoDAsync_v2, into, out_of, bytes, on.native());
     } else if (to.is_cpu()) {
       CUPRIC_DRIVER(cuMemcpyDtoHAsync_v2, into, out_of, bytes, on.native());
+    } else if (from == to) {
+      CUPRIC_DRIVER(cuMemcpyDtoDAsync_v2, into, out_of, bytes, on.native());
     } else {
       CUPRIC_DRIVER(cuMemcpyPeerAsync, into, on.gpu().native(), out_of, gpu_context::of(from).native(), bytes,
                     on.native());

@@ -147,6 +147,22 @@ TEST(ScanValues, SeveralLevelsOfTiles) {
   }
 }
 
+/// Each launch must leave the count of tickets at zero, for the next and for a graph's next replay.
+TEST(ScanValues, TilesDownColumnsAreTakenByTicket) {
+  const auto x = ones<int>({3000, 64});
+  const auto y = zeros<index_t>(x.shape());
+  const graph step = capture([&] { y += cumulative_sum(x, {.axis = 0}); });
+  for (int turn = 0; turn < 3; ++turn) {
+    step.launch();
+    y += cumulative_sum(x, {.axis = 0});
+  }
+  EXPECT_TRUE(follows(y, y.shape(), [](index_t i) { return 6 * (i / 64 + 1); }));
+  NEEDS_NVRTC();
+  const kernel_info kernel = inspect(cumulative_sum(x, {.axis = 0})).at(0);
+  EXPECT_TRUE(mentions(kernel.source, {"scan_columns"}));
+  EXPECT_TRUE(mentions(kernel.ptx, {"atom.global.inc.u32"}));
+}
+
 TEST(ScanAccuracy, HalvesAccumulateInFloat) {
   const array<half> x = random::generator(1).normal<half>(500'000);
   const std::vector<half> values = x.to_vector(), got = cumulative_sum(x).to_vector();

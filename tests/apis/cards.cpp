@@ -1,6 +1,9 @@
 // Several cards, and the exact order between streams, against the driver in stand_in/.
+#include <dlpack/dlpack.h>
+
 #include <cupric/dlpack.hpp>
 #include <cupric/raw.hpp>
+#include <fstream>
 #include <mutex>
 #include <numeric>
 
@@ -11,6 +14,7 @@ int cuStreamCreateWithPriority(CUstream_st**, unsigned, int);
 int cuStreamDestroy_v2(CUstream_st*);
 int cuMemAlloc_v2(float**, std::size_t);
 int cuMemcpyDtoDAsync_v2(float*, const float*, std::size_t, CUstream_st*);
+int cuStreamQuery(CUstream_st*);
 int cuCtxGetDevice(int*);
 int cuFromTheFuture();
 #define cuStreamDestroy cuStreamDestroy_v2
@@ -300,6 +304,99 @@ CARDS_TEST(ManagedArraysPassHintsOn) {
   shared += 1;
   const auto held = borrow_on_host(shared);
   EXPECT_TRUE(current_stream().is_done());
+}
+
+CARDS_TEST(TheHostTouchesManagedMemoryOnlyWhileSuchACardIsIdle) {
+  for (const int card : {0, 2}) {
+    const device_scope on(device::gpu(card));
+    device::gpu(card).make_context_current();
+    CUstream_st* theirs = nullptr;
+    float* memory = nullptr;
+    CUPRIC_RAW(cuStreamCreateWithPriority)(&theirs, 1, 0);
+    CUPRIC_RAW(cuMemAlloc_v2)(&memory, 8);
+    const auto waits_for_others = [&](const auto& touch) {
+      CUPRIC_RAW(cuMemcpyDtoDAsync_v2)(memory, memory + 1, 4, theirs);
+      touch();
+      return CUPRIC_RAW(cuStreamQuery)(theirs) == 0;
+    };
+    const auto shared = managed(4);
+    const auto on_host = from_pointer(borrow(shared).data(), 4, {.device = device::cpu()});
+    EXPECT_EQ(waits_for_others([&] { static_cast<void>(borrow_on_host(shared)); }), card == 2);
+    EXPECT_EQ(waits_for_others([&] { on_host += 1; }), card == 2);
+    EXPECT_EQ(waits_for_others([&] { static_cast<void>(on_host.to_vector()); }), card == 2);
+  }
+}
+
+CARDS_TEST(LongRowsNeedNoCooperativeLaunch) {
+  for (const int card : {0, 2}) {
+    const device_scope on(device::gpu(card));
+    const auto x = empty({64, 32'772});
+    const int before = count("cooperative launches");
+    EXPECT_EQ(steps_of([&] { x -= mean(x, {.axis = 1, .keepdims = true}); }), 1);
+    EXPECT_EQ(count("cooperative launches") - before, card == 0 ? 1 : 0);
+  }
+  const device_scope on(device::gpu(2));
+  const auto waits = kernel_module::from_image(".version 8.0\n.visible .entry waits() { ret; }");
+  EXPECT_REFUSED(kernel_error, waits.kernel<void()>("waits").launch({.cooperative = true}), "MPS",
+                 "sync_grid");
+}
+
+CHILD_PROGRAM(sort_and_stage) {
+  static_cast<void>(cu::sort(empty(100'000)));
+  static_cast<void>(eval(empty<std::uint8_t>((1 << 20) + 7)(S(1, {})) + 1));
+}
+
+TEST(ThreeCards, PtxForLaterOnesSortsByTicketAndNamesNoCluster) {
+  NEEDS_THREE_CARDS();
+  NEEDS_NVRTC();
+  const scratch_folder cache;
+  environment machine = with_three_cards(cache);
+  machine.erase("CUPRIC_TOOLKIT");
+  machine["STAND_IN_FUTURE"] = "1";
+  const outcome child = run_child("sort_and_stage", machine);
+  ASSERT_EQ(child.status, 0) << child.output;
+  std::string ptx;
+  for (const auto& entry : std::filesystem::directory_iterator(cache.path() / "kernels-v1"))
+    ptx += printed(std::ifstream(entry.path()).rdbuf());
+  EXPECT_TRUE(mentions(ptx, {".entry radix_sort", "atom.global.inc.u32", "cp.async"}));
+  EXPECT_EQ(ptx.find("shared::cluster"), std::string::npos);
+}
+
+CHILD_PROGRAM(multiply_without_cublas) {
+  const auto square = [](const auto& x) { static_cast<void>(matmul(x, x)); };
+  square(empty<bfloat16>({128, 128}));
+  square(empty<float>({1024, 1024}));
+  std::cerr << "so far nothing\n";
+  square(empty<bfloat16>({1024, 1024}));
+  square(empty<double>({1024, 1024}));
+}
+
+TEST(ThreeCards, ASlowFallbackNamesItsCureOnce) {
+  run_with_three_cards("multiply_without_cublas",
+                       "so far nothing\ncupric: a large bfloat16 matmul is several times slower than it "
+                       "could be, because cuBLAS is "
+                       "missing from CUDA 12.4 at " +
+                           std::string(beside_tests("three_cards")) +
+                           "/toolkit; run `cupric toolkit install 12.4` and unset CUPRIC_TOOLKIT\n");
+}
+
+CARDS_TEST(ComplexNumbersMustBeAlignedWholeOnAGpu) {
+  float* theirs = nullptr;
+  CUPRIC_RAW(cuMemAlloc_v2)(&theirs, 400);
+  EXPECT_REFUSED(error, from_pointer(reinterpret_cast<std::complex<float>*>(theirs + 1), 2), "8 bytes",
+                 "gpu:0");
+  EXPECT_REFUSED(error, from_pointer(reinterpret_cast<std::complex<double>*>(theirs + 2), 2), "16 bytes");
+  EXPECT_EQ(from_pointer(reinterpret_cast<std::complex<float>*>(theirs + 2), 2).size(), 2);
+
+  std::int64_t extent = 2;
+  DLManagedTensor tensor{};
+  tensor.dl_tensor = {theirs, {kDLCUDA, 0}, 1, {kDLComplex, 64, 1}, &extent, nullptr, 4};
+  EXPECT_REFUSED(error, from_dlpack<std::complex<float>>(&tensor), "8 bytes", "complex64");
+
+  alignas(16) std::array<double, 5> parts{0, 1, 2, 3, 4};
+  const auto z =
+      from_pointer(reinterpret_cast<std::complex<double>*>(&parts[1]), 2, {.device = device::cpu()});
+  EXPECT_EQ(sum(z * z).item(), std::complex<double>(-10, 28));
 }
 
 }  // namespace

@@ -55,6 +55,16 @@ TEST(LongRows, AgreeWithSeparateStepsPastWhatTheDeviceHolds) {
   expect_three_passes<std::int16_t>(301, 120'008);
 }
 
+TEST(LongRows, AgreeWithSeparateStepsOnCardsWithoutCooperativeLaunch) {
+  const bool usual = detail::allow_cooperative_launch(false);
+  for (const position length : {32'769, 32'772, 300'000}) expect_three_passes<float>(64, length);
+  expect_three_passes<double>(67, 16'386);
+  expect_three_passes<std::int16_t>(65, 100'003);
+  const auto row = scrambled<double>(1, 32'767);
+  EXPECT_TRUE(array_equal(eval(row - max(row)), row - eval(max(row))));
+  detail::allow_cooperative_launch(usual);
+}
+
 /// These are read again in each pass, since no box holds them.
 TEST(LongRows, MayBeGatheredOrHaveSeveralAxes) {
   const position rows = on_gpu() ? 300 : 64;

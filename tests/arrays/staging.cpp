@@ -32,6 +32,22 @@ CHILD_PROGRAM(print_whether_copies_are_asynchronous) {
   std::cout << (inspect(x(S(1, {})) + 1, {.target = {9, 0}})[0].ptx.find("cp.async") != std::string::npos);
 }
 
+TEST(Staging, NamesItsOwnBlocksSharedMemoryFromSm100On) {
+  NEEDS_NVRTC();
+  const auto x = filled<std::uint8_t>((1 << 20) + 7);
+  const auto ptx_for = [&](int major) { return inspect(x(S(1, {})) + 1, {.target = {major, 0}})[0].ptx; };
+  EXPECT_TRUE(mentions(ptx_for(9), {"cp.async.bulk.shared::cluster.global"}));
+  for (const int major : {10, 12}) {
+    try {
+      const std::string ptx = ptx_for(major);
+      EXPECT_TRUE(mentions(ptx, {"cp.async.bulk.shared::cta.global"}));
+      EXPECT_FALSE(mentions(ptx, {"shared::cluster"}));
+    } catch (const toolkit_error&) {
+      GTEST_SKIP() << "needs CUDA 12.8";
+    }
+  }
+}
+
 TEST(Staging, KeepsToPlainCopiesWhenAsked) {
   NEEDS_NVRTC();
   const auto with = [](const char* setting) {

@@ -5,6 +5,40 @@
 
 #include "kernels/kernel_checks.hpp"
 
+namespace {
+
+int buffers_that_ipc_refuses = 0;
+
+/// Counts GPU memory that a CUDA-aware MPI could not pass to another process.
+void check_for_ipc(const void* buffer) {
+  if (std::getenv("STAND_IN_NCCL") == nullptr) return;
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  if (driver == nullptr) return;
+  constexpr int memory_type = 2, legacy_ipc_capable = 10, on_device = 2;
+  int type = 0, is_capable = 0, questions[] = {memory_type, legacy_ipc_capable};
+  int* answers[] = {&type, &is_capable};
+  reinterpret_cast<int (*)(unsigned, int*, int**, const void*)>(dlsym(driver, "cuPointerGetAttributes"))(
+      2, questions, answers, buffer);
+  buffers_that_ipc_refuses += type == on_device && is_capable == 0;
+}
+
+}  // namespace
+
+// MPI's profiling interface lets a program stand in front of any of its calls.
+// NOLINTBEGIN(readability-identifier-naming)
+int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  return check_for_ipc(buf), PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+}
+int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  return check_for_ipc(buf), PMPI_Irecv(buf, count, datatype, source, tag, comm, request);
+}
+int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
+  return check_for_ipc(buffer), PMPI_Bcast(buffer, count, datatype, root, comm);
+}
+// NOLINTEND(readability-identifier-naming)
+
 namespace cupric::test {
 namespace {
 
@@ -225,12 +259,20 @@ TEST(StandIns, EveryRouteCarriesTheCardsMemory) {
   for (const mpi::route route : {mpi::route::nccl, mpi::route::cuda_aware, mpi::route::staged}) {
     const mpi::communicator world(MPI_COMM_WORLD, {.route = route});
     const int rank = world.rank();
+    buffers_that_ipc_refuses = 0;
     const auto x = from_host({-1, rank, -1});
     world.exchange_halos(x, {.periodic = true});
     EXPECT_EQ(x.to_vector(), (std::vector{(rank + 2) % 3, rank, (rank + 1) % 3}));
     world.broadcast(x, 1);
     EXPECT_EQ(x.to_vector(), (std::vector{0, 1, 2}));
     EXPECT_EQ(world.scatter(x).to_vector(), std::vector{rank});
+    // Later calls reuse the buffers that these arrived in.
+    const auto total = world.all_reduce(x), all = world.all_gather(x(S(rank, rank + 1)));
+    world.broadcast(from_host({7, 7, 7}));
+    EXPECT_EQ(total.to_vector(), (std::vector{0, 3, 6}));
+    EXPECT_EQ(all.to_vector(), (std::vector{0, 1, 2}));
+    // NCCL takes any memory, and its stand-in passes that to MPI.
+    EXPECT_EQ(buffers_that_ipc_refuses > 0, route == mpi::route::nccl);
   }
 }
 

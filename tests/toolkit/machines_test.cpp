@@ -6,6 +6,7 @@
 #include "toolkit/discovery.hpp"
 #include "toolkit/driver.hpp"
 #include "toolkit/driver_files.hpp"
+#include "toolkit/driver_status.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {
@@ -55,8 +56,7 @@ TEST_F(toolkit_machines, a_compiler_without_cublas) {
   add_nvrtc(usual_libraries, 13, 0);
   copy_stand_in("plain", usual_libraries + "/libcurand.so.10");
   EXPECT_EQ(program({"library:cuBLAS", "card:0", "library:curand"}).all(),
-            "error: cuBLAS is missing from CUDA 13.0 at /usr/local/cuda; run `cupric toolkit install 13.0 "
-            "--parts cublas,curand`\n"
+            "error: cuBLAS is missing from CUDA 13.0 at /usr/local/cuda; run `cupric toolkit install 13.0`\n"
             "compiled for sm_90 with 13000\n/usr/local/cuda/lib64/libcurand.so.10\n");
 }
 
@@ -173,6 +173,15 @@ TEST_F(toolkit_machines, forked_after_the_parent_started_cuda) {
   EXPECT_TRUE(says(program({"preload:" + at(system_libraries + "/libcuda.so.1"), "fork", "card:0"}).out,
                    {"NOT_INITIALIZED (3)", "forked", "fork before", "spawn"}));
   EXPECT_TRUE(says(describe_driver_status(3), {"CUDA_ERROR_NOT_INITIALIZED (3)", "fork before", "spawn"}));
+}
+
+TEST(driver_statuses, have_names_without_a_driver_to_ask) {
+  EXPECT_TRUE(says(describe_driver_status(801), {"CUDA_ERROR_NOT_SUPPORTED (801)", "MPS"}));
+  for (const auto& [first, last] :
+       {std::pair(1, 8), {205, 226}, {300, 304}, {700, 705}, {708, 721}, {800, 812}, {900, 916}}) {
+    for (int code = first; code <= last; ++code)
+      EXPECT_TRUE(status_name(code, {}).starts_with("CUDA_ERROR_")) << code;
+  }
 }
 
 TEST_F(toolkit_machines, a_toolkit_newer_than_the_driver_gives_machine_code) {

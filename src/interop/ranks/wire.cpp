@@ -7,7 +7,9 @@
 #include "base/lock.hpp"
 #include "cupric/borrow.hpp"
 #include "cupric/memory.hpp"
+#include "exec/settle.hpp"
 #include "ops/building.hpp"
+#include "runtime/transfer.hpp"
 
 namespace cupric::detail::ranks {
 namespace {
@@ -48,14 +50,24 @@ std::vector<piece> cut_up(const std::vector<piece>& wholes) {
   return pieces;
 }
 
-void copy_between(const handle& destination, const handle& source) {
-  if (destination.get() != source.get()) queue_copy(pass(destination), pass(source));
+/// False unless both lie in order on one GPU, where a plain copy spares compiling a kernel.
+bool copy_bytes(const node& destination, const node& source) {
+  const library_lock lock;
+  const auto is_dense = [](const node& x) {
+    return x.is == node_kind::stored && x.size > 0 && is_row_major(x.extents, x.placed);
+  };
+  if (!is_dense(destination) || !is_dense(source) || destination.place->is_cpu() ||
+      destination.place != source.place || destination.data == source.data)
+    return false;
+  exec::settle_readers(destination);
+  transfer(*destination.data, bytes_reached(destination).first, *source.data, bytes_reached(source).first,
+           source.size * byte_size(source.type));
+  return true;
 }
 
-handle brought_to(device place, const handle& x) {
-  handle there = *x->place == place ? x : allocated(x->type, x->extents, place);
-  copy_between(there, x);
-  return there;
+void copy_between(const handle& destination, const handle& source) {
+  if (destination.get() != source.get() && !copy_bytes(*destination, *source))
+    queue_copy(pass(destination), pass(source));
 }
 
 }  // namespace
@@ -79,11 +91,12 @@ device wire::carrying_place(device of_array) const {
 bool wire::can_travel_as_it_is(const node& x) const {
   const library_lock lock;
   return x.is == node_kind::stored && *x.place == carrying_place(*x.place) &&
-         is_row_major(x.extents, x.placed);
+         !needs_message_buffer(*x.place) && is_row_major(x.extents, x.placed);
 }
 
 handle wire::room(dtype type, const shape& extents, device home) const {
   const device place = carrying_place(home);
+  if (needs_message_buffer(place)) return buffers_.take(type, extents, place);
   if (place.is_gpu() || home.is_cpu()) return allocated(type, extents, place);
   const device_scope its(home);
   return make_special(type, extents, memory_kind::pinned);
@@ -93,6 +106,13 @@ handle wire::copy_in_room(const handle& x) const {
   handle copy = room(x->type, x->extents, *x->place);
   copy_between(copy, x);
   return copy;
+}
+
+handle wire::brought_to(device home, const handle& x) const {
+  if (*x->place == home && !needs_message_buffer(home)) return x;
+  handle there = allocated(x->type, x->extents, home);
+  copy_between(there, x);
+  return there;
 }
 
 void wire::exchange(const std::vector<parcel>& sent, const std::vector<parcel>& received) const {

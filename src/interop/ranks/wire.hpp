@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "interop/ranks/message_buffers.hpp"
 #include "interop/ranks/routes.hpp"
 
 namespace cupric::detail::ranks {
@@ -31,14 +32,20 @@ class wire {
  private:
   transport& carrier() const { return chosen_.nccl ? *chosen_.nccl : host_; }
   device carrying_place(device of_array) const;
+  bool needs_message_buffer(device place) const {
+    return route() == mpi::route::cuda_aware && place.is_gpu();
+  }
   bool can_travel_as_it_is(const node& x) const;
   /// Contiguous memory that the route reaches, for elements that belong on `home`.
   handle room(dtype type, const shape& extents, device home) const;
   handle copy_in_room(const handle& x) const;
+  /// What arrived in a `room`, as an ordinary array of `home`.
+  handle brought_to(device home, const handle& x) const;
 
   messenger& host_;
   device own_;
   chosen_route chosen_;
+  mutable message_buffers buffers_;
 };
 
 handle allocated(dtype type, const shape& extents, device place);

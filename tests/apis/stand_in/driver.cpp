@@ -1,4 +1,5 @@
 // The driver and NVML of the machine in machine.hpp. Cards 0 and 1 are linked, and card 2 is alone.
+// It also has neither cooperative launch nor concurrent managed access.
 #include <cstring>
 
 #include "machine.hpp"
@@ -9,7 +10,12 @@ using std::size_t;
 namespace {
 
 constexpr int invalid_value = 1, not_ready = 600, unsupported = 801;
+constexpr int concurrent_managed_access = 89, cooperative_launch = 95, legacy_ipc_capable = 10;
+constexpr int shared_bytes = 48 << 10;
 constexpr size_t card_bytes = size_t{1} << 30;
+
+/// Its cards are newer than any toolkit, so they are given PTX.
+const bool is_from_the_future = std::getenv("STAND_IN_FUTURE") != nullptr;
 
 machine& the = *new machine;
 thread_local context* contexts[8];
@@ -75,7 +81,7 @@ ASKED(stand_in_stop_failing, (const char** failed), the.calls_to_failure = 0,
 
 // clang-format off
 CALL(cuInit, (unsigned), )
-CALL(cuDriverGetVersion, (int* version), *version = 12040)
+CALL(cuDriverGetVersion, (int* version), *version = is_from_the_future ? 99000 : 12040)
 CALL(cuDeviceGetCount, (int* count), *count = card_count)
 CALL(cuDeviceGet, (int* device, int index), *device = index)
 CALL(cuDeviceGetName, (char* name, int size, int device), std::snprintf(name, size, "Card %d", device))
@@ -84,6 +90,8 @@ CALL(cuDeviceGetUuid_v2, (char* bytes, int device), for (int at = 0; at < 16; ++
 CALL(cuDeviceCanAccessPeer, (int* can, int device, int peer), *can = device + peer == 1)
 CALL(cuDeviceGetAttribute, (int* value, int attribute, int device),
      if (attribute > 200) return invalid_value;
+     if (is_from_the_future && (attribute == 75 || attribute == 97)) return *value = attribute == 75 ? 99 : shared_bytes, 0;
+     if (device == 2 && (attribute == concurrent_managed_access || attribute == cooperative_launch)) return *value = 0;
      *value = attribute == 75 ? 9 - (device == 2) : attribute == 76 ? 0 : attribute == 16 ? 10 + device : 1)
 
 CALL(cuDevicePrimaryCtxRetain, (context** primary, int device), *primary = &the.contexts[device])
@@ -92,11 +100,13 @@ CALL(cuCtxSetCurrent, (context* current), contexts[depth] = current)
 CALL(cuCtxPushCurrent_v2, (context* current), contexts[++depth] = current)
 ASKED(cuCtxPopCurrent_v2, (context** current), *current = contexts[depth--]; if (the.fails_now(__func__)) return the.failure)
 CALL(cuCtxGetDevice, (int* device), *device = card())
+CALL(cuCtxSynchronize, (), the.wait_for(the.default_streams[card()].clock);
+     for (const stream* each : the.streams) if (each->card == card()) the.wait_for(each->clock))
 CALL(cuCtxEnablePeerAccess, (context* peer, unsigned),
      if (the.counts[std::to_string(card()) + " reaches " + std::to_string(peer->card)]++ > 0) return 704)
 
 CALL(cuStreamCreateWithPriority, (stream** made, unsigned, int priority),
-     ++the.counts["streams"], *made = the.keep(new stream{card(), std::clamp(priority, -5, 0)}))
+     ++the.counts["streams"], *made = the.streams.emplace_back(new stream{card(), std::clamp(priority, -5, 0)}))
 CALL(cuStreamDestroy_v2, (stream* on), on->is_destroyed = true)
 CALL(cuStreamGetCtx, (stream* on, context** owner), *owner = &the.contexts[named(on).card])
 CALL(cuStreamGetPriority, (stream* on, int* priority), *priority = named(on).priority)
@@ -139,7 +149,7 @@ CALL(cuMemPoolTrimTo, (context*, size_t), )
 CALL(cuMemPoolSetAccess, (context* pool, const int* access, size_t),
      ++the.counts[std::to_string(access[1]) + " reaches pool " + std::to_string(pool->card)])
 CALL(cuMemAllocFromPoolAsync, (void** block, size_t bytes, context* pool, stream* on),
-     the.require(!own(on).captured, "an allocation in a graph"), the.allocate(block, {bytes, pool->card, false});
+     the.require(!own(on).captured, "an allocation in a graph"), the.allocate(block, {bytes, pool->card, false, true});
      the.queue(own(on), [=](stream& its) { the.touch(its, *block, bytes, true); }))
 CALL(cuMemFreeAsync, (void* block, stream* on),
      the.require(the.holding(block)->card == own(on).card, "memory freed on another card's stream");
@@ -149,7 +159,8 @@ CALL(cuMemAdvise, (const void*, size_t, int advice, int), ++the.counts["advice "
 CALL(cuPointerGetAttributes, (unsigned count, int* questions, int** answers, const void* address),
      const allocation* found = the.holding(address);
      for (unsigned at = 0; found && at < count; ++at)
-       *answers[at] = questions[at] == 2 ? 1 + (found->card != host) : questions[at] == 8 ? found->is_managed : std::max(found->card, 0))
+       *answers[at] = questions[at] == legacy_ipc_capable ? found->card != host && !found->is_managed && !found->is_pooled
+                    : questions[at] == 2 ? 1 + (found->card != host) : questions[at] == 8 ? found->is_managed : std::max(found->card, 0))
 
 CALL(cuMemcpyDtoDAsync_v2, (void* into, const void* from, size_t bytes, stream* on), copy(into, from, bytes, on))
 CALL(cuMemcpyDtoHAsync_v2, (void* into, const void* from, size_t bytes, stream* on), copy(into, from, bytes, on))
@@ -164,8 +175,10 @@ CALL(cuModuleGetFunction, (context** function, context* loaded, const char*), *f
 CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks, context*, int, size_t), *blocks = 4)
 CALL(cuLaunchKernelEx, (const launch_config* config, context* function),
      the.require(function->card == card(), "a kernel launched on another card"), launch("launches", config->on))
-CALL(cuFuncGetAttribute, (int* value), *value = 0)
-LACK(cuFuncSetAttribute) LACK(cuLaunchCooperativeKernel) LACK(cuModuleGetGlobal_v2)
+CALL(cuFuncGetAttribute, (int* value, int attribute), *value = attribute == 0 ? 1024 : attribute == 8 ? shared_bytes : 0)
+CALL(cuLaunchCooperativeKernel, (context*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, stream* on),
+     return card() == 2 ? unsupported : launch("cooperative launches", on))
+LACK(cuFuncSetAttribute) LACK(cuModuleGetGlobal_v2)
 
 // NVML numbers the cards the other way round, and knows no power for the last.
 CALL(nvmlInit_v2, (), )

@@ -45,6 +45,7 @@ struct allocation {
   std::size_t bytes;
   int card;
   bool is_managed;
+  bool is_pooled = false;
 };
 
 struct memory_access {
@@ -60,6 +61,7 @@ struct machine {
   stream default_streams[card_count] = {{0}, {1}, {2}};
   /// For good, so that leak checkers see them and mistakes stay harmless.
   std::vector<void*> objects;
+  std::vector<stream*> streams;
   std::map<const char*, allocation> allocations;
   std::vector<memory_access> accesses;
   vector_clock host_clock;

@@ -1,0 +1,16 @@
+// Blocks start in no promised order. So a kernel whose tiles wait for earlier ones numbers them by ticket:
+// every lower ticket then belongs to a block that is already running.
+#pragma once
+
+namespace cupric::detail::kernels {
+
+/// Every thread of every block calls it once. The counter starts at zero, and the last ticket returns it
+/// there.
+__device__ __forceinline__ unsigned take_tile_ticket(unsigned* counter) {
+  __shared__ unsigned ticket;
+  if (threadIdx.x == 0 && threadIdx.y == 0) ticket = atomicInc(counter, gridDim.x - 1);
+  __syncthreads();
+  return ticket;
+}
+
+}  // namespace cupric::detail::kernels
