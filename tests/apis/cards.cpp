@@ -389,8 +389,8 @@ CARDS_TEST(ComplexNumbersMustBeAlignedWholeOnAGpu) {
   EXPECT_EQ(from_pointer(reinterpret_cast<std::complex<float>*>(theirs + 2), 2).size(), 2);
 
   std::int64_t extent = 2;
-  DLManagedTensor tensor{};
-  tensor.dl_tensor = {theirs, {kDLCUDA, 0}, 1, {kDLComplex, 64, 1}, &extent, nullptr, 4};
+  DLManagedTensor tensor{
+      {theirs, {kDLCUDA, 0}, 1, {kDLComplex, 64, 1}, &extent, nullptr, 4}, nullptr, nullptr};
   EXPECT_REFUSED(error, from_dlpack<std::complex<float>>(&tensor), "8 bytes", "complex64");
 
   alignas(16) std::array<double, 5> parts{0, 1, 2, 3, 4};
