@@ -8,6 +8,10 @@ add_executable(cupric_sweep sweep.cpp)
 target_link_libraries(cupric_sweep PRIVATE cupric::cupric cupric_options)
 target_compile_options(cupric_sweep PRIVATE $<$<CONFIG:Release>:-O1>)
 
+add_executable(cupric_compile_bench compile_times.cpp)
+target_link_libraries(cupric_compile_bench PRIVATE cupric::cupric cupric_options)
+target_compile_options(cupric_compile_bench PRIVATE -O0)
+
 add_executable(cupric_five_lines five_lines/cupric.cpp)
 target_link_libraries(cupric_five_lines PRIVATE cupric::cupric cupric_options)
 

@@ -63,20 +63,29 @@ CUPRIC_INLINE T shifted_right(T a, T by) {
   return wrapping(by) < bit_count<T> ? T(a >> by) : T(is_negative(a) ? -1 : 0);
 }
 
+// Division has no branches. A scalar divisor would give each of a thread's elements the same ones, and the
+// time that NVRTC spends threading jumps through those grows exponentially.
+
+/// 1 in place of the divisors that can trap.
+template <integer_type T>
+CUPRIC_INLINE T safe_divisor(T b) {
+  return wrapping(T(wrapping(b) + is_signed<T>)) <= is_signed<T> ? T(1) : b;
+}
+
 template <integer_type T>
 CUPRIC_INLINE T truncated_quotient(T a, T b) {
-  if (is_signed<T> && b == T(-1)) return negated(a);
-  return b == 0 ? T(0) : T(a / b);
+  const T divisor = safe_divisor(b);
+  return times(T(a / divisor), divisor == T(1) ? b : T(1));
 }
 
 template <integer_type T>
 CUPRIC_INLINE T truncated_remainder(T a, T b) {
-  return b == 0 || (is_signed<T> && b == T(-1)) ? T(0) : T(a % b);
+  return T(a % safe_divisor(b));
 }
 
 template <integer_type T>
 CUPRIC_INLINE bool truncation_rounds_up(T a, T b) {
-  return truncated_remainder(a, b) != 0 && is_negative(a) != is_negative(b);
+  return times(truncated_remainder(a, b) != 0, is_negative(T(a ^ b)));
 }
 
 template <integer_type T>
