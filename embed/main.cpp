@@ -9,6 +9,7 @@
 #include "cupric/detail/device_source.hpp"
 #include "jit/outline.hpp"
 #include "jit/tokens.hpp"
+#include "unit_summary.hpp"
 
 namespace {
 
@@ -19,10 +20,8 @@ struct embedded_file {
   std::string text;
   /// From the `"name"` in each `#include` to the file's path.
   std::map<std::string, std::string> includes;
-};
-
-struct unit_facts {
-  std::vector<std::string> macros, includes;
+  /// Only includes behind a test for CUDA lead to it.
+  bool is_guarded = true;
 };
 
 std::string read(const std::string& name) {
@@ -41,11 +40,10 @@ std::string literals(const std::vector<std::string>& texts) {
 }
 
 /// It runs before the program's own static objects, which may launch kernels.
-std::string registration(int number, std::string_view text, std::string_view path, int line,
-                         std::string_view definitions) {
+std::string registration(int number, std::string_view text, std::string_view path, int line) {
   return concat("__attribute__((init_priority(101))) const cupric::detail::source_registration source_",
                 number, "({\n", quoted_literal(text), ",\n", quoted_literal(path), ", ", line,
-                ", CUPRIC_ASSERTS, cupric::detail::this_unit, nullptr, ", definitions, ", includes_", number,
+                ", CUPRIC_ASSERTS, cupric::detail::this_unit, nullptr, cupric_definitions, includes_", number,
                 "});\n");
 }
 
@@ -55,20 +53,21 @@ class embedder {
       : include_folders_(std::move(include_folders)) {}
 
   /// With the files that it includes. Gives its real path.
-  std::string add(const std::string& name) {
+  std::string add(const std::string& name, bool is_guarded = false) {
     std::string path = os::real_path(name);
-    if (files_.contains(path)) return path;
+    if (files_.contains(path) && (is_guarded || !files_[path].is_guarded)) return path;
     std::string text = read(name);
     embedded_file& file = files_[path];
-    file.text = std::move(text);
+    file.text = text;
+    file.is_guarded = is_guarded;
     dependencies_.insert(path);
-    const jit::outline names = jit::outline_of(file.text);
-    words_.insert(names.mentions.begin(), names.mentions.end());
+    const jit::outline names = jit::outline_of(text);
+    for (const auto& [word, count] : names.mentions) words_.insert(word);
     shared_symbols_.insert(names.shared_symbols.begin(), names.shared_symbols.end());
-    for (const std::string_view spelling : names.includes) {
+    for (const embed::directive& each : embed::directives_of(text)) {
       // What is not found may be the toolkit's, or behind a false #if. The compilers will tell.
-      const std::string found = find(spelling, fs::path(name).parent_path());
-      if (!found.empty()) file.includes[std::string(spelling)] = add(found);
+      const std::string found = find(each.included, fs::path(name).parent_path());
+      if (!found.empty()) file.includes[each.included] = add(found, is_guarded || each.is_behind_cuda_test);
     }
     return path;
   }
@@ -78,26 +77,25 @@ class embedder {
     // It may be generated later, or be no C++ at all.
     static const jit::name_set extensions{".cpp", ".cc", ".cxx", ".c++", ".C"};
     if (!os::is_regular_file(name) || !extensions.contains(fs::path(name).extension().string())) return;
-    unit_reader reader{units_[fs::absolute(name).lexically_normal()]};
-    follow(name, reader);
+    units_[fs::absolute(name).lexically_normal()] = read_with_includes(name);
   }
 
   std::string source(const std::string& anchor) const {
-    std::string text = "// Written by cupric-embed.\n" + definitions();
-    text += "#include <cupric/detail/device_source.hpp>\n\nnamespace {\n";
+    const embed::unit_summaries summaries(project_, words_);
+    std::string text = "// Written by cupric-embed.\n" + definitions(summaries.words());
     int number = 0;
+    for (const auto& [name, path] : units_)
+      text += concat("static const char* const includes_", ++number, "[] = {\n", summaries.list_for(path),
+                     "nullptr};\n");
+    text += "#include <cupric/detail/device_source.hpp>\n\nnamespace {\n";
+    number = 0;
+    for (const auto& [name, path] : units_) text += registration(++number, "", name, unit_summary);
     for (const auto& [path, file] : files_) {
       std::vector<std::string> includes;
       for (const auto& [spelling, included] : file.includes)
         includes.insert(includes.end(), {spelling, included});
       text += concat("const char* const includes_", ++number, "[] = {", literals(includes), "};\n");
-      text += registration(number, file.text, path, whole_file, "cupric_definitions");
-    }
-    for (const auto& [path, unit] : units_) {
-      ++number;
-      text += concat("const char* const macros_", number, "[] = {", literals(unit.macros),
-                     "};\nconst char* const includes_", number, "[] = {", literals(unit.includes), "};\n",
-                     registration(number, "", path, unit_summary, concat("macros_", number)));
+      text += registration(number, file.text, path, file.is_guarded ? guarded_file : whole_file);
     }
     text += "}\n" + shared_arrays();
     if (!anchor.empty()) text += concat("extern \"C\" {\nchar ", anchor, ";\n}\n");
@@ -117,36 +115,22 @@ class embedder {
   }
 
  private:
-  struct unit_reader {
-    unit_facts& facts;
-    jit::name_set visited = {};
-    std::vector<std::string> pending_macros = {};
-  };
-
-  void follow(const std::string& name, unit_reader& reader) {
-    const std::string path = os::real_path(name);
-    if (!reader.visited.insert(path).second) return;
+  std::string read_with_includes(const std::string& name) {
+    std::string path = os::real_path(name);
+    if (project_.contains(path)) return path;
     dependencies_.insert(path);
-    const std::string text = read(name);
-    const bool is_embedded = files_.contains(path);
-    if (is_embedded) reader.facts.macros = reader.pending_macros;
-    reader.facts.includes.insert(reader.facts.includes.end(), {jit::file_signature(path, text), path});
-    const jit::outline names = jit::outline_of(text);
-    for (std::size_t position = 0; position <= names.includes.size(); ++position) {
-      for (const auto& [includes_before, macro] : names.plain_macros) {
-        const bool matters =
-            includes_before == position && !is_embedded && words_.contains(jit::tokenize(macro)[0].text);
-        if (matters) reader.pending_macros.emplace_back(macro);
-      }
-      const std::string found = position < names.includes.size()
-                                    ? find(names.includes[position], fs::path(name).parent_path())
-                                    : "";
-      if (!found.empty()) follow(found, reader);
+    embed::project_file& file =
+        project_.try_emplace(path, path, read(name), files_.contains(path)).first->second;
+    for (embed::directive& each : file.directives) {
+      const std::string found = find(each.included, fs::path(name).parent_path());
+      each.included = found.empty() ? "" : read_with_includes(found);
     }
+    return path;
   }
 
   /// Angle brackets lead only to the project's own folders.
   std::string find(std::string_view bracketed, const fs::path& beside) const {
+    if (bracketed.empty()) return "";
     const bool is_quoted = bracketed.starts_with('"');
     const std::string_view spelling = bracketed.substr(1, bracketed.size() - 2);
     if (spelling.starts_with("cupric/")) return "";
@@ -163,14 +147,14 @@ class embedder {
   }
 
   /// Before any header, a word is a macro only if a flag made it one, however the build gave that flag.
-  std::string definitions() const {
+  static std::string definitions(const jit::name_set& words) {
     static const jit::name_set not_flags{"and",   "and_eq", "bitand", "bitor",       "compl", "defined",
                                          "not",   "not_eq", "or",     "or_eq",       "xor",   "xor_eq",
                                          "linux", "unix",   "NDEBUG", "_GNU_SOURCE", "_LP64", "_Pragma"};
     std::string text =
         "#define CUPRIC_SPELLED(...) #__VA_ARGS__\n#define CUPRIC_EXPANDED(...) CUPRIC_SPELLED(__VA_ARGS__)\n"
         "static const char* const cupric_definitions[] = {\n";
-    for (const std::string& word : words_) {
+    for (const std::string& word : words) {
       const bool is_plain = std::all_of(word.begin(), word.end(), [](unsigned char c) { return c < 0x80; });
       if (word.starts_with("__") || not_flags.contains(word) || !is_plain) continue;
       text += concat("#ifdef ", word, "\n\"", word, " \" CUPRIC_EXPANDED(", word, "),\n#endif\n");
@@ -201,7 +185,9 @@ class embedder {
 
   std::vector<std::string> include_folders_;
   std::map<std::string, embedded_file> files_;
-  std::map<std::string, unit_facts> units_;
+  /// From the name of each to its real path.
+  std::map<std::string, std::string> units_;
+  embed::project project_;
   jit::name_set words_, shared_symbols_, dependencies_;
 };
 

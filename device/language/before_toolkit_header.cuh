@@ -1,4 +1,8 @@
 // Gives a header of the toolkit's 64-bit integer types of its own, since it makes them `long long`.
+#if __CUDACC_VER_MAJOR__ == 12
+#include "device/language/iterator_traits.cuh"
+#endif
+
 using cupric_int64 = long long;
 using cupric_uint64 = unsigned long long;
 using cupric_intptr = long long;

@@ -11,6 +11,15 @@
 #define CUPRIC_UNROLL(...) CUPRIC_PRAGMA(unroll __VA_ARGS__)
 #define CUPRIC_GPU_ONLY(...) __VA_ARGS__;
 
+// `CUPRIC_BODY_OF(name)({...})` is that body for the kernel that is launched, and otherwise a semicolon.
+// The program defines `CUPRIC_LAUNCHES_name` as `, CUPRIC_KEEP`.
+#define CUPRIC_KEEP(...) __VA_ARGS__
+#define CUPRIC_DROP(...) ;
+#define CUPRIC_SECOND(first, second, ...) second
+#define CUPRIC_KEEP_OR_DROP(...) CUPRIC_SECOND(__VA_ARGS__, CUPRIC_DROP, )
+#define CUPRIC_BODY_OF_EXPANDED(name) CUPRIC_KEEP_OR_DROP(CUPRIC_LAUNCHES_##name)
+#define CUPRIC_BODY_OF(name) CUPRIC_BODY_OF_EXPANDED(name)
+
 extern __shared__ __align__(16) unsigned char cupric_dynamic_shared[];
 
 namespace cupric {

@@ -18,6 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr mode_t others_write = S_IWGRP | S_IWOTH;
+
 [[noreturn]] void fail(const std::string& path, int code = errno) {
   throw std::system_error(code, std::generic_category(), path);
 }
@@ -86,6 +88,32 @@ std::optional<std::uint64_t> free_bytes(const std::string& path) {
   return failed || space.capacity == 0 ? std::nullopt : std::optional(space.available);
 }
 
+std::optional<std::string> read_own_file(const std::string& path, std::uint64_t most_bytes) {
+  // The checks are of the open file, since its name may be in a folder that others can change.
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return std::nullopt;
+  struct stat status {};
+  std::optional<std::string> contents;
+  if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+      (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & others_write) == 0 &&
+      static_cast<std::uint64_t>(status.st_size) <= most_bytes) {
+    contents.emplace(status.st_size, '\0');
+    if (TEMP_FAILURE_RETRY(read(descriptor, contents->data(), contents->size())) != status.st_size)
+      contents.reset();
+  }
+  close(descriptor);
+  return contents;
+}
+
+void make_guarded_folders(const std::string& path, unsigned permissions) {
+  fs::path folder;
+  for (const fs::path& part : fs::path(path)) mkdir((folder /= part).c_str(), permissions);
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) fail(path);
+  if (status.st_uid == geteuid() && (status.st_mode & others_write) != 0)
+    chmod(path.c_str(), status.st_mode & ~(S_IFMT | others_write));
+}
+
 std::string absolute_path(const std::string& path) { return fs::absolute(path); }
 
 void make_folders(const std::string& path) {
@@ -136,6 +164,12 @@ void replace_link(const std::string& path, const std::string& target) {
   unlink(draft.c_str());
   if (symlink(target.c_str(), draft.c_str()) != 0 || rename(draft.c_str(), path.c_str()) != 0) fail(path);
 }
+
+guarded_umask::guarded_umask() : former_(umask(others_write)) {
+  umask((former_ & S_IWOTH) != 0 ? former_ : former_ | others_write);
+}
+
+guarded_umask::~guarded_umask() { umask(former_); }
 
 exclusive_access::exclusive_access(const std::string& lock_file, void (*before_waiting)())
     : descriptor_(open(lock_file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "expr/step.hpp"
+#include "jit/user_functions.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -34,6 +35,10 @@ int argument_bytes_of(const node& value) {
 
 int total_bytes_of(const node& value) { return value.combines() ? total_bytes(value.how, value.type) : 0; }
 
+int unit_of(const node& value) {
+  return value.function < 0 ? 0 : jit::function_numbered(value.function).unit;
+}
+
 /// An expression that has been computed is indexed where its value lies. Copying that for each slice of a
 /// gather would be quadratic.
 const node& input_to_use(const node& user, int position) {
@@ -46,6 +51,8 @@ const node& input_to_use(const node& user, int position) {
 /// Whether a group stays within 1 / `fraction` of the limits if it computes a node so many more times.
 bool has_room(const fusion::group& candidate, const node& value, int times = 1, int fraction = 1) {
   if (candidate.first_route < 0) return true;
+  // In one kernel, each unit's code would see the other's overloads and variables.
+  if (candidate.unit != 0 && unit_of(value) != 0 && unit_of(value) != candidate.unit) return false;
   int argument_bytes = candidate.argument_bytes;
   for (const edge& input : value.inputs()) argument_bytes += times * argument_bytes_of(*input.source);
   const bool totals_fit = candidate.total_bytes == 0 || value.is != node_kind::reduce ||
@@ -175,6 +182,7 @@ void fusion::compute(int index, int use_index) {
   owner.argument_bytes -= bytes_per_operand;
   if (!value.only_rearranges()) ++owner.operations;
   owner.cost += cost_of(value);
+  owner.unit = std::max(owner.unit, unit_of(value));
   owner.total_bytes += total_bytes_of(value);
   if (value.is >= node_kind::checked) owner.argument_bytes += bytes_per_address;
 

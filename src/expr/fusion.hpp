@@ -18,6 +18,8 @@ class fusion {
     int argument_bytes = 0;
     int total_bytes = 0;
     int first_route = -1;
+    /// The translation unit whose device code its users' functions need, or 0.
+    int unit = 0;
   };
 
   /// One group's need for one node, at one mapping of its index.

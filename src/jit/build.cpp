@@ -4,6 +4,8 @@
 #include <atomic>
 #include <charconv>
 #include <chrono>
+#include <fstream>
+#include <map>
 #include <sstream>
 
 #include "base/environment.hpp"
@@ -15,6 +17,7 @@
 #include "jit/digest.hpp"
 #include "jit/disk_cache.hpp"
 #include "jit/embedded_headers.hpp"
+#include "jit/ptx.hpp"
 #include "runtime/profiler.hpp"
 #include "toolkit/shipped.hpp"
 
@@ -35,26 +38,50 @@ std::string key_of(const program& code, std::string_view settings) {
   return digest(all);
 }
 
+/// Tells patch releases apart, which NVRTC's own version does not. The file's size, its start with the build
+/// ID and its end with the section table are enough, and the same on every machine.
+const std::string& build_of(const toolkit::compiler& compiler) {
+  static auto& known = *new std::map<std::string, std::string>;
+  const auto [entry, is_new] = known.try_emplace(compiler.library.path());
+  if (is_new) {
+    constexpr std::streamsize part = 16 << 10;
+    std::string ends(2 * part, '\0');
+    std::ifstream file(entry->first, std::ios::binary);
+    file.read(ends.data(), part).seekg(-part, std::ios::end).read(ends.data() + part, part);
+    entry->second = digest(concat(static_cast<std::int64_t>(file.tellg()), ends));
+  }
+  return entry->second;
+}
+
 /// Everything that decides NVRTC's output.
 std::string cache_key(const toolkit::compiler& compiler, const program& code) {
-  return key_of(code, concat(compiler.version, '\0', join(options_for(compiler, code), "\n"), '\0',
-                             os::environment("NVRTC_APPEND_FLAGS").value_or("")));
+  return key_of(
+      code, concat(compiler.version, '\0', build_of(compiler), '\0', join(options_for(compiler, code), "\n"),
+                   '\0', os::environment("NVRTC_APPEND_FLAGS").value_or("")));
 }
 
 /// Everything that decides what a kernel means, and nothing of the machine that compiled it.
 std::string shipping_key(const program& code) { return key_of(code, code.contract ? "contracted" : "exact"); }
 
-/// PTX declares a variable as `.visible .global .align 4 .u32 name = 5;`, or with `.const`.
-std::vector<binary::variable> variables_used(const std::string& ptx) {
+std::vector<binary::variable> variables_used(const toolkit::compiler& compiler, const program& code,
+                                             const compiled& result) {
   std::vector<binary::variable> used;
-  std::istringstream lines(ptx);
-  for (std::string line; std::getline(lines, line);) {
-    const bool is_constant = line.find(".const ") != std::string::npos;
-    if (!line.starts_with('.') || (!is_constant && line.find(".global ") == std::string::npos)) continue;
-    const std::size_t end = line.find_last_not_of(' ', line.find_first_of("[=;") - 1) + 1,
-                      start = line.rfind(' ', end - 1) + 1;
-    const std::string symbol = line.substr(start, end - start);
-    if (ptx.find(symbol) != ptx.rfind(symbol)) used.push_back({symbol, is_constant});
+  std::string relocatable;
+  for (const ptx_variable& each : variables_in(result.ptx)) {
+    if (!each.is_used && each.symbol != result.symbol) continue;
+    bool is_internal = each.symbol.find("_INTERNAL_") != std::string::npos;
+    // A symbol at global scope is the same with `static` as without.
+    if (!each.symbol.starts_with("_Z") && !code.variables.identity(each.symbol, false).empty()) {
+      if (relocatable.empty()) relocatable = relocatable_ptx(compiler, code);
+      const std::vector<ptx_variable> with_linkage = variables_in(relocatable);
+      const auto found = std::ranges::find(with_linkage, each.symbol, &ptx_variable::symbol);
+      is_internal = found == with_linkage.end() || found->linkage.empty();
+      if (!is_internal && found->linkage == ".extern") {
+        throw compile_error(concat(code.name, " uses ", each.symbol, ", which the GPU has no definition of; ",
+                                   "define it inside CUPRIC_DEVICE_CODE(...), or in an embedded .cuh file"));
+      }
+    }
+    used.push_back({each.symbol, each.is_constant, is_internal});
   }
   return used;
 }
@@ -63,7 +90,8 @@ std::vector<binary::variable> variables_used(const std::string& ptx) {
 std::string packed(const binary& built) {
   std::string bytes = built.symbol;
   for (const binary::variable& each : built.variables)
-    bytes += concat(each.is_constant ? " const " : " global ", each.symbol);
+    bytes +=
+        concat(each.is_internal ? " static-" : " ", each.is_constant ? "const " : "global ", each.symbol);
   return concat(bytes, '\n', built.image);
 }
 
@@ -73,7 +101,7 @@ binary unpacked(const std::string& bytes) {
   std::istringstream words(bytes.substr(0, line_end));
   words >> built.symbol;
   for (std::string space, symbol; words >> space >> symbol;)
-    built.variables.push_back({symbol, space == "const"});
+    built.variables.push_back({symbol, space.ends_with("const"), space.starts_with("static-")});
   return built;
 }
 
@@ -125,7 +153,7 @@ void compile(const toolkit::compiler& compiler, compile_job& job) noexcept {
   const auto start = std::chrono::steady_clock::now();
   try {
     compiled result = run_nvrtc(compiler, *job.code);
-    *job.built = {std::move(result.image), result.symbol, variables_used(result.ptx)};
+    *job.built = {std::move(result.image), result.symbol, variables_used(compiler, *job.code, result)};
   } catch (...) {
     job.failure = std::current_exception();
   }

@@ -13,12 +13,14 @@ struct binary {
   struct variable {
     std::string symbol;
     bool is_constant;
+    /// Each translation unit has its own.
+    bool is_internal = false;
   };
 
   std::string image;
   /// The entry's.
   std::string symbol;
-  /// Those that its code refers to.
+  /// Those that its code refers to, and the entry if it is one.
   std::vector<variable> variables;
 };
 

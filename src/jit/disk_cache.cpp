@@ -1,11 +1,11 @@
 #include "jit/disk_cache.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <vector>
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/folders.hpp"
 #include "base/log.hpp"
 #include "jit/digest.hpp"
 
@@ -74,16 +74,17 @@ std::optional<std::string> disk_cache::find(std::string_view key) const {
   std::error_code failed;
   const std::uint64_t size = fs::file_size(path, failed);
   if (failed) return std::nullopt;
-  if (size >= header_size && size <= largest_entry) {
-    std::string bytes(size, '\0');
-    std::ifstream(path, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size));
-    std::string contents = bytes.substr(header_size);
-    if (bytes.starts_with(header(key, contents))) {
-      fs::last_write_time(path, fs::file_time_type::clock::now(), failed);
+  const std::optional<std::string> bytes = is_shipped()
+                                               ? (size <= largest_entry ? os::read_text(path) : std::nullopt)
+                                               : os::read_own_file(path, largest_entry);
+  if (bytes && bytes->size() >= header_size) {
+    std::string contents = bytes->substr(header_size);
+    if (bytes->starts_with(header(key, contents))) {
+      if (!is_shipped()) fs::last_write_time(path, fs::file_time_type::clock::now(), failed);
       return contents;
     }
   }
-  log(topic::jit, path.string(), " is damaged");
+  log(topic::jit, path.string(), bytes ? " is damaged" : " is unreadable, or others could have written it");
   return std::nullopt;
 }
 
@@ -98,8 +99,8 @@ bool disk_cache::store(std::string_view key, std::string_view contents) {
   allowance_ -= size;
 
   try {
-    fs::create_directories(folder_);
-    os::file_draft file(entry(key), {.disposable = true});
+    os::make_guarded_folders(folder_, is_shipped() ? 0755 : 0700);
+    os::file_draft file(entry(key), {.permissions = is_shipped() ? 0644U : 0600U, .disposable = true});
     file.write(header(key, contents));
     file.write(contents);
     file.commit();

@@ -19,6 +19,7 @@ class disk_cache {
 
   /// As `CUPRIC_CACHE_DIR` and `CUPRIC_CACHE_LIMIT_KB` say.
   static disk_cache from_environment();
+  /// Without a limit, it is a set of shipped kernels.
   explicit disk_cache(std::filesystem::path folder, std::uint64_t limit = unlimited)
       : folder_(std::move(folder)), limit_(limit), allowance_(limit == unlimited ? limit : 0) {}
 
@@ -38,6 +39,8 @@ class disk_cache {
  private:
   static constexpr std::uint64_t unlimited = UINT64_MAX;
 
+  /// Shipped kernels are part of a program, which others may install and run. A cache is its user's alone.
+  bool is_shipped() const { return limit_ == unlimited; }
   std::filesystem::path entry(std::string_view key) const;
 
   std::filesystem::path folder_;

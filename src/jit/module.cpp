@@ -1,9 +1,10 @@
 #include "jit/module.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "device/language/fault_report.cuh"
-#include "jit/names.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/faults.hpp"
 #include "runtime/profiler.hpp"
@@ -15,18 +16,6 @@ namespace {
 /// The driver's statuses for an image that is faulty, or not for this card or driver.
 bool is_bad_image(int status) {
   return status == 200 || status == 209 || (status >= 218 && status <= 223) || status == 300;
-}
-
-/// Empty for a variable that is not one of the user's that can change.
-std::string identity_of(const program& code, const std::string& name) {
-  const std::string_view declared = without_arguments(name);
-  const auto known = code.variables.find(declared);
-  if (known != code.variables.end())
-    return known->second.empty() ? "" : known->second + name.substr(declared.size());
-  // A function's own static has that function's parameters in its name.
-  const auto owner = code.owners_of_words.find(declared.substr(declared.rfind(':') + 1));
-  return owner == code.owners_of_words.end() || name.find(')') != std::string::npos ? ""
-                                                                                    : owner->second + name;
 }
 
 }  // namespace
@@ -80,7 +69,7 @@ loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, cons
   starts_early_ = code.starts_early && attribute(cuda::function_ptx_architecture) >= 90 &&
                   toolkit::driver().version >= toolkit::release{12, 3};
   for (const binary::variable& each : module.built.variables) {
-    std::string identity = identity_of(code, name_of_symbol(each.symbol));
+    std::string identity = code.variables.identity(each.symbol, each.is_internal);
     if (each.symbol == "cupric_grid_arrivals") {
       // As a variable of its own, it keeps two launches of this kernel from running at once.
       grid_arrivals_ = module.global(each.symbol).data();
@@ -144,7 +133,10 @@ device_variable& load_variable(gpu_context& gpu, const program& code) {
   const context_scope current(gpu);
   const loaded_module module(gpu, code);
   const std::span<std::byte> copy = module.global(module.built.symbol);
-  const std::string identity = identity_of(code, code.name);
+  const auto& variables = module.built.variables;
+  const auto entry = std::ranges::find(variables, module.built.symbol, &binary::variable::symbol);
+  const std::string identity =
+      code.variables.identity(module.built.symbol, entry != variables.end() && entry->is_internal);
   // A const variable is the same in every module.
   return device_variable::shared(
       gpu.place(),

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
+#include "jit/variable_owners.hpp"
 #include "toolkit/compiler.hpp"
 
 namespace cupric::detail::jit {
@@ -24,12 +24,11 @@ struct program {
   bool starts_early = false;
   /// It has code of the user's, which may include the toolkit's headers.
   bool is_users = false;
+  /// Its user may ask for any of its kernels and variables by name.
+  bool is_module = false;
   std::vector<header> headers = {};
-  /// For each variable of the user's, by its name here: a name for it that all programs agree on, or
-  /// nothing if it is constant.
-  std::map<std::string, std::string, std::less<>> variables = {};
-  /// For a variable that only a compiler can see is one: the first source that has its word.
-  std::map<std::string, std::string, std::less<>> owners_of_words = {};
+  /// Tells which variables of other programs are the same as its own.
+  variable_owners variables = {};
 };
 
 struct compiled {
@@ -41,10 +40,16 @@ struct compiled {
   std::string log;
 };
 
+/// Whether <cupric/kernel.hpp> declares all that device code gets of a standard header, such as `cmath`.
+bool has_empty_stand_in(std::string_view header);
+
 /// Everything that NVRTC is told about a program, besides its text.
 std::vector<std::string> options_for(const toolkit::compiler& compiler, const program& code);
 
 /// Throws `compile_error` with NVRTC's log. A verbose log has each kernel's registers and memory.
 compiled run_nvrtc(const toolkit::compiler& compiler, const program& code, bool verbose = false);
+
+/// PTX for a linker, which unlike a whole program's gives each variable's linkage.
+std::string relocatable_ptx(const toolkit::compiler& compiler, const program& code);
 
 }  // namespace cupric::detail::jit

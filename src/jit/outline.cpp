@@ -1,7 +1,6 @@
 #include "jit/outline.hpp"
 
 #include <algorithm>
-#include <initializer_list>
 #include <span>
 #include <utility>
 
@@ -11,17 +10,11 @@
 namespace cupric::detail::jit {
 namespace {
 
-bool is_any(const token& piece, std::initializer_list<std::string_view> spellings) {
-  return std::find(spellings.begin(), spellings.end(), piece.text) != spellings.end();
-}
-
 /// Words before parentheses that are not the name being declared.
 bool is_attribute(const token& piece) {
   return is_any(piece, {"__launch_bounds__", "__cluster_dims__", "__maxnreg__", "__align__", "__attribute__",
                         "alignas", "decltype", "requires", "static_assert", "noexcept"});
 }
-
-std::vector<token> words_of(const token& directive) { return tokenize(directive.text.substr(1)); }
 
 class parser {
  public:
@@ -30,9 +23,8 @@ class parser {
   outline run() {
     for (std::size_t index = 0; index < tokens_.size(); ++index) {
       if (tokens_[index].is == token::directive) read_directive(words_of(tokens_[index]));
-      const bool is_member =
-          index > 0 && is_any(tokens_[index - 1], {".", "->"}) && (index < 2 || tokens_[index - 2] != ".");
-      if (tokens_[index].is == token::word && !is_member) found_.mentions.emplace(tokens_[index].text);
+      if (tokens_[index].is == token::word) ++found_.mentions[std::string(tokens_[index].text)];
+      if (tokens_[index] == "static") note_static_variables(index);
       if (index > 0 && is_any(tokens_[index - 1],
                               {"auto", "bool", "int", "long", "unsigned", "size_t", "float", "double"})) {
         found_.locals.emplace(tokens_[index].text);
@@ -70,22 +62,25 @@ class parser {
   }
 
   void read_directive(const std::vector<token>& words) {
-    if (!words.empty()) if_depth_ += is_any(words[0], {"if", "ifdef", "ifndef"}) - (words[0] == "endif");
     if (words.size() < 2) return;
-    if (words[0] == "define") declare(words[1].text);
-    if (words[0] == "define" && if_depth_ == 0) {
-      found_.plain_macros.emplace_back(found_.includes.size(),
-                                       std::string_view(words[1].text.begin(), words.back().text.end()));
-    }
+    if (words[0] == "define") found_.macros.emplace(words[1].text);
     if (words[0] == "define" && std::count(words.begin(), words.end(), "__shared__") > 0)
       note_shared_arrays(words, "", true);
-    if (words[0] == "include" && words[1].text.starts_with('"') && words[1].text.size() > 2)
-      found_.includes.push_back(words[1].text);
-    if (words[0] == "include" && words[1] == "<" && words.back() == ">") {
-      found_.includes.emplace_back(words[1].text.data(), words.back().text.data() + 1);
-    }
+    if (const std::string_view name = included_name(words); !name.empty()) found_.includes.push_back(name);
     for (const token& piece : words) {
-      if (piece.is == token::word) found_.mentions.emplace(piece.text);
+      found_.pastes |= piece == "##";
+      if (piece.is == token::word) ++found_.mentions[std::string(piece.text)];
+    }
+  }
+
+  void note_static_variables(std::size_t index) {
+    bool is_fixed = index > 0 && is_any(tokens_[index - 1], {"const", "constexpr"});
+    for (int depth = 0; index + 1 < tokens_.size() && tokens_[index] != ";"; ++index) {
+      const token& piece = tokens_[index];
+      depth += (piece == "<") - (piece == ">");
+      if (depth == 0) is_fixed = is_any(piece, {"const", "constexpr"}) || (is_fixed && piece != "*");
+      if (is_fixed && is_any(piece, {"=", "[", "{"})) return;
+      if (!is_fixed && piece.is == token::word) found_.mutable_statics.emplace(piece.text);
     }
   }
 
@@ -163,7 +158,6 @@ class parser {
         skip_until({","});
         if (at_++ >= tokens_.size() || tokens_[at_ - 1] == ";") return;
       } else {
-        found_.has_unnamed_effects |= piece == "using" && peek(1) == "namespace";
         is_static_ |= piece == "static";
         is_kernel |= piece == "__global__";
         is_extern |= piece == "extern" && peek(1).is != token::literal;
@@ -202,7 +196,6 @@ class parser {
       qualifier.insert(0, concat(tokens_[at - 3].text, "::"));
     }
     const bool is_operator = peek() == "operator";
-    found_.has_unnamed_effects |= is_operator || (!is_kernel && at_ >= 2 && tokens_[at_ - 2] == "::");
     skip_until({"{"});
     declaration& function = declare(is_operator ? "operator" : name);
     function.scope += qualifier;
@@ -259,7 +252,6 @@ class parser {
 
   std::vector<token> tokens_;
   std::size_t at_ = 0;
-  int if_depth_ = 0;
   std::vector<scope> scopes_;
   /// Of the declaration being read.
   bool c_linkage_ = false, is_static_ = false;

@@ -1,6 +1,8 @@
 // What a piece of device code declares and mentions, found without compiling it. Both arms of an #if count.
+// Its declarations are a guess, which finds what other units define and never thins out a unit's own code.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -29,16 +31,17 @@ struct declaration {
 
 struct outline {
   std::vector<declaration> declarations;
-  /// Every word, but for members.
-  name_set mentions;
+  /// How often it has each word.
+  std::map<std::string, int, std::less<>> mentions;
   /// Those that follow a built-in type, and so are declared right there.
   name_set locals;
-  /// It has operators, using-directives or other things that code needs without naming them.
-  bool has_unnamed_effects = false;
+  /// The words of `static` declarations that are not plainly constant.
+  name_set mutable_statics;
+  name_set macros;
+  /// A macro of its pastes tokens, so it may use any word.
+  bool pastes = false;
   /// The `"name"` or `<name>` in each `#include`, as a part of the text.
   std::vector<std::string_view> includes;
-  /// Each `#define` outside any `#if`, as `NAME value`, with how many includes come before it.
-  std::vector<std::pair<std::size_t, std::string_view>> plain_macros;
   /// The linker's name for each `extern __shared__` array.
   name_set shared_symbols;
 };

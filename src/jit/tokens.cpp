@@ -18,14 +18,15 @@ class lexer {
 
   std::vector<token> run() {
     std::vector<token> tokens;
-    while (at_ < text_.size()) {
+    for (bool starts_line = true; at_ < text_.size();) {
       const std::size_t start = at_;
       if (skip_comment() || skip_splice()) continue;
       if (static_cast<unsigned char>(text_[at_]) <= ' ') {
-        ++at_;
+        starts_line |= text_[at_++] == '\n';
         continue;
       }
-      const token::kind is = text_[at_] == '#' ? skip_directive() : skip_token();
+      const token::kind is = starts_line && text_[at_] == '#' ? skip_directive() : skip_token();
+      starts_line = false;
       tokens.push_back({is, text_.substr(start, at_ - start)});
     }
     return tokens;
@@ -73,6 +74,7 @@ class lexer {
     if (!is_word_part(first)) {
       if (first == ':') take(":");
       if (first == '-') take(">");
+      if (first == '#') take("#");
       return token::symbol;
     }
     const auto continues = [&](char c) {
@@ -95,5 +97,18 @@ class lexer {
 }  // namespace
 
 std::vector<token> tokenize(std::string_view text) { return lexer(text).run(); }
+
+std::vector<token> words_of(const token& directive) { return tokenize(directive.text.substr(1)); }
+
+bool is_any(const token& piece, std::initializer_list<std::string_view> spellings) {
+  return std::find(spellings.begin(), spellings.end(), piece.text) != spellings.end();
+}
+
+std::string_view included_name(const std::vector<token>& words) {
+  if (words.size() < 2 || words[0] != "include") return {};
+  if (words[1].text.starts_with('"') && words[1].text.size() > 2) return words[1].text;
+  if (words[1] == "<" && words.back() == ">") return {words[1].text.data(), words.back().text.data() + 1};
+  return {};
+}
 
 }  // namespace cupric::detail::jit

@@ -1,6 +1,7 @@
 // Just enough of C++'s lexical rules to find names in device code.
 #pragma once
 
+#include <initializer_list>
 #include <string_view>
 #include <vector>
 
@@ -18,5 +19,11 @@ struct token {
 
 /// Leaves out comments. Any text is accepted.
 std::vector<token> tokenize(std::string_view text);
+/// What follows a directive's `#`.
+std::vector<token> words_of(const token& directive);
+
+bool is_any(const token& piece, std::initializer_list<std::string_view> spellings);
+/// The `"name"` or `<name>` of a directive's words, if they are an `#include`.
+std::string_view included_name(const std::vector<token>& words);
 
 }  // namespace cupric::detail::jit

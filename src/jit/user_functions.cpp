@@ -6,6 +6,7 @@
 #include "cupric/error.hpp"
 #include "jit/names.hpp"
 #include "jit/tokens.hpp"
+#include "jit/user_program.hpp"
 
 namespace cupric::detail::jit {
 namespace {
@@ -46,7 +47,8 @@ int number_of(function_description& description) {
   functions().push_back({description,
                          lambda.text ? concat("the function at ", lambda.file, ':', lambda.line)
                                      : tagged_name(*description.name.tag),
-                         lambda.text ? guess_cost(lambda.text) : cost_of_a_call});
+                         lambda.text ? guess_cost(lambda.text) : cost_of_a_call,
+                         unit_needed_by(description)});
   return description.number = static_cast<int>(functions().size() - 1);
 }
 

@@ -13,6 +13,8 @@ struct user_function {
   std::string name;
   /// A guess at its GPU instructions.
   int cost;
+  /// The translation unit whose device code it needs, or 0. A kernel holds only one unit's.
+  int unit;
 };
 
 int number_of(function_description& description);

@@ -30,7 +30,11 @@ struct function_call {
   std::string signature() const;
 };
 
-/// Defines the functions after the generated code, which users' macros therefore cannot reach.
+/// The number of the translation unit whose device code a function is compiled with, or 0 if it needs none.
+int unit_needed_by(const function_description& function);
+
+/// Defines the functions after the generated code, which users' macros therefore cannot reach. They must not
+/// need different units.
 void append_functions(program& generated, std::span<const function_call> calls);
 
 }  // namespace cupric::detail::jit

@@ -1,5 +1,6 @@
 #include "toolkit/nvrtc.hpp"
 
+#include "base/c_locale.hpp"
 #include "base/log.hpp"
 
 namespace cupric::detail::toolkit {
@@ -67,6 +68,7 @@ std::string try_compiling(const os::shared_library& nvrtc, const std::string& ta
   if (version >= release{12, 9}) options.push_back("--no-cache");
 
   std::string problem;
+  const os::c_locale_scope plain_numbers;
   if (const int status = compile(program, static_cast<int>(options.size()), options.data()); status != 0) {
     std::size_t size = 0;
     log_size(program, &size);

@@ -83,6 +83,8 @@ void store::delete_leftovers() const {
 
 void store::change(const std::function<void()>& work) const {
   try {
+    // Programs load the libraries in it.
+    const os::guarded_umask not_for_anyone;
     os::make_folders(shelf_);
     const os::exclusive_access alone(folder_ + "/lock",
                                      [] { warn("waiting for another process that is changing the store"); });

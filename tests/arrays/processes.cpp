@@ -1,6 +1,7 @@
 // What takes a process of its own to show: the environment, the kernel cache and exit.
 #include <linux/capability.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -215,6 +216,69 @@ TEST_F(KernelCache, AReadOnlyOneIsStillRead) {
   EXPECT_TRUE(succeeds(run("use_no_privileges"), {"compiled 1 of 3"}));
   fs::permissions(entries, fs::perms::owner_all);
   EXPECT_EQ(files().size(), 2U);
+}
+
+TEST_F(KernelCache, IsItsUsersAloneUnderAnyUmask) {
+  const fs::path root = folder.path() / "new", shipped = folder.path() / "shipped";
+  clear();
+  const mode_t former = umask(0);
+  const outcome made =
+      run("use_three_kernels", {{"CUPRIC_CACHE_DIR", root / "cache"}, {"CUPRIC_PRECOMPILE_DIR", shipped}});
+  umask(former);
+  ASSERT_TRUE(succeeds(made, {"compiled 3 of 3"}));
+  for (const auto& entry : fs::recursive_directory_iterator(folder.path())) {
+    const bool is_cache = entry.path().string().starts_with(root.string());
+    EXPECT_EQ(entry.status().permissions() & static_cast<fs::perms>(is_cache ? 077 : 022), fs::perms::none)
+        << entry.path();
+  }
+}
+
+TEST_F(KernelCache, AnEntryThatOthersCouldHaveWrittenIsNotTrusted) {
+  const fs::path entries = folder.path() / "kernels-v1";
+  fs::permissions(entries, fs::perms::all);
+  fs::permissions(files()[0], fs::perms::others_write, fs::perm_options::add);
+  // Only root can give a file away.
+  const bool is_given_away = chown(files()[1].c_str(), geteuid() + 1, getegid()) == 0;
+  EXPECT_TRUE(succeeds(run(), {is_given_away ? "compiled 2 of 3" : "compiled 1 of 3"}));
+  EXPECT_EQ(fs::status(entries).permissions() & static_cast<fs::perms>(022), fs::perms::none);
+  EXPECT_TRUE(succeeds(run(), {"compiled 0 of 3"}));
+}
+
+CHILD_PROGRAM(compile_in_a_locale) {
+  ASSERT_NE(std::setlocale(LC_ALL, "C.UTF-8"), nullptr);
+  const std::string chosen = std::setlocale(LC_ALL, nullptr);
+  use_three_kernels();
+  EXPECT_EQ(std::setlocale(LC_ALL, nullptr), chosen);
+}
+
+TEST_F(KernelCache, CompilingLeavesTheLocaleAlone) {
+  clear();
+  EXPECT_TRUE(succeeds(run("compile_in_a_locale"), {"compiled 3 of 3"}));
+}
+
+CHILD_PROGRAM(name_nvrtc) {
+  use_three_kernels();
+  std::ifstream mappings("/proc/self/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    if (line.find("/libnvrtc") != std::string::npos)
+      std::cout << "\nloaded " << line.substr(line.find('/')) << '\n';
+  }
+}
+
+TEST_F(KernelCache, AnotherBuildOfNvrtcCompilesAgain) {
+  const scratch_folder toolkit;
+  fs::create_directory(toolkit.path() / "lib");
+  fs::path nvrtc;
+  std::istringstream lines(run("name_nvrtc").output);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with("loaded ")) continue;
+    const fs::path library = line.substr(7), copy = toolkit.path() / "lib" / library.filename();
+    fs::copy_file(library, copy, fs::copy_options::skip_existing);
+    if (line.find("builtins") == std::string::npos) nvrtc = copy;
+  }
+  EXPECT_TRUE(succeeds(run("use_three_kernels", {{"CUPRIC_TOOLKIT", toolkit.path()}}), {"compiled 0 of 3"}));
+  std::ofstream(nvrtc, std::ios::app) << "patched";
+  EXPECT_TRUE(succeeds(run("use_three_kernels", {{"CUPRIC_TOOLKIT", toolkit.path()}}), {"compiled 3 of 3"}));
 }
 
 TEST_F(KernelCache, AFolderThatCannotExistCostsOnlyCompiling) {

@@ -6,14 +6,14 @@ add_library(kernel_test_plugin MODULE linkage/plugin.cpp)
 set_target_properties(kernel_test_plugin PROPERTIES PREFIX "")
 cupric_device_code(kernel_test_plugin linkage/plugin.cuh)
 
-add_executable(kernel_tests errors.cpp functions.cpp language.cpp launching.cpp linkage.cpp
-                            linkage/other_unit.cpp lookup/lookup.cpp faulty/debugged.cpp)
+add_executable(kernel_tests errors.cpp functions.cpp gpu_only.cpp language.cpp launching.cpp linkage.cpp
+                            linkage/other_unit.cpp lookup/lookup.cpp order.cpp order/second_unit.cpp faulty/debugged.cpp)
 target_include_directories(kernel_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_compile_definitions(kernel_tests PRIVATE FLAG_COUNT=5 FLAG_TYPE=double FLAG_PRESENT)
 target_link_libraries(kernel_tests PRIVATE cupric_test_support kernel_test_archive ${CMAKE_DL_LIBS})
 target_precompile_headers(kernel_tests PRIVATE kernel_checks.hpp)
 add_dependencies(kernel_tests kernel_test_plugin)
-file(GLOB device_files CONFIGURE_DEPENDS language/*.cuh faulty/*.cuh lookup/*.cuh)
+file(GLOB device_files CONFIGURE_DEPENDS language/*.cuh faulty/*.cuh lookup/*.cuh order/*.cuh)
 cupric_device_code(kernel_tests ${device_files} linkage/outer.cuh linkage/defined_elsewhere.cuh
                    ${PROJECT_SOURCE_DIR}/examples/classic_kernels.cuh)
 set_source_files_properties(faulty/debugged.cpp PROPERTIES COMPILE_OPTIONS -g2 SKIP_PRECOMPILE_HEADERS ON)

@@ -14,23 +14,28 @@ namespace cupric::detail {
 /// For one block on the CPU, and the most that any card has.
 inline constexpr int most_shared_bytes = 227 << 10;
 
-inline constexpr int whole_file = 0, unit_summary = -1;
+/// A guarded file is one that the named files include only behind a test for CUDA, so it may be host code.
+inline constexpr int whole_file = 0, unit_summary = -1, guarded_file = -2;
 
-/// A macro's argument, a whole file, or a summary of a translation unit. A summary has the unit's own macros
-/// for `definitions`, and for `includes` the `file_signature` and path of each file that it reads, in order.
+/// A macro's argument, a whole file, or a summary of a translation unit.
 struct device_text {
   const char* text = nullptr;
   const char* file = nullptr;
-  /// Or `whole_file`, or `unit_summary`.
+  /// Or `whole_file`, `guarded_file` or `unit_summary`.
   int line = 0;
   bool asserts = true;
   const char* unit = nullptr;
   /// For a macro: the unit's name, which `this_unit` has wrong in a precompiled header.
   const char* unit_name = nullptr;
-  /// For a file: the `-D` flags that it uses, as `NAME value`. Each of these lists ends with null.
+  /// For a file or a summary: the `-D` flags that it uses, as `NAME value`. Each of these lists ends with
+  /// null.
   const char* const* definitions = nullptr;
-  /// For a file: the `"name"` in each `#include`, and then the `file` that it means.
+  /// For a file: the `"name"` in each `#include`, and then the `file` that it means. For a summary: the line
+  /// and the text of each directive that the unit passes. An `#include` there has the file's signature and,
+  /// on another line, its path. That file's directives follow, and then `#end`.
   const char* const* includes = nullptr;
+  /// For a macro: it grows along the unit.
+  int counter = 0;
 };
 
 #ifdef NDEBUG
@@ -38,9 +43,10 @@ struct device_text {
 #else
 #define CUPRIC_ASSERTS true
 #endif
-#define CUPRIC_TEXT_HERE(text)                                                           \
-  ::cupric::detail::device_text {                                                        \
-    text, __FILE__, __LINE__, CUPRIC_ASSERTS, ::cupric::detail::this_unit, __BASE_FILE__ \
+#define CUPRIC_TEXT_HERE(text)                                                                              \
+  ::cupric::detail::device_text {                                                                           \
+    text, __FILE__, __LINE__, CUPRIC_ASSERTS, ::cupric::detail::this_unit, __BASE_FILE__, nullptr, nullptr, \
+        __COUNTER__                                                                                         \
   }
 
 class CUPRIC_API source_registration {

@@ -8,7 +8,7 @@ namespace cupric {
 namespace detail {
 
 struct function_description {
-  /// A lambda has `text`, and any other function a `name`.
+  /// A lambda has `text`, and its own type as the tag of its `name`.
   device_name name;
   device_text text;
   /// The result, then the parameters.
@@ -85,7 +85,7 @@ class function {
 
  public:
   constexpr function(Callable, const detail::device_name& name, const detail::device_text& text)
-      : name_(name), text_(text) {}
+      : name_(text.text ? detail::device_name{&typeid(Callable), text.unit} : name), text_(text) {}
 
   template <class... X>
     requires(operand<X> || ...)

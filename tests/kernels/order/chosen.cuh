@@ -1,0 +1,1 @@
+__device__ inline int version_of(double) { return ORDER_SETTING; }

@@ -1,0 +1,1 @@
+__device__ inline int version_of(int) { return -1; }
