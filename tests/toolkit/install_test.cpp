@@ -1,6 +1,9 @@
 // The user's real pip, on stand-in wheels. Nothing here uses a network.
 #include "toolkit/install.hpp"
 
+#include <sys/stat.h>
+
+#include <filesystem>
 #include <thread>
 
 #include "base/folders.hpp"
@@ -198,6 +201,17 @@ TEST_F(toolkit_install, installing_again_repairs_a_damaged_toolkit) {
   EXPECT_TRUE(says(program({"capability:90"}).out, {"does not load", "cupric toolkit install 13"}));
   set("CUPRIC_INSTALL", "auto");
   EXPECT_EQ(program({"capability:90", "children"}).out, "compiled for sm_90 with 13000\nhad children\n");
+}
+
+TEST_F(toolkit_install, a_umask_of_zero_does_not_let_others_write_to_the_store) {
+  namespace fs = std::filesystem;
+  publish(13, 0);
+  const mode_t former = umask(0);
+  const int status = cupric({"toolkit", "install", "13.0", "--parts", "headers"}).status;
+  umask(former);
+  ASSERT_EQ(status, 0);
+  for (const auto& entry : fs::recursive_directory_iterator(at("/home/.local")))
+    EXPECT_EQ(entry.status().permissions() & static_cast<fs::perms>(022), fs::perms::none) << entry.path();
 }
 
 TEST_F(toolkit_install, concurrent_installs_fetch_once) {
