@@ -2,6 +2,7 @@
 //
 // usage: cupric_algorithm_bench [--log2-size N] [--batch-seconds S] [--list] [WORKLOAD ...]
 #include <cupric/kernel.hpp>
+#include <cupric/linalg.hpp>
 
 #include "harness.hpp"
 
@@ -113,6 +114,35 @@ void histogram(trial& t) {
   }
 }
 
+void weighted_bincount(trial& t) {
+  const input a(t.n, 1);
+  const ints places = places_below(1024, t.n);
+  const floats totals = t.time([&] { return cu::bincount(places, a.values); });
+  spot_check(
+      totals, [&](int bin) { return cu::sum(cu::where(places == bin, a.values, 0)).item(); }, 1e-3);
+}
+
+/// Of factors so near 1 that no product leaves the range.
+void product(trial& t, bool running) {
+  const floats factors = 1 + (input(t.n, 1).values - 0.5f) * 0x1p-12f;
+  const floats products =
+      t.time([&]() -> floats { return running ? cu::cumulative_prod(factors) : cu::prod(factors); });
+  require_close(cu::reshape(products, -1)(-1).item(), exp(cu::sum(log(cu::astype<double>(factors)))).item(),
+                0.1);
+}
+
+void complex_divide(trial& t) {
+  using numbers = cu::array<std::complex<float>>;
+  const numbers a = input(t.n, 1).values + std::complex<float>(0, 0.5), b = a * std::complex<float>(0, 2);
+  spot_check(imag(t.time([&]() -> numbers { return b / a; })), [](index_t) { return 2; });
+}
+
+void norm_of_order_3(trial& t) {
+  const input a(t.n, 1);
+  const floats norm = t.time([&]() -> floats { return cu::linalg::vector_norm(a.values, {.ord = 3}); });
+  require_close(norm.item(), std::cbrt(t.n / 4.0), sampling_error(t.n));
+}
+
 template <class Draw>
 void draws(trial& t, double mean_square, const Draw& draw) {
   cu::random::generator rng(1);
@@ -146,6 +176,11 @@ constexpr workload workloads[] = {
     {"add_at_few_bins", 8, [](trial& t) { add_at(t, 1024); }},
     {"add_at_many_bins", 8, [](trial& t) { add_at(t, 1 << 20); }},
     {"histogram", 4, histogram},
+    {"weighted_bincount", 8, weighted_bincount},
+    {"prod", 4, [](trial& t) { product(t, false); }},
+    {"cumulative_prod", 8, [](trial& t) { product(t, true); }},
+    {"complex_divide", 24, complex_divide},
+    {"norm_of_order_3", 4, norm_of_order_3},
     {"uniform", 4, [](trial& t) { draws(t, 1.0 / 3, [](auto& rng, index_t n) { return rng.uniform(n); }); }},
     {"normal", 4, [](trial& t) { draws(t, 1, [](auto& rng, index_t n) { return rng.normal(n); }); }},
     {"rand", 4, [](trial& t) { draws(t, 1.0 / 3, [](auto&, index_t n) { return cu::rand(n); }); }},

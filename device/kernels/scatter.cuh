@@ -65,6 +65,15 @@ struct by_add_at {
   static __device__ __forceinline__ void meet(T* element, T value) { add_atomically(element, value); }
 };
 
+template <class T>
+struct by_add_floats {
+  using bin = float;
+  template <class Bin>
+  static __device__ __forceinline__ void meet(Bin* element, T value) {
+    add_atomically(element, Bin(value));
+  }
+};
+
 /// Shared memory adds 32-bit integers in one instruction, and nothing else.
 template <class T>
 struct by_count {

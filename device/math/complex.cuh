@@ -22,15 +22,38 @@ struct complex {
     return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
   }
 
-  /// Smith's method, which avoids squaring the divisor.
+  /// Smith's method, which avoids squaring the divisor. It has no branch, so that loops of it are vectorised.
+  friend CUPRIC_INLINE complex smith_quotient(complex a, complex b) {
+    const bool is_flat = fabs(b.re) >= fabs(b.im);
+    const T major = is_flat ? b.re : b.im, minor = is_flat ? b.im : b.re;
+    const T along = is_flat ? a.re : a.im, across = is_flat ? a.im : a.re;
+    const T slope = minor / major, turned = along * slope;
+    const bool by_zero = (b.re == 0) & (b.im == 0);
+    const T scale = by_zero ? T(0) : major + minor * slope;
+    const T re = along + across * slope, im = is_flat ? across - turned : turned - across;
+    return {(by_zero ? a.re : re) / scale, (by_zero ? a.im : im) / scale};
+  }
+
   friend CUPRIC_INLINE complex operator/(complex a, complex b) {
-    if (b.re == 0 && b.im == 0) return {a.re / T(0), a.im / T(0)};
-    if (fabs(b.re) >= fabs(b.im)) {
-      const T slope = b.im / b.re, scale = b.re + b.im * slope;
-      return {(a.re + a.im * slope) / scale, (a.im - a.re * slope) / scale};
-    }
-    const T slope = b.re / b.im, scale = b.re * slope + b.im;
-    return {(a.re * slope + a.im) / scale, (a.im * slope - a.re) / scale};
+    const T back = move_from_ends(a, false) * move_from_ends(b, true);
+    const complex quotient = smith_quotient(a, b);
+    return {quotient.re * back, quotient.im * back};
+  }
+
+  /// For the sum of the sizes of the parts, in a division.
+  static constexpr T most_unscaled = limits<T>::largest_finite / 2,
+                     least_unscaled = 4 * limits<T>::smallest_normal;
+
+ private:
+  /// Scales a number whose parts could overflow or lose bits in a sum. Gives the factor that undoes this in a
+  /// quotient.
+  static CUPRIC_INLINE T move_from_ends(complex& z, bool is_divisor) {
+    constexpr T down = 0.25, up = 4 / limits<T>::epsilon;
+    const T size = fabs(z.re) + fabs(z.im);
+    const bool is_large = size > most_unscaled, is_small = size < least_unscaled;
+    const T factor = is_large ? down : is_small ? up : T(1);
+    z = {z.re * factor, z.im * factor};
+    return is_divisor ? factor : is_large ? 1 / down : is_small ? 1 / up : T(1);
   }
 };
 

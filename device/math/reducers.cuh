@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/math/operations.cuh"
+#include "device/math/scaled_number.cuh"
 
 namespace cupric::detail::math {
 
@@ -36,11 +37,24 @@ struct sum_of {
 };
 
 template <class T>
-struct prod_of {
+struct unscaled_prod_of {
   using value = T;
   static CUPRIC_INLINE T identity() { return T{1}; }
   static CUPRIC_INLINE T combine(T a, T b) { return times(a, b); }
 };
+
+/// Elements convert to its `value`, and totals back, implicitly.
+template <class T>
+struct prod_of {
+  using value = scaled_number<T>;
+  static CUPRIC_INLINE value identity() { return T{1}; }
+  static CUPRIC_INLINE value combine(value a, value b) {
+    return {a.fraction * b.fraction, a.steps + b.steps};
+  }
+};
+
+template <integer_type T>
+struct prod_of<T> : unscaled_prod_of<T> {};
 
 template <class T>
 struct min_of {

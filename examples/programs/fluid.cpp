@@ -28,7 +28,7 @@ int main() {
 
   // Taylor and Green's vortices drift with the wind, and fade at a known rate.
   constexpr int mode = 8;
-  const auto x = cu::linspace(0, 2 * std::numbers::pi, side, {.endpoint = false});
+  const auto x = cu::linspace<float>(0, 2 * std::numbers::pi, side, {.endpoint = false});
   const auto vortices_at = [&](double time) {
     return std::exp(-2 * viscosity * mode * mode * time) * cos(mode * (x - wind * time)) *
            cos(mode * x(cu::slice(), cu::newaxis));

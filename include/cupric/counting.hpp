@@ -23,7 +23,8 @@ struct histogram_options {
 template <class Count>
 struct histogram_result {
   array<Count> counts;
-  /// One more than the bins. A bin includes its left edge, and the last one its right edge too.
+  /// One more than the bins. A bin includes its left edge, and the last one its right edge too. Evenly spaced
+  /// edges are rounded to the type of floating elements.
   array<double> edges;
 };
 

@@ -44,6 +44,9 @@ using range_element_t =
     type_of<(std::is_integral_v<T> && ...) && is_floating(common_dtype<T...>()) ? dtype::int64
                                                                                 : common_dtype<T...>()>;
 
+template <class... T>
+using linspace_element_t = std::conditional_t<(std::is_integral_v<T> && ...), float, range_element_t<T...>>;
+
 }  // namespace detail
 
 /// The elements are unspecified until written.
@@ -99,7 +102,8 @@ template <class T = void, operand X>
   return full_like<T>(x, true);
 }
 
-/// `start`, `start + step`, ... short of `stop`. Without a `T`, the arguments' types promote.
+/// `start`, `start + step`, ... short of `stop` by more than rounding. Without a `T`, the arguments' types
+/// promote.
 template <class T = void, detail::real_number Start, detail::real_number Stop,
           detail::real_number Step = Stop, class Common = detail::range_element_t<Start, Stop, Step>,
           class Element = detail::chosen_t<T, Common>>
@@ -114,12 +118,15 @@ template <class T = void, detail::real_number Stop>
   return arange<T>(Stop(0), stop);
 }
 
-/// `count` evenly spaced values, computed in double.
-template <class T = float, detail::fits<T> Start, detail::fits<T> Stop, detail::integer Count>
-  requires(detail::is_floating(detail::dtype_of<T>) && detail::number<Start> && detail::number<Stop>)
-[[nodiscard]] array<T> linspace(Start start, Stop stop, Count count, linspace_options options = {}) {
-  return detail::access::make<array<T>>(
-      detail::make_linspace(detail::dtype_of<T>, start, stop, detail::to_int64(count), options.endpoint));
+/// `count` evenly spaced values, computed in double. Without a `T`, the ends' types promote, and integers
+/// give float.
+template <class T = void, detail::number Start, detail::number Stop, detail::integer Count,
+          class Element = detail::chosen_t<T, detail::linspace_element_t<Start, Stop>>>
+  requires(detail::is_floating(detail::dtype_of<Element>) && detail::fits<Start, Element> &&
+           detail::fits<Stop, Element>)
+[[nodiscard]] array<Element> linspace(Start start, Stop stop, Count count, linspace_options options = {}) {
+  return detail::access::make<array<Element>>(detail::make_linspace(
+      detail::dtype_of<Element>, start, stop, detail::to_int64(count), options.endpoint));
 }
 
 template <class T = float, detail::integer Rows, detail::integer Columns>

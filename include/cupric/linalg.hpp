@@ -208,7 +208,7 @@ template <detail::number_operand A, detail::number_operand B>
       detail::cross_product(CUPRIC_PASS(a), CUPRIC_PASS(b), detail::common_dtype<A, B>(), options));
 }
 
-/// The 2-norm neither overflows nor underflows unless its result must.
+/// It neither overflows nor underflows unless its result must.
 template <detail::number_operand X, class Real = detail::real_t<detail::solved_t<X>>>
 [[nodiscard]] expr<Real> vector_norm(X&& x, const vector_norm_options& options = {}) {
   return detail::access::make<expr<Real>>(

@@ -40,7 +40,7 @@ namespace detail {
 /// Gives the values, and fills those of the others that are not null.
 CUPRIC_API handle distinct_values(const argument& x, array<std::int64_t>* indices,
                                   array<std::int64_t>* inverse_indices, array<std::int64_t>* counts);
-CUPRIC_API handle membership(const argument& x, const argument& set, dtype type, bool invert);
+CUPRIC_API handle membership(const argument& x, const argument& set, bool invert);
 
 template <class X>
 array<element_t<X>> distinct(X&& x, array<std::int64_t>* indices, array<std::int64_t>* inverse_indices,
@@ -80,8 +80,8 @@ template <detail::number_operand X>
 /// Whether each element equals one of `set`, which has any shape and order.
 template <detail::number_operand X, detail::number_operand Set>
 [[nodiscard]] expr<bool> isin(X&& x, Set&& set, const isin_options& options = {}) {
-  return detail::access::make<expr<bool>>(detail::membership(
-      CUPRIC_PASS(x), CUPRIC_PASS(set), detail::common_dtype<X, Set>(), options.invert.value));
+  return detail::access::make<expr<bool>>(
+      detail::membership(CUPRIC_PASS(x), CUPRIC_PASS(set), options.invert.value));
 }
 
 }  // namespace cupric

@@ -61,7 +61,7 @@ CUPRIC_API two_handles sorted_by_key(const argument& keys, const argument& value
 CUPRIC_API two_handles top_of(const argument& x, std::int64_t count, const top_k_options& options);
 CUPRIC_API handle quantiles_of(const argument& x, dtype type, std::span<const double> fractions, bool stacks,
                                const quantile_options& options);
-CUPRIC_API handle insertion_points(const argument& sorted, const argument& values, dtype type, side where);
+CUPRIC_API handle insertion_points(const argument& sorted, const argument& values, side where);
 
 template <class Result>
 Result make_both(two_handles both) {
@@ -134,8 +134,8 @@ template <detail::ordered_operand Sorted, class Values>
   requires detail::applicable<detail::operation::less, Sorted, Values>
 [[nodiscard]] expr<std::int64_t> searchsorted(Sorted&& sorted, Values&& values,
                                               const searchsorted_options& options = {}) {
-  return detail::access::make<expr<std::int64_t>>(detail::insertion_points(
-      CUPRIC_PASS(sorted), CUPRIC_PASS(values), detail::common_dtype<Sorted, Values>(), options.side));
+  return detail::access::make<expr<std::int64_t>>(
+      detail::insertion_points(CUPRIC_PASS(sorted), CUPRIC_PASS(values), options.side));
 }
 
 }  // namespace cupric

@@ -48,6 +48,28 @@ T to_element(const scalar& value) {
 
 }  // namespace
 
+int significant_bits(dtype type) {
+  switch (real_part(type)) {
+    case dtype::boolean: return 1;
+    case dtype::float16: return 11;
+    case dtype::bfloat16: return 8;
+    case dtype::float32: return 24;
+    case dtype::float64: return 53;
+    default: return 8 * byte_size(type) - (kind_of(type) == kind::signed_integer);
+  }
+}
+
+double largest_finite(dtype type) {
+  switch (real_part(type)) {
+    case dtype::float16: return 65504;
+    case dtype::bfloat16: return 0x1.fep127;
+    case dtype::float32: return std::numeric_limits<float>::max();
+    default: return std::numeric_limits<double>::max();
+  }
+}
+
+double epsilon_of(dtype type) { return std::ldexp(1.0, 1 - significant_bits(type)); }
+
 std::string to_text(dtype type) {
   if (is_struct(type)) return concat(byte_size(type), "-byte struct");
 #define CUPRIC_ROW(name, ...) #name,

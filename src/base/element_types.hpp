@@ -22,6 +22,12 @@ inline int alignment_of(dtype type) {
   return size % 16 == 0 ? 16 : size & -size;
 }
 
+/// How many binary digits a value has, or each part of a complex one. The sign does not count.
+int significant_bits(dtype type);
+/// Of a floating type.
+double largest_finite(dtype type);
+double epsilon_of(dtype type);
+
 /// NumPy's name for it.
 std::string to_text(dtype type);
 

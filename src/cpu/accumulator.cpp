@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 
+#include "cpu/float_range.hpp"
 #include "cpu/thread_exit.hpp"
 
 namespace cupric::detail::cpu {
@@ -39,14 +40,19 @@ accumulator::accumulator(const step& work, machine& values, int index, int capac
       reduction_(work.code[index]),
       element_size_(byte_size(work.code[reduction_.inputs[0]].type)),
       folded_size_(byte_size(folded_type(work, reduction_))),
-      total_size_(reduction_.locates() ? located_size : folded_size_),
+      total_size_(reduction_.locates() ? located_size
+                                       : folded_size_ + exponent_bytes(reduction_.how, reduction_.type)),
       level_bytes_(divide_up(width * total_size_, 64) * 64),
       levels_(std::bit_width(static_cast<std::uint64_t>(additions)) * level_bytes_),
       slot_(values.slot(index)),
-      first_level_(additions == 1 && !reduction_.locates() ? slot_ : levels_.data()),
-      folded_(static_cast<std::size_t>(capacity) * folded_size_),
-      located_(level_bytes_),
-      positions_(reduction_.locates() ? capacity * sizeof(std::int64_t) : 0) {
+      first_level_(additions == 1 && total_size_ == folded_size_ ? slot_ : levels_.data()),
+      folded_(static_cast<std::size_t>(capacity) * (reduction_.locates() ? folded_size_ : total_size_)),
+      widened_(reduction_.locates()         ? level_bytes_
+               : total_size_ > folded_size_ ? capacity * total_size_
+                                            : 0),
+      positions_(reduction_.locates() ? capacity * sizeof(std::int64_t) : 0),
+      plain_products_(0),
+      next_products_(0) {
   if (reduction_.runs_users_code()) {
     custom_ = &jit::function_numbered(reduction_.which);
     combine_totals_ = custom_->description.run_on_cpu;
@@ -58,6 +64,12 @@ accumulator::accumulator(const step& work, machine& values, int index, int capac
       loops().apply[static_cast<int>(combining_operation(reduction_.how))][type];
   first_totals_ = total_loops_for(work, reduction_);
   later_totals_ = find_total_loops(reduction_.how, folded, folded);
+  if (exponent_bytes(reduction_.how, reduction_.type) > 0) {
+    plain_products_ = scratch(level_bytes_);
+    next_products_ = scratch(level_bytes_);
+    scaled_ = &loops().scaled_products[type];
+    combine_totals_ = scaled_->multiply;
+  }
   if (!reduction_.locates()) return;
   const extreme_loops& extremes = loops().extremes[type];
   locate_ = extremes.locate;
@@ -77,7 +89,7 @@ const void* accumulator::fold(const void* values, int height, int width) {
                 [&] { custom_->description.fold_on_cpu(folded_.data(), values, height, width); });
     return folded_.data();
   }
-  if (!first_totals_) return fold_in_halves(values, height, width);
+  if (!first_totals_) return fold_in_halves(combine_elements_, element_size_, values, height, width);
   if (width == 1 && height >= shortest_run) {
     first_totals_->of_lines(landing(), values, 1, height);
     return landing();
@@ -99,13 +111,13 @@ const void* accumulator::fold(const void* values, int height, int width) {
 }
 
 /// The same with two bands, for a reduction that has no loops of its own.
-const void* accumulator::fold_in_halves(const void* values, int height, int width) {
-  const std::size_t line = static_cast<std::size_t>(width) * element_size_;
+const void* accumulator::fold_in_halves(loop run, int size, const void* values, int height, int width) {
+  const std::size_t line = static_cast<std::size_t>(width) * size;
   const auto* from = static_cast<const std::byte*>(values);
   for (; height > 1; from = folded_.data()) {
     const int pairs = height / 2;
     height -= pairs;
-    combine(combine_elements_, folded_.data(), from, from + height * line, pairs * width);
+    combine(run, folded_.data(), from, from + height * line, pairs * width);
     if (height > pairs && from != folded_.data())
       std::memcpy(folded_.data() + pairs * line, from + pairs * line, line);
   }
@@ -123,14 +135,36 @@ bool accumulator::is_beaten(const void* best) const {
   return std::memcmp(&rival[position_offset], &before_all, sizeof before_all) != 0;
 }
 
+/// Only a tile whose plain product leaves the type's range is scaled element by element.
+void accumulator::add_factors(const void* elements, int height, int width) {
+  const auto multiply = [&] {
+    const void* products = fold(elements, height, width);
+    if (has_plain_products_)
+      return combine(combine_elements_, next_products_.data(), plain_products_.data(), products, width);
+    std::memcpy(next_products_.data(), products, static_cast<std::size_t>(width) * folded_size_);
+  };
+  if (stays_in_range(multiply)) {
+    std::swap(plain_products_, next_products_);
+    has_plain_products_ = true;
+  } else {
+    add_scaled(elements, height, width);
+  }
+}
+
+void accumulator::add_scaled(const void* elements, int height, int width) {
+  scaled_->widen(widened_.data(), &elements, height * width);
+  add_totals(fold_in_halves(scaled_->multiply, total_size_, widened_.data(), height, width), width);
+}
+
 void accumulator::add_tile(const machine& values, const tile& area) {
   const void* elements = values.value(reduction_.inputs[0]);
+  if (scaled_) return add_factors(elements, area.height, area.width);
   const void* totals = fold(elements, area.height, area.width);
   if (locate_) {
     if (area.width == 1 && is_beaten(totals)) return;
     const std::int64_t* positions = values.positions(reduction_.inputs[1], area, positions_.data());
-    locate_(located_.data(), totals, elements, positions, area.height, area.width);
-    totals = located_.data();
+    locate_(widened_.data(), totals, elements, positions, area.height, area.width);
+    totals = widened_.data();
   }
   add_totals(totals, area.width);
 }
@@ -160,6 +194,7 @@ void accumulator::add_totals(const void* totals, int width) {
 }
 
 const std::byte* accumulator::take_totals(int width) {
+  if (std::exchange(has_plain_products_, false)) add_scaled(plain_products_.data(), 1, width);
   std::byte* totals = level(std::countr_zero(count_));
   while ((count_ &= count_ - 1) != 0)
     combine(combine_totals_, totals, level(std::countr_zero(count_)), totals, width);
@@ -167,7 +202,12 @@ const std::byte* accumulator::take_totals(int width) {
 }
 
 void accumulator::finish(int width) {
+  if (count_ == 0 && std::exchange(has_plain_products_, false)) {
+    std::memcpy(slot_, plain_products_.data(), static_cast<std::size_t>(width) * folded_size_);
+    return;
+  }
   const std::byte* totals = take_totals(width);
+  if (scaled_) return scaled_->narrow(slot_, std::array<const void*, 1>{totals}.data(), width);
   if (!locate_) {
     if (totals != slot_) std::memcpy(slot_, totals, static_cast<std::size_t>(width) * total_size_);
     return;

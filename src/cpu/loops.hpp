@@ -48,6 +48,12 @@ struct extreme_loops {
   loop combine_least, combine_greatest;
 };
 
+/// For products that leave a floating type's range midway, and so go on as `math::scaled_number` values.
+struct scaled_product_loops {
+  loop widen, multiply, narrow;
+  scan_loop scan;
+};
+
 /// A transposition. The source has `writes` lines of `reads` elements, and pitches are in bytes.
 struct turning {
   std::byte* to;
@@ -83,6 +89,7 @@ struct loop_table {
   /// wider.
   total_loops totals[4][number_type_count][number_type_count];
   scan_loop scan[4][number_type_count];
+  scaled_product_loops scaled_products[number_type_count];
   /// By element size.
   patch_loops patches[9];
   pick_loop pick;

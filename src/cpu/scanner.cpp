@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "cpu/float_range.hpp"
 #include "cpu/machine.hpp"
 #include "cpu/tasks.hpp"
 #include "cpu/thread_exit.hpp"
@@ -35,6 +36,13 @@ class scan_operator {
     combine_ = loops().apply[static_cast<int>(combining_operation(scan.how))][static_cast<int>(scan.type)];
     if (!restarts) column_ = loops().scan[static_cast<int>(scan.how)][static_cast<int>(scan.type)];
   }
+
+  /// Over `math::scaled_number` values.
+  scan_operator(const instruction& scan, const scaled_product_loops& scaled)
+      : size(byte_size(scan.type) + exponent_bytes(scan.how, scan.type)),
+        restarts(false),
+        combine_(scaled.multiply),
+        column_(scaled.scan) {}
 
   std::size_t bytes_for(int count) const { return divide_up(std::int64_t{count} * (size + 1), 16) * 16; }
   running_totals in(std::byte* memory, int count) const {
@@ -128,7 +136,11 @@ class scanner {
       : code_(code),
         work_(code.work),
         scan_(work_.code[work_.scan]),
-        op_(scan_),
+        scaled_(exponent_bytes(scan_.how, scan_.type) > 0
+                    ? &loops().scaled_products[static_cast<int>(scan_.type)]
+                    : nullptr),
+        plain_op_(scan_),
+        op_(scaled_ ? scan_operator(scan_, *scaled_) : plain_op_),
         rows_(work_, 0, work_.kept_axes),
         along_(work_, work_.kept_axes, work_.rank) {
     const int capacity = std::min(code.capacity, 1024);
@@ -184,16 +196,24 @@ class scanner {
     pairwise_prefix earlier;
     /// The flags of the tile's totals, its last line, and the prefix repeated down a tile.
     scratch restarted, last_line, spread;
+    /// Holds the tile's totals in place of the instruction's slot, once they have left the type's range.
+    scratch scaled;
+    bool is_scaled = false;
   };
 
   worker make_worker() const {
     const int capacity = height_ * width_;
-    return {machine(code_, capacity), pairwise_prefix(op_, width_, pieces_), scratch(capacity),
-            scratch(op_.bytes_for(width_)), scratch(op_.bytes_for(capacity))};
+    return {machine(code_, capacity),
+            pairwise_prefix(op_, width_, pieces_),
+            scratch(capacity),
+            scratch(op_.bytes_for(width_)),
+            scratch(op_.bytes_for(capacity)),
+            scratch(scaled_ ? op_.bytes_for(capacity) : 0)};
   }
 
   running_totals totals_of(const worker& state) const {
-    return {state.values.slot(work_.scan), reinterpret_cast<bool*>(state.restarted.data())};
+    return {state.is_scaled ? state.scaled.data() : state.values.slot(work_.scan),
+            reinterpret_cast<bool*>(state.restarted.data())};
   }
 
   tile begin_rows(worker& state, std::int64_t number, bool stores) const {
@@ -210,31 +230,60 @@ class scanner {
     return area;
   }
 
+  static void convert(loop run, void* to, const void* from, int count) { run(to, &from, count); }
+
   /// Gives the tile's own total.
   running_totals scan_piece(worker& state, const tile& area) const {
     state.values.run_pass(0, area);
-    const running_totals totals = totals_of(state), last = op_.in(state.last_line.data(), width_);
-    if (op_.restarts) std::memcpy(totals.restarted, state.values.value(scan_.inputs[1]), area.size());
-    op_.scan_tile(totals, state.values.value(scan_.inputs[0]), area.height, area.width);
-    op_.copy(last, totals.at(area.size() - area.width, op_.size), area.width);
+    state.is_scaled = false;
+    const void* elements = state.values.value(scan_.inputs[0]);
+    const running_totals last = op_.in(state.last_line.data(), width_);
+    const int last_line = area.size() - area.width;
+    if (op_.restarts) std::memcpy(state.restarted.data(), state.values.value(scan_.inputs[1]), area.size());
+    if (scaled_) {
+      if (stays_in_range([&] { plain_op_.scan_tile(totals_of(state), elements, area.height, area.width); })) {
+        convert(scaled_->widen, last.values, totals_of(state).at(last_line, plain_op_.size).values,
+                area.width);
+        return last;
+      }
+      convert(scaled_->widen, state.spread.data(), elements, area.size());
+      elements = state.spread.data();
+      state.is_scaled = true;
+    }
+    op_.scan_tile(totals_of(state), elements, area.height, area.width);
+    op_.copy(last, totals_of(state).at(last_line, op_.size), area.width);
     return last;
+  }
+
+  /// Puts `earlier` at the start of `spread`, in the form of the tile's totals. Those are scaled if it must
+  /// be.
+  void bring_earlier(worker& state, running_totals spread, running_totals earlier, const tile& area) const {
+    if (scaled_ && !state.is_scaled) {
+      if (stays_in_range([&] { convert(scaled_->narrow, spread.values, earlier.values, area.width); }))
+        return;
+      convert(scaled_->widen, state.scaled.data(), state.values.slot(work_.scan), area.size());
+      state.is_scaled = true;
+    }
+    op_.copy(spread, earlier, area.width);
   }
 
   /// The first of an exclusive scan's totals means nothing.
   void finish_piece(worker& state, const tile& area, std::optional<running_totals> earlier) const {
+    const running_totals spread = op_.in(state.spread.data(), height_ * width_);
+    if (earlier) bring_earlier(state, spread, *earlier, area);
+    const scan_operator& op = state.is_scaled ? op_ : plain_op_;
     const running_totals totals = totals_of(state);
     if (earlier) {
-      const running_totals spread = op_.in(state.spread.data(), height_ * width_);
-      op_.copy(spread, *earlier, area.width);
-      repeat_values(spread.values, op_.size, area.width, area.size());
-      if (op_.restarts)
+      repeat_values(spread.values, op.size, area.width, area.size());
+      if (op.restarts)
         repeat_values(reinterpret_cast<std::byte*>(spread.restarted), 1, area.width, area.size());
-      op_.join(spread, totals, area.size());
+      op.join(spread, totals, area.size());
     }
     if (scan_.mode != 0) {
-      op_.copy(totals.at(area.width, op_.size), totals, area.size() - area.width);
-      if (earlier) op_.copy(totals, *earlier, area.width);
+      op.copy(totals.at(area.width, op.size), totals, area.size() - area.width);
+      if (earlier) op.copy(totals, spread, area.width);
     }
+    if (state.is_scaled) convert(scaled_->narrow, state.values.slot(work_.scan), totals.values, area.size());
     state.values.run_pass(1, area);
     state.values.store(false, area);
   }
@@ -253,7 +302,10 @@ class scanner {
   const program& code_;
   const step& work_;
   const instruction& scan_;
-  scan_operator op_;
+  /// For a product of floats, whose totals between tiles are scaled.
+  const scaled_product_loops* scaled_;
+  /// For the instruction's values, and for the totals between tiles.
+  scan_operator plain_op_, op_;
   tiling rows_, along_;
   int width_ = 1, height_ = 1;
   std::int64_t pieces_ = 0;

@@ -73,8 +73,9 @@ enum class node_kind : std::uint8_t {
   deferred,
 };
 
-/// How a scattered value meets the element that is there. `count` adds 1.
-enum class scatter_mode : std::uint8_t { store, add, count, max };
+/// How a scattered value meets the element that is there. `count` adds 1. `add_floats` adds doubles that were
+/// floats, so a block may total its own share in float first.
+enum class scatter_mode : std::uint8_t { store, add, count, max, add_floats };
 
 /// A value whose shape takes work to find, or that may be written to instead of being read.
 struct deferred_value {

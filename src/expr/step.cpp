@@ -138,11 +138,15 @@ operation combining_operation(reduction how) {
   }
 }
 
+int exponent_bytes(reduction how, dtype type) {
+  return how == reduction::prod && is_floating(type) ? byte_size(real_part(type)) : 0;
+}
+
 int total_bytes(reduction how, dtype result) {
   if (locates(how)) return 16;
   // A user's total also says whether it has any elements yet.
-  return static_cast<int>(
-      divide_up(byte_size(result) + (how == reduction::custom ? alignment_of(result) : 0), 8) * 8);
+  const int beside = how == reduction::custom ? alignment_of(result) : exponent_bytes(how, result);
+  return static_cast<int>(divide_up(byte_size(result) + beside, 8) * 8);
 }
 
 std::string_view name_of(reduction how) {
@@ -153,7 +157,7 @@ std::string_view name_of(reduction how) {
 std::string_view name_of(const instruction& value) {
   static constexpr std::array scans{
       "cumulative_sum", "cumulative_prod", "cumulative_min", "cumulative_max", "", "", "", "", "scan"};
-  static constexpr std::array scatters{"put", "add_at", "count", "max_at"};
+  static constexpr std::array scatters{"put", "add_at", "count", "max_at", "add_floats"};
   switch (value.does) {
     case instruction::load: return "load";
     case instruction::constant: return "scalar";

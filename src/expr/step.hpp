@@ -128,6 +128,9 @@ int cost_of(const step& work, const instruction& value);
 /// What a built-in reduction or scan combines two values with.
 operation combining_operation(reduction how);
 
+/// What a total keeps beside its value: a product of floats is a `math::scaled_number`.
+int exponent_bytes(reduction how, dtype type);
+
 /// An upper bound on the size of a reduction's running total.
 int total_bytes(reduction how, dtype result);
 

@@ -12,7 +12,8 @@ namespace {
 constexpr int bytes_held = 128;
 constexpr int cache_line = 128;
 
-/// An upper bound on the size of the reducer's value.
+/// An upper bound on the size of the reducer's value, less a product's exponent, which must not narrow the
+/// loads.
 int scanned_bytes(const instruction& scan) {
   const int flags = scan.runs_users_code() + (scan.arity > 1);
   return byte_size(scan.type) + flags * alignment_of(scan.type);
@@ -50,7 +51,6 @@ void schedule_scan_rows(const step& work, const demands& needs, int value_bytes,
   plan.threads_y = usual_block_size / plan.threads_x;
   plan.block_rows = divide_up(plan.rows, plan.threads_y);
   plan.splits = divide_up(packs, plan.threads_x * form.unroll);
-  add_mailboxes(plan, plan.rows, value_bytes);
 }
 
 void schedule_scan_columns(const step& work, const demands& needs, int value_bytes, schedule& plan) {
@@ -68,7 +68,6 @@ void schedule_scan_columns(const step& work, const demands& needs, int value_byt
   plan.threads_x = static_cast<int>(std::min<std::int64_t>(packs, usual_block_size / plan.threads_y));
   plan.block_rows = divide_up(packs, plan.threads_x);
   plan.splits = divide_up(plan.length, plan.threads_y * form.unroll);
-  add_mailboxes(plan, plan.rows, value_bytes);
 }
 
 void schedule_compact(const step& work, const demands& needs, schedule& plan) {
@@ -90,12 +89,13 @@ void schedule_scatter(const step& work, const demands& needs, schedule& plan) {
   plan.most_splits = divide_up(plan.length, usual_block_size * form.unroll);
 
   const instruction& sink = work.code[work.sink];
-  const bool counts = sink.scatters_by() == scatter_mode::count;
-  const int bin_bytes = counts ? 4 : byte_size(sink.type);
+  const bool has_short_bins =
+      sink.scatters_by() == scatter_mode::count || sink.scatters_by() == scatter_mode::add_floats;
+  const int bin_bytes = has_short_bins ? 4 : byte_size(sink.type);
   const std::int64_t bins = work.operands[sink.which].indexed_size;
   // A block's share must outweigh its clearing of the bins and its adding them to the target.
   const std::int64_t worthwhile_blocks = plan.length / std::max<std::int64_t>(8 * bins, 8192);
-  form.resident = (counts || sink.scatters_by() == scatter_mode::add) && bin_bytes >= 4 &&
+  form.resident = (has_short_bins || sink.scatters_by() == scatter_mode::add) && bin_bytes >= 4 &&
                   bins * bin_bytes <= kernels::shared_bin_bytes && worthwhile_blocks >= 16;
   if (!form.resident) return;
   plan.rows = power_of_two_within(kernels::shared_bin_bytes / (bins * bin_bytes), 1, warp_size);
@@ -105,12 +105,14 @@ void schedule_scatter(const step& work, const demands& needs, schedule& plan) {
 }  // namespace
 
 void schedule_scan(const step& work, const demands& needs, schedule& plan) {
-  const int value_bytes = scanned_bytes(work.code[work.scan]);
+  const instruction& scan = work.code[work.scan];
+  const int value_bytes = scanned_bytes(scan);
   if (work.kept_axes == 0 || work.rows_are_contiguous()) {
     schedule_scan_rows(work, needs, value_bytes, plan);
   } else {
     schedule_scan_columns(work, needs, value_bytes, plan);
   }
+  add_mailboxes(plan, plan.rows, value_bytes + exponent_bytes(scan.how, scan.type));
 }
 
 void schedule_sink(const step& work, const demands& needs, schedule& plan) {

@@ -133,8 +133,31 @@ void addresses::write(handle values) const {
   scatter_now(scatter_mode::store, memory_, std::move(values), position(), std::move(wanted));
 }
 
+/// Whether the indices can repeat so often that rounding each sum would lose much of it, and a table of
+/// doubles is affordable.
+bool addresses::needs_wide_totals() const {
+  const dtype type = memory_->type;
+  if (!is_floating(type) || real_part(type) == dtype::float64) return false;
+  shape extents;
+  for (const indexed_axis& each : indexed_) extents = broadcast_shapes(extents, each.indices->extents);
+  const std::int64_t most_repeats = checked_size(extents), count = checked_size(extents_);
+  if (is_short_float(type))
+    return most_repeats > 8 && memory_->size / 16 <= std::max<std::int64_t>(count, 1 << 18);
+  return most_repeats > 4096 && memory_->size <= count / 256;
+}
+
 void addresses::add(handle values) const {
-  scatter_now(scatter_mode::add, memory_, std::move(values), position(), in_range_);
+  if (!needs_wide_totals())
+    return scatter_now(scatter_mode::add, memory_, std::move(values), position(), in_range_);
+  const dtype type = memory_->type, wide = promote(type, dtype::float64);
+  const handle totals = exec::stored_value(graph::filled(0, wide, memory_->extents, *memory_->place));
+  values = graph::as_type(std::move(values), wide);
+  scatter_now(is_complex(type) ? scatter_mode::add : scatter_mode::add_floats, totals, std::move(values),
+              position(), in_range_);
+  // What lies between a view's elements keeps its bits.
+  handle sums = graph::select(build::equal(totals, 0), memory_,
+                              graph::as_type(build::add(graph::as_type(memory_, wide), totals), type));
+  exec::write({&memory_, 1}, {&sums, 1});
 }
 
 void scatter_now(scatter_mode mode, const handle& target, handle values, handle positions, handle wanted) {

@@ -35,6 +35,7 @@ class addresses {
  private:
   handle position() const;
   handle is_last_of_its_kind() const;
+  bool needs_wide_totals() const;
 
   struct indexed_axis {
     handle indices;

@@ -70,14 +70,10 @@ handle normal_from(const random_source& source, dtype type) {
   const handle odd = graph::apply(operation::second_of_pair, source.element());
   const handle radius = graph::apply(
       operation::sqrt, build::multiply(exponential_of(source.bits(bits_for(type), even), type), 2));
-  const handle turns = fraction_of(source.bits(bits_for(type), odd), type, type == dtype::float64 ? 53 : 24);
+  const handle turns = fraction_of(source.bits(bits_for(type), odd), type, significant_bits(type));
   const handle own_turns =
       build::where(build::equal(source.element(), odd), build::subtract(turns, 0.25), turns);
   return build::multiply(radius, graph::apply(operation::cos_of_turns, own_turns));
-}
-
-int digits_of(dtype real) {
-  return real == dtype::float64 ? 53 : real == dtype::float32 ? 24 : real == dtype::float16 ? 11 : 8;
 }
 
 /// The greatest value of a real type that is less than `high`.
@@ -92,9 +88,13 @@ handle drawn_real(random::streams& unused, distribution from, dtype type, const 
   const random_source source(unused, extents, 128 / bits_for(computed));
   const auto own_bits = [&] { return source.bits(bits_for(computed), source.element()); };
   if (from == distribution::uniform) {
-    const handle unit = fraction_of(own_bits(), computed, digits_of(type));
+    const handle unit = fraction_of(own_bits(), computed, significant_bits(type));
     if (first == 0 && second == 1) return graph::as_type(unit, type);
-    const handle scaled = graph::as_type(build::add(build::multiply(unit, second - first), first), type);
+    // A width that overflows is crossed in two halves.
+    const bool is_wide = second - first > largest_finite(computed);
+    const handle offset = build::multiply(unit, is_wide ? second / 2 - first / 2 : second - first);
+    handle scaled = build::add(offset, first);
+    scaled = graph::as_type(is_wide ? build::add(scaled, offset) : scaled, type);
     // Rounding must not reach the upper end.
     return build::apply(operation::maximum,
                         build::apply(operation::minimum, scaled, just_below(second, type)), first);
@@ -126,16 +126,17 @@ handle unit_doubles(random::streams& unused, const shape& extents) {
   return drawn_real(unused, distribution::uniform, dtype::float64, extents, 0, 1);
 }
 
-/// Gives how many are positive.
-std::int64_t check_weights(const handle& weights, std::int64_t count) {
+/// Gives how many are positive, and scales down weights whose sum could overflow.
+std::int64_t check_weights(handle& weights, std::int64_t count) {
   refuse_in_capture("choice with weights");
   if (weights->extents != shape(count))
     throw shape_error(concat("choice has weights of shape ", weights->extents, " for ", count,
                              " things; give one for each"));
   const auto [least, most] = build::extremes<double>(weights);
-  if (!(least >= 0 && most > 0 && std::isfinite(most * static_cast<double>(count))))
+  if (!(least >= 0 && most > 0 && std::isfinite(most)))
     throw error(concat("choice has weights from ", least, " to ", most,
                        "; they must be finite, none negative and some positive"));
+  if (!std::isfinite(most * static_cast<double>(count))) weights = build::multiply(weights, 0x1p-64);
   return build::item<std::int64_t>(
       reduced(reduction::sum, build::pass(graph::as_type(weights, dtype::boolean)), dtype::int64, {}));
 }
@@ -163,7 +164,7 @@ handle drawn(random::streams& unused, distribution from, dtype type, const shape
              double second) {
   const library_lock lock;
   const bool is_uniform = from == distribution::uniform;
-  if (!std::isfinite(second - first) || second < (is_uniform ? first : 0)) {
+  if (!std::isfinite(first) || !std::isfinite(second) || second < (is_uniform ? first : 0)) {
     throw error(
         is_uniform ? concat("cannot draw from ", first, " to ", second, "; use finite bounds with .low first")
                    : concat("cannot draw around ", first, " with a scale of ", second,
@@ -184,8 +185,7 @@ handle drawn_integers(random::streams& unused, dtype type, const shape& extents,
   if (last < first)
     throw error(
         concat("there are no integers to draw from ", low, " up to ", high, "; give the lower bound first"));
-  const int value_bits = 8 * byte_size(type) - (kind_of(type) == kind::signed_integer);
-  const int128 end = int128{1} << value_bits;
+  const int128 end = int128{1} << significant_bits(type);
   if (last >= end || first < (kind_of(type) == kind::signed_integer ? -end : 0)) {
     throw error(concat("integers from ", low, " up to ", high, " do not all fit ", type,
                        "; name a wider type, as in integers<std::int64_t>"));
@@ -213,7 +213,7 @@ handle drawn_choice(random::streams& unused, const shape& extents, std::int64_t 
                     bool replace) {
   const library_lock lock;
   const std::int64_t wanted = checked_size(extents);
-  const handle weights = given ? graph::take_as(*given, dtype::float64) : handle();
+  handle weights = given ? graph::take_as(*given, dtype::float64) : handle();
   const device place = given ? *weights->place : current_device();
   const std::int64_t available = given && count > 0 ? check_weights(weights, count) : count;
   if (available < (replace ? std::min<std::int64_t>(wanted, 1) : wanted)) {

@@ -8,6 +8,7 @@
 #include "cupric/manipulation.hpp"
 #include "expr/graph.hpp"
 #include "jit/user_functions.hpp"
+#include "ops/comparing.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -127,13 +128,30 @@ handle closeness(const argument& a, const argument& b, dtype type, const closene
   using graph::apply;
   using op = operation;
   const library_lock lock;
-  const handle x = take_for_arithmetic(a, type), y = take_for_arithmetic(b, type);
+  const auto would_round = [&](const argument& given) {
+    return is_integer(given.type) &&
+           !(given.is_scalar() ? rounds_to(given.value, type) : represents(type, given.type));
+  };
+  const auto take = [&](const argument& given) {
+    return graph::take(given, would_round(given) ? given.type : type);
+  };
+  const handle first = take(a), second = take(b);
+  const dtype wide = would_round(a) || would_round(b) ? promote(type, dtype::float64) : arithmetic_type(type);
+  const handle x = graph::as_type(first, wide), y = graph::as_type(second, wide);
+  handle gap = apply(op::subtract, x, y);
+  // Beside a larger tolerance, what a double loses of a 64-bit integer does not matter.
+  const auto loses = [&](const handle& given) {
+    return options.rtol < 0x1p-32 && !represents(wide, given->type);
+  };
+  if (loses(first)) gap = apply(op::add, gap, graph::as_type(lost_in_double(first), wide));
+  if (loses(second)) gap = apply(op::subtract, gap, graph::as_type(lost_in_double(second), wide));
   const dtype real = real_part(x->type);
   const handle tolerance = apply(op::add, graph::constant(options.atol, real),
                                  apply(op::multiply, graph::constant(options.rtol, real), apply(op::abs, y)));
-  const handle within = apply(op::less_equal, apply(op::abs, apply(op::subtract, x, y)), tolerance);
-  handle close =
-      apply(op::logical_or, apply(op::logical_and, within, apply(op::isfinite, y)), apply(op::equal, x, y));
+  const handle within = apply(op::less_equal, apply(op::abs, gap), tolerance);
+  const handle same =
+      loses(first) || loses(second) ? compared(op::equal, first, second) : apply(op::equal, x, y);
+  handle close = apply(op::logical_or, apply(op::logical_and, within, apply(op::isfinite, y)), same);
   if (!options.equal_nan) return close;
   return apply(op::logical_or, close, apply(op::logical_and, apply(op::isnan, x), apply(op::isnan, y)));
 }

@@ -26,10 +26,15 @@ struct scan_call {
       if (exclusive) return build::spread(initial, x->extents, *x->place);
       return counts_initial ? combine(initial, x) : graph::as_expression(x);
     }
-    handle running = graph::scan(how, x, axis, exclusive, function);
-    if (counts_initial) running = combine(initial, running);
-    return exclusive ? graph::select(build::equal(build::coordinate(x->extents, axis), 0), initial, running)
-                     : running;
+    const auto at_start = [&](const handle& first, const handle& others) {
+      return graph::select(build::equal(build::coordinate(x->extents, axis), 0), first, others);
+    };
+    // A product may be in range only with its initial value.
+    const bool counts_first = counts_initial && exponent_bytes(how, x->type) > 0;
+    handle running =
+        graph::scan(how, counts_first ? at_start(combine(initial, x), x) : x, axis, exclusive, function);
+    if (counts_initial && !counts_first) running = combine(initial, running);
+    return exclusive ? at_start(initial, running) : running;
   }
 
   handle run(handle x, dtype type, const scan_options& options, std::string_view name) const {

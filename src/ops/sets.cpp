@@ -1,11 +1,14 @@
 #include "cupric/sets.hpp"
 
+#include <cmath>
+
 #include "base/lock.hpp"
 #include "cupric/joining.hpp"
 #include "cupric/scans.hpp"
 #include "exec/evaluate.hpp"
 #include "ops/addressing.hpp"
 #include "ops/building.hpp"
+#include "ops/comparing.hpp"
 #include "ops/ordering.hpp"
 #include "runtime/capture.hpp"
 
@@ -56,6 +59,13 @@ std::pair<handle, handle> numbered_together(const handle& x, const handle& set) 
           build::narrow(numbers, 0, x->size, set->size)};
 }
 
+/// A number off the real axis equals no real one, and neither does NaN.
+handle real_or_nan(const handle& x) {
+  if (!is_complex(x->type)) return x;
+  return build::where(build::equal(graph::apply(operation::imag, x), 0), graph::apply(operation::real, x),
+                      std::nan(""));
+}
+
 }  // namespace
 
 handle differs_from_neighbour(const handle& line, bool after) {
@@ -76,22 +86,22 @@ handle distinct_values(const argument& x, array<std::int64_t>* indices, array<st
   return parts.values;
 }
 
-handle membership(const argument& given, const argument& given_set, dtype type, bool invert) {
+handle membership(const argument& given, const argument& given_set, bool invert) {
   const library_lock lock;
   handle x = graph::take(given), set = graph::take(given_set);
   const device place = *graph::common_place(x->place, set->place);
   if (set->size == 0 || x->size == 0) return graph::filled(invert, dtype::boolean, x->extents, place);
-  // uint64 and a signed type promote to double, which would round. No negative number is in both.
-  const bool mixes_signs = is_integer(x->type) && is_integer(set->type) && !is_integer(type);
-  if (mixes_signs) type = dtype::uint64;
-  x = graph::as_type(x, type);
-  set = graph::as_type(set, type);
-  if (is_complex(type)) std::tie(x, set) = numbered_together(x, set);
+  if (is_complex(x->type) && is_complex(set->type)) {
+    const dtype type = promote(x->type, set->type);
+    std::tie(x, set) = numbered_together(graph::as_type(x, type), graph::as_type(set, type));
+  }
+  x = real_or_nan(x);
 
-  const handle sorted = sort_rows(build::flatten(set), {true, false}).sorted;
-  const handle nearest = build::apply(operation::minimum, search_in(sorted, x, false), sorted->size - 1);
-  handle found = build::equal(graph::gather(sorted, nearest), x);
-  if (mixes_signs) found = build::both(found, build::less(x, std::uint64_t{1} << 63));
+  // A value that the set's type lacks is not found, wherever converting it leads the search.
+  const handle sorted = sort_rows(build::flatten(real_or_nan(set)), {true, false}).sorted;
+  const handle nearest = build::apply(
+      operation::minimum, search_in(sorted, graph::as_type(x, sorted->type), false), sorted->size - 1);
+  const handle found = compared(operation::equal, graph::gather(sorted, nearest), x);
   return invert ? graph::apply(operation::logical_not, found) : found;
 }
 

@@ -11,6 +11,7 @@
 #include "jit/user_functions.hpp"
 #include "ops/addressing.hpp"
 #include "ops/building.hpp"
+#include "ops/comparing.hpp"
 #include "ops/ordering.hpp"
 
 namespace cupric::detail {
@@ -225,11 +226,12 @@ handle quantiles_of(const argument& x, dtype type, std::span<const double> fract
   return graph::as_expression(build::reshape(build::move_axis(results, 1, 0), all_extents));
 }
 
-handle insertion_points(const argument& sorted, const argument& values, dtype type, side where) {
+handle insertion_points(const argument& sorted, const argument& values, side where) {
   const library_lock lock;
-  const handle line = graph::take_as(sorted, type);
+  const handle line = graph::take(sorted);
   build::require_one_axis(*line, "the sorted array of searchsorted");
-  return search_in(line, graph::take_as(values, type), where == side::right);
+  const bool rounds = values.is_scalar() && rounds_to(values.value, line->type);
+  return search_by_value(line, graph::take(values, rounds ? line->type : values.type), where == side::right);
 }
 
 }  // namespace cupric::detail

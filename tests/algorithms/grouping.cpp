@@ -39,8 +39,7 @@ TEST_P(Grouping, SetsMatchTheStandardLibrary) {
       host_array found{dtype::boolean, extents, {}};
       for (const number value : x.values)
         found.values.emplace_back(std::ranges::count(set.values, value) > 0);
-      ASSERT_TRUE(identical({detail::membership(ours, upload(set), type, false), dtype::boolean}, found))
-          << size;
+      ASSERT_TRUE(identical({detail::membership(ours, upload(set), false), dtype::boolean}, found)) << size;
     }
   }
 }

@@ -73,8 +73,7 @@ TEST_P(Order, TopKAndSearchesMatchTheStandardLibrary) {
       right.values.emplace_back(end - ladder.values.begin());
     }
     for (const side where : {side::left, side::right}) {
-      const any_operand got(detail::insertion_points(upload(ladder), upload(pool), type, where),
-                            dtype::int64);
+      const any_operand got(detail::insertion_points(upload(ladder), upload(pool), where), dtype::int64);
       ASSERT_TRUE(identical(got, where == side::left ? left : right)) << size;
     }
   }

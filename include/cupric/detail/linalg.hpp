@@ -57,7 +57,7 @@ struct eigh_options {
 
 struct rank_options {
   /// Singular values up to this fraction of the largest count as zero. The default is the type's epsilon
-  /// times the matrix's longer side.
+  /// times twice the root of the matrix's shorter side, or times its longer side if that is less.
   std::optional<double> rtol = std::nullopt;
 };
 

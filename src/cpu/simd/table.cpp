@@ -1,6 +1,7 @@
 // Fills the table with the loops of one instruction set.
 #include "cpu/formula_type.hpp"
 #include "cpu/simd/column_totals.hpp"
+#include "cpu/simd/complex_division.hpp"
 #include "cpu/simd/conversions.hpp"
 #include "cpu/simd/division.hpp"
 #include "cpu/simd/exponential.hpp"
@@ -55,6 +56,9 @@ void add_operation(loop_table& table, std::index_sequence<Input...>) {
       entry = nullptr;
     } else if constexpr (sleef<Function>::exists && math::real_type<T>) {
       entry = sleef_loop<Function, T, Input...>;
+    } else if constexpr (is_complex(Type) && (Op == operation::divide || Op == operation::quotient ||
+                                              Op == operation::reciprocal)) {
+      entry = complex_division_loop<Function, type_of<real_part(Type)>, Input...>;
     } else {
       entry = formula_loop<Function, T, Input...>;
     }
@@ -79,7 +83,13 @@ void add_type(loop_table& table) {
   if constexpr (Type != dtype::boolean && !is_complex(Type) && !is_short_float(Type)) add_totals<T, T>(table);
   if constexpr (is_baseline && !is_short_float(Type)) {
     table.scan[static_cast<int>(reduction::sum)][index] = scan_elements<math::sum_of<T>>;
-    table.scan[static_cast<int>(reduction::prod)][index] = scan_elements<math::prod_of<T>>;
+    table.scan[static_cast<int>(reduction::prod)][index] = scan_elements<math::unscaled_prod_of<T>>;
+  }
+  if constexpr (is_floating(Type) && !is_short_float(Type)) {
+    using scaled = math::scaled_number<T>;
+    table.scaled_products[index] = {formula_loop<cast_to<scaled>, T, 0>,
+                                    formula_loop<combination<math::prod_of<T>>, scaled, 0, 1>,
+                                    formula_loop<cast_to<T>, scaled, 0>, scan_elements<math::prod_of<T>>};
   }
   if constexpr (is_baseline && !is_complex(Type) && !is_short_float(Type)) {
     table.scan[static_cast<int>(reduction::min)][index] = scan_elements<math::min_of<T>>;

@@ -16,6 +16,11 @@ struct combination {
   }
 };
 
+template <class To>
+struct cast_to {
+  static CUPRIC_INLINE To apply(auto value) { return value; }
+};
+
 template <class T>
 void locate(void* out, const void* best, const void* tile, const std::int64_t* positions, int height,
             int width) {
