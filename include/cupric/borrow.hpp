@@ -44,13 +44,14 @@ class CUPRIC_API loan {
 
  private:
   void take(const argument& array);
+  void allow_writes(detail::stream* on);
   void lend_on(detail::stream& on);
   void lend_to_host();
 
   handle array_;
   bool writes_;
   detail::stream* stream_ = nullptr;
-  keepsake chosen_stream_;
+  keepsake chosen_stream_, write_loan_;
 };
 
 /// Takes the owner only if it succeeds.
@@ -71,7 +72,8 @@ class borrowed : public detail::loan {
   T* data() const { return static_cast<T*>(first_element()); }
 };
 
-/// Counts as a write: live expressions that read the array are computed first.
+/// Counts as a write: live expressions that read the array are computed first, and those written during the
+/// loan read a copy of it.
 template <class T>
 [[nodiscard]] borrowed<T> borrow(const array<T>& x) {
   return borrowed<T>(x);

@@ -137,9 +137,9 @@ struct access {
       return scalar(&x, stored_dtype<scalar_t<X>>);
     } else if constexpr (std::is_same_v<X, expr<element_t<X>>> ||
                          std::is_same_v<X, selection<element_t<X>>>) {
-      return {std::move(x.handle_), stored_dtype<element_t<X>>};
+      return x.as_temporary();
     } else {
-      return {x.handle_, stored_dtype<element_t<X>>};
+      return x.whole();
     }
   }
 };

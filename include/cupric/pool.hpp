@@ -20,7 +20,7 @@ enum class memory_kind : std::uint8_t {
 struct pool_statistics {
   /// By arrays and graphs.
   std::int64_t bytes_used = 0;
-  /// By those and the pool together.
+  /// By those, the pool and the handles of NVIDIA's libraries together.
   std::int64_t bytes_held = 0;
   /// The most that `bytes_used` has been.
   std::int64_t peak_bytes_used = 0;

@@ -1,6 +1,7 @@
 // Random arrays. A generator's draws are expressions: they fuse, and take their counters when written.
 #pragma once
 
+#include "cupric/detail/erased.hpp"
 #include "cupric/indexing.hpp"
 #include "cupric/random/philox.hpp"
 
@@ -42,16 +43,33 @@ namespace detail {
 
 enum class distribution : std::uint8_t { uniform, normal, lognormal, exponential };
 
+/// A generator's seed and its first unused stream. A graph that draws from it moves it on at each launch.
+class CUPRIC_API random_state {
+ public:
+  explicit random_state(std::uint64_t seed);
+  random_state(const random_state& other);
+  random_state(random_state&& other) noexcept;
+  random_state& operator=(const random_state& other);
+  ~random_state() = default;
+
+ private:
+  friend class random_state_access;
+
+  /// Once a capture has met it, the value is in `shared_`, which graphs hold too.
+  random::streams value_{};
+  mutable keepsake shared_;
+};
+
 // Each moves `unused` past the streams that it takes.
-CUPRIC_API random::streams reserved_streams(random::streams& unused, std::int64_t count);
-CUPRIC_API handle drawn(random::streams& unused, distribution from, dtype type, const shape& extents,
+CUPRIC_API random::streams reserved_streams(random_state& unused, std::int64_t count);
+CUPRIC_API handle drawn(random_state& unused, distribution from, dtype type, const shape& extents,
                         double first, double second);
-CUPRIC_API handle drawn_integers(random::streams& unused, dtype type, const shape& extents, const scalar& low,
+CUPRIC_API handle drawn_integers(random_state& unused, dtype type, const shape& extents, const scalar& low,
                                  const scalar& high, bool endpoint);
-CUPRIC_API handle drawn_poisson(random::streams& unused, const shape& extents, const argument& mean);
-CUPRIC_API handle drawn_bernoulli(random::streams& unused, const shape& extents, const argument& chance);
+CUPRIC_API handle drawn_poisson(random_state& unused, const shape& extents, const argument& mean);
+CUPRIC_API handle drawn_bernoulli(random_state& unused, const shape& extents, const argument& chance);
 /// Indices below `count`. `weights` may be null.
-CUPRIC_API handle drawn_choice(random::streams& unused, const shape& extents, std::int64_t count,
+CUPRIC_API handle drawn_choice(random_state& unused, const shape& extents, std::int64_t count,
                                const argument* weights, bool replace);
 
 CUPRIC_API handle shorthand_draw(distribution from, dtype type, const shape& extents);
@@ -73,7 +91,7 @@ namespace random {
 /// current device, or on their operand's. A copy repeats the original's draws, and threads need one each.
 class generator {
  public:
-  explicit generator(std::uint64_t seed) : unused_{seed, 0} {}
+  explicit generator(std::uint64_t seed) : unused_(seed) {}
 
   /// From `low` up to, but not including, `high`. A complex number has two such parts.
   template <detail::floating T = float>
@@ -157,7 +175,8 @@ class generator {
     return x[choice(extents, x.shape()[0], std::forward<Weights>(weights), options)];
   }
 
-  /// Sets aside so many streams, which no other draw of this generator uses.
+  /// Sets aside so many streams, which no other draw of this generator uses. A graph could not do that anew
+  /// at each launch, so it throws in a capture unless the generator was seeded there.
   [[nodiscard]] streams reserve(detail::integer auto count) {
     return detail::reserved_streams(unused_, detail::to_int64(count));
   }
@@ -175,7 +194,7 @@ class generator {
         detail::drawn_choice(unused_, extents, count, weights, options.replace.value));
   }
 
-  streams unused_;
+  detail::random_state unused_;
 };
 
 }  // namespace random

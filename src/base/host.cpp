@@ -7,6 +7,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include <sys/syscall.h>
 #include <algorithm>
 #include <fstream>
 
@@ -85,6 +86,13 @@ const void* binary_holding(const void* address) {
 std::string program_path() { return real_path("/proc/self/exe"); }
 
 int process_id() { return getpid(); }
+
+bool is_main_thread() { return gettid() == getpid(); }
+
+void end_thread_at_once() {
+  syscall(SYS_exit, 0);
+  __builtin_unreachable();
+}
 
 void around_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
   pthread_atfork(before, in_parent, in_child);

@@ -29,6 +29,9 @@ const void* binary_holding(const void* address);
 /// The real path of the program that this process runs.
 std::string program_path();
 int process_id();
+bool is_main_thread();
+/// Without unwinding. A join of it returns.
+[[noreturn]] void end_thread_at_once();
 /// Registers what to run before a fork, and after it in the parent and in the child.
 void around_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 

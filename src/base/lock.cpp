@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 #include "base/host.hpp"
@@ -26,12 +25,6 @@ const bool library_lock::held_across_fork_ = (os::around_fork(enter, leave, leav
 void library_lock::lock() { library_mutex.lock(); }
 
 void library_lock::unlock() { to_destroy_unlocked ? unlock_and_destroy() : library_mutex.unlock(); }
-
-void library_lock::sleep_unlocked(std::chrono::seconds time) {
-  if (depth_ > 0) library_mutex.unlock();
-  std::this_thread::sleep_for(time);
-  if (depth_ > 0) library_mutex.lock();
-}
 
 void library_lock::destroy_after_unlock(keepsake object) {
   if (object.get() == nullptr) return;

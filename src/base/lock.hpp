@@ -17,8 +17,22 @@ class library_lock {
   /// lock.
   static void destroy_after_unlock(keepsake object);
 
-  /// Sleeps with the lock free, however often this thread has taken it.
-  static void sleep_unlocked(std::chrono::seconds time);
+  /// Frees the lock while it lives, however often this thread has taken it.
+  class released {
+   public:
+    released() {
+      if (depth_before_ > 0) unlock();
+    }
+    ~released() {
+      if (depth_before_ > 0) lock();
+      depth_ = depth_before_;
+    }
+    released(const released&) = delete;
+    released& operator=(const released&) = delete;
+
+   private:
+    int depth_before_ = std::exchange(depth_, 0);
+  };
 
  private:
   static void enter() {

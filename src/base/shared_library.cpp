@@ -6,11 +6,15 @@
 #include <string_view>
 #include <utility>
 
+#include "base/exit_guard.hpp"
+
 namespace cupric::detail::os {
 
-shared_library::shared_library(const std::string& name)
-    : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+shared_library::shared_library(const std::string& name) {
+  const exit_guard loading(teardown::at_unload);
+  handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle_ == nullptr) problem_ = dlerror();
+  exit_guard::note_load();
 }
 
 std::string shared_library::path() const {

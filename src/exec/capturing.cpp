@@ -40,6 +40,8 @@ void compute_older_expressions(std::span<const handle> values) {
     node& value = *pending.back();
     pending.pop_back();
     if (value.is_leaf() || !value.place || !seen.insert(&value).second) continue;
+    // Another graph's result is read anew at each launch, as an array is.
+    if (value.in_graph != graph_result::no) continue;
     if (value.capture != active_capture_number) {
       older.push_back(share(value));
       continue;
@@ -96,9 +98,10 @@ void record_kernel(const kernel_description& kernel, const std::string& name, co
 }
 
 void launch_graph(captured_work& work) {
+  const scoped_value launching(launching_capture_number, work.number());
   for (const captured_work::memory_use& use : work.memory_uses()) {
     auto* written = use.writes ? dynamic_cast<storage*>(use.memory->holder) : nullptr;
-    if (written != nullptr) settle_readers_of_graph(*written, work.number());
+    if (written != nullptr) settle_all_readers(*written);
   }
   work.launch();
 }

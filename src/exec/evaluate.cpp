@@ -99,19 +99,20 @@ bool owns_whole_storage(const handle& value) {
   if (!value->is_computed() || value->handle_count != 1 || value->user_count != 0) return false;
   const node& array = value->input(0);
   return array.handle_count == 0 && array.user_count == 1 && array.data.use_count() == 1 &&
-         array.data->owned() && array.data->kind() == memory_kind::ordinary &&
-         array.placed == row_major(array.extents) &&
+         array.data->is_plain() && array.placed == row_major(array.extents) &&
          array.data->bytes() <= 4 * static_cast<std::size_t>(array.size) * byte_size(array.type);
 }
 
 }  // namespace
 
 void prepare_goals(std::span<handle> values) {
-  for (auto value = values.begin(); value != values.end(); ++value) {
-    const auto is_same = [&](const handle& other) { return other.get() == value->get(); };
-    if ((*value)->is_leaf() || (*value)->is_computed() || std::any_of(values.begin(), value, is_same)) {
-      *value = graph::convert(*value, (*value)->type, (*value)->extents);
-    }
+  for (handle& value : values) {
+    if (value->is_leaf() || value->is_computed()) value = graph::convert(value, value->type, value->extents);
+  }
+  const std::uint64_t walk = begin_walk();
+  for (handle& value : values) {
+    if (std::exchange(value->last_walk, walk) == walk)
+      value = graph::convert(value, value->type, value->extents);
   }
 }
 

@@ -216,9 +216,16 @@ void launch(kernel_description& kernel, const launch_config& config, const bound
   }
   gpu::user_kernel& loaded = on_gpu(kernel, arguments.place, config.contract);
   stream& on = loaded.gpu().current_stream();
-  for (const bound_arguments::array_use& use : arguments.arrays)
+  launch_inputs inputs;
+  for (const bound_arguments::array_use& use : arguments.arrays) {
     use.array->data->will_use(on, use.writes, bytes_ordered(*use.array, on));
+    inputs.add(use.array->data->origin, use.writes);
+  }
   loaded.launch(on, shape, arguments.addresses);
+  const provenance made = inputs.after_launch(on, false);
+  for (const bound_arguments::array_use& use : arguments.arrays) {
+    if (made.record && use.writes) use.array->data->origin = made;
+  }
 }
 
 }  // namespace cupric::detail::exec

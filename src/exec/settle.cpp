@@ -26,15 +26,25 @@ double bytes_of(const std::vector<handle>& values) {
   return bytes;
 }
 
+/// A view that has been checked more often than copying it would cost. Settling those keeps the list of
+/// readers short, where a loop that leaves a reader on each row would take quadratic time.
+bool is_stale(const node& read) { return read.writes_missed > 256 + read.size * byte_size(read.type) / 64; }
+
+void count_missed_write(const storage& data) {
+  constexpr int readers_checked_freely = 64;
+  int position = 0;
+  for (const edge* use = data.readers; use; use = use->next)
+    use->source->writes_missed += ++position > readers_checked_freely;
+}
+
 bool is_endangered(const node& read, const footprint& written) {
-  return read.size > 0 && footprint_of(read).may_overlap(written);
+  return read.size > 0 && (is_stale(read) || footprint_of(read).may_overlap(written));
 }
 
 /// The nearest expressions above the endangered reads that someone holds. Those above them then read their
 /// results.
 std::vector<handle> held_readers(const storage& data, const footprint& written,
-                                 std::span<const handle> exempt,
-                                 std::optional<std::uint32_t> exempt_capture = {}) {
+                                 std::span<const handle> exempt) {
   const std::uint64_t walk = begin_walk();
   std::array<std::byte, 512> room;
   std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
@@ -50,7 +60,10 @@ std::vector<handle> held_readers(const storage& data, const footprint& written,
   while (!pending.empty()) {
     node* reader = pending.back();
     pending.pop_back();
-    if (reader->handle_count > 0 && reader->capture != exempt_capture) {
+    const bool follows_graph = launching_capture_number != 0 && reader->capture == launching_capture_number;
+    if (follows_graph && reader->in_graph == graph_result::captured)
+      reader->in_graph = graph_result::launched;
+    if (reader->handle_count > 0 && !follows_graph) {
       held.push_back(share(*reader));
     } else {
       for (const edge* use = reader->users; use; use = use->next) reach(use->user);
@@ -72,19 +85,16 @@ std::vector<handle> endangered_views(const storage& data, const footprint& writt
 
 /// Points everything that reads a view at a copy of it.
 void detach_readers(const handle& view) {
-  handle copy = graph::stored(view->data, view->type, distinct_extents(*view), view->placed);
-  compute({&copy, 1});
-  copy = graph::view(copy, view->extents, broadcast_map(view->extents, copy->extents));
+  const handle copy = copy_of_view(*view);
   for (edge *use = view->data->readers, *next = nullptr; use; use = next) {
     next = use->next;
     if (use->source == view.get()) replace_source(*use, *copy);
   }
 }
 
-std::vector<handle> held_readers_of_all(const storage& data, std::span<const handle> exempt,
-                                        std::optional<std::uint32_t> exempt_capture = {}) {
+std::vector<handle> held_readers_of_all(const storage& data, std::span<const handle> exempt) {
   const auto bytes = static_cast<std::int64_t>(data.bytes());
-  return held_readers(data, footprint(&bytes, 1, {.strides = {1}}, 1), exempt, exempt_capture);
+  return held_readers(data, footprint(&bytes, 1, {.strides = {1}}, 1), exempt);
 }
 
 void compute_in_place(const std::vector<handle>& readers) {
@@ -96,8 +106,15 @@ void compute_in_place(const std::vector<handle>& readers) {
 
 }  // namespace
 
+handle copy_of_view(const node& view) {
+  handle copy = graph::stored(view.data, view.type, distinct_extents(view), view.placed);
+  compute({&copy, 1});
+  return graph::view(copy, view.extents, broadcast_map(view.extents, copy->extents));
+}
+
 void settle_readers(const node& array, std::span<const handle> being_written) {
   if (array.size == 0 || array.data->readers == nullptr) return;
+  count_missed_write(*array.data);
   const footprint written = footprint_of(array);
   std::vector<handle> readers = held_readers(*array.data, written, being_written);
   if (is_capturing()) {
@@ -116,9 +133,9 @@ void settle_readers(const node& array, std::span<const handle> being_written) {
   compute_in_place(readers);
 }
 
-void settle_readers_of_graph(const storage& data, std::uint32_t capture) {
+void settle_all_readers(const storage& data) {
   if (data.readers == nullptr) return;
-  const std::vector<handle> readers = held_readers_of_all(data, {}, capture);
+  const std::vector<handle> readers = held_readers_of_all(data, {});
   if (!readers.empty()) compute_in_place(readers);
 }
 

@@ -6,13 +6,18 @@
 
 namespace cupric::detail::exec {
 
+/// The capture whose graph this thread is launching, or 0. Its expressions go on naming the graph's results.
+inline constinit thread_local std::uint32_t launching_capture_number = 0;
+
 /// Before a write to an array: makes every live expression that reads those elements independent of them,
 /// except the ones being written. Call it under the library lock.
 void settle_readers(const node& array, std::span<const handle> being_written = {});
 
-/// The same before a graph writes to some storage. Expressions written in its capture go on naming its
-/// results.
-void settle_readers_of_graph(const storage& data, std::uint32_t capture);
+/// The same before a write to all of some storage.
+void settle_all_readers(const storage& data);
+
+/// Its elements in fresh storage. A broadcast view gives a broadcast view.
+handle copy_of_view(const node& view);
 
 /// Whether no expression that someone holds will read the storage once the goals are computed.
 bool is_read_only_for(const storage& data, std::span<const goal> goals);

@@ -8,6 +8,7 @@
 #include "expr/graph.hpp"
 #include "gpu/sort.hpp"
 #include "runtime/capture.hpp"
+#include "runtime/gpu_context.hpp"
 #include "runtime/profiler.hpp"
 
 namespace cupric::detail::exec {
@@ -52,6 +53,12 @@ sort_result sort(handle keys, const sort_request& request) {
   if (request.wants_order) job.order = (result.order = graph::allocate(dtype::int64, extents, place))->data;
   if (place.is_gpu()) {
     run_sort(job);
+    launch_inputs inputs;
+    inputs.add(job.keys->origin);
+    const provenance made = inputs.after_launch(gpu_context::of(place).current_stream(), true);
+    for (const auto& written : {job.sorted, job.order}) {
+      if (written) written->origin = made;
+    }
   } else {
     gpu::verify(job);
     run_or_record([job] {

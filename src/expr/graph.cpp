@@ -14,10 +14,18 @@ handle make(node_kind is, dtype type, const shape& extents) {
   return handle(new node(is, type, extents, checked_size(extents)));
 }
 
+/// An expression means the values that its operands have now, and a write through a pointer comes
+/// unannounced.
+void add_operand(node& user, node& operand) {
+  if (operand.is != node_kind::stored || operand.data->outside_writers.empty() || user.is_sink())
+    return add_input(user, operand);
+  add_input(user, *operand.data->outside_writers.back()->snapshot(operand));
+}
+
 handle make_over(node_kind is, dtype type, const shape& extents, const handle& input) {
   handle made = make(is, type, extents);
   made->place = input->place;
-  add_input(*made, *input);
+  add_operand(*made, *input);
   return made;
 }
 
@@ -37,7 +45,7 @@ handle broadcasting(node_kind is, dtype type, std::span<node* const> operands, s
     made->many_edges = std::make_unique<edge[]>(operands.size());
     made->edges = made->many_edges.get();
   }
-  for (node* operand : operands) add_input(*made, *operand);
+  for (node* operand : operands) add_operand(*made, *operand);
   return made;
 }
 

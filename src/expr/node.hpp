@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "base/element_types.hpp"
 #include "base/index_map.hpp"
@@ -23,11 +24,23 @@ struct edge {
   edge** link = nullptr;
 };
 
+/// Code outside cupric that has a pointer into some storage, and may write through it.
+class writer {
+ public:
+  /// A copy of an array in that storage, for an expression to read instead.
+  virtual handle snapshot(node& array) const = 0;
+
+ protected:
+  ~writer() = default;
+};
+
 /// What arrays share.
 struct storage : buffer {
   using buffer::buffer;
   /// The expressions that read any view of it.
   edge* readers = nullptr;
+  /// While there are any, its elements can change at any time.
+  std::vector<const writer*> outside_writers;
 };
 
 enum class node_kind : std::uint8_t {
@@ -76,6 +89,9 @@ enum class node_kind : std::uint8_t {
 /// How a scattered value meets the element that is there. `count` adds 1. `add_floats` adds doubles that were
 /// floats, so a block may total its own share in float first.
 enum class scatter_mode : std::uint8_t { store, add, count, max, add_floats };
+
+/// Whether an expression is what a capture assigned to a variable, so that each launch gives it new values.
+enum class graph_result : std::uint8_t { no, captured, launched };
 
 /// A value whose shape takes work to find, or that may be written to instead of being read.
 struct deferred_value {
@@ -148,6 +164,9 @@ struct node {
 
   /// The number of the capture that it was written in, or 0.
   std::uint32_t capture = active_capture_number;
+  graph_result in_graph = graph_result::no;
+  /// For a stored node: how many writes to other elements have had to check it.
+  std::int64_t writes_missed = 0;
 
   /// Which walk of the graph last came by, and what it noted.
   std::uint64_t last_walk = 0;

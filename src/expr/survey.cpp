@@ -45,11 +45,8 @@ std::pmr::vector<surveyed_node> survey(std::span<const goal> goals, std::pmr::me
   path.reserve(16);
   // The planner, reading backwards, then meets a reduction before the larger results that can share its step.
   std::pmr::vector<const goal*> largest_first(memory);
-  for (const goal& wanted : goals) {
-    const auto size_of = [](const goal* each) { return each->value->size; };
-    largest_first.insert(std::ranges::upper_bound(largest_first, wanted.value->size, std::greater(), size_of),
-                         &wanted);
-  }
+  for (const goal& wanted : goals) largest_first.push_back(&wanted);
+  std::ranges::sort(largest_first, {}, [](const goal* each) { return std::pair(-each->value->size, each); });
   for (const goal* next_goal : largest_first) {
     const goal& wanted = *next_goal;
     if (wanted.value->last_walk != walk) path.push_back(wanted.value);

@@ -8,17 +8,18 @@
 
 namespace cupric::detail::gpu {
 
-kernel_arguments::kernel_arguments(const step& work, const schedule& plan, void* partials,
+kernel_arguments::kernel_arguments(const step& work, const schedule& plan, stream& on, void* partials,
                                    unsigned* arrivals) {
   if (plan.form.wide_index) {
-    write<long long>(work, plan, partials, arrivals);
+    write<long long>(work, plan, on, partials, arrivals);
   } else {
-    write<int>(work, plan, partials, arrivals);
+    write<int>(work, plan, on, partials, arrivals);
   }
 }
 
 template <class Index>
-void kernel_arguments::write(const step& work, const schedule& plan, void* partials, unsigned* arrivals) {
+void kernel_arguments::write(const step& work, const schedule& plan, stream& on, void* partials,
+                             unsigned* arrivals) {
   begin_argument(0);
   for (const step_operand& operand : work.operands) {
     put(operand.data ? reinterpret_cast<std::int64_t>(operand.first_element()) : operand.placed.offset);
@@ -33,7 +34,7 @@ void kernel_arguments::write(const step& work, const schedule& plan, void* parti
     if (value.does == instruction::constant) {
       put_bytes(work.constants[value.which], byte_size(value.type), alignment_of(value.type));
     } else if (value.does == instruction::checked) {
-      put(bad_index_report());
+      put(bad_index_report(on));
     } else if (value.does > instruction::checked) {
       const step_operand& operand = work.operands[value.which];
       put(kernels::indexed<std::byte>{operand.first_element(), operand.indexed_size});

@@ -22,7 +22,7 @@ class kernel_arguments {
  public:
   static constexpr std::size_t most_bytes = 4096;
 
-  kernel_arguments(const step& work, const schedule& plan, void* partials, unsigned* arrivals);
+  kernel_arguments(const step& work, const schedule& plan, stream& on, void* partials, unsigned* arrivals);
   kernel_arguments(const kernel_arguments&) = delete;
   kernel_arguments& operator=(const kernel_arguments&) = delete;
 
@@ -30,7 +30,7 @@ class kernel_arguments {
 
  private:
   template <class Index>
-  void write(const step& work, const schedule& plan, void* partials, unsigned* arrivals);
+  void write(const step& work, const schedule& plan, stream& on, void* partials, unsigned* arrivals);
   void begin_argument(int position);
   void put_bytes(const void* bytes, std::size_t size, std::size_t alignment);
   template <class T>

@@ -96,10 +96,12 @@ void run(const step& work, std::span<const step> follow) {
   plan.mailbox_bytes > 0 ? allocate_zeros(partials, on) : partials.allocate();
   const bool takes_tickets =
       plan.form.pipelined || (plan.form.kind == kernel_template::scan_columns && plan.splits > 1);
-  kernel_arguments arguments(work, plan, partials.data(),
+  kernel_arguments arguments(work, plan, on, partials.data(),
                              partial_bytes > 0 || takes_tickets ? on.arrival_counters() : nullptr);
+  launch_inputs inputs;
   for (const step_operand& operand : work.operands) {
     if (!operand.data) continue;
+    inputs.add(operand.data->origin, operand.is_store());
     // On streams that the user chose, work on different slices of an array is meant to overlap.
     on.is_attached() ? operand.data->will_use(on, operand.is_store(), work.bytes_reached(operand))
                      : operand.data->will_use(on, operand.is_store());
@@ -112,6 +114,12 @@ void run(const step& work, std::span<const step> follow) {
                  .shared_bytes = static_cast<unsigned>(plan.shared_bytes),
                  .cooperative = plan.form.cooperative},
                 arguments.pointers());
+  // A scatter skips a bad index, where a gather makes up a value.
+  const provenance made =
+      inputs.after_launch(on, work.sink < 0 || work.code[work.sink].does != instruction::scatter);
+  for (const step_operand& operand : work.operands) {
+    if (made.record && operand.is_store()) operand.data->origin = made;
+  }
 }
 
 void verify(const step& work, std::span<const step> follow) {

@@ -53,11 +53,13 @@ std::string feed::key() const {
 
 std::string feed::source() const { return generate_form(work(), scheduled_.form); }
 
-kernel_arguments feed::arguments(stream& on) const {
+kernel_arguments feed::arguments(stream& on, launch_inputs& inputs) const {
   for (const step_operand& operand : work().operands) {
-    if (operand.data && !operand.is_store()) operand.data->will_use(on, false);
+    if (!operand.data || operand.is_store()) continue;
+    operand.data->will_use(on, false);
+    inputs.add(operand.data->origin);
   }
-  return {work(), scheduled_, nullptr, nullptr};
+  return {work(), scheduled_, on, nullptr, nullptr};
 }
 
 }  // namespace cupric::detail::gpu

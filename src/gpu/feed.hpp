@@ -25,7 +25,7 @@ class feed {
   /// Defines `kernels::form`.
   std::string source() const;
   /// The first two are the form's `addressing` and `constants`. It orders their memory on the stream.
-  kernel_arguments arguments(stream& on) const;
+  kernel_arguments arguments(stream& on, launch_inputs& inputs) const;
 
  private:
   const step& work() const { return planned_.steps[0]; }

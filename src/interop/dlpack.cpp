@@ -3,7 +3,7 @@
 #include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "exec/settle.hpp"
+#include "exec/write_loan.hpp"
 #include "expr/graph.hpp"
 #include "runtime/deferred.hpp"
 #include "runtime/gpu_context.hpp"
@@ -85,6 +85,7 @@ struct exported_tensor {
   Managed managed;
   handle array;
   axis_values extents = {}, strides = {};
+  std::unique_ptr<exec::write_loan> loan = {};
 
   static void destroy(Managed* tensor) {
     const library_lock lock;
@@ -120,7 +121,7 @@ Managed* export_as(const argument& x, const dlpack_options& options) {
   const library_lock lock;
   auto exported = std::make_unique<exported_tensor<Managed>>(exported_tensor<Managed>{{}, graph::take(x)});
   const node& array = *exported->array;
-  exec::settle_readers(array);
+  exported->loan = std::make_unique<exec::write_loan>(array, std::nullopt);
   hand_to_consumer(array, options.stream);
 
   std::int64_t packed = 1;

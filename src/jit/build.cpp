@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "base/environment.hpp"
+#include "base/exit_guard.hpp"
 #include "base/host.hpp"
 #include "base/log.hpp"
 #include "base/side_by_side.hpp"
@@ -162,6 +163,7 @@ void compile(const toolkit::compiler& compiler, compile_job& job) noexcept {
 
 /// On as many threads as there are cores for. They touch nothing that the library lock guards.
 void run_side_by_side(const toolkit::compiler& compiler, std::span<compile_job> jobs) {
+  const exit_guard compiling;
   std::atomic<std::size_t> next = 0;
   os::side_by_side(std::min(static_cast<int>(jobs.size()), os::core_count()), [&](int /*worker*/) {
     for (std::size_t index = next++; index < jobs.size(); index = next++) compile(compiler, jobs[index]);

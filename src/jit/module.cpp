@@ -28,7 +28,7 @@ loaded_module::loaded_module(gpu_context& gpu, binary code, std::string name)
   std::array options{error_log, error_log_size};
   std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
   const int status =
-      cuda::driver().cuModuleLoadDataEx(&native, built.image.data(), 2, options.data(), values.data());
+      CUPRIC_DRIVER_STATUS(cuModuleLoadDataEx, &native, built.image.data(), 2, options.data(), values.data());
   if (is_bad_image(status)) {
     const compute_capability card = gpu.place().capability();
     throw compile_error(concat("the driver rejected ", this->name, " for ", gpu.place(), ", which is sm_",
@@ -37,7 +37,8 @@ loaded_module::loaded_module(gpu_context& gpu, binary code, std::string name)
   }
   cuda::check(status, "cuModuleLoadDataEx");
   for (const binary::variable& each : built.variables) {
-    if (each.symbol == "cupric_faults") watch_for_faults(gpu, this->name, global(each.symbol).data());
+    if (each.symbol == "cupric_faults")
+      faults = connect_fault_channel(gpu, this->name, global(each.symbol).data());
   }
 }
 
@@ -57,7 +58,7 @@ std::span<std::byte> loaded_module::global(const std::string& symbol) const {
 
 loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, const std::string& symbol,
                              const program& code)
-    : name_(code.name) {
+    : name_(code.name), faults_(module.faults) {
   const context_scope current(gpu);
   const int status = cuda::driver().cuModuleGetFunction(
       &function_, module.native, (symbol.empty() ? module.built.symbol : symbol).c_str());
@@ -104,6 +105,7 @@ void loaded_kernel::allow_shared_bytes(int bytes) {
 
 void loaded_kernel::launch(stream& on, const launch_shape& shape, void** arguments) {
   for (const variable_copy& each : variables_) each.shared->will_use(each.address, on, !each.is_constant);
+  if (faults_) watch_for_faults(on, faults_);
   on.note_launch(name_.c_str());
   const profiler::launch_scope timed(name_, on.gpu().place());
   if (shape.cooperative) return launch_cooperatively(on, shape, arguments);

@@ -27,6 +27,8 @@ struct loaded_module {
   std::string name;
   binary built;
   cuda::module native = nullptr;
+  /// Null if none of its kernels can fail a check.
+  std::shared_ptr<fault_source> faults;
 };
 
 class loaded_kernel {
@@ -56,6 +58,7 @@ class loaded_kernel {
   void launch_cooperatively(stream& on, const launch_shape& shape, void** arguments);
 
   std::string name_;
+  std::shared_ptr<fault_source> faults_;
   cuda::function function_ = nullptr;
   std::vector<variable_copy> variables_;
   /// Null unless it calls `sync_grid`.

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "base/child_process.hpp"
+#include "base/exit_guard.hpp"
 #include "base/folders.hpp"
 #include "base/log.hpp"
 #include "base/shapes.hpp"
@@ -63,6 +64,7 @@ std::string disassemble(const toolkit::compiler& compiler, const compiled& resul
 kernel_info reflect(const program& code, device place, compute_capability target, int threads,
                     int shared_bytes) {
   const toolkit::compiler& compiler = compiler_for(place, target);
+  const exit_guard compiling;
   const compiled result = run_nvrtc(compiler, code, true);
   const std::string_view report =
       section(result.log, concat("entry function '", result.symbol, '\''), "entry function '");

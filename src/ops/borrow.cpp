@@ -3,7 +3,7 @@
 #include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "exec/settle.hpp"
+#include "exec/write_loan.hpp"
 #include "expr/graph.hpp"
 #include "ops/checks.hpp"
 #include "runtime/deferred.hpp"
@@ -73,12 +73,17 @@ loan::loan(const argument& array, bool writes, for_host) : writes_(writes) {
 
 void loan::take(const argument& array) {
   array_ = graph::take(array);
+  if (writes_) check_writable(*array_);
+}
+
+void loan::allow_writes(detail::stream* on) {
   if (!writes_) return;
-  check_writable(*array_);
-  exec::settle_readers(*array_);
+  const library_lock lock;
+  write_loan_ = std::make_unique<exec::write_loan>(*array_, on);
 }
 
 void loan::lend_on(detail::stream& on) {
+  allow_writes(&on);
   // The borrower's own driver calls need a context on this thread.
   const context_scope current(on.gpu());
   array_->data->will_use(on, writes_, bytes_ordered(*array_, on));
@@ -88,6 +93,7 @@ void loan::lend_on(detail::stream& on) {
 void loan::lend_to_host() {
   refuse_in_capture("lending memory to the host");
   if (array_->size == 0) return;
+  allow_writes(nullptr);
   array_->data->will_use_on_host(writes_, bytes_reached(*array_));
 }
 

@@ -59,7 +59,14 @@ handle to_fresh_array(const argument& x, dtype type) {
 handle to_assigned_expression(const argument& x, dtype type) {
   const library_lock lock;
   handle value = graph::take_as(x, type);
-  return graph::as_expression(tracing_depth > 0 ? std::move(value) : exec::stored_value(std::move(value)));
+  if (tracing_depth > 0) return graph::as_expression(std::move(value));
+  if (!is_capturing()) return graph::as_expression(exec::stored_value(std::move(value)));
+  // Storage that only the graph writes, since another write would part the variable from the graph.
+  value = graph::convert(value, type, value->extents);
+  exec::compute({&value, 1});
+  value = graph::as_expression(std::move(value));
+  value->in_graph = graph_result::captured;
+  return value;
 }
 
 void write(arguments destinations, arguments values) {

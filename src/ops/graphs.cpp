@@ -1,6 +1,7 @@
 #include "base/lock.hpp"
 #include "cupric/error.hpp"
 #include "cupric/graph.hpp"
+#include "exec/bindings.hpp"
 #include "exec/capturing.hpp"
 #include "runtime/captured_work.hpp"
 
@@ -18,7 +19,11 @@ cupric::graph::graph(detail::action_ref work) {
   std::optional<detail::library_lock> lock(std::in_place);
   auto captured = std::make_unique<detail::captured_work>(current_device());
   lock.reset();
-  work();
+  {
+    detail::exec::binding_watch variables;
+    work();
+    variables.check();
+  }
   lock.emplace();
   captured->finish();
   work_ = std::move(captured);

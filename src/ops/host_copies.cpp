@@ -50,7 +50,7 @@ void download_all(handle value, void* host) {
 }
 
 /// Has a GPU compute one element straight into host memory, which saves a copy. Null if that does not apply.
-stream* compute_into_pinned_item(handle& value, std::byte*& item) {
+stream* compute_into_pinned_item(handle& value, handle& destination) {
   const library_lock lock;
   const bool is_wanted_again = value->handle_count > 1 || value->user_count > 0;
   if (value->place->is_cpu() || is_struct(value->type) || value->is_leaf() || value->is_computed() ||
@@ -58,9 +58,9 @@ stream* compute_into_pinned_item(handle& value, std::byte*& item) {
     return nullptr;
   gpu_context& gpu = gpu_context::of(*value->place);
   // The thread's own, since other threads may be on its current stream.
-  item = gpu.own_stream().pinned_item();
+  std::byte* item = gpu.own_stream().pinned_item();
   const auto pinned = std::make_shared<storage>(*value->place, sizeof(number_bytes), item);
-  const handle destination = graph::stored(pinned, value->type, value->extents, {});
+  destination = graph::stored(pinned, value->type, value->extents, {});
   exec::write({&destination, 1}, {&value, 1});
   return &gpu.current_stream();
 }
@@ -89,11 +89,11 @@ void read_item(const argument& x, void* item) {
                              size_of(source), "; index or reduce it first, or use to_vector()"));
   }
   handle value = locked_take(x);
-  std::byte* pinned = nullptr;
+  handle pinned;
   if (stream* on = compute_into_pinned_item(value, pinned)) {
     on->synchronize();
-    report_faults();
-    std::memcpy(item, pinned, byte_size(x.type));
+    report_faults(pinned->data->origin);
+    std::memcpy(item, pinned->first_element(), byte_size(x.type));
   } else {
     download_all(std::move(value), item);
   }

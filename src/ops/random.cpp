@@ -12,6 +12,7 @@
 #include "exec/evaluate.hpp"
 #include "ops/building.hpp"
 #include "ops/ordering.hpp"
+#include "ops/random_state.hpp"
 #include "runtime/capture.hpp"
 
 namespace cupric::detail {
@@ -21,28 +22,26 @@ namespace {
 class random_source {
  public:
   /// `per_stream` elements share each.
-  random_source(random::streams& unused, const shape& extents, int per_stream)
+  random_source(random_state& unused, const shape& extents, int per_stream)
       : element_(graph::as_type(build::positions(extents), dtype::uint64)),
-        own_(reserved_streams(unused, divide_up(element_->size, per_stream))) {}
+        own_(take_streams(unused, divide_up(element_->size, per_stream))) {}
 
   const handle& element() const { return element_; }
 
   /// 32 or 64 bits, by their number among those of the streams.
   handle bits(int count, const handle& number) const {
     return graph::apply(count == 32 ? operation::random_word : operation::random_pair,
-                        std::array{number, word(own_.first), word(own_.seed)});
+                        std::array{number, own_.first, own_.seed});
   }
 
   /// For what takes a whole stream each.
   handle draw(operation op, const handle& parameter) const {
-    return graph::apply(op, std::array{build::add(element_, own_.first), word(own_.seed), parameter});
+    return graph::apply(op, std::array{build::add(element_, own_.first), own_.seed, parameter});
   }
-
-  static handle word(std::uint64_t value) { return graph::constant(value, dtype::uint64); }
 
  private:
   handle element_;
-  random::streams own_;
+  stream_range own_;
 };
 
 int bits_for(dtype real) { return real == dtype::float64 ? 64 : 32; }
@@ -82,7 +81,7 @@ handle just_below(double high, dtype type) {
                       graph::constant(-CUPRIC_INFINITY, type));
 }
 
-handle drawn_real(random::streams& unused, distribution from, dtype type, const shape& extents, double first,
+handle drawn_real(random_state& unused, distribution from, dtype type, const shape& extents, double first,
                   double second) {
   const dtype computed = arithmetic_type(type);
   const random_source source(unused, extents, 128 / bits_for(computed));
@@ -122,7 +121,7 @@ handle on_its_device(const handle& draws) {
   return build::spread(draws, draws->extents, draws->place.value_or(current_device()));
 }
 
-handle unit_doubles(random::streams& unused, const shape& extents) {
+handle unit_doubles(random_state& unused, const shape& extents) {
   return drawn_real(unused, distribution::uniform, dtype::float64, extents, 0, 1);
 }
 
@@ -141,7 +140,7 @@ std::int64_t check_weights(handle& weights, std::int64_t count) {
       reduced(reduction::sum, build::pass(graph::as_type(weights, dtype::boolean)), dtype::int64, {}));
 }
 
-handle weighted_choice(random::streams& unused, const shape& extents, const handle& weights) {
+handle weighted_choice(random_state& unused, const shape& extents, const handle& weights) {
   // In integers the totals are exact, so a weight of 0 has no width at all.
   const handle total = reduced(reduction::sum, build::pass(weights), dtype::float64, {});
   const handle shares =
@@ -153,14 +152,7 @@ handle weighted_choice(random::streams& unused, const shape& extents, const hand
 
 }  // namespace
 
-random::streams reserved_streams(random::streams& unused, std::int64_t count) {
-  if (count < 0) throw error(concat("cannot reserve ", count, " streams; use a count from 0 up"));
-  const random::streams own = unused;
-  unused.first += count;
-  return own;
-}
-
-handle drawn(random::streams& unused, distribution from, dtype type, const shape& extents, double first,
+handle drawn(random_state& unused, distribution from, dtype type, const shape& extents, double first,
              double second) {
   const library_lock lock;
   const bool is_uniform = from == distribution::uniform;
@@ -178,7 +170,7 @@ handle drawn(random::streams& unused, distribution from, dtype type, const shape
                                                                               std::complex<double>(0, 1))));
 }
 
-handle drawn_integers(random::streams& unused, dtype type, const shape& extents, const scalar& low,
+handle drawn_integers(random_state& unused, dtype type, const shape& extents, const scalar& low,
                       const scalar& high, bool endpoint) {
   const library_lock lock;
   const int128 first = exact_integer(low), last = exact_integer(high) - !endpoint;
@@ -190,12 +182,12 @@ handle drawn_integers(random::streams& unused, dtype type, const shape& extents,
     throw error(concat("integers from ", low, " up to ", high, " do not all fit ", type,
                        "; name a wider type, as in integers<std::int64_t>"));
   }
-  const handle count = random_source::word(static_cast<std::uint64_t>(last - first + 1));
+  const handle count = graph::constant(static_cast<std::uint64_t>(last - first + 1), dtype::uint64);
   const handle offsets = random_source(unused, extents, 1).draw(operation::random_below, count);
   return on_its_device(graph::as_type(build::add(offsets, low.bits), type));
 }
 
-handle drawn_poisson(random::streams& unused, const shape& extents, const argument& given) {
+handle drawn_poisson(random_state& unused, const shape& extents, const argument& given) {
   const library_lock lock;
   const handle mean =
       graph::field(take_parameter(given, extents, "a mean", largest_poisson_mean), dtype::uint64, 0);
@@ -203,13 +195,13 @@ handle drawn_poisson(random::streams& unused, const shape& extents, const argume
       graph::as_type(random_source(unused, extents, 1).draw(operation::random_poisson, mean), dtype::int64));
 }
 
-handle drawn_bernoulli(random::streams& unused, const shape& extents, const argument& given) {
+handle drawn_bernoulli(random_state& unused, const shape& extents, const argument& given) {
   const library_lock lock;
   const handle chance = take_parameter(given, extents, "a chance", 1);
   return on_its_device(build::less(unit_doubles(unused, extents), chance));
 }
 
-handle drawn_choice(random::streams& unused, const shape& extents, std::int64_t count, const argument* given,
+handle drawn_choice(random_state& unused, const shape& extents, std::int64_t count, const argument* given,
                     bool replace) {
   const library_lock lock;
   const std::int64_t wanted = checked_size(extents);

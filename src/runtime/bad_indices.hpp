@@ -7,12 +7,11 @@
 
 namespace cupric::detail {
 
+class stream;
+
 [[noreturn]] void refuse_array_index(std::int64_t index, std::int64_t extent);
 
-/// Where kernels on any GPU put one. Call it under the library lock, with a GPU current.
-kernels::bad_index* bad_index_report();
-
-/// Throws `index_error` if a kernel has put one there since the last call. Call it under the library lock.
-void report_bad_index();
+/// Where the next launch on that stream puts one. Call it under the library lock, with the GPU current.
+kernels::bad_index* bad_index_report(stream& on);
 
 }  // namespace cupric::detail

@@ -34,7 +34,7 @@ keepsake owning_managed(gpu_context& gpu, void* block) {
 }  // namespace
 
 buffer::buffer(device place, std::size_t bytes, std::byte* data, memory_kind kind, keepsake& owner)
-    : place_(place), bytes_(bytes), block_{.data = data, .kind = kind, .from = origin::user} {
+    : place_(place), bytes_(bytes), block_{.data = data, .kind = kind, .from = source::user} {
   if (place.is_gpu()) {
     stream& on = gpu_context::of(place).chosen_stream();
     // Whoever lends a stream keeps the order on it.
@@ -48,10 +48,11 @@ buffer::~buffer() {
   if (const std::shared_ptr<graph_memory> shared = block_.in_graphs.lock()) {
     shared->heir = std::make_unique<buffer>(place_, bytes_);
     shared->heir->take_over(*this);
-  } else if (block_.from == origin::user) {
+    if (is_capturing()) active_capture->offer_for_reuse(*shared);
+  } else if (block_.from == source::user) {
     ignoring_errors([&] { give_back_to_user(); });
     library_lock::destroy_after_unlock(std::move(block_.owner));
-  } else if (block_.from == origin::pool && block_.data != nullptr) {
+  } else if (block_.from == source::pool && block_.data != nullptr) {
     ignoring_errors([&] { give_back(); });
   }
 }
@@ -124,15 +125,16 @@ void buffer::will_use(stream& on, bool writes, byte_range part) {
   block_.pending.will_use(on, writes, part);
 }
 
-void buffer::wait_for_streams(bool writes, byte_range part) const {
+void buffer::wait_for_streams(bool writes, byte_range part) {
   std::vector<stream_mark> earlier;
   {
     const library_lock lock;
     earlier = block_.pending.conflicts(writes, part);
+    if (writes) note_overwritten();
   }
   for (const stream_mark& mark : earlier) mark.wait_on_host();
   if (kind() == memory_kind::managed) wait_for_host_access_to_managed();
-  if (!earlier.empty()) report_faults();
+  if (!earlier.empty()) report_faults(origin);
 }
 
 void buffer::note_for_graph(bool writes) {

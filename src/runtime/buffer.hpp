@@ -21,7 +21,7 @@ class buffer {
       : place_(place), bytes_(bytes), block_{.kind = kind} {}
   /// Memory that another part of the library owns.
   buffer(device place, std::size_t bytes, std::byte* data)
-      : place_(place), bytes_(bytes), block_{.data = data, .from = origin::library} {}
+      : place_(place), bytes_(bytes), block_{.data = data, .from = source::library} {}
   /// A user's memory. It follows the work on the default stream, which follows its last use in turn.
   buffer(device place, std::size_t bytes, std::byte* data, memory_kind kind, keepsake& owner);
   virtual ~buffer();
@@ -37,7 +37,7 @@ class buffer {
   std::size_t bytes() const { return bytes_; }
   std::byte* data() const { return block_.data; }
   memory_kind kind() const { return block_.kind; }
-  bool owned() const { return block_.from == origin::pool; }
+  bool owned() const { return block_.from == source::pool; }
   /// Ordinary memory from the pool, which no graph will touch when it is launched.
   bool is_plain() const { return owned() && kind() == memory_kind::ordinary && block_.in_graphs.expired(); }
 
@@ -49,17 +49,21 @@ class buffer {
   void will_use(stream& on, bool writes, byte_range part);
 
   /// Waits until the host may use it. The caller need not hold the library lock.
-  void will_use_on_host(bool writes, byte_range part = {}) const {
+  void will_use_on_host(bool writes, byte_range part = {}) {
     if (block_.kind != memory_kind::ordinary) wait_for_streams(writes, part);
   }
 
   /// Makes it part of the graph that this thread is capturing.
   void note_for_graph(bool writes);
 
+  /// For a write that cannot fail.
+  void note_overwritten() { origin.is_overwritten = true; }
+  provenance origin;
+
  private:
   friend captured_work;
 
-  enum class origin : std::uint8_t { pool, library, user };
+  enum class source : std::uint8_t { pool, library, user };
 
   /// All that passes to a graph when it outlives the buffer.
   struct block {
@@ -67,7 +71,7 @@ class buffer {
     /// As it was asked of the pool, which is more than the buffer's if a graph has reused it.
     std::size_t bytes = 0;
     memory_kind kind = memory_kind::ordinary;
-    origin from = origin::pool;
+    source from = source::pool;
     pending_work pending = {};
     keepsake owner = {};
     std::weak_ptr<graph_memory> in_graphs = {};
@@ -78,7 +82,7 @@ class buffer {
   void take_from_pool();
   void give_back();
   void give_back_to_user();
-  void wait_for_streams(bool writes, byte_range part) const;
+  void wait_for_streams(bool writes, byte_range part);
 
   device place_;
   std::size_t bytes_;

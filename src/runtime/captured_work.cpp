@@ -58,6 +58,7 @@ int captured_work::stop_capturing() {
   active_capture = nullptr;
   active_capture_number = 0;
   if (stream_ == nullptr) return cuda::success;
+  fault_sources_ = std::exchange(stream_->launches.watched, {});
   const context_scope current(stream_->gpu());
   return cuda::driver().cuStreamEndCapture(stream_->native(), &native_);
 }
@@ -70,7 +71,6 @@ void captured_work::finish() {
         "for the whole device, on any thread; move that call out of it");
   }
   cuda::check(status, "cuStreamEndCapture");
-  refuse_rebound_inputs();
   size_ = std::ssize(host_work);
   if (stream_ == nullptr) return;
   const context_scope current(stream_->gpu());
@@ -91,18 +91,9 @@ captured_work::~captured_work() {
     destroy_after(launches_.conflicts(true), std::move(kept));
   });
   // These hold buffers, which must go under the lock.
+  before_launch.clear();
   host_work.clear();
   uses_.clear();
-}
-
-void captured_work::refuse_rebound_inputs() const {
-  for (const memory_use& use : uses_) {
-    const buffer* orphan = use.memory->heir.get();
-    if (orphan == nullptr || use.is_own || !use.reads || !orphan->owned()) continue;
-    throw error(concat("the capture reads an array of ", format_bytes(orphan->bytes()),
-                       " and then lets go of it, as u = f(u) does, so every launch would start from the same "
-                       "values; write u.assign(f(u)) or u += ... instead"));
-  }
 }
 
 void captured_work::check_place(device used) const {
@@ -124,20 +115,29 @@ void captured_work::note_use(buffer& memory, bool writes) {
 }
 
 void captured_work::adopt(buffer& allocated) {
-  if (allocated.place() == place_) use_of(allocated).is_own = true;
+  if (allocated.place() != place_) return;
+  memory_use& use = use_of(allocated);
+  use.is_own = use.writes = true;
+}
+
+void captured_work::offer_for_reuse(graph_memory& memory) noexcept {
+  const auto position = positions_.find(&memory);
+  if (position == positions_.end()) return;
+  const memory_use& use = uses_[position->second];
+  try {
+    if (use.is_own) spare_.emplace(memory.heir->block_.bytes, &memory);
+  } catch (const std::bad_alloc&) {
+    // It is only not reused.
+  }
 }
 
 bool captured_work::reuse_for(buffer& wanting) {
-  graph_memory* best = nullptr;
-  for (const memory_use& use : uses_) {
-    if (!use.is_own || !use.memory->heir || use.memory.use_count() > 1) continue;
-    const std::size_t bytes = use.memory->heir->block_.bytes;
-    const bool fits = wanting.place() == place_ && bytes >= wanting.bytes() && bytes / 2 <= wanting.bytes();
-    if (fits && (best == nullptr || bytes < best->heir->block_.bytes)) best = use.memory.get();
-  }
-  if (best == nullptr) return false;
-  wanting.take_over(*best->heir);
-  best->heir = nullptr;
+  const auto best = spare_.lower_bound(wanting.bytes());
+  if (wanting.place() != place_ || best == spare_.end() || best->first / 2 > wanting.bytes()) return false;
+  graph_memory& memory = *best->second;
+  spare_.erase(best);
+  wanting.take_over(*memory.heir);
+  memory.heir = nullptr;
   return true;
 }
 
@@ -145,6 +145,7 @@ void captured_work::launch() {
   const auto describe = [&] {
     return profiler::description{concat("graph ", number_, ", of ", size_, size_ == 1 ? " node" : " nodes")};
   };
+  for (const std::function<void()>& work : before_launch) work();
   if (stream_ == nullptr) {
     for (const memory_use& use : uses_) use.memory->holder->will_use_on_host(use.writes);
     const profiler::scope timed(activity::graph, place_, describe);
@@ -154,11 +155,23 @@ void captured_work::launch() {
   const context_scope current(stream_->gpu());
   stream& on = stream_->gpu().current_stream();
   for (const auto& [variable, use] : variables) variable->will_use_in_graph(use.needed, use.up_to_date, on);
-  for (const memory_use& use : uses_) use.memory->holder->will_use(on, use.writes);
+  launch_inputs inputs;
+  for (const memory_use& use : uses_) {
+    use.memory->holder->will_use(on, use.writes);
+    if (!use.is_own) inputs.add(use.memory->holder->origin, !use.reads);
+  }
+  for (const std::shared_ptr<fault_source>& source : fault_sources_) watch_for_faults(on, source);
   launches_.will_use(on, true);
   on.note_launch("those of a graph");
   const profiler::scope timed(activity::graph, place_, describe);
   CUPRIC_DRIVER(cuGraphLaunch, executable_, on.native());
+  const provenance made = inputs.after_launch(on, true);
+  for (const memory_use& use : uses_) {
+    if (!use.writes) continue;
+    use.memory->holder->origin = made;
+    // Which results are wrong is not known, and the user's own arrays must stay readable.
+    if (!use.is_own) use.memory->holder->note_overwritten();
+  }
 }
 
 }  // namespace cupric::detail

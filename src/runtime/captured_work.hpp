@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/scoped_value.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/capture.hpp"
 
@@ -41,16 +42,21 @@ class captured_work {
 
   void note_use(buffer& memory, bool writes);
   void adopt(buffer& allocated);
+  /// Call it when the buffer that had this memory is gone.
+  void offer_for_reuse(graph_memory& memory) noexcept;
   /// Gives a buffer the memory of one of the capture's own that is gone, if one fits.
   bool reuse_for(buffer& wanting);
 
   void launch();
 
+  device place() const { return place_; }
   std::uint32_t number() const { return number_; }
   std::int64_t size() const { return size_; }
   cuda::graph native() const { return native_; }
   const std::vector<memory_use>& memory_uses() const { return uses_; }
 
+  /// What really runs at the start of each launch, such as moving a generator on.
+  std::vector<std::function<void()>> before_launch;
   std::vector<std::function<void()>> host_work;
   std::vector<std::shared_ptr<const void>> kept;
   std::map<device_variable*, variable_use> variables;
@@ -58,7 +64,6 @@ class captured_work {
  private:
   memory_use& use_of(buffer& memory);
   int stop_capturing();
-  void refuse_rebound_inputs() const;
 
   device place_;
   std::uint32_t number_;
@@ -68,22 +73,17 @@ class captured_work {
   std::int64_t size_ = 0;
   std::vector<memory_use> uses_;
   std::unordered_map<const graph_memory*, std::size_t> positions_;
+  /// Its own memory that no array has any longer, by size.
+  std::multimap<std::size_t, graph_memory*> spare_;
+  std::vector<std::shared_ptr<fault_source>> fault_sources_;
   /// Launches take turns, since they share scratch memory.
   pending_work launches_;
 };
 
 /// While it lives, this thread's work really runs.
 class capture_pause {
- public:
-  capture_pause()
-      : paused_(std::exchange(active_capture, nullptr)), number_(std::exchange(active_capture_number, 0)) {}
-  ~capture_pause() { active_capture = paused_, active_capture_number = number_; }
-  capture_pause(const capture_pause&) = delete;
-  capture_pause& operator=(const capture_pause&) = delete;
-
- private:
-  captured_work* paused_;
-  std::uint32_t number_;
+  scoped_value<captured_work*> capture_{active_capture, nullptr};
+  scoped_value<std::uint32_t> number_{active_capture_number, 0};
 };
 
 }  // namespace cupric::detail

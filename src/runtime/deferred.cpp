@@ -6,6 +6,7 @@
 #include <list>
 
 #include "base/lock.hpp"
+#include "base/scoped_value.hpp"
 #include "runtime/capture.hpp"
 #include "runtime/gpu_context.hpp"
 
@@ -29,26 +30,35 @@ bool destroy_if_due(doomed_object& doomed) {
   return true;
 }
 
+/// Not under the library lock, whose holder may be waiting for the callback's stream.
+struct callback_faults final : fault_source {
+  ~callback_faults() override { delete failure.load(); }
+  bool has_fault() const override { return failure != nullptr; }
+  std::exception_ptr take_fault() override {
+    return *std::unique_ptr<std::exception_ptr>(failure.exchange(nullptr));
+  }
+
+  std::atomic<std::exception_ptr*> failure = nullptr;
+};
+
 struct queued_callback {
   keepsake callback;
   void (*call)(void*);
+  std::shared_ptr<callback_faults> faults = std::make_shared<callback_faults>();
 };
 
 constinit thread_local bool in_callback = false;
-// Not under the library lock, whose holder may be waiting for the callback's stream.
-constinit std::atomic<std::exception_ptr*> callback_failure = nullptr;
 
 void run_callback(void* erased) {
   const auto& queued = *static_cast<const queued_callback*>(erased);
-  in_callback = true;
+  const scoped_value calling(in_callback, true);
   try {
     queued.call(queued.callback.get());
   } catch (...) {
     auto* failure = new std::exception_ptr(std::current_exception());
     std::exception_ptr* none = nullptr;
-    if (!callback_failure.compare_exchange_strong(none, failure)) delete failure;
+    if (!queued.faults->failure.compare_exchange_strong(none, failure)) delete failure;
   }
-  in_callback = false;
 }
 
 }  // namespace
@@ -65,7 +75,9 @@ void destroy_after(std::vector<stream_mark> marks, keepsake used) {
 void queue_callback(stream& on, keepsake callback, void (*call)(void*)) {
   auto queued = std::make_shared<queued_callback>(queued_callback{std::move(callback), call});
   const context_scope current(on.gpu());
+  watch_for_faults(on, queued->faults);
   CUPRIC_DRIVER(cuLaunchHostFunc, on.native(), run_callback, queued.get());
+  launch_inputs().after_launch(on, false);
   // The callback may hold arrays, which the driver's thread must not free.
   if (on.only_captures()) return keep_for_graph(std::move(queued));
   destroy_after({on.mark()}, std::move(queued));
@@ -73,11 +85,6 @@ void queue_callback(stream& on, keepsake callback, void (*call)(void*)) {
 
 bool is_in_callback() { return in_callback; }
 
-void finish_deferred_work() {
-  if (!doomed_objects().empty()) doomed_objects().remove_if(destroy_if_due);
-  if (callback_failure.load(std::memory_order_relaxed) == nullptr) return;
-  const std::unique_ptr<std::exception_ptr> failure(callback_failure.exchange(nullptr));
-  std::rethrow_exception(*failure);
-}
+void destroy_what_is_due() { doomed_objects().remove_if(destroy_if_due); }
 
 }  // namespace cupric::detail

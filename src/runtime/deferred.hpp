@@ -17,8 +17,8 @@ void destroy_after(std::vector<stream_mark> marks, keepsake used);
 void queue_callback(stream& on, keepsake callback, void (*call)(void*));
 bool is_in_callback();
 
-/// Destroys what is due, and throws what a callback threw. Call it under the library lock.
-void finish_deferred_work();
+/// Call it under the library lock.
+void destroy_what_is_due();
 
 /// For destructors. If the driver has shut down or the context is lost, what they would have given back
 /// went with it, and the next call says so.
@@ -26,7 +26,7 @@ template <class Action>
 void ignoring_errors(Action action) noexcept {
   try {
     action();
-  } catch (const error&) {
+  } catch (const std::exception&) {
     return;
   }
 }

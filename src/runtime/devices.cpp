@@ -146,7 +146,7 @@ void synchronize() {
     }
   }
   for (detail::stream* each : streams) each->synchronize(each->own_native());
-  report_faults();
+  report_faults(true);
 }
 
 std::string to_text(device d) { return d.is_cpu() ? "cpu" : concat("gpu:", d.index()); }

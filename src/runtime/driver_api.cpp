@@ -1,8 +1,6 @@
 #include "runtime/driver_api.hpp"
 
-#include <cstdlib>
-
-#include "base/lock.hpp"
+#include "base/exit_guard.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "runtime/faults.hpp"
@@ -10,8 +8,6 @@
 
 namespace cupric::detail::cuda {
 namespace {
-
-constinit thread_local bool runs_exit = false;
 
 template <class Signature>
 void load(Signature*& function, const char* name) {
@@ -40,8 +36,6 @@ const driver_functions& driver() {
 #define CUPRIC_ROW(name, ...) load(functions.name, #name);
     CUPRIC_DRIVER_FUNCTIONS(CUPRIC_ROW)
 #undef CUPRIC_ROW
-    // Handlers run last to first, so this one comes before the driver's own.
-    std::atexit([] { runs_exit = true; });
     return functions;
   }();
   return loaded;
@@ -49,9 +43,7 @@ const driver_functions& driver() {
 
 void fail(int status, const char* call) {
   if (status == error_deinitialized) {
-    // Throwing in another thread would abort a process that is about to end well. It outlasts this only if
-    // it is waiting to join the thread.
-    if (!runs_exit) library_lock::sleep_unlocked(std::chrono::seconds(5));
+    exit_guard::stop_thread();
     throw driver_error(
         "the NVIDIA driver has shut down as the process exits; a static object that computes in its "
         "destructor must be made after the first array");

@@ -7,34 +7,10 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "device/language/fault_report.cuh"
-#include "runtime/bad_indices.hpp"
-#include "runtime/deferred.hpp"
 #include "runtime/gpu_context.hpp"
 
 namespace cupric::detail {
 namespace {
-
-struct watched_module {
-  gpu_context* gpu;
-  std::string kernel;
-  std::byte* channel;
-  fault_report* report;
-
-  bool has_fault() const { return static_cast<const volatile fault_kind&>(report->kind) != fault_kind::none; }
-
-  /// Through the default stream, and waited for, so that kernels on any stream see it.
-  void open() const {
-    *report = {};
-    const fault_channel unclaimed{report, 0};
-    CUPRIC_DRIVER(cuMemcpyHtoDAsync_v2, channel, &unclaimed, sizeof unclaimed, nullptr);
-    CUPRIC_DRIVER(cuStreamSynchronize, nullptr);
-  }
-};
-
-std::vector<watched_module>& watched() {
-  static auto& modules = *new std::vector<watched_module>;
-  return modules;
-}
 
 std::string cause_of(const fault_report& report) {
   if (report.kind == fault_kind::index) return describe_bad_index(report.index, report.extent, report.place);
@@ -45,32 +21,48 @@ std::string cause_of(const fault_report& report) {
 
 std::string triple_text(const triple& index) { return concat('(', join(index, ", "), ')'); }
 
+class module_faults final : public fault_source {
+ public:
+  module_faults(gpu_context& gpu, std::string kernel, std::byte* channel)
+      : gpu_(gpu), kernel_(std::move(kernel)), channel_(channel) {
+    CUPRIC_DRIVER(cuMemAllocHost_v2, reinterpret_cast<void**>(&report_), sizeof(fault_report));
+    open();
+  }
+
+  bool has_fault() const override {
+    return static_cast<const volatile fault_kind&>(report_->kind) != fault_kind::none;
+  }
+
+  std::exception_ptr take_fault() override {
+    const context_scope current(gpu_);
+    for (stream& each : gpu_.streams()) each.recover_from_fault();
+    for (stream& each : gpu_.capture_streams()) each.recover_from_fault();
+    const kernel_error fault(describe_fault(kernel_, std::to_array(report_->block),
+                                            std::to_array(report_->thread), cause_of(*report_)));
+    open();
+    return std::make_exception_ptr(fault);
+  }
+
+ private:
+  /// Through the default stream, and waited for, so that kernels on any stream see it.
+  void open() const {
+    *report_ = {};
+    const fault_channel unclaimed{report_, 0};
+    CUPRIC_DRIVER(cuMemcpyHtoDAsync_v2, channel_, &unclaimed, sizeof unclaimed, nullptr);
+    CUPRIC_DRIVER(cuStreamSynchronize, nullptr);
+  }
+
+  gpu_context& gpu_;
+  std::string kernel_;
+  std::byte* channel_;
+  fault_report* report_ = nullptr;
+};
+
 }  // namespace
 
-void watch_for_faults(gpu_context& gpu, const std::string& kernel, std::byte* channel) {
-  void* report = nullptr;
-  CUPRIC_DRIVER(cuMemAllocHost_v2, &report, sizeof(fault_report));
-  watched().push_back({&gpu, kernel, channel, static_cast<fault_report*>(report)});
-  watched().back().open();
-}
-
-void report_faults() {
-  const library_lock lock;
-  std::vector<std::string> messages;
-  for (const watched_module& module : watched()) {
-    if (!module.has_fault()) continue;
-    const context_scope current(*module.gpu);
-    // The kernel may still be running, on another thread's stream.
-    for (stream& each : module.gpu->streams()) each.recover_from_fault();
-    for (stream& each : module.gpu->capture_streams()) each.recover_from_fault();
-    const fault_report& report = *module.report;
-    messages.push_back(describe_fault(module.kernel, std::to_array(report.block),
-                                      std::to_array(report.thread), cause_of(report)));
-    module.open();
-  }
-  if (!messages.empty()) throw kernel_error(join(messages, "\n"));
-  report_bad_index();
-  finish_deferred_work();
+std::shared_ptr<fault_source> connect_fault_channel(gpu_context& gpu, const std::string& kernel,
+                                                    std::byte* channel) {
+  return std::make_shared<module_faults>(gpu, kernel, channel);
 }
 
 std::string kernels_in_flight() {

@@ -5,16 +5,15 @@
 #include <cstddef>
 #include <string>
 
+#include "runtime/provenance.hpp"
+
 namespace cupric::detail {
 
 class gpu_context;
 
 /// Connects a module's `fault_channel`. Call it under the library lock, with the GPU current.
-void watch_for_faults(gpu_context& gpu, const std::string& kernel, std::byte* channel);
-
-/// Throws `kernel_error` for a fault that has not been reported yet, or what a callback threw. Call it after
-/// waiting for a GPU.
-void report_faults();
+std::shared_ptr<fault_source> connect_fault_channel(gpu_context& gpu, const std::string& kernel,
+                                                    std::byte* channel);
 
 /// The kernels launched since their streams were last waited for, as a sentence.
 std::string kernels_in_flight();

@@ -150,6 +150,19 @@ context_scope::~context_scope() {
   if (pushed_) cuda::driver().cuCtxPopCurrent_v2(&ours);
 }
 
+bool cuda::release_idle_memory() {
+  static constinit thread_local bool is_releasing = false;
+  if (is_releasing) return false;
+  const scoped_value releasing(is_releasing, true);
+  const library_lock lock;
+  context current = nullptr;
+  CUPRIC_DRIVER(cuCtxGetCurrent, &current);
+  const auto gpu = std::ranges::find(open_contexts(), current, &gpu_context::native);
+  if (gpu == open_contexts().end() || (*gpu)->pool().bytes_idle() == 0) return false;
+  (*gpu)->pool().trim();
+  return true;
+}
+
 void refuse_after_fork() {
   if (!forked_with_driver) return;
   throw driver_error(concat("this process was forked after its parent had started the NVIDIA driver: ",

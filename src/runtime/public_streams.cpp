@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/lock.hpp"
+#include "base/scoped_value.hpp"
 #include "base/text.hpp"
 #include "runtime/captured_work.hpp"
 #include "runtime/deferred.hpp"
@@ -60,9 +61,7 @@ std::chrono::duration<double> time_action(action_ref work) {
   end.record(on);
   timing.start.record(on);
   {
-    const auto restore = [](stream_timing** outer) { active_timing = *outer; };
-    stream_timing* outer = std::exchange(active_timing, &timing);
-    const std::unique_ptr<stream_timing*, decltype(restore)> afterwards(&outer, restore);
+    const scoped_value timed(active_timing, &timing);
     work();
   }
   for (const auto& [other, its_end] : timing.ends) on.wait(its_end);

@@ -119,9 +119,11 @@ void stream::catch_up() {
 
 void stream::synchronize(cuda::stream which) {
   const context_scope current(gpu_);
-  const std::uint64_t launched = launches_;
+  const std::uint64_t launched = launches_, recorded = launches.queued;
+  const bool has_all_work = which == native();
   CUPRIC_DRIVER(cuStreamSynchronize, which);
   finished_launches_ = launched;
+  if (has_all_work) launches.finished = recorded;
 }
 
 std::vector<const char*> stream::unfinished_launches() const {

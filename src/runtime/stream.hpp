@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/driver_api.hpp"
+#include "runtime/provenance.hpp"
 
 namespace cupric::detail {
 
@@ -89,6 +90,7 @@ class stream {
 
   /// Freed blocks that work on this stream can reuse at once, by size class.
   std::array<std::vector<void*>, small_block_classes> small_blocks;
+  launch_log launches;
   stream* next_of_thread = nullptr;
   /// The threads, graphs and `cupric::stream`s that have it. At 0 it is free to be taken again.
   int holders = 0;

@@ -34,6 +34,7 @@ void copy_and_wait(buffer& memory, std::size_t offset, std::byte* host, std::siz
   std::optional<library_lock> lock(std::in_place);
   stream& on = gpu_context::of(memory.place()).current_stream();
   memory.will_use(on, uploads, on.is_attached() ? part : byte_range());
+  if (uploads) memory.note_overwritten();
   lock.reset();
   const context_scope current(on.gpu());
   std::optional<staging_area> staging;
@@ -61,7 +62,7 @@ bool is_pageable(const buffer& memory) {
 
 void download(buffer& source, std::size_t byte_offset, void* host, std::size_t bytes) {
   copy_and_wait(source, byte_offset, static_cast<std::byte*>(host), bytes, false);
-  if (source.place().is_gpu()) report_faults();
+  if (source.place().is_gpu()) report_faults(source.origin);
 }
 
 void upload(buffer& destination, std::size_t byte_offset, const void* host, std::size_t bytes) {
@@ -96,6 +97,12 @@ void transfer(buffer& destination, std::size_t destination_offset, buffer& sourc
       CUPRIC_DRIVER(cuMemcpyPeerAsync, into, on.gpu().native(), out_of, gpu_context::of(from).native(), bytes,
                     on.native());
     }
+  }
+  if (!is_capturing()) {
+    launch_inputs inputs;
+    inputs.add(source.origin);
+    inputs.add(destination.origin, true);
+    destination.origin = inputs.after_launch(on, false);
   }
   on.checkpoint();
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/exit_guard.hpp"
 #include "base/lock.hpp"
 #include "base/log.hpp"
 #include "cupric/error.hpp"
@@ -54,6 +55,7 @@ bool try_install(const snapshot& found, const diagnosis& lack) {
 template <class Survey>
 void require_toolkit(std::optional<selection>& current, std::optional<std::size_t> index, Survey survey,
                      const library_kind* wanted = nullptr) {
+  const exit_guard probing;
   // Having no toolkit is never remembered: the user may have installed one since.
   if (!current || !current->winner()) current = select(survey());
   const auto served = [&] { return index ? !current->target(*index).empty() : current->winner() != nullptr; };

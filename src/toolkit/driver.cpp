@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/exit_guard.hpp"
 #include "base/folders.hpp"
 #include "base/lock.hpp"
 #include "base/log.hpp"
@@ -171,8 +172,10 @@ loaded_driver load_driver(const machine& host) {
 const loaded_driver& driver() {
   // Under the lock, so that no thread forks while another is half way through.
   const library_lock lock;
-  static const auto* const loaded = new loaded_driver(load_driver(this_machine()));
-  return *loaded;
+  static constinit const loaded_driver* loaded = nullptr;
+  if (loaded != nullptr) return *loaded;
+  const exit_guard starting;
+  return *(loaded = new loaded_driver(load_driver(this_machine())));
 }
 
 std::string describe_driver_status(int status) {

@@ -37,6 +37,8 @@ int allocations_when_trimmed() {
 /// The calls that freeing makes. A destructor cannot throw, so what they refuse stays with the driver.
 bool gives_back(std::string_view call) { return call.starts_with("cuMemFree") || call == "cuCtxGetCurrent"; }
 
+constexpr int no_memory = 2;
+
 void fail_each_call(int status) {
   std::vector<float> values(1000);
   std::iota(values.begin(), values.end(), 1);
@@ -64,12 +66,14 @@ void fail_each_call(int status) {
     EXPECT_TRUE(left <= allocations + (message.empty() && gives_back(call))) << left - allocations << " more";
     EXPECT_EQ(bytes_in_use(), used);
   }
-  for (const char* call : {"cuLaunchKernelEx", "cuGraphLaunch", "cuMemcpyPeerAsync", "cuStreamSynchronize"})
+  // A call that lacked memory is tried again once the pool has given its idle memory back.
+  EXPECT_EQ(thrown.contains("cuGraphLaunch"), status != no_memory);
+  for (const char* call : {"cuLaunchKernelEx", "cuMemcpyPeerAsync", "cuStreamSynchronize"})
     EXPECT_TRUE(thrown.contains(call)) << call;
 }
 
 CARDS_TEST(ADriverCallThatFailsHarmsNothing) { fail_each_call(999); }
-CARDS_TEST(ADriverCallThatFindsNoMemoryHarmsNothing) { fail_each_call(2); }
+CARDS_TEST(ADriverCallThatFindsNoMemoryHarmsNothing) { fail_each_call(no_memory); }
 
 }  // namespace
 }  // namespace cupric::test

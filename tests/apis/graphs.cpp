@@ -187,14 +187,6 @@ TEST(Graphs, RefuseWhatWaitsAndLeaveTheStreamUsable) {
   EXPECT_EQ(sum(a).item(), 6);
 }
 
-TEST(Graphs, RefuseALoopThatRebindsItsInput) {
-  auto u = counting(3);
-  EXPECT_REFUSED(error, capture([&] { u = u + 1; }), "u = f(u)", "u.assign");
-  const auto input = counting(3);
-  capture([&] { u = input + 1; }).launch();
-  EXPECT_TRUE(holds(u, {1, 2, 3}));
-}
-
 TEST(Graphs, LeaveOtherThreadsRunning) {
   const auto mine = zeros(3), theirs = zeros(3);
   capture([&] {

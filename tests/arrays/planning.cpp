@@ -162,5 +162,15 @@ concept lists_mixed_types = requires(T x) {
 };
 static_assert(lists_mixed_types<int> && !lists_mixed_types<float>);
 
+TEST(Readers, OfOtherRowsAreSettledInTimeSoThatWritesCheckFew) {
+  constexpr int rows = 2000;
+  const auto a = zeros({rows, 3});
+  std::vector<expr<float>> sums;
+  for (int row = 0; row < rows; ++row) a(row) = row, sums.push_back(sum(a(row)));
+  EXPECT_EQ(steps_of([&] { sums[0].to_vector(); }), 0);
+  EXPECT_EQ(steps_of([&] { sums[rows - 1].to_vector(); }), 1);
+  for (const int row : {0, 1, rows / 2, rows - 1}) EXPECT_EQ(sums[row].item(), 3 * row);
+}
+
 }  // namespace
 }  // namespace cupric::test

@@ -39,6 +39,22 @@ class handle {
   node* node_ = nullptr;
 };
 
+/// The handle in a user's variable. A graph replays work but not assignments, so a capture watches these.
+class CUPRIC_API binding : public handle {
+ public:
+  binding() = default;
+  binding(handle value) noexcept;
+  binding(const binding& other);
+  binding(binding&& other) noexcept;
+  binding& operator=(const binding& other);
+  binding& operator=(binding&& other) noexcept;
+  binding& operator=(handle value) noexcept;
+  ~binding();
+
+  /// Call it when the value is used.
+  void note_read() const noexcept;
+};
+
 /// A number of any type, without loss, or a struct that the caller keeps alive.
 struct scalar {
   constexpr scalar() = default;

@@ -67,14 +67,20 @@ class readable {
   readable() = default;
   explicit readable(handle value) : handle_(std::move(value)) {}
 
-  argument whole() const { return {handle_, stored_dtype<T>}; }
+  argument whole() const {
+    handle_.note_read();
+    return {handle_, stored_dtype<T>};
+  }
 
-  handle handle_;
+  binding handle_;
 
  private:
   friend access;
 
-  argument as_temporary() { return {std::move(handle_), stored_dtype<T>}; }
+  argument as_temporary() {
+    handle_.note_read();
+    return {std::move(handle_), stored_dtype<T>};
+  }
 
   static T item_of(const argument& x) {
     struct {

@@ -41,7 +41,7 @@ struct triangular_system;
 /// Entries sorted by row and then column, or the other way round, with none repeated.
 struct sparse_matrix {
   std::shared_ptr<const sparse_pattern> pattern;
-  handle values;
+  binding values;
   bool by_columns = false;
 };
 

@@ -71,14 +71,14 @@ class matrix {
   /// From another format, index type or narrower element type.
   template <class U, sparse::format Other, class OtherIndex>
     requires detail::fits<array<U>, T>
-  matrix(const matrix<U, Other, OtherIndex>& other) : core_(detail::sparse_as(other.core_, kind)) {}
+  matrix(const matrix<U, Other, OtherIndex>& other) : core_(detail::sparse_as(other.core(), kind)) {}
 
   cupric::shape shape() const { return detail::shape_of(core_); }
   /// How many entries are stored, zeros among them included.
   std::int64_t nnz() const { return detail::size_of(core_.values); }
   cupric::device device() const { return detail::device_of(core_.values); }
 
-  array<T> data() const { return detail::access::make<array<T>>(detail::handle(core_.values)); }
+  array<T> data() const { return detail::access::make<array<T>>(detail::handle(core().values)); }
   array<Index> indptr() const
     requires(Format != sparse::format::coo)
   {
@@ -96,16 +96,16 @@ class matrix {
   csr_array<T, Index> tocsr() const { return *this; }
   csc_array<T, Index> tocsc() const { return *this; }
   coo_array<T, Index> tocoo() const { return *this; }
-  array<T> toarray() const { return detail::access::make<array<T>>(detail::sparse_to_dense(core_)); }
-  array<T> diagonal() const { return detail::access::make<array<T>>(detail::sparse_diagonal(core_)); }
+  array<T> toarray() const { return detail::access::make<array<T>>(detail::sparse_to_dense(core())); }
+  array<T> diagonal() const { return detail::access::make<array<T>>(detail::sparse_diagonal(core())); }
 
   /// A copy on another device. One that is already there is shared.
-  matrix to(cupric::device target) const { return matrix(detail::sparse_to_device(core_, target)); }
+  matrix to(cupric::device target) const { return matrix(detail::sparse_to_device(core(), target)); }
 
   /// The same pattern, shared, with a copy of other values: `a.with_data(abs(a.data()))`.
   template <operand X>
   matrix<element_t<X>, Format, Index> with_data(X&& values) const {
-    return matrix<element_t<X>, Format, Index>(detail::sparse_with_values(core_, CUPRIC_PASS(values)));
+    return matrix<element_t<X>, Format, Index>(detail::sparse_with_values(core(), CUPRIC_PASS(values)));
   }
 
  private:
@@ -117,8 +117,13 @@ class matrix {
 
   explicit matrix(detail::sparse_matrix core) : core_(std::move(core)) {}
 
+  const detail::sparse_matrix& core() const {
+    core_.values.note_read();
+    return core_;
+  }
+
   array<Index> part(detail::sparse_part which) const {
-    return detail::access::make<array<Index>>(detail::part_of(core_, which));
+    return detail::access::make<array<Index>>(detail::part_of(core(), which));
   }
 
   detail::sparse_matrix core_;
@@ -132,7 +137,7 @@ namespace detail {
 struct sparse_access {
   template <class Matrix>
   static const sparse_matrix& core(const Matrix& a) {
-    return a.core_;
+    return a.core();
   }
 
   template <class Operator>

@@ -1,0 +1,86 @@
+#include "base/exit_guard.hpp"
+
+#include <atomic>
+#include <bit>
+#include <cstdlib>
+#include <thread>
+
+#include "base/host.hpp"
+#include "base/lock.hpp"
+#include "base/log.hpp"
+
+namespace cupric::detail {
+namespace {
+
+/// How far the exit has got.
+enum exit_stage : std::uint8_t { running, destroying_statics, destroying_libraries, unloading };
+
+/// An exit that takes longer than this is probably waiting to join the thread.
+constexpr std::chrono::seconds usual_exit_time{2};
+
+constinit std::atomic<int> current_stage = running, threads_in_calls = 0;
+constinit std::atomic<std::uint64_t> calls_since_load = 0;
+constinit thread_local bool runs_exit = false, has_waited_for_exit = false;
+
+void wait_for_exit() {
+  if (!std::exchange(has_waited_for_exit, true)) std::this_thread::sleep_for(usual_exit_time);
+}
+
+}  // namespace
+
+const bool exit_guard::watches_exit_ = [] {
+  // The main thread's thread-local objects are destroyed before anything else.
+  struct first_notice {
+    ~first_notice() { begin_stage(destroying_statics); }
+  };
+  if (os::is_main_thread()) {
+    static thread_local const first_notice notice;
+  }
+  // Registered while this library loads, it runs after the destructors of the program's static objects.
+  std::atexit([] { begin_stage(unloading); });
+  os::around_fork(nullptr, nullptr, [] { threads_in_calls = depth_ > 0; });
+  return true;
+}();
+
+void exit_guard::begin_stage(int stage) {
+  runs_exit = true;
+  current_stage = std::max(current_stage.load(), stage);
+  const library_lock::released unlocked;
+  while (threads_in_calls > (depth_ > 0)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+void exit_guard::enter(teardown when) {
+  const int too_late = when == teardown::with_statics ? destroying_libraries : unloading;
+  while (true) {
+    ++threads_in_calls;
+    const int stage = current_stage;
+    if (stage == running || runs_exit || (has_waited_for_exit && stage < too_late)) return;
+    --threads_in_calls;
+    if (stage >= too_late) stop_thread();
+    const library_lock::released unlocked;
+    wait_for_exit();
+  }
+}
+
+void exit_guard::leave() {
+  // Handlers run last to first, and libraries register theirs when they load and during their first calls.
+  if (current_stage == running && std::has_single_bit(++calls_since_load))
+    std::atexit([] { begin_stage(destroying_libraries); });
+  --threads_in_calls;
+}
+
+void exit_guard::note_load() { calls_since_load = 0; }
+
+void exit_guard::stop_thread() {
+  if (runs_exit) return;
+  const library_lock::released unlocked;
+  if (depth_ > 0) --threads_in_calls;
+  wait_for_exit();
+  warn(
+      "stopped a thread that used a library after the exiting process had shut it down; join the thread "
+      "before main returns");
+  // An exception would abort a process that is about to end well.
+  os::end_thread_at_once();
+}
+
+}  // namespace cupric::detail

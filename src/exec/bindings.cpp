@@ -1,0 +1,111 @@
+#include "exec/bindings.hpp"
+
+#include "base/lock.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "expr/graph.hpp"
+
+namespace cupric::detail {
+namespace {
+
+constinit thread_local exec::binding_watch* active_watch = nullptr;
+
+bool name_the_same(const handle& a, const handle& b) {
+  if (a.get() == b.get() || !a.get() || !b.get()) return a.get() == b.get();
+  const library_lock lock;
+  return a->is == node_kind::stored && b->is == node_kind::stored && a->data == b->data &&
+         a->extents == b->extents && a->placed == b->placed;
+}
+
+/// The variable that a capture assigned follows the graph's launches, but a copy of it keeps one's values.
+handle copy_of(const handle& value) {
+  if (!value.get()) return {};
+  const library_lock lock;
+  return value->in_graph == graph_result::launched ? graph::convert(value, value->type, value->extents)
+                                                   : share(*value);
+}
+
+[[noreturn]] void refuse_rebinding(const handle& input) {
+  const bool has_shape = input.get() && !input->later;
+  throw error(concat("the capture reads a variable", has_shape ? concat(" of shape ", input->extents) : "",
+                     " and then rebinds it, as u = f(u) and swap(u, v) do, but every launch would start from "
+                     "its old array; write u.assign(f(u)), or capture an even number of swaps"));
+}
+
+}  // namespace
+
+binding::binding(handle value) noexcept : handle(std::move(value)) {
+  if (active_watch) active_watch->note_bound(*this);
+}
+
+binding::binding(const binding& other) : binding(copy_of(other)) { other.note_read(); }
+
+binding::binding(binding&& other) noexcept { *this = std::move(other); }
+
+binding& binding::operator=(const binding& other) {
+  other.note_read();
+  return *this = copy_of(other);
+}
+
+binding& binding::operator=(binding&& other) noexcept {
+  other.note_read();
+  handle value = std::move(static_cast<handle&>(other));
+  if (active_watch) active_watch->note_bound(other);
+  return *this = std::move(value);
+}
+
+binding& binding::operator=(handle value) noexcept {
+  handle::operator=(std::move(value));
+  if (active_watch) active_watch->note_bound(*this);
+  return *this;
+}
+
+binding::~binding() {
+  if (active_watch) active_watch->note_destroyed(*this);
+}
+
+void binding::note_read() const noexcept {
+  if (active_watch) active_watch->note_read(*this);
+}
+
+namespace exec {
+
+binding_watch::binding_watch() { active_watch = this; }
+binding_watch::~binding_watch() { active_watch = nullptr; }
+
+void binding_watch::check() const {
+  if (ran_out_of_memory_) throw std::bad_alloc();
+  if (dropped_input_.get()) refuse_rebinding(dropped_input_);
+  for (const auto& [name, seen] : histories_) {
+    if (seen.is_rebound) refuse_rebinding(seen.first_value);
+  }
+}
+
+binding_watch::history* binding_watch::history_of(const binding& name, bool reads) noexcept {
+  try {
+    const auto [found, is_new] = histories_.try_emplace(&name);
+    if (is_new && reads) found->second = {.is_input = true, .first_value = name};
+    return &found->second;
+  } catch (const std::bad_alloc&) {
+    ran_out_of_memory_ = true;
+    return nullptr;
+  }
+}
+
+void binding_watch::note_read(const binding& name) noexcept { history_of(name, true); }
+
+void binding_watch::note_bound(const binding& name) noexcept {
+  history* seen = history_of(name, false);
+  if (seen && seen->is_input) seen->is_rebound = !name_the_same(name, seen->first_value);
+}
+
+void binding_watch::note_destroyed(const binding& name) noexcept {
+  // Letting go of its value can destroy other variables, so the entry leaves the map first.
+  auto entry = histories_.extract(&name);
+  // An empty one has only moved, as the elements of a growing vector do.
+  if (entry && name.get() && entry.mapped().first_value.get())
+    dropped_input_ = std::move(entry.mapped().first_value);
+}
+
+}  // namespace exec
+}  // namespace cupric::detail

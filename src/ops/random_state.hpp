@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cupric/random.hpp"
+
+namespace cupric::detail {
+
+/// As operands of type uint64.
+struct stream_range {
+  handle seed, first;
+};
+
+/// Sets aside so many streams. Inside a capture the graph reads where they start from memory, so each launch
+/// draws what the statements would. Call it under the library lock.
+stream_range take_streams(random_state& unused, std::int64_t count);
+
+}  // namespace cupric::detail
