@@ -1,5 +1,5 @@
 #pragma once
 
 #define CUPRIC_VERSION_MAJOR 0
-#define CUPRIC_VERSION_MINOR 1
+#define CUPRIC_VERSION_MINOR 2
 #define CUPRIC_VERSION_PATCH 0

@@ -10,7 +10,7 @@
 namespace cupric::detail::toolkit {
 namespace {
 
-// A set is the folder kernels-v1/sm_90-cuda13-cupric0.1.0.
+// A set is the folder kernels-v1/sm_90-cuda13-cupric0.2.0.
 constexpr std::string_view format_folder = "/kernels-v1/", cuda_mark = "cuda", library_mark = "cupric";
 
 struct shipment {
