@@ -60,7 +60,7 @@ inline constexpr int sizes[] = {CUPRIC_ELEMENT_TYPES(CUPRIC_ROW)};
 #undef CUPRIC_ROW
 
 constexpr kind kind_of(dtype type) { return type < dtype::none ? kinds[static_cast<int>(type)] : kind::none; }
-constexpr int number_size(dtype type) { return sizes[static_cast<int>(type)]; }
+constexpr int number_size(dtype type) { return type < dtype::none ? sizes[static_cast<int>(type)] : 0; }
 constexpr bool is_integer(dtype type) {
   return kind_of(type) == kind::signed_integer || kind_of(type) == kind::unsigned_integer;
 }
