@@ -2,12 +2,12 @@
 
 #include <iostream>
 
-#include "base/folders.hpp"
+#include "base/os/folders.hpp"
 #include "base/log.hpp"
 #include "cupric/error.hpp"
-#include "jit/disk_cache.hpp"
-#include "runtime/nvml.hpp"
-#include "toolkit/discovery.hpp"
+#include "jit/compile/disk_cache.hpp"
+#include "runtime/driver/nvml.hpp"
+#include "toolkit/discover/discovery.hpp"
 
 namespace cupric::detail::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include <iostream>
 
-#include "base/folders.hpp"
+#include "base/os/folders.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cupric/error.hpp"
-#include "jit/disk_cache.hpp"
+#include "jit/compile/disk_cache.hpp"
 
 namespace cupric::detail::cli {
 namespace {

@@ -4,11 +4,11 @@
 #include <iostream>
 #include <map>
 
-#include "base/folders.hpp"
+#include "base/os/folders.hpp"
 #include "base/text.hpp"
 #include "cupric/detail/device_source.hpp"
-#include "jit/outline.hpp"
-#include "jit/tokens.hpp"
+#include "jit/user_code/outline.hpp"
+#include "jit/user_code/tokens.hpp"
 #include "unit_summary.hpp"
 
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "jit/tokens.hpp"
+#include "jit/user_code/tokens.hpp"
 
 namespace cupric::detail::embed {
 namespace {

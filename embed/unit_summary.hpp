@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/outline.hpp"
+#include "jit/user_code/outline.hpp"
 
 namespace cupric::detail::embed {
 

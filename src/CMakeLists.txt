@@ -27,13 +27,20 @@ function(cupric_layer name)
   target_link_libraries(cupric PRIVATE cupric_${name})
 endfunction()
 
-foreach(layer base toolkit runtime jit expr gpu cpu exec ops vendor interop report)
+foreach(layer base toolkit libs runtime jit expr gpu cpu exec ops io interop report)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/cpu/simd/")
   cupric_layer(${layer} ${sources})
   # One translation unit a layer builds several times faster, and inlines the path of a small statement.
   set_target_properties(cupric_${layer} PROPERTIES UNITY_BUILD ${CUPRIC_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 endforeach()
+
+# The largest layer is two, so that it builds on two cores.
+file(GLOB_RECURSE array_sources CONFIGURE_DEPENDS ops/*.cpp)
+file(GLOB math_sources CONFIGURE_DEPENDS ops/linalg/*.cpp ops/fft/*.cpp ops/sparse/*.cpp ops/libraries/*.cpp)
+set_source_files_properties(${array_sources} PROPERTIES UNITY_GROUP arrays)
+set_source_files_properties(${math_sources} PROPERTIES UNITY_GROUP math)
+set_target_properties(cupric_ops PROPERTIES UNITY_BUILD_MODE GROUP)
 
 # The toolkit layer mostly builds messages, once, and optimising that for speed takes long.
 target_compile_options(cupric_toolkit PRIVATE $<$<CONFIG:Release>:-Os>)
@@ -57,7 +64,7 @@ cupric_require(libhwy-dev HIGHWAY_INCLUDE_DIR HIGHWAY_SORT_LIBRARY)
 target_include_directories(cupric_cpu SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 target_link_libraries(cupric PRIVATE ${HIGHWAY_SORT_LIBRARY})
 
-set_source_files_properties(cpu/thread_indices.cpp PROPERTIES COMPILE_OPTIONS -g SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(cpu/emulator/thread_indices.cpp PROPERTIES COMPILE_OPTIONS -g SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Only its context switch is used, so it is linked in and hidden.
 set(Boost_USE_STATIC_LIBS ON)
@@ -99,6 +106,6 @@ find_path(POCKETFFT_INCLUDE_DIR pocketfft_hdronly.h PATH_SUFFIXES pocketfft gemm
 find_path(EIGEN_INCLUDE_DIR Eigen/SparseCore PATH_SUFFIXES eigen3)
 cupric_require(gemmi-dev POCKETFFT_INCLUDE_DIR)
 cupric_require(libeigen3-dev EIGEN_INCLUDE_DIR)
-target_include_directories(cupric_vendor SYSTEM PRIVATE ${POCKETFFT_INCLUDE_DIR} ${EIGEN_INCLUDE_DIR})
-set_source_files_properties(vendor/fft/pocketfft.cpp vendor/sparse/eigen.cpp PROPERTIES
+target_include_directories(cupric_ops SYSTEM PRIVATE ${POCKETFFT_INCLUDE_DIR} ${EIGEN_INCLUDE_DIR})
+set_source_files_properties(ops/fft/pocketfft.cpp ops/sparse/eigen.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

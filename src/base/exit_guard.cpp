@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "base/host.hpp"
+#include "base/os/host.hpp"
 #include "base/lock.hpp"
 #include "base/log.hpp"
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "base/host.hpp"
+#include "base/os/host.hpp"
 
 namespace cupric::detail {
 namespace {

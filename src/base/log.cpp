@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <sstream>
 
-#include "base/environment.hpp"
+#include "base/os/environment.hpp"
 
 namespace cupric::detail {
 namespace {

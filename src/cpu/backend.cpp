@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "cpu/indexed.hpp"
-#include "cpu/machine.hpp"
-#include "cpu/reducer.hpp"
-#include "cpu/scanner.hpp"
+#include "cpu/interpreter/indexed.hpp"
+#include "cpu/interpreter/machine.hpp"
+#include "cpu/interpreter/reducer.hpp"
+#include "cpu/interpreter/scanner.hpp"
 #include "cpu/tasks.hpp"
-#include "cpu/widening_loops.hpp"
+#include "cpu/interpreter/widening_loops.hpp"
 
 namespace cupric::detail::cpu {
 namespace {

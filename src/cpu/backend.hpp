@@ -1,6 +1,6 @@
 #pragma once
 
-#include "expr/step.hpp"
+#include "expr/plan/step.hpp"
 
 namespace cupric::detail::cpu {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cpu/thread_pool.hpp"
-#include "expr/step.hpp"
+#include "expr/plan/step.hpp"
 
 namespace cupric::detail::cpu {
 

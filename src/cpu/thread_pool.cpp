@@ -7,8 +7,8 @@
 #include <thread>
 #include <utility>
 
-#include "base/environment.hpp"
-#include "base/host.hpp"
+#include "base/os/environment.hpp"
+#include "base/os/host.hpp"
 
 namespace cupric::detail::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "expr/graph.hpp"
+#include "expr/graph/graph.hpp"
 
 namespace cupric::detail {
 namespace {

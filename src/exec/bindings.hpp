@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "expr/node.hpp"
+#include "expr/graph/node.hpp"
 
 namespace cupric::detail::exec {
 

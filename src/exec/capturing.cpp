@@ -5,11 +5,11 @@
 #include <unordered_set>
 
 #include "cpu/backend.hpp"
-#include "cpu/grid.hpp"
+#include "cpu/emulator/grid.hpp"
 #include "exec/evaluate.hpp"
 #include "exec/settle.hpp"
-#include "jit/external_module.hpp"
-#include "runtime/captured_work.hpp"
+#include "jit/user_code/external_module.hpp"
+#include "runtime/stream/captured_work.hpp"
 
 namespace cupric::detail::exec {
 namespace {

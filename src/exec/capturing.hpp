@@ -4,8 +4,8 @@
 #include <span>
 
 #include "cupric/kernel/launch.hpp"
-#include "expr/step.hpp"
-#include "jit/module.hpp"
+#include "expr/plan/step.hpp"
+#include "jit/compile/module.hpp"
 
 namespace cupric::detail::exec {
 

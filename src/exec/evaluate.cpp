@@ -8,9 +8,9 @@
 #include "exec/recycling.hpp"
 #include "exec/settle.hpp"
 #include "exec/step_names.hpp"
-#include "expr/graph.hpp"
-#include "expr/plan.hpp"
-#include "expr/statement.hpp"
+#include "expr/graph/graph.hpp"
+#include "expr/plan/plan.hpp"
+#include "expr/plan/statement.hpp"
 #include "gpu/backend.hpp"
 
 namespace cupric::detail::exec {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "expr/node.hpp"
+#include "expr/graph/node.hpp"
 
 namespace cupric::detail::exec {
 

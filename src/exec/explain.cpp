@@ -5,9 +5,9 @@
 
 #include "base/text.hpp"
 #include "exec/evaluate.hpp"
-#include "expr/graph.hpp"
-#include "expr/plan.hpp"
-#include "runtime/devices.hpp"
+#include "expr/graph/graph.hpp"
+#include "expr/plan/plan.hpp"
+#include "runtime/driver/devices.hpp"
 
 namespace cupric::detail::exec {
 namespace {

@@ -7,17 +7,17 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "cpu/grid.hpp"
+#include "cpu/emulator/grid.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cupric/error.hpp"
 #include "exec/capturing.hpp"
 #include "gpu/user_kernel.hpp"
-#include "jit/build.hpp"
-#include "jit/external_module.hpp"
-#include "jit/names.hpp"
-#include "jit/user_program.hpp"
-#include "runtime/devices.hpp"
-#include "runtime/profiler.hpp"
+#include "jit/compile/build.hpp"
+#include "jit/user_code/external_module.hpp"
+#include "jit/user_code/names.hpp"
+#include "jit/user_code/user_program.hpp"
+#include "runtime/driver/devices.hpp"
+#include "runtime/profile/profiler.hpp"
 
 namespace cupric::detail::exec {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "cupric/kernel/module.hpp"
-#include "expr/node.hpp"
+#include "expr/graph/node.hpp"
 
 namespace cupric::detail::exec {
 

@@ -4,8 +4,8 @@
 
 #include <span>
 
-#include "expr/step.hpp"
-#include "expr/survey.hpp"
+#include "expr/plan/step.hpp"
+#include "expr/plan/survey.hpp"
 
 namespace cupric::detail::exec {
 

@@ -5,7 +5,7 @@
 
 #include "exec/capturing.hpp"
 #include "exec/evaluate.hpp"
-#include "expr/graph.hpp"
+#include "expr/graph/graph.hpp"
 
 namespace cupric::detail::exec {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "expr/survey.hpp"
+#include "expr/plan/survey.hpp"
 
 namespace cupric::detail::exec {
 

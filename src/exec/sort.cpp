@@ -3,13 +3,13 @@
 #include "base/lock.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "cpu/sort.hpp"
+#include "cpu/routines/sort.hpp"
 #include "exec/evaluate.hpp"
-#include "expr/graph.hpp"
-#include "gpu/sort.hpp"
-#include "runtime/capture.hpp"
-#include "runtime/gpu_context.hpp"
-#include "runtime/profiler.hpp"
+#include "expr/graph/graph.hpp"
+#include "gpu/routines/sort.hpp"
+#include "runtime/stream/capture.hpp"
+#include "runtime/driver/gpu_context.hpp"
+#include "runtime/profile/profiler.hpp"
 
 namespace cupric::detail::exec {
 namespace {

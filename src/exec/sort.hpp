@@ -1,7 +1,7 @@
 // Running sorts. Call this under the library lock.
 #pragma once
 
-#include "expr/node.hpp"
+#include "expr/graph/node.hpp"
 
 namespace cupric::detail::exec {
 

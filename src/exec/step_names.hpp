@@ -1,7 +1,7 @@
 #pragma once
 
-#include "expr/step.hpp"
-#include "runtime/profiler.hpp"
+#include "expr/plan/step.hpp"
+#include "runtime/profile/profiler.hpp"
 
 namespace cupric::detail::exec {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "expr/node.hpp"
+#include "expr/graph/node.hpp"
 
 namespace cupric::detail::exec {
 

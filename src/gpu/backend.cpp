@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "cupric/detail/statistics.hpp"
-#include "gpu/arguments.hpp"
-#include "gpu/generator.hpp"
-#include "gpu/kernel_key.hpp"
-#include "gpu/teams.hpp"
-#include "jit/build.hpp"
-#include "jit/module.hpp"
-#include "toolkit/releases.hpp"
+#include "gpu/codegen/arguments.hpp"
+#include "gpu/codegen/generator.hpp"
+#include "gpu/codegen/kernel_key.hpp"
+#include "gpu/schedule/teams.hpp"
+#include "jit/compile/build.hpp"
+#include "jit/compile/module.hpp"
+#include "toolkit/choose/releases.hpp"
 
 namespace cupric::detail::gpu {
 namespace {

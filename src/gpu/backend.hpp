@@ -1,7 +1,7 @@
 // Call these under the library lock, with every operand's memory allocated.
 #pragma once
 
-#include "expr/step.hpp"
+#include "expr/plan/step.hpp"
 
 namespace cupric::detail::gpu {
 

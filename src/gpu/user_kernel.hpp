@@ -1,7 +1,7 @@
 // Users' kernels on a GPU. Call these under the library lock.
 #pragma once
 
-#include "jit/module.hpp"
+#include "jit/compile/module.hpp"
 
 namespace cupric::detail::gpu {
 

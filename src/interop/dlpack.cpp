@@ -4,9 +4,9 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/write_loan.hpp"
-#include "expr/graph.hpp"
-#include "runtime/deferred.hpp"
-#include "runtime/gpu_context.hpp"
+#include "expr/graph/graph.hpp"
+#include "runtime/stream/deferred.hpp"
+#include "runtime/driver/gpu_context.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "cupric/manipulation.hpp"
-#include "expr/graph.hpp"
+#include "expr/graph/graph.hpp"
 
 namespace cupric::detail::build {
 

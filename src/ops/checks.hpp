@@ -1,7 +1,7 @@
 // Checks that several public functions share.
 #pragma once
 
-#include "expr/node.hpp"
+#include "expr/graph/node.hpp"
 
 namespace cupric::detail {
 

@@ -2,16 +2,16 @@
 
 #include <array>
 
-#include "base/folders.hpp"
-#include "base/host.hpp"
+#include "base/os/folders.hpp"
+#include "base/os/host.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cupric/error.hpp"
 #include "cupric/versioninfo.hpp"
 #include "report/runtime_checks.hpp"
-#include "toolkit/discovery.hpp"
-#include "toolkit/nvrtc.hpp"
-#include "toolkit/selection.hpp"
+#include "toolkit/discover/discovery.hpp"
+#include "toolkit/discover/nvrtc.hpp"
+#include "toolkit/choose/selection.hpp"
 
 namespace cupric::detail::report {
 namespace {

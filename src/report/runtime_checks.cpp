@@ -1,9 +1,9 @@
 #include "report/runtime_checks.hpp"
 
-#include "base/folders.hpp"
+#include "base/os/folders.hpp"
 #include "base/text.hpp"
 #include "cupric/cupric.hpp"
-#include "jit/disk_cache.hpp"
+#include "jit/compile/disk_cache.hpp"
 
 namespace cupric::detail::report {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/shared_library.hpp"
+#include "base/os/shared_library.hpp"
 #include "cupric/device.hpp"
 
 namespace cupric::detail::toolkit {

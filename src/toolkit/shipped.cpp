@@ -1,11 +1,11 @@
 #include "toolkit/shipped.hpp"
 
-#include "base/folders.hpp"
-#include "base/host.hpp"
+#include "base/os/folders.hpp"
+#include "base/os/host.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cupric/error.hpp"
-#include "toolkit/driver.hpp"
+#include "toolkit/discover/driver.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

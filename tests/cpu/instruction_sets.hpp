@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "cpu/loops.hpp"
+#include "cpu/interpreter/loops.hpp"
 
 namespace cupric::detail::cpu {
 

@@ -2,7 +2,7 @@
 #include <cstring>
 #include <random>
 
-#include "cpu/patch_copy.hpp"
+#include "cpu/interpreter/patch_copy.hpp"
 #include "instruction_sets.hpp"
 
 namespace cupric::detail::cpu {

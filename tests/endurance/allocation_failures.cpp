@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "apis/api_checks.hpp"
+#include "runtime/api_checks.hpp"
 
 namespace {
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <numeric>
 
-#include "apis/api_checks.hpp"
+#include "runtime/api_checks.hpp"
 
 namespace cupric::test {
 namespace {

@@ -1,6 +1,6 @@
 #include "fixture.hpp"
-#include "toolkit/advice.hpp"
-#include "toolkit/store.hpp"
+#include "toolkit/choose/advice.hpp"
+#include "toolkit/install/store.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

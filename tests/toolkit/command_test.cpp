@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "base/folders.hpp"
+#include "base/os/folders.hpp"
 #include "fixture.hpp"
 
 namespace cupric::detail::toolkit {

@@ -1,9 +1,9 @@
-#include "toolkit/discovery.hpp"
+#include "toolkit/discover/discovery.hpp"
 
-#include "base/folders.hpp"
+#include "base/os/folders.hpp"
 #include "base/text.hpp"
 #include "fixture.hpp"
-#include "toolkit/driver_files.hpp"
+#include "toolkit/discover/driver_files.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

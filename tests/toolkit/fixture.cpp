@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/folders.hpp"
+#include "base/os/folders.hpp"
 #include "base/text.hpp"
-#include "toolkit/releases.hpp"
+#include "toolkit/choose/releases.hpp"
 
 namespace cupric::detail::toolkit {
 

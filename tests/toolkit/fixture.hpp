@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "toolkit/machine.hpp"
+#include "toolkit/discover/machine.hpp"
 
 namespace cupric::detail::toolkit {
 

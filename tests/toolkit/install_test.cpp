@@ -1,16 +1,16 @@
 // The user's real pip, on stand-in wheels. Nothing here uses a network.
-#include "toolkit/install.hpp"
+#include "toolkit/install/install.hpp"
 
 #include <sys/stat.h>
 
 #include <filesystem>
 #include <thread>
 
-#include "base/folders.hpp"
+#include "base/os/folders.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "fixture.hpp"
-#include "toolkit/parts.hpp"
+#include "toolkit/discover/parts.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

@@ -1,12 +1,12 @@
 // Machines on which other CUDA libraries failed.
-#include "base/folders.hpp"
+#include "base/os/folders.hpp"
 #include "base/text.hpp"
 #include "fixture.hpp"
-#include "toolkit/advice.hpp"
-#include "toolkit/discovery.hpp"
-#include "toolkit/driver.hpp"
-#include "toolkit/driver_files.hpp"
-#include "toolkit/driver_status.hpp"
+#include "toolkit/choose/advice.hpp"
+#include "toolkit/discover/discovery.hpp"
+#include "toolkit/discover/driver.hpp"
+#include "toolkit/discover/driver_files.hpp"
+#include "toolkit/discover/driver_status.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

@@ -10,8 +10,8 @@
 #include "cupric/cupric.hpp"
 #include "cupric/versioninfo.hpp"
 #include "toolkit/compiler.hpp"
-#include "toolkit/driver.hpp"
-#include "toolkit/nvrtc.hpp"
+#include "toolkit/discover/driver.hpp"
+#include "toolkit/discover/nvrtc.hpp"
 
 using namespace cupric::detail;
 

@@ -1,7 +1,7 @@
 // Loops that convert between element types.
 #pragma once
 
-#include "cpu/loops.hpp"
+#include "cpu/interpreter/loops.hpp"
 #include "cpu/simd/widening.hpp"
 #include "device/math/operations.cuh"
 

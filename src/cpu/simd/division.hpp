@@ -1,7 +1,7 @@
 // Dividing integers as floats, since no x86 vector divides integers.
 #pragma once
 
-#include "cpu/loops.hpp"
+#include "cpu/interpreter/loops.hpp"
 #include "cpu/simd/vectors.hpp"
 #include "device/math/operations.cuh"
 

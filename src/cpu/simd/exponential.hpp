@@ -4,7 +4,7 @@
 #include <limits>
 #include <numbers>
 
-#include "cpu/loops.hpp"
+#include "cpu/interpreter/loops.hpp"
 #include "cpu/simd/widening.hpp"
 
 namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS {

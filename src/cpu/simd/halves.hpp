@@ -1,7 +1,7 @@
 // Loops that widen halves, compute in float and round.
 #pragma once
 
-#include "cpu/loops.hpp"
+#include "cpu/interpreter/loops.hpp"
 #include "cpu/simd/widening.hpp"
 #include "device/math/operations.cuh"
 

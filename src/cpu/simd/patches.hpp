@@ -1,7 +1,7 @@
 // Copies that rearrange elements in registers.
 #pragma once
 
-#include "cpu/loops.hpp"
+#include "cpu/interpreter/loops.hpp"
 #include "cpu/simd/vectors.hpp"
 #include "device/math/integer.cuh"
 

@@ -1,7 +1,7 @@
 // Random bits for elements that lie together, with a Philox block in each lane.
 #pragma once
 
-#include "cpu/loops.hpp"
+#include "cpu/interpreter/loops.hpp"
 #include "cpu/simd/vectors.hpp"
 #include "device/math/operations.cuh"
 

@@ -1,5 +1,5 @@
 // Fills the table with the loops of one instruction set.
-#include "cpu/formula_type.hpp"
+#include "cpu/interpreter/formula_type.hpp"
 #include "cpu/simd/column_totals.hpp"
 #include "cpu/simd/complex_division.hpp"
 #include "cpu/simd/conversions.hpp"

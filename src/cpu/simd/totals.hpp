@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "cpu/loops.hpp"
+#include "cpu/interpreter/loops.hpp"
 #include "cpu/simd/widening.hpp"
 #include "device/math/reducers.cuh"
 

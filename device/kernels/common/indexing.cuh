@@ -1,0 +1,29 @@
+// What generated code calls to read at positions that it has computed.
+#pragma once
+
+#include "device/kernels/common/operands.cuh"
+#include "device/math/order.cuh"
+
+namespace cupric::detail::kernels {
+
+/// The thread goes on with index 0, since others may be waiting for it at a barrier.
+__device__ __forceinline__ long long checked_index(long long index, long long extent, bad_index* report) {
+  const long long from_start = index < 0 ? index + extent : index;
+  const bool is_bad = static_cast<unsigned long long>(from_start) >= extent;
+  // One store, so that both numbers come from one thread.
+  if (is_bad) *reinterpret_cast<longlong2*>(report) = {index, extent};
+  return is_bad ? 0 : from_start;
+}
+
+/// No kernel writes what it gathers from, so these loads may overtake its stores.
+template <class T, class Position>
+__device__ __forceinline__ T gathered(const indexed<T>& source, Position at) {
+  using unit = typename word<alignof(T)>::type;
+  unit parts[sizeof(T) / sizeof(unit)];
+#pragma unroll
+  for (int k = 0; k < sizeof(T) / sizeof(unit); ++k)
+    parts[k] = __ldg(reinterpret_cast<const unit*>(source.first + at) + k);
+  return bit_cast<T>(parts);
+}
+
+}  // namespace cupric::detail::kernels

@@ -1,0 +1,211 @@
+// Moving elements between memory and registers.
+//
+// Every kernel template takes a generated `Form`, with:
+//   index                  int, or long long when offsets need it
+//   rank, kept_axes        of the step
+//   operand_count
+//   width, pack_axis       a thread takes `width` neighbours along `pack_axis` at once: a pack
+//   flat                   a position has only its last index, which counts all elements in row-major order
+//   unroll                 the packs that a thread has in flight
+//   constants              the scalars
+//   passes                 each with its `loads`, its `stores` and its function of one `element`
+#pragma once
+
+#include "device/kernels/common/geometry.cuh"
+#include "device/math/operations.cuh"
+
+namespace cupric::detail::kernels {
+
+using namespace math;
+
+template <class... Items>
+struct list {};
+struct nothing {};
+
+/// For a pass that only stores.
+struct no_reducer {
+  using value = nothing;
+  static __device__ __forceinline__ value identity() { return {}; }
+  static __device__ __forceinline__ value combine(value, value) { return {}; }
+};
+
+template <int Slot, class T, access How>
+struct operand {};
+
+/// gpu/codegen/arguments.cpp writes this layout.
+template <class Form>
+struct addressing {
+  /// For a counter, its first value.
+  void* first[Form::operand_count];
+  divisor<typename Form::index> extent[Form::rank];
+  typename Form::index stride[Form::operand_count][Form::rank];
+};
+
+__device__ __forceinline__ int divide(int n, const divisor<int>& by) {
+  return static_cast<int>((__umulhi(n, by.multiplier) + n) >> by.shift);
+}
+
+__device__ __forceinline__ long long divide(long long n, const divisor<long long>& by) {
+  return static_cast<long long>((__umul64hi(n, by.multiplier) + n) >> by.shift);
+}
+
+/// An index along each axis.
+template <class Form>
+struct position {
+  using index = typename Form::index;
+  index along[Form::rank] = {};
+
+  /// Sets the axes from `First` up to `End` from their row-major index.
+  template <int First, int End>
+  __device__ __forceinline__ position with(const addressing<Form>& memory, index flat) const {
+    position moved = *this;
+#pragma unroll
+    for (int axis = End - 1; axis > First; --axis) {
+      const index outer = divide(flat, memory.extent[axis]);
+      moved.along[axis] = flat - outer * memory.extent[axis].value;
+      flat = outer;
+    }
+    if constexpr (First < End) moved.along[First] = flat;
+    return moved;
+  }
+
+  __device__ __forceinline__ position moved_if(bool condition, const position& to) const {
+    position moved;
+#pragma unroll
+    for (int axis = 0; axis < Form::rank; ++axis)
+      moved.along[axis] = condition ? to.along[axis] : along[axis];
+    return moved;
+  }
+};
+
+/// The grid as rows of `splits` blocks.
+template <class Index>
+struct block_position {
+  __device__ __forceinline__ explicit block_position(const geometry<Index>& grid,
+                                                     unsigned number = blockIdx.x)
+      : row(divide(static_cast<Index>(number), grid.splits)),
+        split(static_cast<Index>(number) - row * grid.splits.value) {}
+  Index row, split;
+};
+
+// clang-format off
+template <int Bytes> struct word;
+template <> struct word<1> { using type = unsigned char; };
+template <> struct word<2> { using type = unsigned short; };
+template <> struct word<4> { using type = unsigned; };
+template <> struct word<8> { using type = uint2; };
+template <> struct word<16> { using type = uint4; };
+// clang-format on
+
+/// A struct of the user's, which generated code only moves.
+template <int Size, int Alignment>
+struct alignas(Alignment) opaque {
+  typename word<(Alignment < 4 ? Alignment : 4)>::type words[Size / (Alignment < 4 ? Alignment : 4)];
+};
+
+template <class T, int Offset, class Struct>
+__device__ __forceinline__ T field_at(const Struct& whole) {
+  T value;
+  memcpy(&value, reinterpret_cast<const char*>(&whole) + Offset, sizeof value);
+  return value;
+}
+
+template <int Width, class Operand>
+struct pack;
+
+template <int Width, int Slot, class T, access How>
+struct pack<Width, operand<Slot, T, How>> {
+  T values[Width];
+  static constexpr bool is_one_word = How == access::vector && 16 % sizeof(values) == 0;
+
+  template <class Form>
+  __device__ __forceinline__ void load(const addressing<Form>& memory, const position<Form>& at) {
+    const T* source = static_cast<const T*>(memory.first[Slot]);
+    if constexpr (is_one_word) {
+      const auto whole =
+          *reinterpret_cast<const typename word<sizeof(values)>::type*>(source + offset(memory, at));
+      memcpy(values, &whole, sizeof(values));
+    } else {
+#pragma unroll
+      for (int k = 0; k < Width; ++k) {
+        if constexpr (How == access::counter || How == access::aligned_counter) {
+          values[k] = reinterpret_cast<long long>(source) + offset_of(memory, at, k);
+        } else {
+          values[k] = source[offset_of(memory, at, k)];
+        }
+      }
+    }
+  }
+
+  template <class Form>
+  __device__ __forceinline__ void store(const addressing<Form>& memory, const position<Form>& at) const {
+    T* target = static_cast<T*>(memory.first[Slot]) + offset(memory, at);
+    if constexpr (is_one_word) {
+      typename word<sizeof(values)>::type whole;
+      memcpy(&whole, values, sizeof(values));
+      *reinterpret_cast<decltype(whole)*>(target) = whole;
+    } else {
+#pragma unroll
+      for (int k = 0; k < Width; ++k) target[k * step(memory)] = values[k];
+    }
+  }
+
+ private:
+  template <class Form>
+  static __device__ __forceinline__ typename Form::index step(const addressing<Form>& memory) {
+    return How == access::vector || How == access::aligned_counter ? 1
+           : How == access::uniform                                ? 0
+                                                                   : memory.stride[Slot][Form::pack_axis];
+  }
+
+  template <class Form>
+  static __device__ __forceinline__ auto offset(const addressing<Form>& memory, const position<Form>& at) {
+    typename Form::index sum = 0;
+#pragma unroll
+    for (int axis = 0; axis < Form::rank; ++axis) {
+      sum += at.along[axis] * (axis == Form::pack_axis ? step(memory) : memory.stride[Slot][axis]);
+    }
+    return sum;
+  }
+
+  template <class Form>
+  static __device__ __forceinline__ auto offset_of(const addressing<Form>& memory, const position<Form>& at,
+                                                   int k) {
+    if constexpr (Form::flat && How != access::vector) {
+      return offset(memory, at.template with<0, Form::rank>(memory, at.along[Form::pack_axis] + k));
+    } else {
+      return offset(memory, at) + k * step(memory);
+    }
+  }
+};
+
+/// A pack of each operand in a list.
+template <int Width, class List>
+struct packs;
+
+template <int Width, class... Operands>
+struct packs<Width, list<Operands...>> : pack<Width, Operands>... {
+  template <class Form>
+  __device__ __forceinline__ void load(const addressing<Form>& memory, const position<Form>& at) {
+    (pack<Width, Operands>::load(memory, at), ...);
+  }
+
+  template <class Form>
+  __device__ __forceinline__ void store(const addressing<Form>& memory, const position<Form>& at) const {
+    (pack<Width, Operands>::store(memory, at), ...);
+  }
+};
+
+/// One operand's element `k`, out of `packs`.
+template <int Slot, int Width, class T, access How>
+__device__ __forceinline__ T& lane(pack<Width, operand<Slot, T, How>>& elements, int k) {
+  return elements.values[k];
+}
+
+/// Spelt so that the compiler sees what the pack's values share.
+template <int Slot, int Width, class T>
+__device__ __forceinline__ T lane(pack<Width, operand<Slot, T, access::aligned_counter>>& elements, int k) {
+  return (elements.values[0] & -Width) | k;
+}
+
+}  // namespace cupric::detail::kernels

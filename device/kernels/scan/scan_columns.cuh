@@ -1,0 +1,110 @@
+// Scans across the contiguous axis. A thread's pack holds one element each of `width` neighbouring rows. The
+// threads along y, a power of two, take `unroll` steps along those rows each, and long rows take several
+// blocks.
+#pragma once
+
+#include "device/kernels/reduce/reduce_columns.cuh"
+#include "device/kernels/scan/scanning.cuh"
+#include "device/kernels/common/tile_ticket.cuh"
+
+namespace cupric::detail::kernels {
+
+/// From each thread's totals: those of the threads above it, and those of all with its x.
+template <class Reducer, int Width>
+__device__ __forceinline__ void scan_down(typename Reducer::value (&totals)[Width],
+                                          typename Reducer::value (&prefixes)[Width]) {
+  auto* top = shared_values<typename Reducer::value, Width * usual_block_size, column_totals>() + threadIdx.x;
+  const int y = threadIdx.y, across = blockDim.x, down = blockDim.y;
+  const auto shared = [&](int k, int line) ->
+      typename Reducer::value& { return top[k * usual_block_size + line * across]; };
+  for (int gap = 1;; gap *= 2) {
+#pragma unroll
+    for (int k = 0; k < Width; ++k) shared(k, y) = totals[k];
+    __syncthreads();
+    if (gap >= down) break;
+#pragma unroll
+    for (int k = 0; k < Width; ++k) {
+      if (y >= gap) totals[k] = Reducer::combine(shared(k, y - gap), totals[k]);
+    }
+    __syncthreads();
+  }
+#pragma unroll
+  for (int k = 0; k < Width; ++k) {
+    prefixes[k] = y > 0 ? shared(k, y - 1) : Reducer::identity();
+    totals[k] = shared(k, down - 1);
+  }
+  __syncthreads();
+}
+
+template <class Form>
+__device__ __forceinline__ void scan_columns(const addressing<Form>& memory,
+                                             const typename Form::constants& constants,
+                                             const geometry<typename Form::index>& grid) {
+  using index = typename Form::index;
+  using reducer = typename Form::pass0::reducer;
+  using value = typename reducer::value;
+  constexpr int width = Form::width, unroll = Form::unroll;
+
+  // Neighbouring tiles are neighbours in memory, and those that a block waits for started long before it.
+  const unsigned tile = grid.splits.value > 1 ? take_tile_ticket(grid.arrivals) : blockIdx.x;
+  const int blocks_across = divide(static_cast<index>(gridDim.x), grid.splits), y = threadIdx.y;
+  const index split = tile / blocks_across;
+  const index first_row =
+      ((index(tile) - split * blocks_across) * int(blockDim.x) + int(threadIdx.x)) * width;
+  const index first = (split * static_cast<int>(blockDim.y) + y) * unroll;
+  const bool is_live = first_row < grid.rows;
+  const position<Form> start = position<Form>().template with<0, Form::kept_axes>(memory, first_row);
+  const auto inside = [&](int u) { return is_live && first + u < grid.length; };
+  const auto at = [&](index along, int k) {
+    position<Form> moved = start;
+    moved.along[Form::rank - 1] = along;
+    moved.along[Form::pack_axis] += k;
+    return moved;
+  };
+
+  typename Form::row rows[width] = {};
+  packs<width, typename Form::pass0::loads> in[unroll];
+#pragma unroll
+  for (int u = 0; u < unroll; ++u) {
+    if (inside(u)) in[u].load(memory, at(first + u, 0));
+  }
+  value values[width][unroll], totals[width], prefixes[width];
+  nothing unused;
+#pragma unroll
+  for (int k = 0; k < width; ++k) {
+    if (is_live) rows[k] = begin_row(memory, constants, at(0, k));
+#pragma unroll
+    for (int u = 0; u < unroll; ++u) {
+      values[k][u] = inside(u) ? Form::pass0::element(constants, rows[k], unused, in[u], unused, k)
+                               : reducer::identity();
+    }
+    totals[k] = scan_own<reducer, Form::exclusive>(values[k]);
+  }
+
+  scan_down<reducer>(totals, prefixes);
+  const look_back_team<index> team{first_row, y, static_cast<int>(blockDim.y), is_live};
+  post_totals(totals, grid, split, team);
+  look_back<reducer>(totals, grid, split, team, [](value(&parts)[width]) { combine_down<reducer>(parts); });
+#pragma unroll
+  for (int k = 0; k < width; ++k) prefixes[k] = reducer::combine(totals[k], prefixes[k]);
+
+#pragma unroll
+  for (int u = 0; u < unroll; ++u) {
+    if (!inside(u)) continue;
+    packs<width, typename Form::pass1::loads> again;
+    packs<width, typename Form::pass1::stores> out;
+    again.load(memory, at(first + u, 0));
+#pragma unroll
+    for (int k = 0; k < width; ++k) {
+      const value total = reducer::combine(prefixes[k], values[k][u]);
+      Form::pass1::element(constants, rows[k], total, again, out, k);
+    }
+    out.store(memory, at(first + u, 0));
+  }
+#pragma unroll
+  for (int k = 0; k < width; ++k) {
+    if (is_live && first == 0) end_row(memory, constants, rows[k], at(0, k));
+  }
+}
+
+}  // namespace cupric::detail::kernels

@@ -1,0 +1,144 @@
+// Steps that write or add each element at a position that they compute. Packs are single elements.
+//
+// The form also has:
+//   sunk, target        their type, and the memory that they go to
+//   meeting             how an element meets what is there: one of the structs below
+//   resident            a block adds up in shared memory first. `geometry::rows` is how many copies of
+//                       each bin it keeps there, a power of two, so that few bins do not make a warp queue
+#pragma once
+
+#include "device/kernels/common/combining.cuh"
+
+namespace cupric::detail::kernels {
+
+template <class T, class Position>
+struct scattered {
+  T value;
+  Position position;
+  bool wanted;
+};
+
+/// Where the card has no instruction, it swaps until it succeeds. A short element changes within its word.
+template <class T>
+__device__ __forceinline__ void add_atomically(T* element, T value) {
+  if constexpr (is_complex_number<T>) {
+    add_atomically(&element->re, value.re);
+    add_atomically(&element->im, value.im);
+  } else if constexpr (sizeof(T) < 4) {
+    const auto address = reinterpret_cast<unsigned long long>(element);
+    auto* whole = reinterpret_cast<unsigned*>(address & ~3ULL);
+    using bits = typename word<sizeof(T)>::type;
+    const unsigned shift = 8 * (address & 3), mask = unsigned(bits(~0U)) << shift;
+    for (unsigned seen = *static_cast<volatile unsigned*>(whole);;) {
+      const T sum = sum_in_type(bit_cast<T>(bits(seen >> shift)), value);
+      const unsigned found = atomicCAS(whole, seen, (seen & ~mask) | unsigned(bit_cast<bits>(sum)) << shift);
+      if (found == seen) return;
+      seen = found;
+    }
+  } else if constexpr (integer_type<T>) {
+    atomicAdd(reinterpret_cast<decltype(wrapping(value))*>(element), wrapping(value));
+  } else if constexpr (is_same<T, double> && __CUDA_ARCH__ < 600) {
+    auto* whole = reinterpret_cast<unsigned long long*>(element);
+    for (unsigned long long seen = *static_cast<volatile unsigned long long*>(whole);;) {
+      const auto found = atomicCAS(whole, seen, bit_cast<unsigned long long>(bit_cast<T>(seen) + value));
+      if (found == seen) return;
+      seen = found;
+    }
+  } else {
+    atomicAdd(element, value);
+  }
+}
+
+template <class T>
+struct by_put {
+  static __device__ __forceinline__ void meet(T* element, const T& value) { *element = value; }
+};
+
+template <class T>
+struct by_max_at {
+  static __device__ __forceinline__ void meet(T* element, T value) { atomicMax(element, value); }
+};
+
+template <class T>
+struct by_add_at {
+  using bin = T;
+  static __device__ __forceinline__ void meet(T* element, T value) { add_atomically(element, value); }
+};
+
+template <class T>
+struct by_add_floats {
+  using bin = float;
+  template <class Bin>
+  static __device__ __forceinline__ void meet(Bin* element, T value) {
+    add_atomically(element, Bin(value));
+  }
+};
+
+/// Shared memory adds 32-bit integers in one instruction, and nothing else.
+template <class T>
+struct by_count {
+  using bin = unsigned;
+  template <class Bin>
+  static __device__ __forceinline__ void meet(Bin* element, T) {
+    add_atomically(element, Bin(1));
+  }
+};
+
+/// Each block takes every so many batches. An element past the end repeats the thread's first.
+template <class Form, class Bin>
+__device__ __forceinline__ void scatter_into(Bin* bins, int copies, const addressing<Form>& memory,
+                                             const typename Form::constants& constants,
+                                             typename Form::index count) {
+  using index = typename Form::index;
+  using pass = typename Form::pass0;
+  constexpr int unroll = Form::unroll, batch = usual_block_size * unroll;
+  nothing unused;
+#pragma unroll 1
+  for (index first = index(blockIdx.x) * batch + threadIdx.x; first < count;
+       first += index(gridDim.x) * batch) {
+    const auto inside = [&](int u) { return first + u * usual_block_size < count; };
+    const auto at = [&](int u) {
+      return position<Form>().template with<0, Form::rank>(memory,
+                                                           inside(u) ? first + u * usual_block_size : first);
+    };
+    packs<1, typename pass::loads> in[unroll];
+    packs<1, typename pass::stores> out[unroll];
+    decltype(pass::element(constants, {}, unused, in[0], out[0], 0)) elements[unroll];
+#pragma unroll
+    for (int u = 0; u < unroll; ++u) in[u].load(memory, at(u));
+#pragma unroll
+    for (int u = 0; u < unroll; ++u) elements[u] = pass::element(constants, {}, unused, in[u], out[u], 0);
+#pragma unroll
+    for (int u = 0; u < unroll; ++u) {
+      if (inside(u)) out[u].store(memory, at(u));
+      if (inside(u) && elements[u].wanted)
+        Form::meeting::meet(bins + elements[u].position * copies, elements[u].value);
+    }
+  }
+}
+
+template <class Form>
+__device__ __forceinline__ void scatter(const addressing<Form>& memory,
+                                        const typename Form::constants& constants,
+                                        const geometry<typename Form::index>& grid) {
+  const auto target = Form::target(constants);
+  if constexpr (Form::resident) {
+    using bin = typename Form::meeting::bin;
+    bin* bins = shared_values<bin, shared_bin_bytes / sizeof(bin), struct own_bins>();
+    const int copies = grid.rows, size = target.size;
+    for (int k = threadIdx.x; k < size * copies; k += usual_block_size) bins[k] = bin{};
+    __syncthreads();
+    scatter_into(bins + (threadIdx.x & (copies - 1)), copies, memory, constants, grid.length);
+    __syncthreads();
+    for (int k = threadIdx.x; k < size; k += usual_block_size) {
+      bin total{};
+      for (int copy = 0; copy < copies; ++copy)
+        total = plus(total, bins[k * copies + ((copy + k) & (copies - 1))]);
+      if (!(total == bin{})) add_atomically(target.first + k, converted<typename Form::sunk>(total));
+    }
+  } else {
+    scatter_into(target.first, 1, memory, constants, grid.length);
+  }
+}
+
+}  // namespace cupric::detail::kernels

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <string>
+
+#include "cupric/detail/device_source.hpp"
+#include "jit/compile/module.hpp"
+
+namespace cupric::detail::cpu {
+
+/// What the blocks of one launch on the CPU share.
+class grid {
+ public:
+  grid(const std::string& name, const jit::launch_shape& shape, void (*kernel)(void* const*),
+       void* const* arguments)
+      : name(name), shape(shape), kernel(kernel), arguments(arguments) {}
+
+  std::int64_t block_count() const {
+    return std::int64_t{shape.blocks[0]} * shape.blocks[1] * shape.blocks[2];
+  }
+
+  /// Keeps the failure of the first block that has one, whichever core met it.
+  void fail(std::int64_t block, std::exception_ptr failure);
+  void rethrow_failure() const;
+
+  /// The grid's barrier, for a whole block. False if another block can no longer come.
+  bool wait_for_blocks();
+  void leave();
+
+  const std::string& name;
+  const jit::launch_shape shape;
+  void (*const kernel)(void* const*);
+  void* const* const arguments;
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::exception_ptr failure_;
+  std::int64_t failed_block_ = 0;
+  std::int64_t waiting_ = 0;
+  std::uint64_t generation_ = 0;
+  bool a_block_has_left_ = false;
+};
+
+/// In a block, as on a GPU.
+inline constexpr int most_threads = 1024;
+std::int64_t most_cooperative_blocks(int threads_per_block);
+
+/// Runs a user's kernel to its end, a block to a core. Call it under the library lock.
+void run_kernel(grid& launch);
+
+}  // namespace cupric::detail::cpu

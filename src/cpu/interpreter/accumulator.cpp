@@ -1,0 +1,221 @@
+#include "cpu/interpreter/accumulator.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "cpu/interpreter/float_range.hpp"
+#include "cpu/emulator/thread_exit.hpp"
+
+namespace cupric::detail::cpu {
+namespace {
+
+/// A `math::located` value of any type: the extreme, then its position.
+constexpr int located_size = 16, position_offset = 8;
+constexpr int bands = 8;
+
+dtype folded_type(const step& work, const instruction& value) {
+  return value.locates() ? work.code[value.inputs[0]].type : value.type;
+}
+
+const total_loops* find_total_loops(reduction how, dtype from, dtype to) {
+  const operation combining = combining_operation(how);
+  const reduction plain = combining == operation::minimum   ? reduction::min
+                          : combining == operation::maximum ? reduction::max
+                                                            : how;
+  const total_loops& found =
+      loops().totals[static_cast<int>(plain)][static_cast<int>(from)][static_cast<int>(to)];
+  return found.of_lines ? &found : nullptr;
+}
+
+}  // namespace
+
+const total_loops* total_loops_for(const step& work, const instruction& value) {
+  if (value.runs_users_code()) return nullptr;
+  return find_total_loops(value.how, work.code[value.inputs[0]].type, folded_type(work, value));
+}
+
+accumulator::accumulator(const step& work, machine& values, int index, int capacity, int width,
+                         std::int64_t additions)
+    : index_(index),
+      reduction_(work.code[index]),
+      element_size_(byte_size(work.code[reduction_.inputs[0]].type)),
+      folded_size_(byte_size(folded_type(work, reduction_))),
+      total_size_(reduction_.locates() ? located_size
+                                       : folded_size_ + exponent_bytes(reduction_.how, reduction_.type)),
+      level_bytes_(divide_up(width * total_size_, 64) * 64),
+      levels_(std::bit_width(static_cast<std::uint64_t>(additions)) * level_bytes_),
+      slot_(values.slot(index)),
+      first_level_(additions == 1 && total_size_ == folded_size_ ? slot_ : levels_.data()),
+      folded_(static_cast<std::size_t>(capacity) * (reduction_.locates() ? folded_size_ : total_size_)),
+      widened_(reduction_.locates()         ? level_bytes_
+               : total_size_ > folded_size_ ? capacity * total_size_
+                                            : 0),
+      positions_(reduction_.locates() ? capacity * sizeof(std::int64_t) : 0),
+      plain_products_(0),
+      next_products_(0) {
+  if (reduction_.runs_users_code()) {
+    custom_ = &jit::function_numbered(reduction_.which);
+    combine_totals_ = custom_->description.run_on_cpu;
+    return;
+  }
+  const dtype folded = folded_type(work, reduction_);
+  const int type = static_cast<int>(folded);
+  combine_totals_ = combine_elements_ =
+      loops().apply[static_cast<int>(combining_operation(reduction_.how))][type];
+  first_totals_ = total_loops_for(work, reduction_);
+  later_totals_ = find_total_loops(reduction_.how, folded, folded);
+  if (exponent_bytes(reduction_.how, reduction_.type) > 0) {
+    plain_products_ = scratch(level_bytes_);
+    next_products_ = scratch(level_bytes_);
+    scaled_ = &loops().scaled_products[type];
+    combine_totals_ = scaled_->multiply;
+  }
+  if (!reduction_.locates()) return;
+  const extreme_loops& extremes = loops().extremes[type];
+  locate_ = extremes.locate;
+  combine_totals_ = reduction_.how == reduction::argmin ? extremes.combine_least : extremes.combine_greatest;
+}
+
+void accumulator::combine(loop run, void* out, const void* a, const void* b, int count) const {
+  const auto call = [&] { run(out, std::array{a, b}.data(), count); };
+  custom_ ? run_guarded(custom_->name, call) : call();
+}
+
+/// Cuts the tile into bands and combines those, until one line is left. A band is dense, so this vectorises
+/// at any width. A user's operator goes down in order instead.
+const void* accumulator::fold(const void* values, int height, int width) {
+  if (custom_) {
+    run_guarded(custom_->name,
+                [&] { custom_->description.fold_on_cpu(folded_.data(), values, height, width); });
+    return folded_.data();
+  }
+  if (!first_totals_) return fold_in_halves(combine_elements_, element_size_, values, height, width);
+  if (width == 1 && height >= shortest_run) {
+    first_totals_->of_lines(landing(), values, 1, height);
+    return landing();
+  }
+  const total_loops* totals = first_totals_;
+  const auto* from = static_cast<const std::byte*>(values);
+  int size = element_size_, ahead = height * width * size;
+  while (height > most_folded_lines) {
+    // The last band may have only so many lines.
+    const int lines = divide_up(height, bands), whole = height / lines, last_lines = height % lines;
+    const int band = lines * width, longer = last_lines * width;
+    totals->of_columns({folded_.data(), from, longer, whole + 1, band, ahead});
+    totals->of_columns(
+        {folded_.data() + longer * folded_size_, from + longer * size, band - longer, whole, band, ahead});
+    totals = later_totals_, from = folded_.data(), size = folded_size_, height = lines, ahead = 0;
+  }
+  totals->of_columns({landing(), from, width, height, width, ahead});
+  return landing();
+}
+
+/// The same with two bands, for a reduction that has no loops of its own.
+const void* accumulator::fold_in_halves(loop run, int size, const void* values, int height, int width) {
+  const std::size_t line = static_cast<std::size_t>(width) * size;
+  const auto* from = static_cast<const std::byte*>(values);
+  for (; height > 1; from = folded_.data()) {
+    const int pairs = height / 2;
+    height -= pairs;
+    combine(run, folded_.data(), from, from + height * line, pairs * width);
+    if (height > pairs && from != folded_.data())
+      std::memcpy(folded_.data() + pairs * line, from + pairs * line, line);
+  }
+  return from;
+}
+
+/// Whether an earlier tile of a single column has a better extreme, wherever this one lies.
+bool accumulator::is_beaten(const void* best) const {
+  if (count_ == 0) return false;
+  constexpr std::int64_t before_all = -1;
+  alignas(located_size) std::array<std::byte, located_size> rival{};
+  std::memcpy(rival.data(), best, element_size_);
+  std::memcpy(&rival[position_offset], &before_all, sizeof before_all);
+  combine(combine_totals_, rival.data(), rival.data(), level(std::countr_zero(count_)), 1);
+  return std::memcmp(&rival[position_offset], &before_all, sizeof before_all) != 0;
+}
+
+/// Only a tile whose plain product leaves the type's range is scaled element by element.
+void accumulator::add_factors(const void* elements, int height, int width) {
+  const auto multiply = [&] {
+    const void* products = fold(elements, height, width);
+    if (has_plain_products_)
+      return combine(combine_elements_, next_products_.data(), plain_products_.data(), products, width);
+    std::memcpy(next_products_.data(), products, static_cast<std::size_t>(width) * folded_size_);
+  };
+  if (stays_in_range(multiply)) {
+    std::swap(plain_products_, next_products_);
+    has_plain_products_ = true;
+  } else {
+    add_scaled(elements, height, width);
+  }
+}
+
+void accumulator::add_scaled(const void* elements, int height, int width) {
+  scaled_->widen(widened_.data(), &elements, height * width);
+  add_totals(fold_in_halves(scaled_->multiply, total_size_, widened_.data(), height, width), width);
+}
+
+void accumulator::add_tile(const machine& values, const tile& area) {
+  const void* elements = values.value(reduction_.inputs[0]);
+  if (scaled_) return add_factors(elements, area.height, area.width);
+  const void* totals = fold(elements, area.height, area.width);
+  if (locate_) {
+    if (area.width == 1 && is_beaten(totals)) return;
+    const std::int64_t* positions = values.positions(reduction_.inputs[1], area, positions_.data());
+    locate_(widened_.data(), totals, elements, positions, area.height, area.width);
+    totals = widened_.data();
+  }
+  add_totals(totals, area.width);
+}
+
+void accumulator::add_lines(const machine& values, const tile& area) {
+  first_totals_->of_lines(landing(), values.value(reduction_.inputs[0]), area.height, area.width);
+  add_totals(landing(), area.height);
+}
+
+void accumulator::add_in_place(const step_operand& operand, const tile& area) {
+  const int width = area.run == 1 ? area.width : area.run, planes = area.width / width;
+  const std::int64_t line_pitch = operand.stride(area.down_axis),
+                     plane_pitch = operand.stride(area.across_axis),
+                     ahead = area.run == 1 ? area.height * line_pitch : planes * plane_pitch;
+  first_totals_->of_columns({landing(), corner_of(operand, area), width, area.height, line_pitch,
+                             ahead * element_size_, planes, plane_pitch});
+  add_totals(landing(), area.width);
+}
+
+void accumulator::add_totals(const void* totals, int width) {
+  const int carries = std::countr_one(count_++);
+  if (carries == 0 && totals != level(0))
+    std::memcpy(level(0), totals, static_cast<std::size_t>(width) * total_size_);
+  for (int number = 0; number < carries; ++number) {
+    combine(combine_totals_, level(carries), level(number), number == 0 ? totals : level(carries), width);
+  }
+}
+
+const std::byte* accumulator::take_totals(int width) {
+  if (std::exchange(has_plain_products_, false)) add_scaled(plain_products_.data(), 1, width);
+  std::byte* totals = level(std::countr_zero(count_));
+  while ((count_ &= count_ - 1) != 0)
+    combine(combine_totals_, totals, level(std::countr_zero(count_)), totals, width);
+  return totals;
+}
+
+void accumulator::finish(int width) {
+  if (count_ == 0 && std::exchange(has_plain_products_, false)) {
+    std::memcpy(slot_, plain_products_.data(), static_cast<std::size_t>(width) * folded_size_);
+    return;
+  }
+  const std::byte* totals = take_totals(width);
+  if (scaled_) return scaled_->narrow(slot_, std::array<const void*, 1>{totals}.data(), width);
+  if (!locate_) {
+    if (totals != slot_) std::memcpy(slot_, totals, static_cast<std::size_t>(width) * total_size_);
+    return;
+  }
+  for (int column = 0; column < width; ++column) {
+    std::memcpy(slot_ + column * sizeof(std::int64_t), totals + column * located_size + position_offset,
+                sizeof(std::int64_t));
+  }
+}
+
+}  // namespace cupric::detail::cpu

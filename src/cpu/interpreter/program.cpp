@@ -1,0 +1,158 @@
+#include "cpu/interpreter/program.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "jit/user_code/user_functions.hpp"
+
+namespace cupric::detail::cpu {
+namespace {
+
+/// A reduction does more for each tile, which outweighs leaving the first-level cache.
+constexpr int scratch_budget = 24 << 10, scratch_budget_to_reduce = 192 << 10;
+/// Fewer elements may well be in the cache.
+constexpr std::int64_t least_streamed = 1 << 18;
+
+loop loop_for(const step& work, const instruction& value) {
+  const int from = value.arity > 0 ? static_cast<int>(work.code[value.inputs[0]].type) : 0;
+  switch (value.does) {
+    case instruction::convert: return loops().convert[from][static_cast<int>(value.type)];
+    case instruction::apply: return loops().apply[value.which][from];
+    case instruction::select:
+      return is_struct(value.type) ? nullptr : loops().select[static_cast<int>(value.type)];
+    case instruction::call: return jit::function_numbered(value.which).description.run_on_cpu;
+    default: return nullptr;
+  }
+}
+
+bool only_locates(const step& work, int index) {
+  const instruction& value = work.code[index];
+  const auto needs_it = [&](const instruction& user) {
+    const bool locates = user.does == instruction::reduce && user.locates();
+    return std::ranges::count(user.operands().first(locates ? 1 : user.arity), index) > 0;
+  };
+  return value.does == instruction::load && !work.operands[value.which].data && !value.per_row &&
+         std::ranges::none_of(work.code, needs_it) &&
+         std::ranges::count(work.operands, index, &step_operand::stored_value) == 0;
+}
+
+}  // namespace
+
+program::program(const step& work) : work(work), bindings(work.code.size()) {
+  if (work.reduces() || work.scan >= 0) row_values.resize(work.passes + 1);
+  for (int pass = 0; pass < work.passes; ++pass) passes.push_back(instructions_of_pass(work, pass));
+  if (work.passes > 1) find_carried();
+  const auto stores = std::count_if(work.operands.begin(), work.operands.end(),
+                                    [](const auto& operand) { return operand.is_store(); });
+
+  for (std::size_t index = 0; index < work.code.size(); ++index) {
+    const instruction& value = work.code[index];
+    bindings[index].run = loop_for(work, value);
+    if (!row_values.empty() && value.per_row && value.does != instruction::constant)
+      row_values[value.passes_before].push_back(static_cast<int>(index));
+    if ((bindings[index].is_unused = only_locates(work, static_cast<int>(index)))) continue;
+    widest_element = std::max(widest_element, byte_size(value.type));
+    if (!value.per_row || value.does == instruction::reduce) {
+      for (const int input : value.operands()) bindings[input].spreads = work.code[input].per_row;
+    }
+    if (value.does != instruction::load || stores == 1) continue;
+    bindings[index].must_copy =
+        std::any_of(work.operands.begin(), work.operands.end(), [&](const step_operand& other) {
+          return other.is_store() && other.data == work.operands[value.which].data;
+        });
+  }
+  for (std::size_t slot = 0; slot < work.operands.size(); ++slot) {
+    const step_operand& operand = work.operands[slot];
+    if (!operand.is_store() || operand.is_indexed() || work.is_per_row(operand)) continue;
+    binding& stored = bindings[operand.stored_value];
+    stored.spreads = work.code[operand.stored_value].per_row;
+    // Nothing is loaded after a pass's last instruction.
+    const std::vector<int>& last = work.passes > 1 ? new_in_passes.back() : passes[0];
+    if (!last.empty() && last.back() == operand.stored_value && passes.back().back() == last.back())
+      stored.direct_store = static_cast<int>(slot);
+  }
+  find_streams();
+  assign_slots();
+  const auto fitting = static_cast<unsigned>((work.reduces() ? scratch_budget_to_reduce : scratch_budget) /
+                                             (slot_count * widest_element));
+  capacity = static_cast<int>(std::clamp(std::bit_floor(fitting), 256U, 4096U));
+}
+
+void program::find_carried() {
+  std::vector<int> first_pass(work.code.size(), work.passes);
+  const auto use = [&](int index, int pass) {
+    if (first_pass[index] >= pass || bindings[index].carried >= 0) return;
+    bindings[index].carried = static_cast<int>(carried.size());
+    carried.push_back(index);
+  };
+  for (int pass = 0; pass < work.passes; ++pass) {
+    std::vector<int>& fresh = new_in_passes.emplace_back();
+    for (const int index : passes[pass]) {
+      if (first_pass[index] < pass) continue;
+      first_pass[index] = pass;
+      fresh.push_back(index);
+      for (const int input : work.code[index].operands()) use(input, pass);
+    }
+  }
+  for (const instruction& value : work.code) {
+    if (!value.combines()) continue;
+    for (const int input : value.operands()) use(input, value.passes_before - 1);
+  }
+  for (const step_operand& operand : work.operands) {
+    if (operand.is_store()) use(operand.stored_value, work.passes - 1);
+  }
+}
+
+void program::find_streams() {
+  // A loop that stands alone keeps the memory busy itself.
+  const auto computes = [](const instruction& value) { return value.does != instruction::load; };
+  if (work.size(0, work.rank) < least_streamed || std::ranges::count_if(work.code, computes) == 1) return;
+  int most = facts_of(operation::exp).cost - 1;
+  for (int index = 0; index < static_cast<int>(work.code.size()); ++index) {
+    const instruction& value = work.code[index];
+    // Random bits come quickest in long batches.
+    if (value.does != instruction::apply || value.per_row || kind_of(value.type) != kind::real) continue;
+    if (facts_of(value.op()).cost <= most) continue;
+    most = facts_of(value.op()).cost;
+    slowest = index;
+  }
+  for (const step_operand& operand : work.operands) {
+    if (operand.data && work.lies_in_order(operand)) streams.push_back(&operand);
+  }
+}
+
+/// Constants, per-row values and running totals keep their slots. Any other's is free after its last use in
+/// any pass.
+void program::assign_slots() {
+  const int count = static_cast<int>(work.code.size());
+  std::vector<int> last_use(count, count);
+  for (int index = 0; index < count; ++index) {
+    for (const int input : work.code[index].operands()) last_use[input] = index;
+  }
+  for (const instruction& value : work.code) {
+    if (!value.combines() && &value - work.code.data() != work.sink) continue;
+    for (const int input : value.operands()) last_use[input] = count;
+  }
+  for (const step_operand& operand : work.operands) {
+    if (operand.is_store()) last_use[operand.stored_value] = count;
+  }
+  const auto is_lasting = [&](int index) {
+    return work.code[index].per_row || work.code[index].does == instruction::constant || index == work.scan;
+  };
+  std::vector<int> free_slots;
+  for (int index = 0; index < count; ++index) {
+    if (is_lasting(index) || free_slots.empty()) {
+      bindings[index].slot = slot_count++;
+    } else {
+      bindings[index].slot = free_slots.back();
+      free_slots.pop_back();
+    }
+    for (const int input : work.code[index].operands()) {
+      if (is_lasting(input) || last_use[input] != index) continue;
+      free_slots.push_back(bindings[input].slot);
+      last_use[input] = -1;
+    }
+  }
+}
+
+}  // namespace cupric::detail::cpu

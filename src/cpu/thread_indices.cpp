@@ -1,4 +1,0 @@
-// Always built with debug information: clang writes none for a variable that a program only declares.
-#include "cpu/thread_indices.hpp"
-
-__thread cupric::detail::cpu::xyz threadIdx, blockIdx, blockDim, gridDim;

@@ -1,0 +1,64 @@
+// Making nodes. Call these under the library lock.
+#pragma once
+
+#include <initializer_list>
+
+#include "expr/graph/node.hpp"
+
+namespace cupric::detail::graph {
+
+/// Row-major storage that has no memory yet.
+std::shared_ptr<storage> storage_for(dtype type, std::int64_t size, device place);
+handle stored(std::shared_ptr<storage> data, dtype type, const shape& extents, const layout& placed);
+/// A row-major array with its memory.
+handle allocate(dtype type, const shape& extents, device place);
+
+handle constant(const scalar& value, dtype type);
+/// An expression of one value everywhere.
+handle filled(const scalar& value, dtype type, const shape& extents, device place);
+handle counter(const shape& extents, const layout& placed);
+
+/// An argument's node. A scalar becomes a constant of `scalar_type`.
+handle take(const argument& x, dtype scalar_type);
+inline handle take(const argument& x) { return take(x, x.type); }
+/// The same, converted to `type`.
+handle take_as(const argument& x, dtype type);
+
+/// Always a new node.
+handle convert(const handle& x, dtype type, const shape& extents);
+/// `x` itself if it has that type.
+handle as_type(handle x, dtype type);
+/// `x` itself, unless it is an array: an `expr` must not see later writes.
+handle as_expression(handle x);
+
+/// The operands have one type, which the operation takes.
+handle apply(operation op, std::span<const handle> operands);
+handle apply(operation op, const handle& a);
+handle apply(operation op, const handle& a, const handle& b);
+handle call(int function, dtype result, std::span<const handle> operands);
+handle field(const handle& x, dtype type, int offset);
+handle select(const handle& condition, const handle& if_true, const handle& if_false);
+
+/// An array of an array, and an expression of an expression.
+handle view(const handle& x, const shape& extents, index_map map, bool flattens = false);
+/// Keeps the axes. They hold at least two elements.
+handle reduce(reduction how, const handle& x, axis_set reduced, int function = -1);
+
+/// The axis has at least two elements. `restarts`, if there are any, broadcast to `x`.
+handle scan(reduction how, const handle& x, int axis, bool exclusive, int function = -1,
+            const handle& restarts = {});
+
+// What these index is not empty, and is a contiguous array or an expression. Positions are int32 or int64.
+handle checked(const handle& index, std::int64_t extent);
+handle gather(const handle& source, const handle& position);
+handle search(const handle& sorted, const handle& value, bool after_equals);
+handle scatter(scatter_mode mode, const handle& target, const handle& value, const handle& position,
+               const handle& condition);
+handle compact(const handle& target, const handle& count, const handle& value, const handle& condition);
+
+handle deferred(std::unique_ptr<deferred_value> later, dtype type, device place);
+
+/// The device of both, or of the one that has one. Throws if they differ.
+std::optional<device> common_place(std::optional<device> a, std::optional<device> b);
+
+}  // namespace cupric::detail::graph

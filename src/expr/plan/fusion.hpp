@@ -1,0 +1,79 @@
+// Decides which nodes share a step, which are computed again, and which are stored.
+#pragma once
+
+#include "expr/plan/loop_nest.hpp"
+#include "expr/plan/survey.hpp"
+
+namespace cupric::detail {
+
+/// Works from the goals back to the leaves, so that all of a node's uses are known when its turn comes.
+/// Groups are numbered in that order too: each runs before those with lower numbers.
+class fusion {
+ public:
+  /// What becomes one step.
+  struct group {
+    loop_nest nest;
+    int operations = 0;
+    int cost = 0;
+    int argument_bytes = 0;
+    int total_bytes = 0;
+    int first_route = -1;
+    /// The translation unit whose device code its users' functions need, or 0.
+    int unit = 0;
+  };
+
+  /// One group's need for one node, at one mapping of its index.
+  struct use {
+    int group;
+    int route;
+    int next;
+    /// It is needed while the group goes through a row, not after.
+    bool inside_row;
+    /// The group computes it from `inputs`, which are uses too. Otherwise it is loaded.
+    bool computed = false;
+    bool stores = false;
+    /// The group takes its memory as a whole, at positions that it computes.
+    bool indexed = false;
+    std::array<int, max_function_arity> inputs{};
+  };
+
+  struct decision {
+    int first_use = -1;
+    /// It is indexed, or a flattening view reads it and it is not dense.
+    bool must_be_loaded = false;
+    bool stored = false;
+    /// Something will still hold it when the goals have been computed.
+    bool outlives_plan = false;
+  };
+
+  fusion(std::span<const surveyed_node> nodes, std::pmr::memory_resource* memory);
+
+  const index_map& map_of(const use& needed) const { return routes_[needed.route].map; }
+
+  std::pmr::vector<group> groups;
+  std::pmr::vector<use> uses;
+  /// One for each surveyed node.
+  std::pmr::vector<decision> decisions;
+
+ private:
+  /// A map from a group's index to a node's, which many uses share.
+  struct route {
+    index_map map;
+    int next;
+  };
+
+  void decide(int index);
+  bool cheap_to_repeat(int index) const;
+  int sole_earliest_use(int index) const;
+  bool can_compute_once(const surveyed_node& facts, const use& needed);
+  int place_alone(int index);
+
+  void compute(int index, int use_index);
+  int add_use(const node& value, int group_index, int route_index, bool inside_row);
+  int add_route(int group_index, const index_map& map);
+
+  std::span<const surveyed_node> nodes_;
+  std::pmr::vector<route> routes_;
+};
+
+}  // namespace cupric::detail

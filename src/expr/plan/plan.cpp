@@ -1,0 +1,127 @@
+#include "expr/plan/plan.hpp"
+
+#include <algorithm>
+
+#include "expr/plan/fusion.hpp"
+#include "expr/graph/graph.hpp"
+#include "expr/plan/step_builder.hpp"
+
+namespace cupric::detail {
+namespace {
+
+footprint footprint_of(const step& work, const step_operand& operand) {
+  if (operand.is_indexed())
+    return {&operand.indexed_size, 1, {{1}, operand.placed.offset}, byte_size(operand.type)};
+  return {work.extents.data(), work.rank, operand.placed, byte_size(operand.type)};
+}
+
+/// Whether a store could change what its own or a later step reads, or race with another store.
+bool conflicts(std::span<const step> from_writer_on, const step_operand& written) {
+  const step& writer = from_writer_on.front();
+  for (const step& work : from_writer_on) {
+    for (const step_operand& other : work.operands) {
+      if (&other == &written || other.data != written.data) continue;
+      if (&work == &writer && can_write_in_place(writer, written, other)) continue;
+      if (footprint_of(work, other).may_overlap(footprint_of(writer, written))) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+plan::plan(std::span<const goal> goals, device place) {
+  const auto nodes = survey(goals, &memory_);
+  const fusion fused(nodes, &memory_);
+
+  steps.reserve(fused.groups.size() + goals.size());
+  for (std::size_t number = fused.groups.size(); number-- > 0;) {
+    const loop_nest& nest = fused.groups[number].nest;
+    step& work = steps.emplace_back(place, &memory_);
+    work.rank = nest.extents.size();
+    std::copy(nest.extents.begin(), nest.extents.end(), work.extents.begin());
+    work.operands.reserve(6);
+    work.code.reserve(16);
+  }
+  const auto step_of = [&](int group) -> step& { return steps[fused.groups.size() - 1 - group]; };
+
+  std::pmr::vector<int> values(fused.uses.size(), &memory_);
+  for (std::size_t index = 0; index < nodes.size(); ++index) {
+    node& value = *nodes[index].value;
+    const goal* wanted = nodes[index].wanted;
+    const fusion::decision& chosen = fused.decisions[index];
+    const node* existing = value.is_leaf() ? &value : wanted ? wanted->destination : nullptr;
+    std::shared_ptr<storage> fresh;
+    if (!existing && chosen.stored) fresh = graph::storage_for(value.type, value.size, place);
+    const std::shared_ptr<storage>& data = existing ? existing->data : fresh;
+
+    for (int each = chosen.first_use; each >= 0; each = fused.uses[each].next) {
+      const fusion::use& needed = fused.uses[each];
+      step& work = step_of(needed.group);
+      const auto placed = [&] {
+        return fused.map_of(needed).place(existing ? existing->placed : row_major(value.extents));
+      };
+      if (needed.computed) {
+        std::array<int, max_function_arity> inputs{};
+        for (int position = 0; position < value.arity; ++position)
+          inputs[position] = values[needed.inputs[position]];
+        values[each] = emit::compute(work, value, {inputs.data(), value.arity});
+      } else if (needed.indexed) {
+        values[each] =
+            emit::indexed(work, data, value.type, existing ? existing->placed.offset : 0, value.size);
+      } else if (value.is == node_kind::constant) {
+        values[each] = emit::constant(work, value.type, value.constant_bytes());
+      } else {
+        values[each] = emit::load(work, data, value.type, placed());
+      }
+      if (needed.stores) emit::store(work, data, placed(), values[each]);
+    }
+    if (fresh && (wanted || chosen.outlives_plan)) {
+      results.push_back({&value, std::move(fresh), wanted ? static_cast<int>(wanted - goals.data()) : -1,
+                         chosen.outlives_plan});
+    }
+  }
+  for (std::size_t group = 0; group < fused.groups.size(); ++group) {
+    // A group may have made room for a reduction that then went to another.
+    const fusion::group& planned = fused.groups[group];
+    emit::finish(step_of(static_cast<int>(group)),
+                 planned.total_bytes > 0 ? planned.nest.reduced : axis_set());
+  }
+  protect_inputs(goals);
+}
+
+/// Sends a write that would overtake a read through a temporary, and copies that at the end.
+void plan::protect_inputs(std::span<const goal> goals) {
+  const std::size_t planned = steps.size();
+  for (std::size_t index = 0; index < planned; ++index) {
+    for (step_operand& written : steps[index].operands) {
+      const auto is_destination = [&](const goal& wanted) {
+        return wanted.destination && wanted.destination->data == written.data;
+      };
+      if (!written.is_store() || std::none_of(goals.begin(), goals.end(), is_destination) ||
+          !conflicts(std::span(steps).subspan(index, planned - index), written)) {
+        continue;
+      }
+      const step& writer = steps[index];
+      shape extents;
+      for (int axis = 0; axis < writer.rank; ++axis)
+        extents.push_back(written.stride(axis) ? writer.extents[axis] : 1);
+      const auto temporary = graph::storage_for(written.type, checked_size(extents), writer.place);
+
+      // Room for this step was reserved, so the references above stay valid.
+      step& copy = steps.emplace_back(writer.place, &memory_);
+      const loop_nest nest(extents);
+      const index_map map = *nest.visit(extents);
+      copy.rank = nest.extents.size();
+      std::copy(nest.extents.begin(), nest.extents.end(), copy.extents.begin());
+      const int value = emit::load(copy, temporary, written.type, map.place(row_major(extents)));
+      emit::store(copy, written.data, map.place(written.placed), value);
+      emit::finish(copy, {});
+
+      written.data = temporary;
+      written.placed = row_major(extents);
+    }
+  }
+}
+
+}  // namespace cupric::detail

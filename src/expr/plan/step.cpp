@@ -1,0 +1,179 @@
+#include "expr/plan/step.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "jit/user_code/user_functions.hpp"
+
+namespace cupric::detail {
+
+namespace {
+
+constexpr int cost_of_a_gather = 4, cost_of_a_search = 100;
+
+int cost_of(operation op, dtype type) {
+  return facts_of(op).cost * (is_complex(type) ? 6 : 1) * (real_part(type) == dtype::float64 ? 2 : 1);
+}
+
+}  // namespace
+
+static_assert(std::has_unique_object_representations_v<instruction>);
+
+std::int64_t step::size(int first_axis, int end_axis) const {
+  std::int64_t count = 1;
+  for (int axis = first_axis; axis < end_axis; ++axis) count *= extents[axis];
+  return count;
+}
+
+bool step::is_per_row(const step_operand& operand) const {
+  for (int axis = kept_axes; axis < rank; ++axis) {
+    if (operand.stride(axis) != 0) return false;
+  }
+  return reduces();
+}
+
+byte_range step::bytes_reached(const step_operand& operand) const {
+  if (fastest_axis(operand) < 0) return {};
+  return detail::bytes_reached(footprint(extents.data(), rank, operand.placed, byte_size(operand.type)));
+}
+
+int step::fastest_axis(const step_operand& operand) const {
+  int fastest = -1;
+  for (int axis = 0; axis < rank; ++axis) {
+    const std::int64_t stride = std::abs(operand.stride(axis));
+    if (stride != 0 && (fastest < 0 || stride <= std::abs(operand.stride(fastest)))) fastest = axis;
+  }
+  return fastest;
+}
+
+bool step::is_crosswise(const step_operand& operand) const {
+  return rank > 1 && operand.data && !operand.is_store() && operand.stride(rank - 1) != 0 &&
+         fastest_axis(operand) == rank - 2;
+}
+
+bool step::transposes() const {
+  return std::any_of(operands.begin(), operands.end(),
+                     [&](const step_operand& operand) { return is_crosswise(operand); });
+}
+
+bool step::runs_users_code() const { return std::ranges::any_of(code, &instruction::runs_users_code); }
+
+bool step::rows_are_contiguous() const {
+  double along_minus_across = 0;
+  for (const step_operand& operand : operands) {
+    if (!operand.data || is_per_row(operand)) continue;
+    double bytes = byte_size(operand.type);
+    for (int axis = 0; axis < rank; ++axis)
+      bytes *= operand.stride(axis) != 0 ? static_cast<double>(extents[axis]) : 1;
+    along_minus_across += fastest_axis(operand) >= kept_axes ? bytes : -bytes;
+  }
+  return along_minus_across >= 0;
+}
+
+const instruction* operation_on_halves(const step& work, const instruction& value) {
+  if (value.does != instruction::convert || value.type != dtype::float16) return nullptr;
+  const instruction& wide = work.code[value.inputs[0]];
+  if (wide.does != instruction::apply || wide.type != dtype::float32) return nullptr;
+  const auto is_widened_half = [&](int input) {
+    const instruction& operand = work.code[input];
+    return operand.does == instruction::convert && work.code[operand.inputs[0]].type == dtype::float16;
+  };
+  return std::ranges::all_of(wide.operands(), is_widened_half) ? &wide : nullptr;
+}
+
+bool step::is_broadcast(const step_operand& operand) const {
+  return std::ranges::count(std::span(operand.placed.strides.data(), rank), 0) > 0;
+}
+
+bool step::lies_in_order(const step_operand& operand) const {
+  return is_row_major(std::span(extents.data(), rank), operand.placed);
+}
+
+bool can_write_in_place(const step& work, const step_operand& written, const step_operand& other) {
+  const bool is_written_repeatedly = !work.reduces() && work.is_broadcast(written);
+  return !other.is_store() && !other.is_indexed() && other.type == written.type &&
+         other.placed == written.placed && !is_written_repeatedly;
+}
+
+std::vector<int> instructions_of_pass(const step& work, int pass, int given) {
+  std::vector<bool> needed(work.code.size());
+  for (const step_operand& operand : work.operands) {
+    if (operand.is_store() && pass == work.passes - 1)
+      needed[operand.stored_value] = !work.code[operand.stored_value].per_row;
+  }
+  for (std::size_t index = work.code.size(); index-- > 0;) {
+    const instruction& value = work.code[index];
+    if (value.combines() ? value.passes_before != pass + 1 : !needed[index]) continue;
+    if (static_cast<int>(index) == given) continue;
+    for (const int input : value.operands()) needed[input] = !work.code[input].per_row;
+  }
+  std::vector<int> order;
+  for (std::size_t index = 0; index < needed.size(); ++index) {
+    if (needed[index] && work.code[index].does != instruction::constant)
+      order.push_back(static_cast<int>(index));
+  }
+  return order;
+}
+
+int cost_of(const node& value) {
+  if (value.is == node_kind::apply) return cost_of(value.op, value.input(0).type);
+  if (value.is == node_kind::gather) return cost_of_a_gather;
+  if (value.is == node_kind::search) return cost_of_a_search;
+  return value.function >= 0 ? jit::function_numbered(value.function).cost : !value.only_rearranges();
+}
+
+int cost_of(const step& work, const instruction& value) {
+  if (value.does == instruction::apply) return cost_of(value.op(), work.code[value.inputs[0]].type);
+  if (value.reads_indexed()) return value.does == instruction::gather ? cost_of_a_gather : cost_of_a_search;
+  return value.runs_users_code() ? jit::function_numbered(value.which).cost : 1;
+}
+
+operation combining_operation(reduction how) {
+  switch (how) {
+    case reduction::sum: return operation::add;
+    case reduction::prod: return operation::multiply;
+    case reduction::min:
+    case reduction::argmin: return operation::minimum;
+    default: return operation::maximum;
+  }
+}
+
+int exponent_bytes(reduction how, dtype type) {
+  return how == reduction::prod && is_floating(type) ? byte_size(real_part(type)) : 0;
+}
+
+int total_bytes(reduction how, dtype result) {
+  if (locates(how)) return 16;
+  // A user's total also says whether it has any elements yet.
+  const int beside = how == reduction::custom ? alignment_of(result) : exponent_bytes(how, result);
+  return static_cast<int>(divide_up(byte_size(result) + beside, 8) * 8);
+}
+
+std::string_view name_of(reduction how) {
+  static constexpr std::array names{"sum", "prod", "min", "max", "argmin", "argmax", "all", "any", "reduce"};
+  return names.at(static_cast<int>(how));
+}
+
+std::string_view name_of(const instruction& value) {
+  static constexpr std::array scans{
+      "cumulative_sum", "cumulative_prod", "cumulative_min", "cumulative_max", "", "", "", "", "scan"};
+  static constexpr std::array scatters{"put", "add_at", "count", "max_at", "add_floats"};
+  switch (value.does) {
+    case instruction::load: return "load";
+    case instruction::constant: return "scalar";
+    case instruction::convert: return "astype";
+    case instruction::apply: return value.op() == operation::quotient ? "divide" : facts_of(value.op()).name;
+    case instruction::select: return "where";
+    case instruction::call: return "function";
+    case instruction::field: return "field";
+    case instruction::scan: return scans.at(static_cast<int>(value.how));
+    case instruction::checked: return "index";
+    case instruction::gather: return "take";
+    case instruction::search: return "searchsorted";
+    case instruction::scatter: return scatters.at(value.mode);
+    case instruction::compact: return "filter";
+    default: return name_of(value.how);
+  }
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,141 @@
+// What the planner hands to a back end: one kernel's worth of work.
+#pragma once
+
+#include <memory>
+#include <memory_resource>
+#include <vector>
+
+#include "expr/graph/node.hpp"
+
+namespace cupric::detail {
+
+/// Strided memory over a step's axes, or a counter if it has no `data`.
+struct step_operand {
+  std::shared_ptr<storage> data;
+  dtype type;
+  layout placed;
+  /// The instruction whose value is written here, or -1 if the operand is read.
+  int stored_value = -1;
+  /// For an operand that is indexed, and so has no strides: how many elements follow from its first.
+  std::int64_t indexed_size = 0;
+
+  bool is_indexed() const { return indexed_size > 0; }
+  bool is_store() const { return stored_value >= 0; }
+  std::int64_t stride(int axis) const { return placed.strides[axis]; }
+  std::byte* first_element() const { return data->data() + placed.offset * byte_size(type); }
+};
+
+/// A value, computed from earlier ones. Its bytes are part of a kernel's key, so it has no padding.
+struct instruction {
+  enum code : std::uint8_t {
+    load,
+    constant,
+    convert,
+    apply,
+    select,
+    call,
+    field,
+    reduce,
+    scan,
+    checked,
+    gather,
+    search,
+    scatter,
+    compact
+  };
+
+  operation op() const { return static_cast<operation>(which); }
+  bool locates() const { return detail::locates(how); }
+  bool combines() const { return does == reduce || does == scan; }
+  bool runs_users_code() const { return does == call || (combines() && how == reduction::custom); }
+  bool reads_indexed() const { return does == gather || does == search; }
+  scatter_mode scatters_by() const { return static_cast<scatter_mode>(mode); }
+  std::span<const std::int16_t> operands() const { return {inputs.data(), arity}; }
+  friend bool operator==(const instruction&, const instruction&) = default;
+
+  code does;
+  std::uint8_t arity = 0;
+  dtype type;
+  /// The operand, constant, operation or user's function, or a field's offset. A `compact` writes its count
+  /// to the next operand.
+  std::uint16_t which = 0;
+  std::array<std::int16_t, max_function_arity> inputs{};
+  /// How many passes over the row must finish before it can be computed.
+  std::uint8_t passes_before = 0;
+  /// Its node's.
+  std::uint8_t mode = 0;
+  reduction how = reduction::sum;
+  /// In a step that reduces: it is the same along a whole row.
+  bool per_row = false;
+};
+
+/// Runs `code` at each index of `extents`. The axes from `kept_axes` on make a row, and each `reduce`
+/// combines a row into one value that later instructions may use. Or a row is one axis, and one `scan`
+/// goes along it, between two passes. A step with no rows is a map, which may end in one sink.
+struct step {
+  step(device place, std::pmr::memory_resource* memory)
+      : place(place), operands(memory), constants(memory), code(memory) {}
+
+  bool reduces() const { return kept_axes < rank; }
+  std::int64_t size(int first_axis, int end_axis) const;
+  std::int64_t row_count() const { return size(0, kept_axes); }
+  std::int64_t row_length() const { return size(kept_axes, rank); }
+  bool is_per_row(const step_operand& operand) const;
+  bool is_broadcast(const step_operand& operand) const;
+  /// Whether it is row-major over the step's axes.
+  bool lies_in_order(const step_operand& operand) const;
+  /// All of its storage if it has no strides, since it may then be indexed.
+  byte_range bytes_reached(const step_operand& operand) const;
+  /// The axis along which the operand's elements are closest, or -1 if it moves along none.
+  int fastest_axis(const step_operand& operand) const;
+  /// In a map: the operand's rows run down the result's columns.
+  bool is_crosswise(const step_operand& operand) const;
+  /// In a step that reduces: most of its traffic is contiguous along the rows, not across them.
+  bool rows_are_contiguous() const;
+  /// In a map: some operand is crosswise.
+  bool transposes() const;
+  bool runs_users_code() const;
+
+  device place;
+  int rank = 0;
+  int kept_axes = 0;
+  axis_values extents{};
+  /// How often the row is gone through. Its elements are stored in the last pass, and per-row values after.
+  int passes = 1;
+  /// A row's elements must be combined in their order.
+  bool ordered = false;
+  /// The instruction that scans, and the one that scatters or compacts, or -1.
+  int scan = -1, sink = -1;
+  std::pmr::vector<step_operand> operands;
+  /// They point into the nodes.
+  std::pmr::vector<const std::byte*> constants;
+  std::pmr::vector<instruction> code;
+};
+
+/// Whether each element of `other` is read only by the thread that writes that of `written`, and first.
+bool can_write_in_place(const step& work, const step_operand& written, const step_operand& other);
+
+/// The per-element instructions that one pass must run, in order. The `given` one needs no inputs.
+std::vector<int> instructions_of_pass(const step& work, int pass, int given = -1);
+
+/// The float operation whose result `value` rounds to half, if all its operands are widened halves. Or null.
+const instruction* operation_on_halves(const step& work, const instruction& value);
+
+/// Roughly the GPU instructions that it takes.
+int cost_of(const node& value);
+int cost_of(const step& work, const instruction& value);
+
+/// What a built-in reduction or scan combines two values with.
+operation combining_operation(reduction how);
+
+/// What a total keeps beside its value: a product of floats is a `math::scaled_number`.
+int exponent_bytes(reduction how, dtype type);
+
+/// An upper bound on the size of a reduction's running total.
+int total_bytes(reduction how, dtype result);
+
+/// A short name for what an instruction does.
+std::string_view name_of(const instruction& value);
+std::string_view name_of(reduction how);
+
+}  // namespace cupric::detail

@@ -1,0 +1,222 @@
+#include "expr/plan/step_builder.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+namespace cupric::detail::emit {
+namespace {
+
+int add(step& work, instruction::code does, dtype type, int which, std::span<const int> inputs = {},
+        reduction how = reduction::sum, std::uint8_t mode = 0) {
+  instruction value{.does = does,
+                    .arity = static_cast<std::uint8_t>(inputs.size()),
+                    .type = type,
+                    .which = static_cast<std::uint16_t>(which),
+                    .mode = mode,
+                    .how = how};
+  std::copy(inputs.begin(), inputs.end(), value.inputs.begin());
+  auto known = std::find_if(work.code.begin(), work.code.end(), [&](const instruction& other) {
+    return other.does == does && other.which == value.which && other == value;
+  });
+  const auto number = static_cast<int>(known - work.code.begin());
+  if (known == work.code.end()) work.code.push_back(value);
+  return number;
+}
+
+int convert(step& work, int value, dtype type) {
+  return work.code[value].type == type ? value : add(work, instruction::convert, type, 0, std::array{value});
+}
+
+/// Back ends compute 16-bit floats as float, and round after each operation.
+int apply(step& work, operation op, dtype result, std::span<const int> inputs) {
+  const dtype given = work.code[inputs[0]].type;
+  const dtype computed = facts_of(op).takes.keeps_short_floats ? given : arithmetic_type(given);
+  std::array<int, 3> widened{};
+  std::transform(inputs.begin(), inputs.end(), widened.begin(),
+                 [&](int input) { return convert(work, input, computed); });
+  const int value = add(work, instruction::apply, result_type(op, computed), static_cast<int>(op),
+                        {widened.data(), inputs.size()});
+  return convert(work, value, result);
+}
+
+/// The first inputs are operands, not values.
+int index_into(step& work, instruction::code does, const node& computed, std::span<const int> inputs) {
+  const int indexed = computed.indexed_inputs();
+  const int value =
+      add(work, does, computed.type, inputs[0], inputs.subspan(indexed), reduction::sum, computed.mode);
+  if (!computed.is_sink()) return value;
+  for (const int slot : inputs.first(indexed)) work.operands[slot].stored_value = value;
+  return work.sink = value;
+}
+
+int slot_for(step& work, const step_operand& wanted) {
+  const auto known =
+      std::find_if(work.operands.begin(), work.operands.end(), [&](const step_operand& operand) {
+        return operand.data == wanted.data && operand.type == wanted.type && !operand.is_store() &&
+               operand.placed == wanted.placed && operand.indexed_size == wanted.indexed_size;
+      });
+  const auto slot = static_cast<int>(known - work.operands.begin());
+  if (known == work.operands.end()) work.operands.push_back(wanted);
+  return slot;
+}
+
+using axis_order = std::array<int, max_rank>;
+
+/// New axis `a` is old axis `order[a]`.
+void rearrange(step& work, const axis_order& order, int rank) {
+  const auto rearranged = [&](const axis_values& values) {
+    axis_values result{};
+    for (int axis = 0; axis < rank; ++axis) result[axis] = values[order[axis]];
+    return result;
+  };
+  work.extents = rearranged(work.extents);
+  for (step_operand& operand : work.operands) operand.placed.strides = rearranged(operand.placed.strides);
+  work.rank = rank;
+}
+
+/// The operand whose order in memory the loops follow: a map's fullest result, or a reduction's fullest
+/// operand.
+const step_operand& leading_operand(const step& work, bool reduces) {
+  const auto weight = [&](const step_operand& operand) {
+    const auto& strides = operand.placed.strides;
+    return operand.data && (reduces || operand.is_store())
+               ? static_cast<long>(max_rank - std::count(strides.begin(), strides.end(), 0))
+               : -1L;
+  };
+  return *std::max_element(work.operands.begin(), work.operands.end(),
+                           [&](const auto& a, const auto& b) { return weight(a) < weight(b); });
+}
+
+void sort_axes(step& work, axis_set reduced) {
+  const step_operand& leader = leading_operand(work, reduced.any());
+  const auto key = [&](int axis) {
+    const std::int64_t stride = work.ordered && reduced[axis] ? 0 : std::abs(leader.stride(axis));
+    return std::tuple(static_cast<bool>(reduced[axis]), stride != 0, -stride, axis);
+  };
+  axis_order order{};
+  for (int axis = 0; axis < work.rank; ++axis) {
+    int position = axis;
+    for (; position > 0 && key(axis) < key(order[position - 1]); --position)
+      order[position] = order[position - 1];
+    order[position] = axis;
+  }
+  rearrange(work, order, work.rank);
+}
+
+void merge_axes(step& work) {
+  axis_order order{};
+  int rank = 0, kept_axes = 0;
+  for (int axis = 0; axis < work.rank; ++axis) {
+    const int next = axis + 1;
+    const auto runs_on = [&](const step_operand& operand) {
+      return operand.stride(axis) == operand.stride(next) * work.extents[next];
+    };
+    if (next < work.rank && next != work.kept_axes &&
+        std::all_of(work.operands.begin(), work.operands.end(), runs_on)) {
+      work.extents[next] *= work.extents[axis];
+    } else {
+      order[rank++] = axis;
+      if (axis < work.kept_axes) kept_axes = rank;
+    }
+  }
+  rearrange(work, order, rank);
+  work.kept_axes = kept_axes;
+}
+
+/// Back ends tile a map over its last two axes, so a transposed input's own last axis goes next to last.
+void pair_transposed_axes(step& work) {
+  const int last = work.rank - 1;
+  for (const step_operand& operand : work.operands) {
+    const int fastest = work.fastest_axis(operand);
+    if (!operand.data || operand.is_store() || operand.stride(last) == 0 || fastest == last) continue;
+    axis_order order{};
+    std::iota(order.begin(), order.end(), 0);
+    std::rotate(order.begin() + fastest, order.begin() + fastest + 1, order.begin() + last);
+    rearrange(work, order, work.rank);
+    return;
+  }
+}
+
+void find_passes(step& work) {
+  for (instruction& value : work.code) {
+    value.per_row = value.does != instruction::load || work.is_per_row(work.operands[value.which]);
+    for (const int input : value.operands()) {
+      value.per_row &= work.code[input].per_row;
+      value.passes_before = std::max(value.passes_before, work.code[input].passes_before);
+    }
+    if (value.combines()) {
+      value.per_row = value.does == instruction::reduce;
+      work.passes = std::max<int>(work.passes, ++value.passes_before);
+    }
+  }
+  for (const step_operand& operand : work.operands) {
+    if (!operand.is_store() || work.is_per_row(operand)) continue;
+    work.passes = std::max(work.passes, work.code[operand.stored_value].passes_before + 1);
+  }
+}
+
+}  // namespace
+
+int load(step& work, const std::shared_ptr<storage>& data, dtype type, const layout& placed) {
+  return add(work, instruction::load, type, slot_for(work, {data, type, placed}));
+}
+
+int indexed(step& work, const std::shared_ptr<storage>& data, dtype type, std::int64_t offset,
+            std::int64_t size) {
+  return slot_for(work, {.data = data, .type = type, .placed = {.offset = offset}, .indexed_size = size});
+}
+
+int constant(step& work, dtype type, const std::byte* value) {
+  // Equal constants stay apart, so that the kernel does not depend on their values.
+  work.constants.push_back(value);
+  return add(work, instruction::constant, type, static_cast<int>(work.constants.size() - 1));
+}
+
+int compute(step& work, const node& computed, std::span<const int> inputs) {
+  switch (computed.is) {
+    case node_kind::apply: return apply(work, computed.op, computed.type, inputs);
+    case node_kind::select: return add(work, instruction::select, computed.type, 0, inputs);
+    case node_kind::call: return add(work, instruction::call, computed.type, computed.function, inputs);
+    case node_kind::field: return add(work, instruction::field, computed.type, computed.offset, inputs);
+    case node_kind::reduce:
+      work.ordered |= computed.how == reduction::custom;
+      return add(work, instruction::reduce, computed.type, std::max(computed.function, 0), inputs,
+                 computed.how);
+    case node_kind::scan:
+      return work.scan = add(work, instruction::scan, computed.type, std::max(computed.function, 0), inputs,
+                             computed.how, computed.mode);
+    case node_kind::checked: return add(work, instruction::checked, computed.type, 0, inputs);
+    case node_kind::gather: return index_into(work, instruction::gather, computed, inputs);
+    case node_kind::search: return index_into(work, instruction::search, computed, inputs);
+    case node_kind::scatter: return index_into(work, instruction::scatter, computed, inputs);
+    case node_kind::compact: return index_into(work, instruction::compact, computed, inputs);
+    default: return convert(work, inputs[0], computed.type);
+  }
+}
+
+void store(step& work, std::shared_ptr<storage> data, const layout& placed, int value) {
+  work.operands.push_back({std::move(data), work.code[value].type, placed, value});
+}
+
+void finish(step& work, axis_set reduced) {
+  if (work.rank == 0) {
+    // One element runs as a contiguous array does, and so needs no kernel of its own.
+    work.rank = 1;
+    work.extents[0] = 1;
+    for (step_operand& operand : work.operands) operand.placed.strides[0] = 1;
+  }
+  work.kept_axes = work.rank - (reduced.any() ? static_cast<int>(reduced.count()) : 0);
+  if (work.rank > 1) {
+    // A sink takes its elements in row-major order.
+    if (work.sink < 0) sort_axes(work, reduced);
+    merge_axes(work);
+  }
+  if (work.reduces()) {
+    find_passes(work);
+  } else if (work.rank > 2 && work.sink < 0) {
+    pair_transposed_axes(work);
+  }
+}
+
+}  // namespace cupric::detail::emit

@@ -1,0 +1,74 @@
+#include "gpu/codegen/arguments.hpp"
+
+#include <cstring>
+
+#include "cupric/error.hpp"
+#include "gpu/schedule/staging.hpp"
+#include "runtime/stream/bad_indices.hpp"
+
+namespace cupric::detail::gpu {
+
+kernel_arguments::kernel_arguments(const step& work, const schedule& plan, stream& on, void* partials,
+                                   unsigned* arrivals) {
+  if (plan.form.wide_index) {
+    write<long long>(work, plan, on, partials, arrivals);
+  } else {
+    write<int>(work, plan, on, partials, arrivals);
+  }
+}
+
+template <class Index>
+void kernel_arguments::write(const step& work, const schedule& plan, stream& on, void* partials,
+                             unsigned* arrivals) {
+  begin_argument(0);
+  for (const step_operand& operand : work.operands) {
+    put(operand.data ? reinterpret_cast<std::int64_t>(operand.first_element()) : operand.placed.offset);
+  }
+  for (int axis = 0; axis < work.rank; ++axis) put(divisor_of<Index>(work.extents[axis]));
+  for (const step_operand& operand : work.operands) {
+    for (int axis = 0; axis < work.rank; ++axis) put(static_cast<Index>(operand.stride(axis)));
+  }
+
+  begin_argument(1);
+  for (const instruction& value : work.code) {
+    if (value.does == instruction::constant) {
+      put_bytes(work.constants[value.which], byte_size(value.type), alignment_of(value.type));
+    } else if (value.does == instruction::checked) {
+      put(bad_index_report(on));
+    } else if (value.does > instruction::checked) {
+      const step_operand& operand = work.operands[value.which];
+      put(kernels::indexed<std::byte>{operand.first_element(), operand.indexed_size});
+      if (value.does == instruction::compact) put(work.operands[value.which + 1].first_element());
+    }
+  }
+
+  begin_argument(2);
+  put(kernels::geometry<Index>{partials, arrivals, static_cast<Index>(plan.rows),
+                               static_cast<Index>(plan.length), divisor_of<Index>(plan.splits)});
+  if (!plan.staged) return;
+
+  begin_argument(3);
+  const box_shape& box = plan.staged->box;
+  for (const kernels::staged_operand& operand : plan.staged->operands) put(operand);
+  for (int axis = 0; axis < work.rank; ++axis) put(divisor_of<Index>(box.count_along(work, axis)));
+  for (int side = 0; side < kernels::box_rank; ++side) put(divisor_of<int>(box.extent(side)));
+  put(box.overlap);
+  put(plan.staged->spread);
+}
+
+void kernel_arguments::begin_argument(int position) {
+  size_ = (size_ + 15) & ~std::size_t{15};
+  starts_[position] = bytes_.data() + size_;
+}
+
+void kernel_arguments::put_bytes(const void* bytes, std::size_t size, std::size_t alignment) {
+  size_ = (size_ + alignment - 1) & ~(alignment - 1);
+  if (size_ + size > bytes_.size()) {
+    throw kernel_error(
+        "a kernel's arguments pass 4,096 bytes; compute part of the expression first with cupric::eval");
+  }
+  std::memcpy(bytes_.data() + size_, bytes, size);
+  size_ += size;
+}
+
+}  // namespace cupric::detail::gpu

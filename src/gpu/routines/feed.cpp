@@ -1,0 +1,65 @@
+#include "gpu/routines/feed.hpp"
+
+#include <algorithm>
+
+#include "expr/graph/graph.hpp"
+#include "gpu/schedule/demands.hpp"
+#include "gpu/codegen/generator.hpp"
+#include "gpu/codegen/kernel_key.hpp"
+
+namespace cupric::detail::gpu {
+namespace {
+
+/// The kernel needs its registers and its time for its own work.
+constexpr int most_fed_loads = 3, most_fed_cost = 24;
+
+}  // namespace
+
+feed::feed(const handle& value)
+    : value_(graph::convert(value, value->type, value->extents)),
+      planned_(std::array{goal{value_.get()}}, *value->place) {
+  if (planned_.steps.size() == 1 && !work().reduces()) scheduled_ = schedule_direct(work());
+  // The kernel has loops of its own.
+  scheduled_.form.unroll = 1, scheduled_.form.unrolls_down = false;
+}
+
+bool feed::gives_packs_of(int width) const {
+  const variant& form = scheduled_.form;
+  if (form.width != width || form.flat || planned_.results.size() != 1) return false;
+  if (work().rank > 2 || (work().rank == 2 && work().extents[1] != value_->extents[1])) return false;
+  const demands needs = demands_of(work());
+  const auto is_plain = [](const instruction& value) {
+    return !value.runs_users_code() && value.does < instruction::checked;
+  };
+  return needs.loads <= most_fed_loads && needs.cost <= most_fed_cost &&
+         std::ranges::all_of(work().code, is_plain) &&
+         work().lies_in_order(*std::ranges::find_if(work().operands, &step_operand::is_store));
+}
+
+int feed::bytes_read() const {
+  int bytes = 0;
+  for (const step_operand& operand : work().operands) {
+    if (operand.data && !operand.is_store() && !work().is_broadcast(operand))
+      bytes += byte_size(operand.type);
+  }
+  return bytes;
+}
+
+std::string feed::key() const {
+  std::string key;
+  write_kernel_key(key, work(), scheduled_.form);
+  return key;
+}
+
+std::string feed::source() const { return generate_form(work(), scheduled_.form); }
+
+kernel_arguments feed::arguments(stream& on, launch_inputs& inputs) const {
+  for (const step_operand& operand : work().operands) {
+    if (!operand.data || operand.is_store()) continue;
+    operand.data->will_use(on, false);
+    inputs.add(operand.data->origin);
+  }
+  return {work(), scheduled_, on, nullptr, nullptr};
+}
+
+}  // namespace cupric::detail::gpu

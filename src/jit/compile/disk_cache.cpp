@@ -1,0 +1,129 @@
+#include "jit/compile/disk_cache.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/os/environment.hpp"
+#include "base/os/files.hpp"
+#include "base/os/folders.hpp"
+#include "base/log.hpp"
+#include "jit/compile/digest.hpp"
+
+namespace cupric::detail::jit {
+namespace {
+
+namespace fs = std::filesystem;
+
+// An entry is this line, a line with the digest of its key and contents, and the contents.
+constexpr std::string_view format_line = "cupric kernel 1\n";
+constexpr std::size_t header_size = format_line.size() + digest_length + 1;
+constexpr std::uint64_t largest_entry = 256 << 20;
+constexpr std::int64_t default_limit_kb = 512 << 10;
+
+std::string header(std::string_view key, std::string_view contents) {
+  return concat(format_line, digest(concat(key, contents)), '\n');
+}
+
+struct file {
+  fs::path path;
+  std::uint64_t bytes;
+  fs::file_time_type used;
+};
+
+/// Other processes may remove files while this looks.
+std::vector<file> list(const fs::path& folder, std::string_view extension) {
+  std::vector<file> files;
+  std::error_code failed;
+  for (fs::directory_iterator at(folder, failed), end; !failed && at != end; at.increment(failed)) {
+    if (at->path().extension() != extension) continue;
+    std::error_code no_size, no_time;
+    file found{at->path(), at->file_size(no_size), at->last_write_time(no_time)};
+    if (!no_size && !no_time) files.push_back(std::move(found));
+  }
+  return files;
+}
+
+disk_cache::usage total(const std::vector<file>& files) {
+  disk_cache::usage sum{.entries = files.size()};
+  for (const file& each : files) sum.bytes += each.bytes;
+  return sum;
+}
+
+fs::path cache_root() {
+  if (const auto chosen = os::environment("CUPRIC_CACHE_DIR")) return *chosen;
+  if (const auto caches = os::environment("XDG_CACHE_HOME")) return fs::path(*caches) / "cupric";
+  if (const auto home = os::environment("HOME")) return fs::path(*home) / ".cache" / "cupric";
+  return {};
+}
+
+}  // namespace
+
+disk_cache disk_cache::from_environment() {
+  const fs::path root = cache_root();
+  const auto limit_kb = os::environment_count("CUPRIC_CACHE_LIMIT_KB", 0, std::int64_t{1} << 40);
+  std::error_code ignored;
+  return disk_cache(root.empty() ? root : fs::absolute(root / "kernels-v1", ignored),
+                    static_cast<std::uint64_t>(limit_kb.value_or(default_limit_kb)) << 10);
+}
+
+fs::path disk_cache::entry(std::string_view key) const { return folder_ / concat(key, ".kernel"); }
+
+std::optional<std::string> disk_cache::find(std::string_view key) const {
+  if (folder_.empty()) return std::nullopt;
+  const fs::path path = entry(key);
+  std::error_code failed;
+  const std::uint64_t size = fs::file_size(path, failed);
+  if (failed) return std::nullopt;
+  const std::optional<std::string> bytes = is_shipped()
+                                               ? (size <= largest_entry ? os::read_text(path) : std::nullopt)
+                                               : os::read_own_file(path, largest_entry);
+  if (bytes && bytes->size() >= header_size) {
+    std::string contents = bytes->substr(header_size);
+    if (bytes->starts_with(header(key, contents))) {
+      if (!is_shipped()) fs::last_write_time(path, fs::file_time_type::clock::now(), failed);
+      return contents;
+    }
+  }
+  log(topic::jit, path.string(), bytes ? " is damaged" : " is unreadable, or others could have written it");
+  return std::nullopt;
+}
+
+bool disk_cache::store(std::string_view key, std::string_view contents) {
+  const std::uint64_t size = header_size + contents.size();
+  if (folder_.empty() || size > std::min(limit_, largest_entry)) return false;
+  if (size > allowance_) {
+    // Measuring again after a sixteenth of the limit keeps the overshoot small when processes share it.
+    allowance_ = std::max(size, limit_ / 16);
+    trim(limit_ - allowance_);
+  }
+  allowance_ -= size;
+
+  try {
+    os::make_guarded_folders(folder_, is_shipped() ? 0755 : 0700);
+    os::file_draft file(entry(key), {.permissions = is_shipped() ? 0644U : 0600U, .disposable = true});
+    file.write(header(key, contents));
+    file.write(contents);
+    file.commit();
+    return true;
+  } catch (const std::system_error&) {
+    log(topic::jit, "cannot write to ", folder_.string(), "; the kernel will be compiled again next time");
+    return false;
+  }
+}
+
+disk_cache::usage disk_cache::measure() const { return total(list(folder_, ".kernel")); }
+
+disk_cache::usage disk_cache::trim(std::uint64_t bytes) const {
+  std::vector<file> files = list(folder_, ".kernel");
+  std::sort(files.begin(), files.end(), [](const file& a, const file& b) { return a.used < b.used; });
+  usage left = total(files);
+  for (const file& oldest : files) {
+    if (bytes > 0 && left.bytes <= bytes) break;
+    std::error_code failed;
+    fs::remove(oldest.path, failed);
+    if (!failed) left = {left.entries - 1, left.bytes - oldest.bytes};
+  }
+  return left;
+}
+
+}  // namespace cupric::detail::jit

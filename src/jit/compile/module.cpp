@@ -1,0 +1,148 @@
+#include "jit/compile/module.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "device/language/fault_report.cuh"
+#include "runtime/driver/devices.hpp"
+#include "runtime/stream/faults.hpp"
+#include "runtime/profile/profiler.hpp"
+#include "toolkit/discover/driver.hpp"
+
+namespace cupric::detail::jit {
+namespace {
+
+/// The driver's statuses for an image that is faulty, or not for this card or driver.
+bool is_bad_image(int status) {
+  return status == 200 || status == 209 || (status >= 218 && status <= 223) || status == 300;
+}
+
+}  // namespace
+
+loaded_module::loaded_module(gpu_context& gpu, binary code, std::string name)
+    : name(std::move(name)), built(std::move(code)) {
+  const context_scope current(gpu);
+  constexpr int error_log = 5, error_log_size = 6;
+  std::array<char, 4096> log{};
+  std::array options{error_log, error_log_size};
+  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  const int status =
+      CUPRIC_DRIVER_STATUS(cuModuleLoadDataEx, &native, built.image.data(), 2, options.data(), values.data());
+  if (is_bad_image(status)) {
+    const compute_capability card = gpu.place().capability();
+    throw compile_error(concat("the driver rejected ", this->name, " for ", gpu.place(), ", which is sm_",
+                               card.major, card.minor, ": ", toolkit::describe_driver_status(status),
+                               log[0] ? "\n" : "", log.data()));
+  }
+  cuda::check(status, "cuModuleLoadDataEx");
+  for (const binary::variable& each : built.variables) {
+    if (each.symbol == "cupric_faults")
+      faults = connect_fault_channel(gpu, this->name, global(each.symbol).data());
+  }
+}
+
+loaded_module::loaded_module(gpu_context& gpu, const program& code)
+    : loaded_module(gpu, build_for_card(gpu.place().index(), code), code.name) {}
+
+std::span<std::byte> loaded_module::global(const std::string& symbol) const {
+  void* address = nullptr;
+  std::size_t bytes = 0;
+  const int status = cuda::driver().cuModuleGetGlobal_v2(&address, &bytes, native, symbol.c_str());
+  if (status == cuda::error_not_found)
+    throw kernel_error(
+        concat(name, " has no variable ", symbol, "; declare it at global scope, or give its symbol"));
+  cuda::check(status, "cuModuleGetGlobal");
+  return {static_cast<std::byte*>(address), bytes};
+}
+
+loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, const std::string& symbol,
+                             const program& code)
+    : name_(code.name), faults_(module.faults) {
+  const context_scope current(gpu);
+  const int status = cuda::driver().cuModuleGetFunction(
+      &function_, module.native, (symbol.empty() ? module.built.symbol : symbol).c_str());
+  if (status == cuda::error_not_found)
+    throw kernel_error(
+        concat(module.name, " has no kernel ", name_, "; give its symbol, or declare it extern \"C\""));
+  cuda::check(status, "cuModuleGetFunction");
+  // Older drivers cannot capture such a launch.
+  starts_early_ = code.starts_early && attribute(cuda::function_ptx_architecture) >= 90 &&
+                  toolkit::driver().version >= toolkit::release{12, 3};
+  for (const binary::variable& each : module.built.variables) {
+    std::string identity = code.variables.identity(each.symbol, each.is_internal);
+    if (each.symbol == "cupric_grid_arrivals") {
+      // As a variable of its own, it keeps two launches of this kernel from running at once.
+      grid_arrivals_ = module.global(each.symbol).data();
+      identity = concat("barrier ", reinterpret_cast<std::uintptr_t>(grid_arrivals_));
+    }
+    if (identity.empty()) continue;
+    const std::span<std::byte> copy = module.global(each.symbol);
+    variables_.push_back(
+        {&device_variable::shared(gpu.place(), identity, copy), copy.data(), each.is_constant});
+  }
+}
+
+int loaded_kernel::attribute(int which) const {
+  int value = 0;
+  CUPRIC_DRIVER(cuFuncGetAttribute, &value, which, function_);
+  return value;
+}
+
+int loaded_kernel::blocks_per_multiprocessor(int threads, std::size_t shared_bytes) const {
+  int blocks = 0;
+  CUPRIC_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function_, threads, shared_bytes);
+  return blocks;
+}
+
+void loaded_kernel::allow_shared_bytes(int bytes) {
+  if (bytes <= allowed_shared_bytes_) return;
+  if (bytes > attribute(cuda::function_dynamic_shared_limit)) {
+    CUPRIC_DRIVER(cuFuncSetAttribute, function_, cuda::function_dynamic_shared_limit, bytes);
+  }
+  allowed_shared_bytes_ = bytes;
+}
+
+void loaded_kernel::launch(stream& on, const launch_shape& shape, void** arguments) {
+  for (const variable_copy& each : variables_) each.shared->will_use(each.address, on, !each.is_constant);
+  if (faults_) watch_for_faults(on, faults_);
+  on.note_launch(name_.c_str());
+  const profiler::launch_scope timed(name_, on.gpu().place());
+  if (shape.cooperative) return launch_cooperatively(on, shape, arguments);
+  static constexpr cuda::early_start early;
+  const cuda::launch_settings settings{{shape.blocks[0], shape.blocks[1], shape.blocks[2]},
+                                       {shape.threads[0], shape.threads[1], shape.threads[2]},
+                                       shape.shared_bytes,
+                                       on.native(),
+                                       &early,
+                                       starts_early_ ? 1U : 0U};
+  CUPRIC_DRIVER(cuLaunchKernelEx, &settings, function_, arguments, nullptr);
+}
+
+void loaded_kernel::launch_cooperatively(stream& on, const launch_shape& shape, void** arguments) {
+  const auto set_arrivals = [&](unsigned each_half) {
+    if (grid_arrivals_) CUPRIC_DRIVER(cuMemsetD32Async, grid_arrivals_, each_half, 2, on.native());
+  };
+  set_arrivals(static_cast<unsigned>(grid_arrivals_start));
+  const int status = cuda::driver().cuLaunchCooperativeKernel(
+      function_, shape.blocks[0], shape.blocks[1], shape.blocks[2], shape.threads[0], shape.threads[1],
+      shape.threads[2], shape.shared_bytes, on.native(), arguments);
+  set_arrivals(0);
+  cuda::check(status, "cuLaunchCooperativeKernel");
+}
+
+device_variable& load_variable(gpu_context& gpu, const program& code) {
+  const context_scope current(gpu);
+  const loaded_module module(gpu, code);
+  const std::span<std::byte> copy = module.global(module.built.symbol);
+  const auto& variables = module.built.variables;
+  const auto entry = std::ranges::find(variables, module.built.symbol, &binary::variable::symbol);
+  const std::string identity =
+      code.variables.identity(module.built.symbol, entry != variables.end() && entry->is_internal);
+  // A const variable is the same in every module.
+  return device_variable::shared(
+      gpu.place(),
+      identity.empty() ? concat("const ", reinterpret_cast<std::uintptr_t>(copy.data())) : identity, copy);
+}
+
+}  // namespace cupric::detail::jit

@@ -1,0 +1,73 @@
+// A program loaded onto a GPU, for good. Use it under the library lock.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jit/compile/build.hpp"
+#include "runtime/driver/device_variable.hpp"
+#include "runtime/driver/gpu_context.hpp"
+
+namespace cupric::detail::jit {
+
+struct launch_shape {
+  std::array<unsigned, 3> blocks{1, 1, 1}, threads{1, 1, 1};
+  unsigned shared_bytes = 0;
+  bool cooperative = false;
+};
+
+struct loaded_module {
+  /// `name` is for errors and reports of faults.
+  loaded_module(gpu_context& gpu, binary code, std::string name);
+  loaded_module(gpu_context& gpu, const program& code);
+
+  /// The GPU must be current.
+  std::span<std::byte> global(const std::string& symbol) const;
+
+  std::string name;
+  binary built;
+  cuda::module native = nullptr;
+  /// Null if none of its kernels can fail a check.
+  std::shared_ptr<fault_source> faults;
+};
+
+class loaded_kernel {
+ public:
+  loaded_kernel(gpu_context& gpu, const program& code)
+      : loaded_kernel(gpu, loaded_module(gpu, code), {}, code) {}
+  /// An empty symbol means the module's entry.
+  loaded_kernel(gpu_context& gpu, const loaded_module& module, const std::string& symbol,
+                const program& code);
+
+  cuda::function function() const { return function_; }
+  int attribute(int which) const;
+  int blocks_per_multiprocessor(int threads, std::size_t shared_bytes) const;
+  /// Above 48 KB, a kernel must ask first.
+  void allow_shared_bytes(int bytes);
+
+  /// The caller has made the GPU current, and ordered the arguments' memory on the stream.
+  void launch(stream& on, const launch_shape& shape, void** arguments);
+
+ private:
+  struct variable_copy {
+    device_variable* shared;
+    std::byte* address;
+    bool is_constant;
+  };
+
+  void launch_cooperatively(stream& on, const launch_shape& shape, void** arguments);
+
+  std::string name_;
+  std::shared_ptr<fault_source> faults_;
+  cuda::function function_ = nullptr;
+  std::vector<variable_copy> variables_;
+  /// Null unless it calls `sync_grid`.
+  std::byte* grid_arrivals_ = nullptr;
+  int allowed_shared_bytes_ = 0;
+  bool starts_early_ = false;
+};
+
+/// The variable that is a program's entry.
+device_variable& load_variable(gpu_context& gpu, const program& code);
+
+}  // namespace cupric::detail::jit

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jit/user_code/variable_owners.hpp"
+#include "toolkit/compiler.hpp"
+
+namespace cupric::detail::jit {
+
+/// Device code, which may include the embedded headers.
+struct program {
+  struct header {
+    std::string name, text;
+  };
+
+  /// For logs and errors.
+  std::string name;
+  std::string source = {};
+  /// An expression for the address of its kernel, unless that is an `extern "C"` one called `name`.
+  std::string entry = {};
+  bool contract = false;
+  /// Its kernel waits for earlier ones itself, as device/kernels/common/launch_order.cuh describes.
+  bool starts_early = false;
+  /// It has code of the user's, which may include the toolkit's headers.
+  bool is_users = false;
+  /// Its user may ask for any of its kernels and variables by name.
+  bool is_module = false;
+  std::vector<header> headers = {};
+  /// Tells which variables of other programs are the same as its own.
+  variable_owners variables = {};
+};
+
+struct compiled {
+  /// What `cuModuleLoadData` takes.
+  std::string image;
+  /// The entry's symbol.
+  std::string symbol;
+  std::string ptx;
+  std::string log;
+};
+
+/// Whether <cupric/kernel.hpp> declares all that device code gets of a standard header, such as `cmath`.
+bool has_empty_stand_in(std::string_view header);
+
+/// Everything that NVRTC is told about a program, besides its text.
+std::vector<std::string> options_for(const toolkit::compiler& compiler, const program& code);
+
+/// Throws `compile_error` with NVRTC's log. A verbose log has each kernel's registers and memory.
+compiled run_nvrtc(const toolkit::compiler& compiler, const program& code, bool verbose = false);
+
+/// PTX for a linker, which unlike a whole program's gives each variable's linkage.
+std::string relocatable_ptx(const toolkit::compiler& compiler, const program& code);
+
+}  // namespace cupric::detail::jit

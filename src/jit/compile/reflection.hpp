@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cupric/kernel/inspect.hpp"
+#include "jit/compile/nvrtc.hpp"
+
+namespace cupric::detail::jit {
+
+/// Compiles a program afresh and reports on it, for blocks of that size. Without a `target` it is for
+/// `place`. Call it under the library lock.
+kernel_info reflect(const program& code, device place, compute_capability target, int threads,
+                    int shared_bytes);
+
+}  // namespace cupric::detail::jit

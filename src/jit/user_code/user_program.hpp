@@ -1,0 +1,40 @@
+// Putting users' device code together for NVRTC. Call these under the library lock.
+#pragma once
+
+#include <span>
+
+#include "cupric/kernel/functions.hpp"
+#include "cupric/kernel/variables.hpp"
+#include "jit/compile/nvrtc.hpp"
+
+namespace cupric::detail::jit {
+
+program kernel_program(const kernel_description& kernel, bool contract);
+/// Whether a host compiler sees nothing of the kernel's body.
+bool is_gpu_only(const kernel_description& kernel);
+
+/// All of some source text, with no entry. `file` names it in errors.
+program text_program(std::string_view text, const std::string& file);
+
+/// One whose entry is the variable.
+program variable_program(const variable_description& variable);
+
+/// A user's function, as generated code calls it.
+struct function_call {
+  int number;
+  /// What the generated code declares it as.
+  std::string name;
+  /// The generated code's types for the result and then the parameters.
+  std::vector<std::string> types;
+
+  std::string signature() const;
+};
+
+/// The number of the translation unit whose device code a function is compiled with, or 0 if it needs none.
+int unit_needed_by(const function_description& function);
+
+/// Defines the functions after the generated code, which users' macros therefore cannot reach. They must not
+/// need different units.
+void append_functions(program& generated, std::span<const function_call> calls);
+
+}  // namespace cupric::detail::jit

@@ -1,0 +1,164 @@
+// The part of NVIDIA's driver API that cupric calls, so that building needs no cuda.h.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+struct CUctx_st;
+struct CUevent_st;
+struct CUfunc_st;
+struct CUgraph_st;
+struct CUgraphExec_st;
+struct CUmemPoolHandle_st;
+struct CUmod_st;
+struct CUstream_st;
+
+namespace cupric::detail::cuda {
+
+using context = CUctx_st*;
+using event = CUevent_st*;
+using executable_graph = CUgraphExec_st*;
+using graph = CUgraph_st*;
+using function = CUfunc_st*;
+using memory_pool = CUmemPoolHandle_st*;
+using module = CUmod_st*;
+using stream = CUstream_st*;
+
+inline constexpr int success = 0;
+inline constexpr int error_invalid_value = 1;
+inline constexpr int error_out_of_memory = 2;
+inline constexpr int error_not_initialized = 3;
+inline constexpr int error_deinitialized = 4;
+inline constexpr int error_not_found = 500;
+inline constexpr int error_not_ready = 600;
+inline constexpr int error_peer_access_enabled = 704;
+inline constexpr int error_capture_invalidated = 901;
+
+inline constexpr int attribute_multiprocessor_count = 16;
+inline constexpr int attribute_threads_per_multiprocessor = 39;
+inline constexpr int attribute_concurrent_managed_access = 89;
+inline constexpr int attribute_cooperative_launch = 95;
+inline constexpr int attribute_most_shared_bytes = 97;
+inline constexpr int attribute_memory_pools_supported = 115;
+inline constexpr int function_most_threads = 0;
+inline constexpr int function_static_shared_bytes = 1;
+inline constexpr int function_registers = 4;
+inline constexpr int function_ptx_architecture = 5;
+inline constexpr int function_dynamic_shared_limit = 8;
+inline constexpr int pool_release_threshold = 4;
+inline constexpr int pool_reserved_bytes = 5;
+inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr unsigned event_without_timing = 2;
+inline constexpr unsigned host_memory_portable = 1;
+inline constexpr unsigned memory_attached_globally = 1;
+inline constexpr int capture_relaxed = 2;
+inline constexpr int cpu_ordinal = -1;
+
+/// Handles for the two default streams. Null is the first as well.
+inline stream legacy_stream() { return reinterpret_cast<stream>(1); }
+inline stream per_thread_stream() { return reinterpret_cast<stream>(2); }
+
+/// CUmemAccessDesc, for a GPU to read and write.
+struct pool_access {
+  int location_type = 1;
+  int device = 0;
+  int flags = 3;
+};
+
+/// CUmemPoolProps, for device memory.
+struct pool_properties {
+  int allocation_type = 1;
+  int handle_types = 0;
+  int location_type = 1;
+  int device = 0;
+  unsigned char unused[72] = {};
+};
+
+/// CUlaunchAttribute, for a kernel that may start before the one before it has ended.
+struct early_start {
+  int id = 6;
+  alignas(8) int value[16] = {1};
+};
+
+/// CUlaunchConfig.
+struct launch_settings {
+  unsigned blocks[3], threads[3], shared_bytes;
+  stream on;
+  const early_start* attributes;
+  unsigned attribute_count;
+};
+
+// Each is named by the symbol that has this signature, and exists in every driver for CUDA 12.
+// Device addresses, CUdeviceptr in the header, are pointers here.
+#define CUPRIC_DRIVER_FUNCTIONS(X)                                                                   \
+  X(cuCtxEnablePeerAccess, context, unsigned)                                                        \
+  X(cuCtxGetCurrent, context*)                                                                       \
+  X(cuCtxGetDevice, int*)                                                                            \
+  X(cuCtxPopCurrent_v2, context*)                                                                    \
+  X(cuCtxPushCurrent_v2, context)                                                                    \
+  X(cuCtxSetCurrent, context)                                                                        \
+  X(cuCtxSynchronize, void)                                                                          \
+  X(cuDeviceCanAccessPeer, int*, int, int)                                                           \
+  X(cuDeviceGet, int*, int)                                                                          \
+  X(cuDeviceGetAttribute, int*, int, int)                                                            \
+  X(cuDevicePrimaryCtxRetain, context*, int)                                                         \
+  X(cuEventCreate, event*, unsigned)                                                                 \
+  X(cuEventDestroy_v2, event)                                                                        \
+  X(cuEventElapsedTime, float*, event, event)                                                        \
+  X(cuEventQuery, event)                                                                             \
+  X(cuEventRecord, event, stream)                                                                    \
+  X(cuEventSynchronize, event)                                                                       \
+  X(cuFuncGetAttribute, int*, int, function)                                                         \
+  X(cuFuncSetAttribute, function, int, int)                                                          \
+  X(cuGraphDestroy, graph)                                                                           \
+  X(cuGraphExecDestroy, executable_graph)                                                            \
+  X(cuGraphGetNodes, graph, void**, std::size_t*)                                                    \
+  X(cuGraphInstantiateWithFlags, executable_graph*, graph, unsigned long long)                       \
+  X(cuGraphLaunch, executable_graph, stream)                                                         \
+  X(cuLaunchCooperativeKernel, function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+    unsigned, stream, void**)                                                                        \
+  X(cuLaunchHostFunc, stream, void (*)(void*), void*)                                                \
+  X(cuLaunchKernelEx, const launch_settings*, function, void**, void**)                              \
+  X(cuMemAdvise, const void*, std::size_t, int, int)                                                 \
+  X(cuMemAllocFromPoolAsync, void**, std::size_t, memory_pool, stream)                               \
+  X(cuMemAllocHost_v2, void**, std::size_t)                                                          \
+  X(cuMemAllocManaged, void**, std::size_t, unsigned)                                                \
+  X(cuMemAlloc_v2, void**, std::size_t)                                                              \
+  X(cuMemFreeAsync, void*, stream)                                                                   \
+  X(cuMemFreeHost, void*)                                                                            \
+  X(cuMemFree_v2, void*)                                                                             \
+  X(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                                     \
+  X(cuMemHostAlloc, void**, std::size_t, unsigned)                                                   \
+  X(cuMemPoolCreate, memory_pool*, const pool_properties*)                                           \
+  X(cuMemPoolGetAttribute, memory_pool, int, void*)                                                  \
+  X(cuMemPoolSetAccess, memory_pool, const pool_access*, std::size_t)                                \
+  X(cuMemPoolSetAttribute, memory_pool, int, void*)                                                  \
+  X(cuMemPoolTrimTo, memory_pool, std::size_t)                                                       \
+  X(cuMemPrefetchAsync, const void*, std::size_t, int, stream)                                       \
+  X(cuMemcpyDtoDAsync_v2, void*, const void*, std::size_t, stream)                                   \
+  X(cuMemcpyDtoHAsync_v2, void*, const void*, std::size_t, stream)                                   \
+  X(cuMemcpyHtoDAsync_v2, void*, const void*, std::size_t, stream)                                   \
+  X(cuMemcpyPeerAsync, void*, context, const void*, context, std::size_t, stream)                    \
+  X(cuMemsetD32Async, void*, unsigned, std::size_t, stream)                                          \
+  X(cuModuleGetFunction, function*, module, const char*)                                             \
+  X(cuModuleGetGlobal_v2, void**, std::size_t*, module, const char*)                                 \
+  X(cuModuleLoadDataEx, module*, const void*, unsigned, int*, void**)                                \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, function, int, std::size_t)                   \
+  X(cuPointerGetAttributes, unsigned, int*, void**, const void*)                                     \
+  X(cuStreamBeginCapture_v2, stream, int)                                                            \
+  X(cuStreamCreateWithPriority, stream*, unsigned, int)                                              \
+  X(cuStreamEndCapture, stream, graph*)                                                              \
+  X(cuStreamGetCtx, stream, context*)                                                                \
+  X(cuStreamGetPriority, stream, int*)                                                               \
+  X(cuStreamIsCapturing, stream, int*)                                                               \
+  X(cuStreamQuery, stream)                                                                           \
+  X(cuStreamSynchronize, stream)                                                                     \
+  X(cuStreamWaitEvent, stream, event, unsigned)
+
+struct driver_functions {
+#define CUPRIC_ROW(name, ...) int (*name)(__VA_ARGS__);
+  CUPRIC_DRIVER_FUNCTIONS(CUPRIC_ROW)
+#undef CUPRIC_ROW
+};
+
+}  // namespace cupric::detail::cuda

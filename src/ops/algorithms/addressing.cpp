@@ -1,0 +1,204 @@
+#include "ops/algorithms/addressing.hpp"
+
+#include <limits>
+
+#include "cupric/error.hpp"
+#include "cupric/reductions.hpp"
+#include "exec/evaluate.hpp"
+#include "exec/settle.hpp"
+#include "ops/building.hpp"
+#include "ops/algorithms/ordering.hpp"
+#include "runtime/stream/capture.hpp"
+
+namespace cupric::detail {
+namespace {
+
+/// Leaves room for sums and doublings of indices.
+constexpr std::int64_t most_for_int32 = std::int64_t{1} << 29;
+
+/// Past these, a compaction counts first instead of making room for every element, and gathers instead of
+/// passing the elements through shared memory.
+constexpr std::int64_t most_hopeful_bytes = std::int64_t{4} << 30;
+constexpr int widest_compacted = 64;
+
+/// Past so many places for each index, a table of them takes too much memory.
+constexpr std::int64_t sparsest_table = 64;
+
+handle is_last_by_sorting(const handle& places) {
+  const auto [sorted, order] = sort_rows(build::flatten(places), {true, true});
+  const handle flags = graph::allocate(dtype::boolean, places->size, *places->place);
+  scatter_now(scatter_mode::store, flags, differs_from_neighbour(sorted, true), order,
+              graph::constant(true, dtype::boolean));
+  return build::reshape(flags, places->extents);
+}
+
+handle hopeful_storage(const node& values) {
+  if (values.size > most_hopeful_bytes / byte_size(values.type)) return {};
+  try {
+    return graph::allocate(values.type, values.size, *values.place);
+  } catch (const out_of_memory&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+handle underlying_array(const handle& x, int levels) {
+  if (x->is == node_kind::stored) return x;
+  if (levels == 0 || !x->only_rearranges() || x->flattens) return {};
+  const handle array = underlying_array(share(x->input(0)), levels - 1);
+  if (!array.get()) return {};
+  return graph::view(array, x->extents,
+                     x->is == node_kind::view ? x->map : broadcast_map(x->extents, array->extents));
+}
+
+addresses::addresses(const handle& source, const shape& extents)
+    : source_extents_(source->extents), extents_(extents), in_range_(graph::constant(true, dtype::boolean)) {
+  if (const handle array = underlying_array(source); array.get()) {
+    const footprint reach(array->extents.begin(), array->extents.size(), array->placed, 1);
+    const shape run = reach.last - reach.first + 1;
+    memory_ = graph::stored(array->data, array->type, run, {row_major(run).strides, reach.first});
+    source_strides_ = array->placed.strides;
+    counted_.offset = array->placed.offset - reach.first;
+  } else {
+    memory_ = source;
+    source_strides_ = row_major(source->extents).strides;
+  }
+  std::int64_t largest = memory_->size;
+  for (const shape& each : {extents, source_extents_}) {
+    for (const std::int64_t extent : each) largest = std::max(largest, extent);
+  }
+  index_type_ = largest <= most_for_int32 ? dtype::int32 : dtype::int64;
+}
+
+void addresses::follow(int source_axis, int result_axis, std::int64_t start) {
+  if (extents_[result_axis] > 1) counted_.strides[result_axis] += source_strides_[source_axis];
+  counted_.offset += start * source_strides_[source_axis];
+}
+
+void addresses::set(int source_axis, const handle& indices) {
+  const handle term = build::multiply(graph::as_type(indices, index_type_), source_strides_[source_axis]);
+  terms_ = terms_.get() ? build::add(terms_, term) : term;
+  indexed_.push_back({indices, source_extents_[source_axis]});
+}
+
+void addresses::check_and_set(int source_axis, handle indices) {
+  const std::int64_t extent = source_extents_[source_axis];
+  // The largest would otherwise wrap around to valid negative ones.
+  if (indices->type == dtype::uint64)
+    indices = build::apply(operation::minimum, indices, std::numeric_limits<std::int64_t>::max());
+  indices = graph::as_type(std::move(indices), dtype::int64);
+  const handle valid = build::both(build::at_least(indices, -extent), build::less(indices, extent));
+  in_range_ = build::both(in_range_, valid);
+  set(source_axis, graph::checked(indices, extent));
+}
+
+handle addresses::position() const {
+  const handle counted = graph::as_type(graph::counter(extents_, counted_), index_type_);
+  // A counter would keep a reshape of the result from fusing.
+  if (terms_.get() && counted_.strides == axis_values{} && terms_->extents == extents_)
+    return build::add(terms_, counted_.offset);
+  return terms_.get() ? build::add(counted, terms_) : counted;
+}
+
+handle addresses::read() const { return graph::gather(memory_, position()); }
+
+/// Among repeated indices. Each one's place in the source gets the greatest of their own positions.
+handle addresses::is_last_of_its_kind() const {
+  shape extents;
+  std::int64_t places = 1;
+  handle place = graph::constant(0, dtype::int64);
+  for (const indexed_axis& each : indexed_) {
+    extents = broadcast_shapes(extents, each.indices->extents);
+    place = build::add(build::multiply(place, each.extent), graph::as_type(each.indices, dtype::int64));
+    places *= each.extent;
+  }
+  const std::int64_t count = checked_size(extents);
+  const dtype type = count <= most_for_int32 ? dtype::int32 : dtype::int64;
+  const handle own = graph::as_type(build::positions(extents), type);
+  if (places > sparsest_table * count) return is_last_by_sorting(build::where(in_range_, place, -1));
+  const handle latest = graph::allocate(type, places, *memory_->place);
+  const handle wanted = in_range_;
+  // Clearing only the places that are used keeps the time in proportion to the indices.
+  scatter_now(scatter_mode::store, latest, graph::constant(0, type), place, wanted);
+  scatter_now(scatter_mode::max, latest, own, place, wanted);
+  return build::equal(graph::gather(latest, place), own);
+}
+
+void addresses::write(handle values) const {
+  handle wanted = in_range_;
+  const auto has_several = [](const indexed_axis& each) { return each.indices->size > 1; };
+  if (values->size > 1 && std::any_of(indexed_.begin(), indexed_.end(), has_several))
+    wanted = build::both(wanted, is_last_of_its_kind());
+  scatter_now(scatter_mode::store, memory_, std::move(values), position(), std::move(wanted));
+}
+
+/// Whether the indices can repeat so often that rounding each sum would lose much of it, and a table of
+/// doubles is affordable.
+bool addresses::needs_wide_totals() const {
+  const dtype type = memory_->type;
+  if (!is_floating(type) || real_part(type) == dtype::float64) return false;
+  shape extents;
+  for (const indexed_axis& each : indexed_) extents = broadcast_shapes(extents, each.indices->extents);
+  const std::int64_t most_repeats = checked_size(extents), count = checked_size(extents_);
+  if (is_short_float(type))
+    return most_repeats > 8 && memory_->size / 16 <= std::max<std::int64_t>(count, 1 << 18);
+  return most_repeats > 4096 && memory_->size <= count / 256;
+}
+
+void addresses::add(handle values) const {
+  if (!needs_wide_totals())
+    return scatter_now(scatter_mode::add, memory_, std::move(values), position(), in_range_);
+  const dtype type = memory_->type, wide = promote(type, dtype::float64);
+  const handle totals = exec::stored_value(graph::filled(0, wide, memory_->extents, *memory_->place));
+  values = graph::as_type(std::move(values), wide);
+  scatter_now(is_complex(type) ? scatter_mode::add : scatter_mode::add_floats, totals, std::move(values),
+              position(), in_range_);
+  // What lies between a view's elements keeps its bits.
+  handle sums = graph::select(build::equal(totals, 0), memory_,
+                              graph::as_type(build::add(graph::as_type(memory_, wide), totals), type));
+  exec::write({&memory_, 1}, {&sums, 1});
+}
+
+void scatter_now(scatter_mode mode, const handle& target, handle values, handle positions, handle wanted) {
+  // As live expressions, those that read the target are computed before it changes.
+  for (handle* operand : {&values, &positions, &wanted}) *operand = graph::as_expression(std::move(*operand));
+  exec::settle_readers(*target);
+  const handle sink = graph::scatter(mode, target, values, positions, wanted);
+  values = positions = wanted = {};
+  exec::run_sink(sink);
+}
+
+handle compacted(handle values, handle condition, std::string_view function) {
+  refuse_in_capture(function);
+  const device place = *graph::common_place(values->place, condition->place);
+  const dtype type = values->type;
+  if (values->size == 0) return graph::allocate(type, 0, place);
+  if (byte_size(type) > widest_compacted) {
+    handle kept = compacted(build::spread(build::positions(values->extents), values->extents, place),
+                            std::move(condition), function);
+    if (kept->size == 0) return graph::allocate(type, 0, place);
+    kept = graph::gather(graph::convert(values, type, values->extents), kept);
+    return exec::stored_value(std::move(kept));
+  }
+  handle target = hopeful_storage(*values);
+  if (!target.get()) {
+    const handle everywhere = build::spread(condition, values->extents, place);
+    const auto count =
+        build::item<std::int64_t>(reduced(reduction::sum, build::pass(everywhere), dtype::int64, {}));
+    target = graph::allocate(type, count, place);
+    if (count == 0) return target;
+  }
+  const handle count = graph::allocate(dtype::int64, {}, place);
+  {
+    const handle sink = graph::compact(target, count, values, condition);
+    values = condition = {};
+    exec::run_sink(sink);
+  }
+  handle kept = build::narrow(target, 0, 0, build::item<std::int64_t>(count));
+  // A small result does not keep all that room.
+  if (4 * kept->size < target->size) exec::compute({&kept, 1});
+  return kept;
+}
+
+}  // namespace cupric::detail

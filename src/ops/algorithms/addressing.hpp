@@ -1,0 +1,64 @@
+// Reaching an array's elements by indices that are computed. Use this under the library lock.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "expr/graph/node.hpp"
+
+namespace cupric::detail {
+
+/// The array that a value is, or only rearranges within so many steps. Otherwise null.
+handle underlying_array(const handle& x, int levels = 8);
+
+/// An array or expression as one run of memory, and a position in that run for each element of a result.
+class addresses {
+ public:
+  /// All start at index 0 of `source`, which is not empty.
+  addresses(const handle& source, const shape& extents);
+
+  /// The source's axis follows one of the result's, from `start` on.
+  void follow(int source_axis, int result_axis, std::int64_t start = 0);
+  /// It takes indices that are in range and broadcast to the result.
+  void set(int source_axis, const handle& indices);
+  /// It takes indices of any integer type, which may be negative or out of range.
+  void check_and_set(int source_axis, handle indices);
+
+  /// int32 if that can reach all of the source and the result, since a GPU computes faster in it.
+  dtype index_type() const { return index_type_; }
+
+  handle read() const;
+  /// These take a stored source, and values of its type that broadcast to the result.
+  void write(handle values) const;
+  void add(handle values) const;
+
+ private:
+  handle position() const;
+  handle is_last_of_its_kind() const;
+  bool needs_wide_totals() const;
+
+  struct indexed_axis {
+    handle indices;
+    std::int64_t extent;
+  };
+
+  /// The run.
+  handle memory_;
+  shape source_extents_, extents_;
+  axis_values source_strides_{};
+  dtype index_type_;
+  /// The position is a counter, and the sum of the terms of the indexed axes.
+  layout counted_;
+  handle terms_;
+  std::vector<indexed_axis> indexed_;
+  handle in_range_;
+};
+
+/// Runs a scatter into a contiguous array, which the operands may read.
+void scatter_now(scatter_mode mode, const handle& target, handle values, handle positions, handle wanted);
+
+/// A new array of the values for which a condition holds, in row-major order. The condition broadcasts to
+/// them. It waits for the device, and so `function` cannot be captured.
+handle compacted(handle values, handle condition, std::string_view function);
+
+}  // namespace cupric::detail

@@ -1,0 +1,194 @@
+#include "cupric/counting.hpp"
+
+#include <cmath>
+
+#include "base/lock.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "exec/evaluate.hpp"
+#include "jit/user_code/user_functions.hpp"
+#include "ops/algorithms/addressing.hpp"
+#include "ops/building.hpp"
+#include "ops/array/comparing.hpp"
+#include "ops/algorithms/ordering.hpp"
+#include "runtime/stream/capture.hpp"
+
+namespace cupric::detail {
+namespace {
+
+/// A bin adds its weights one at a time, so a float would soon stop growing.
+dtype bin_type(dtype type) { return is_floating(type) ? promote(type, dtype::float64) : type; }
+
+/// Null for no weights.
+handle take_weights(const argument* given, const node& x, dtype type) {
+  if (given == nullptr) return {};
+  handle weights = graph::as_type(graph::take_as(*given, type), bin_type(type));
+  graph::common_place(x.place, weights->place);
+  if (weights->extents == x.extents) return weights;
+  throw shape_error(concat("weights of shape ", weights->extents, " do not go with elements of shape ",
+                           x.extents, "; give one weight for each element"));
+}
+
+/// The count, or the weight, of the wanted elements in each bin.
+handle totals_by_bin(std::int64_t bins, handle bin, handle wanted, handle weights, dtype type) {
+  handle totals = exec::stored_value(graph::filled(false, bin_type(type), bins, *bin->place));
+  const scatter_mode mode = weights.get() ? scatter_mode::add : scatter_mode::count;
+  if (!weights.get()) weights = graph::constant(1, type);
+  if (bin->size > 0) scatter_now(mode, totals, std::move(weights), std::move(bin), std::move(wanted));
+  return exec::stored_value(graph::as_type(std::move(totals), type));
+}
+
+std::pair<double, double> outer_edges(const handle& x, const histogram_options& options) {
+  if (!options.range) refuse_in_capture("histogram without a .range");
+  auto [low, high] = options.range ? *options.range
+                     : x->size > 0 ? build::extremes<double>(graph::as_type(x, dtype::float64))
+                                   : std::pair(0.0, 1.0);
+  if (!options.range && !represents(dtype::float64, x->type)) {
+    // The extremes may have been rounded inwards.
+    if (std::abs(low) >= 0x1p53) low = std::nextafter(low, -HUGE_VAL);
+    if (std::abs(high) >= 0x1p53) high = std::nextafter(high, HUGE_VAL);
+  }
+  if (!std::isfinite(high - low) || low > high) {
+    throw error(concat("a histogram cannot run from ", low, " to ", high,
+                       options.range ? "" : ", the least and greatest element",
+                       "; give it a finite .range with the lower edge first"));
+  }
+  return low == high ? std::pair(low - 0.5, high + 0.5) : std::pair(low, high);
+}
+
+/// The elements' own type if they are floats that can tell the edges apart, so that 0.7f is on the edge 0.7.
+dtype edge_type(dtype elements, double farthest, double width) {
+  if (!is_floating(elements) || farthest > largest_finite(elements)) return dtype::float64;
+  const double smallest_normal = 4 / largest_finite(elements);
+  const double spacing = std::ldexp(epsilon_of(elements), std::ilogb(std::max(farthest, smallest_normal)));
+  return width > spacing ? elements : dtype::float64;
+}
+
+struct even_bins {
+  /// By its number, which is a double.
+  handle edge(const handle& number) const {
+    return graph::as_type(build::add(build::multiply(number, width), low), type);
+  }
+
+  handle edges() const {
+    const handle number = graph::as_type(build::positions(count + 1), dtype::float64);
+    return graph::as_type(build::where(build::equal(number, count), high, edge(number)), dtype::float64);
+  }
+
+  /// An element lies in one of the bins beside its nearest edge.
+  handle bin_of(const handle& x) const {
+    const handle offset = build::subtract(graph::as_type(x, dtype::float64), low);
+    const handle nearest =
+        graph::apply(operation::round, build::multiply(offset, static_cast<double>(count) / (high - low)));
+    const handle is_below = graph::as_type(compared(operation::less, x, edge(nearest)), dtype::int32);
+    return build::clamp(build::subtract(graph::as_type(nearest, dtype::int32), is_below), 0, count - 1);
+  }
+
+  handle contains(const handle& x) const {
+    return build::both(compared(operation::greater_equal, x, graph::constant(low, type)),
+                       compared(operation::less_equal, x, graph::constant(high, type)));
+  }
+
+  double low, high, width;
+  std::int64_t count;
+  /// What the edges are rounded to.
+  dtype type;
+};
+
+}  // namespace
+
+handle counted_bins(const argument& x, const argument* given_weights, dtype type, std::int64_t least) {
+  const library_lock lock;
+  refuse_in_capture("bincount");
+  const handle bins = graph::take(x);
+  build::require_one_axis(*bins, "the elements of bincount");
+  handle weights = take_weights(given_weights, *bins, type);
+  if (least < 0)
+    throw shape_error(concat("bincount cannot have a .minlength of ", least, "; use one from 0 up"));
+  const handle positions = graph::as_type(bins, dtype::int64);
+  const auto [lowest, highest] = bins->size > 0 ? build::extremes<std::int64_t>(positions)
+                                                : std::pair<std::int64_t, std::int64_t>(0, -1);
+  if (lowest < 0 || highest >= std::int64_t{1} << 56) {
+    throw index_error(
+        concat("bincount has no bin for ", lowest < 0 ? lowest : highest,
+               "; its elements are small integers from 0 up, so shift them or use unique_counts"));
+  }
+  return totals_by_bin(std::max(highest + 1, least), positions, graph::constant(true, dtype::boolean),
+                       std::move(weights), type);
+}
+
+two_handles even_histogram(const argument& given, const argument* given_weights, dtype type,
+                           const histogram_options& options) {
+  const library_lock lock;
+  handle x = graph::take(given);
+  handle weights = take_weights(given_weights, *x, type);
+  const std::int64_t bins = options.bins.value;
+  if (bins < 1 || bins >= std::int64_t{1} << 31)
+    throw shape_error(concat("a histogram cannot have ", bins, " bins; use from 1 to 2^31 - 1"));
+  const auto [low, high] = outer_edges(x, options);
+  const double width = (high - low) / static_cast<double>(bins);
+  if (!(low + width > low && high - width < high))
+    throw error(concat("doubles from ", low, " to ", high, " cannot make ", bins,
+                       " distinct bins; use fewer, or a wider .range"));
+  const double farthest = std::max(std::abs(low), std::abs(high));
+  const even_bins even{low, high, width, bins, edge_type(x->type, farthest, width)};
+  handle edges = exec::stored_value(build::spread(even.edges(), bins + 1, *x->place));
+  // A double rounds only those integers that lie outside such edges.
+  if (even.type == dtype::float64 && farthest < 0x1p53) x = graph::as_type(x, dtype::float64);
+  handle bin = even.bin_of(x), wanted = even.contains(x);
+  x = {};
+  return {totals_by_bin(bins, std::move(bin), std::move(wanted), std::move(weights), type), std::move(edges)};
+}
+
+two_handles edged_histogram(const argument& given, const argument* given_weights, dtype type,
+                            const argument& given_edges) {
+  const library_lock lock;
+  refuse_in_capture("histogram with an array of edges");
+  handle x = graph::take(given);
+  handle weights = take_weights(given_weights, *x, type);
+  handle edges = to_fresh_array(given_edges, given_edges.type);
+  build::require_one_axis(*edges, "the edges of a histogram");
+  const std::int64_t bins = edges->size - 1;
+  const auto ascend = [&] {
+    const handle steps = build::at_least(build::narrow(edges, 0, 1, bins), build::narrow(edges, 0, 0, bins));
+    return build::item<bool>(reduced(reduction::all, build::pass(steps), dtype::boolean, {}));
+  };
+  if (bins < 1 || !ascend())
+    throw error(
+        "the edges of a histogram are fewer than two, decrease or have a NaN; give them in ascending order");
+  const auto edge = [&](std::int64_t number) {
+    return build::reshape(build::narrow(edges, 0, number, 1), {});
+  };
+  handle bin =
+      build::apply(operation::minimum, build::subtract(search_by_value(edges, x, true), 1), bins - 1);
+  handle wanted = build::both(compared(operation::greater_equal, x, edge(0)),
+                              compared(operation::less_equal, x, edge(bins)));
+  x = {};
+  return {totals_by_bin(bins, std::move(bin), std::move(wanted), std::move(weights), type),
+          exec::stored_value(graph::as_type(edges, dtype::float64))};
+}
+
+two_handles reduced_by_key(const argument& given_keys, const argument& given_values, dtype type,
+                           function_description* op) {
+  const library_lock lock;
+  refuse_in_capture("reduce_by_key");
+  const handle keys = exec::stored_value(graph::take(given_keys));
+  handle totals = graph::as_type(graph::take_as(given_values, type), op ? type : arithmetic_type(type));
+  graph::common_place(keys->place, totals->place);
+  build::require_one_axis(*keys, "the keys of reduce_by_key");
+  if (totals->extents.empty() || totals->extents[0] != keys->size) {
+    throw shape_error(concat("values of shape ", totals->extents, " do not go with ", keys->size,
+                             " keys; their first axis must have one position for each key"));
+  }
+  if (keys->size > 1 && totals->size > 0) {
+    totals =
+        graph::scan(op ? reduction::custom : reduction::sum, totals, 0, false, op ? jit::number_of(*op) : -1,
+                    build::extend_to_rank(differs_from_neighbour(keys, false), totals->extents.size()));
+  }
+  const handle ends = compacted(build::spread(build::positions(keys->extents), keys->extents, *keys->place),
+                                differs_from_neighbour(keys, true), "reduce_by_key");
+  totals = graph::as_type(reordered(totals, ends, 0), type);
+  return {exec::stored_value(reordered(keys, ends, 0)), exec::stored_value(std::move(totals))};
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,103 @@
+#include "cupric/scans.hpp"
+
+#include <limits>
+
+#include "base/lock.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "cupric/kernel/algorithms.hpp"
+#include "exec/evaluate.hpp"
+#include "expr/plan/step.hpp"
+#include "jit/user_code/user_functions.hpp"
+#include "ops/building.hpp"
+
+namespace cupric::detail {
+namespace {
+
+/// One call, in the type that it accumulates in.
+struct scan_call {
+  handle combine(const handle& a, const handle& b) const {
+    return how == reduction::custom ? graph::call(function, a->type, std::array{a, b})
+                                    : graph::apply(combining_operation(how), a, b);
+  }
+
+  handle totals(const handle& x, int axis, bool exclusive) const {
+    if (x->size == 0 || x->extents[axis] == 1) {
+      if (exclusive) return build::spread(initial, x->extents, *x->place);
+      return counts_initial ? combine(initial, x) : graph::as_expression(x);
+    }
+    const auto at_start = [&](const handle& first, const handle& others) {
+      return graph::select(build::equal(build::coordinate(x->extents, axis), 0), first, others);
+    };
+    // A product may be in range only with its initial value.
+    const bool counts_first = counts_initial && exponent_bytes(how, x->type) > 0;
+    handle running =
+        graph::scan(how, counts_first ? at_start(combine(initial, x), x) : x, axis, exclusive, function);
+    if (counts_initial && !counts_first) running = combine(initial, running);
+    return exclusive ? at_start(initial, running) : running;
+  }
+
+  handle run(handle x, dtype type, const scan_options& options, std::string_view name) const {
+    const int axis = build::required_axis(options.axis, x->extents, name);
+    if (options.exclusive && options.include_initial)
+      throw error(concat(
+          name, " was asked for both .exclusive and .include_initial; the second already gives every total"));
+    if (!initial.get() && (options.exclusive || options.include_initial))
+      throw error(
+          "an exclusive scan, or one that includes its initial value, needs one: write scan(op, x, initial, "
+          "{...})");
+    const shape extents = x->extents;
+    const device place = *x->place;
+    handle result = graph::as_type(totals(x, axis, options.exclusive.value), type);
+    x = {};
+    if (!options.include_initial) return result;
+
+    const handle longer = graph::allocate(type, build::splice(extents, axis, 1, extents[axis] + 1), place);
+    handle first = graph::as_type(initial, type);
+    exec::write(std::array{build::narrow(longer, axis, 0, 1)}, {&first, 1});
+    exec::write(std::array{build::narrow(longer, axis, 1, extents[axis])}, {&result, 1});
+    return graph::as_expression(longer);
+  }
+
+  reduction how;
+  int function;
+  /// It may be null.
+  handle initial;
+  /// It is no identity, so every total needs it.
+  bool counts_initial;
+};
+
+scalar identity_of(reduction how, dtype type) {
+  if (how == reduction::sum || how == reduction::prod) return how == reduction::prod;
+  return visit_number_type(is_floating(type) ? dtype::float32 : type, [&]<class T>() -> scalar {
+    if constexpr (std::is_integral_v<T>) {
+      return how == reduction::min ? std::numeric_limits<T>::max() : std::numeric_limits<T>::min();
+    } else {
+      return how == reduction::min ? CUPRIC_INFINITY : -CUPRIC_INFINITY;
+    }
+  });
+}
+
+}  // namespace
+
+handle scanned(reduction how, const argument& x, dtype type, const cumulative_options& options) {
+  const library_lock lock;
+  const bool has_initial = options.initial.type != dtype::none;
+  const dtype accumulated = arithmetic_type(type);
+  const handle initial = has_initial ? build::option_as(options.initial, type, ".initial")
+                                     : graph::constant(identity_of(how, type), type);
+  const scan_call call{how, -1, graph::as_type(initial, accumulated), has_initial};
+  return call.run(graph::as_type(graph::take_as(x, type), accumulated), type,
+                  {options.axis, options.exclusive, options.include_initial},
+                  concat("cumulative_", name_of(how)));
+}
+
+handle scanned_with(function_description& op, dtype type, const argument& x, const argument* initial,
+                    const scan_options& options) {
+  const library_lock lock;
+  const scan_call call{reduction::custom, jit::number_of(op),
+                       initial ? graph::take_as(*initial, type) : handle(), initial != nullptr};
+  return call.run(graph::take_as(x, type), type, options, "scan");
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,127 @@
+#include "cupric/creation.hpp"
+
+#include <cmath>
+
+#include "base/lock.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "exec/evaluate.hpp"
+#include "expr/graph/graph.hpp"
+#include "ops/building.hpp"
+
+namespace cupric::detail {
+namespace {
+
+handle computed(const handle& value, dtype type) {
+  handle result = graph::convert(value, type, value->extents);
+  result->place = current_device();
+  exec::compute({&result, 1});
+  return result;
+}
+
+/// `start + position * step`, in the type of the scalars.
+handle progression(const handle& position, const scalar& start, const scalar& step) {
+  const handle steps = graph::apply(operation::multiply, graph::as_type(position, step.type),
+                                    graph::constant(step, step.type));
+  return graph::apply(operation::add, steps, graph::constant(start, step.type));
+}
+
+/// How far a bound or step may lie from the number that was meant. Whole numbers, and short fractions such as
+/// 0.75, were not rounded.
+double uncertainty_of(const scalar& value) {
+  if (!is_floating(value.type)) return 0;
+  const int digits = significant_bits(value.type);
+  int exponent = 0;
+  const double leading = std::ldexp(std::frexp(value.real, &exponent), digits / 2);
+  const bool is_exact =
+      leading == std::trunc(leading) || (exponent <= digits && value.real == std::trunc(value.real));
+  return is_exact ? 0 : std::abs(value.real) * epsilon_of(value.type);
+}
+
+/// 2 if the distance between the ends overflows, so that a progression must be computed at half its size.
+double shrinking_for(double first, double last) { return std::isinf(last - first) ? 2 : 1; }
+
+handle grown(const handle& x, double factor) { return factor == 1 ? x : build::multiply(x, factor); }
+
+}  // namespace
+
+handle make_empty(dtype type, const shape& extents, device on) {
+  const library_lock lock;
+  return graph::allocate(type, extents, on);
+}
+
+handle make_full(dtype type, const shape& extents, device on, const scalar& value) {
+  const library_lock lock;
+  return exec::stored_value(graph::filled(value, type, extents, on));
+}
+
+handle make_range(dtype type, const scalar& start, const scalar& stop, const scalar& step) {
+  const library_lock lock;
+  const auto refuse = [&](const char* reason) {
+    return shape_error(concat("arange from ", start, " to ", stop, " by ", step, reason));
+  };
+  if (step.real == 0) throw refuse(" never ends; use a step that is not 0");
+  const double shrinking = shrinking_for(start.real, stop.real);
+  const double steps = (stop.real / shrinking - start.real / shrinking) / step.real * shrinking;
+  if (!(steps < 0x1p59))
+    throw refuse(" has too many elements, or no count at all; use finite bounds and a larger step");
+
+  if (is_floating(start.type) || is_floating(stop.type) || is_floating(step.type)) {
+    // A value that is `stop` but for rounding is left out.
+    const double slack =
+        (uncertainty_of(start) + uncertainty_of(stop) + steps * uncertainty_of(step)) / std::abs(step.real);
+    const double nearest = std::round(steps);
+    const double count = nearest >= 1 && steps - nearest <= slack ? nearest : std::max(std::ceil(steps), 0.0);
+    const double first = start.real / shrinking, stride = step.real / shrinking;
+    if (count > 0)
+      encode(std::max(std::abs(first), std::abs(first + (count - 1) * stride)) * shrinking, type);
+    return computed(
+        grown(progression(build::positions(static_cast<std::int64_t>(count)), first, stride), shrinking),
+        type);
+  }
+  const int128 first = exact_integer(start), stride = exact_integer(step);
+  const auto count = static_cast<std::int64_t>(
+      std::max<int128>((exact_integer(stop) - first + stride - (stride > 0 ? 1 : -1)) / stride, 0));
+  if (count > 0) {
+    encode(start, type);
+    encode(integer_scalar(first + (count - 1) * stride), type);
+  }
+  // Wrapping arithmetic is exact here, since both ends are in range.
+  if (first >= 0 && stride > 0)
+    return computed(progression(build::positions(count), start.bits, step.bits), type);
+  return computed(progression(build::positions(count), static_cast<std::int64_t>(start.bits),
+                              static_cast<std::int64_t>(step.bits)),
+                  type);
+}
+
+handle make_linspace(dtype type, const scalar& start, const scalar& stop, std::int64_t count, bool endpoint) {
+  const library_lock lock;
+  encode(start, type);
+  encode(stop, type);
+  const handle position = build::positions(count);
+  const std::int64_t intervals = std::max<std::int64_t>(count - endpoint, 1);
+  const double shrinking =
+      std::max(shrinking_for(start.real, stop.real), shrinking_for(start.imaginary, stop.imaginary));
+  const auto first = std::complex(start.real, start.imaginary) / shrinking,
+             last = std::complex(stop.real, stop.imaginary) / shrinking;
+  const std::complex<double> step = (last - first) / static_cast<double>(intervals);
+  const handle spaced = grown(is_complex(type) ? progression(position, first, step)
+                                               : progression(position, first.real(), step.real()),
+                              shrinking);
+  // Rounding must not move the end.
+  const handle at_end = graph::apply(operation::equal, position, graph::constant(intervals, dtype::int64));
+  return computed(graph::select(at_end, graph::constant(stop, spaced->type), spaced), type);
+}
+
+handle make_eye(dtype type, const shape& extents, std::int64_t diagonal) {
+  const library_lock lock;
+  return computed(build::equal(build::diagonal_numbers(extents), diagonal), type);
+}
+
+handle make_from_host(dtype type, const void* elements, std::size_t count, const shape& extents) {
+  handle array = make_empty(type, fit_to_size(extents, to_int64(count)), current_device());
+  copy_from_host({array, type}, elements, count);
+  return array;
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,136 @@
+#include "cupric/evaluation.hpp"
+
+#include <ostream>
+#include <vector>
+
+#include "base/lock.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "cupric/map.hpp"
+#include "exec/evaluate.hpp"
+#include "exec/explain.hpp"
+#include "expr/graph/graph.hpp"
+#include "ops/building.hpp"
+#include "ops/checks.hpp"
+
+namespace cupric::detail {
+namespace {
+
+constinit thread_local int tracing_depth = 0;
+
+void take_assignment(const argument& target, const argument& source, handle& destination, handle& value) {
+  destination = graph::take(target);
+  value = graph::take(source, destination->type);
+  check_writable(*destination);
+  graph::common_place(destination->place, value->place);
+  value = fitted_to(destination->extents, std::move(value));
+}
+
+}  // namespace
+
+handle fitted_to(const shape& destination, handle value) {
+  // As in NumPy, extra leading axes of extent 1 do not count.
+  const int extra = value->extents.size() - destination.size();
+  const shape wanted = std::span(value->extents.begin(), value->extents.end()).subspan(std::max(extra, 0));
+  if (!broadcasts_to(wanted, destination) || (extra > 0 && checked_size(wanted) != value->size)) {
+    throw shape_error(concat("cannot write a value of shape ", value->extents, " into an array of shape ",
+                             destination, "; the value must broadcast to the array's shape"));
+  }
+  return extra > 0 ? build::reshape(value, wanted) : std::move(value);
+}
+
+void check_writable(const node& array) {
+  if (array.size == 0 || !repeats_elements(array.extents, array.placed)) return;
+  throw error(concat("cannot write to a broadcast view of shape ", array.extents,
+                     ", where several indices name one element; write to a cupric::copy of it"));
+}
+
+shape shape_of(const handle& x) { return x.get() ? resolved(x).extents : shape(0); }
+std::int64_t size_of(const handle& x) { return x.get() ? resolved(x).size : 0; }
+device device_of(const handle& x) { return x.get() ? *x->place : current_device(); }
+
+handle to_fresh_array(const argument& x, dtype type) {
+  const library_lock lock;
+  handle value = graph::take_as(x, type);
+  exec::compute({&value, 1});
+  return value;
+}
+
+handle to_assigned_expression(const argument& x, dtype type) {
+  const library_lock lock;
+  handle value = graph::take_as(x, type);
+  if (tracing_depth > 0) return graph::as_expression(std::move(value));
+  if (!is_capturing()) return graph::as_expression(exec::stored_value(std::move(value)));
+  // Storage that only the graph writes, since another write would part the variable from the graph.
+  value = graph::convert(value, type, value->extents);
+  exec::compute({&value, 1});
+  value = graph::as_expression(std::move(value));
+  value->in_graph = graph_result::captured;
+  return value;
+}
+
+void write(arguments destinations, arguments values) {
+  const library_lock lock;
+  const std::size_t count = values.size();
+  // One destination is by far the commonest case, and needs no heap.
+  std::array<handle, 2> one;
+  std::vector<handle> several(count > 1 ? 2 * count : 0);
+  const std::span<handle> all = count > 1 ? std::span(several) : std::span<handle>(one);
+  for (std::size_t index = 0; index < count; ++index) {
+    take_assignment(destinations.begin()[index], values.begin()[index], all[index], all[count + index]);
+    graph::common_place(all[0]->place, all[index]->place);
+  }
+  exec::write(all.first(count), all.last(count));
+}
+
+void evaluate(arguments values, handle* results) {
+  const library_lock lock;
+  std::vector<handle> expressions;
+  std::vector<handle*> slots;
+  for (const argument& x : values) {
+    *results = graph::take(x);
+    if ((*results)->is != node_kind::stored) {
+      expressions.push_back(std::move(*results));
+      slots.push_back(results);
+    }
+    ++results;
+  }
+  if (!expressions.empty()) exec::compute(expressions);
+  for (std::size_t index = 0; index < slots.size(); ++index) *slots[index] = std::move(expressions[index]);
+}
+
+explanation explain_plan(arguments values) {
+  const library_lock lock;
+  std::vector<handle> expressions;
+  for (const argument& x : values) {
+    handle value = graph::take(x);
+    if (value->is != node_kind::stored && value->size > 0) expressions.push_back(std::move(value));
+  }
+  return exec::explain(expressions);
+}
+
+trace::trace(arguments operands) {
+  const library_lock lock;
+  std::optional<device> place;
+  for (const argument& x : operands) {
+    const handle value = graph::take(x);
+    shape_ = broadcast_shapes(shape_, value->extents);
+    place = graph::common_place(place, value->place);
+  }
+  device_ = *place;
+  ++tracing_depth;
+}
+
+trace::~trace() { --tracing_depth; }
+
+handle trace::spread(const argument& x) const {
+  const library_lock lock;
+  const handle value = graph::take(x);
+  handle spread = graph::convert(value, value->type, broadcast_shapes(shape_, value->extents));
+  spread->place = graph::common_place(device_, value->place);
+  return spread;
+}
+
+}  // namespace cupric::detail
+
+std::ostream& cupric::operator<<(std::ostream& out, const explanation& plan) { return out << plan.text; }

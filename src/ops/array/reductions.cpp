@@ -1,0 +1,159 @@
+#include "cupric/reductions.hpp"
+
+#include <limits>
+
+#include "base/lock.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "cupric/manipulation.hpp"
+#include "expr/graph/graph.hpp"
+#include "jit/user_code/user_functions.hpp"
+#include "ops/array/comparing.hpp"
+
+namespace cupric::detail {
+namespace {
+
+/// The axes that one call reduces over.
+class reduced_axes {
+ public:
+  reduced_axes(const shape& input, const axes& listed)
+      : input_(input), set_(checked_axes(listed, input.size())), kept_(input) {
+    for (int axis = 0; axis < input.size(); ++axis) {
+      if (set_[axis]) length_ *= std::exchange(kept_[axis], 1);
+    }
+  }
+
+  /// Keeps the axes. Rows of no or one element need no reduction, so back ends never meet them.
+  handle reduce(reduction how, handle x) const {
+    if (length_ == 0) return graph::filled(identity(how), x->type, kept_, *x->place);
+    if (length_ == 1)
+      return locates(how) ? graph::filled(0, dtype::int64, kept_, *x->place)
+                          : graph::as_expression(std::move(x));
+    if (how == reduction::all || how == reduction::any)
+      how = how == reduction::all ? reduction::min : reduction::max;
+    return graph::reduce(how, x, set_);
+  }
+
+  handle reduce_with(int function, const handle& x, const handle& identity) const {
+    if (length_ > 0) {
+      return graph::call(
+          function, x->type,
+          std::array{identity, length_ == 1 ? x : graph::reduce(reduction::custom, x, set_, function)});
+    }
+    handle identities = graph::convert(identity, x->type, kept_);
+    identities->place = x->place;
+    return identities;
+  }
+
+  handle mean(handle x, double correction = 0) const {
+    const double count = static_cast<double>(length_) - correction;
+    const handle divisor =
+        graph::constant(count > 0 ? count : std::numeric_limits<double>::quiet_NaN(), x->type);
+    return graph::apply(operation::divide, reduce(reduction::sum, std::move(x)), divisor);
+  }
+
+  handle finish(handle result, dtype type, flag keepdims) const {
+    result = graph::as_type(std::move(result), type);
+    if (keepdims) return result;
+    shape remaining;
+    for (int axis = 0; axis < input_.size(); ++axis) {
+      if (!set_[axis]) remaining.push_back(input_[axis]);
+    }
+    return reshaped({std::move(result), type}, remaining);
+  }
+
+ private:
+  bool identity(reduction how) const {
+    if (how == reduction::sum || how == reduction::any) return false;
+    if (how == reduction::prod || how == reduction::all) return true;
+    throw shape_error(concat("a least or greatest element was asked of no elements: shape ", input_,
+                             " is empty along a reduced axis; check size() first"));
+  }
+
+  shape input_;
+  axis_set set_;
+  shape kept_;
+  std::int64_t length_ = 1;
+};
+
+/// 16-bit floats accumulate in float.
+handle take_for_arithmetic(const argument& x, dtype type) {
+  return graph::as_type(graph::take_as(x, type), arithmetic_type(type));
+}
+
+handle squared_magnitude(const handle& x) {
+  if (!is_complex(x->type)) return graph::apply(operation::square, x);
+  return graph::apply(operation::add, graph::apply(operation::square, graph::apply(operation::real, x)),
+                      graph::apply(operation::square, graph::apply(operation::imag, x)));
+}
+
+}  // namespace
+
+handle reduced(reduction how, const argument& x, dtype type, const reduce_options& options) {
+  const library_lock lock;
+  handle input = take_for_arithmetic(x, type);
+  const reduced_axes over(input->extents, options.axis);
+  return over.finish(over.reduce(how, std::move(input)), locates(how) ? dtype::int64 : type,
+                     options.keepdims);
+}
+
+handle reduce_with(function_description& op, dtype type, const argument& x, const argument& identity,
+                   const reduce_options& options) {
+  const library_lock lock;
+  const handle input = graph::take_as(x, type);
+  const reduced_axes over(input->extents, options.axis);
+  return over.finish(over.reduce_with(jit::number_of(op), input, graph::take_as(identity, type)), type,
+                     options.keepdims);
+}
+
+handle mean_of(const argument& x, dtype type, const reduce_options& options) {
+  const library_lock lock;
+  handle input = take_for_arithmetic(x, type);
+  const reduced_axes over(input->extents, options.axis);
+  return over.finish(over.mean(std::move(input)), type, options.keepdims);
+}
+
+handle variance_of(const argument& x, dtype type, const variance_options& options, bool root) {
+  const library_lock lock;
+  const handle input = take_for_arithmetic(x, type);
+  const reduced_axes over(input->extents, options.axis);
+  // Two passes, which stay accurate when the mean dwarfs the spread.
+  const handle deviation = graph::apply(operation::subtract, input, over.mean(input));
+  const handle variance = over.mean(squared_magnitude(deviation), options.correction);
+  return over.finish(root ? graph::apply(operation::sqrt, variance) : variance, real_part(type),
+                     options.keepdims);
+}
+
+handle closeness(const argument& a, const argument& b, dtype type, const closeness_options& options) {
+  using graph::apply;
+  using op = operation;
+  const library_lock lock;
+  const auto would_round = [&](const argument& given) {
+    return is_integer(given.type) &&
+           !(given.is_scalar() ? rounds_to(given.value, type) : represents(type, given.type));
+  };
+  const auto take = [&](const argument& given) {
+    return graph::take(given, would_round(given) ? given.type : type);
+  };
+  const handle first = take(a), second = take(b);
+  const dtype wide = would_round(a) || would_round(b) ? promote(type, dtype::float64) : arithmetic_type(type);
+  const handle x = graph::as_type(first, wide), y = graph::as_type(second, wide);
+  handle gap = apply(op::subtract, x, y);
+  // Beside a larger tolerance, what a double loses of a 64-bit integer does not matter.
+  const auto loses = [&](const handle& given) {
+    return options.rtol < 0x1p-32 && !represents(wide, given->type);
+  };
+  if (loses(first)) gap = apply(op::add, gap, graph::as_type(lost_in_double(first), wide));
+  if (loses(second)) gap = apply(op::subtract, gap, graph::as_type(lost_in_double(second), wide));
+  const dtype real = real_part(x->type);
+  const handle tolerance = apply(op::add, graph::constant(options.atol, real),
+                                 apply(op::multiply, graph::constant(options.rtol, real), apply(op::abs, y)));
+  const handle within = apply(op::less_equal, apply(op::abs, gap), tolerance);
+  const handle same =
+      loses(first) || loses(second) ? compared(op::equal, first, second) : apply(op::equal, x, y);
+  handle close = apply(op::logical_or, apply(op::logical_and, within, apply(op::isfinite, y)), same);
+  if (!options.equal_nan) return close;
+  return apply(op::logical_or, close, apply(op::logical_and, apply(op::isnan, x), apply(op::isnan, y)));
+}
+
+}  // namespace cupric::detail

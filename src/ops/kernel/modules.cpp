@@ -1,0 +1,57 @@
+#include "base/os/folders.hpp"
+#include "base/lock.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "cupric/kernel/module.hpp"
+#include "exec/launch.hpp"
+#include "expr/graph/graph.hpp"
+#include "jit/user_code/external_module.hpp"
+#include "ops/checks.hpp"
+
+namespace cupric::detail {
+
+kernel_description& find_module_kernel(jit::external_module& from, const std::string& name,
+                                       const kernel_parameter* parameters, int count) {
+  const library_lock lock;
+  return exec::describe_external(from, name, {parameters, static_cast<std::size_t>(count)});
+}
+
+handle find_module_variable(jit::external_module& from, const std::string& name, dtype type) {
+  const library_lock lock;
+  const device place = current_device();
+  if (place.is_cpu())
+    throw kernel_error(
+        concat("a module's variable ", name, " exists only on a GPU; make one the current device"));
+  const std::span<std::byte> memory = from.variable(gpu_context::of(place), name);
+  if (memory.size() % byte_size(type) != 0) {
+    throw shape_error(concat("variable ", name, " has ", memory.size(),
+                             " bytes, which is no whole number of ", type, "; name its own element type"));
+  }
+  check_alignment(memory.data(), type, place);
+  const shape extents = memory.size() / byte_size(type);
+  return graph::stored(std::make_shared<storage>(place, memory.size(), memory.data()), type, extents,
+                       row_major(extents));
+}
+
+}  // namespace cupric::detail
+
+cupric::kernel_module cupric::kernel_module::from_source(std::string_view source) {
+  const detail::library_lock lock;
+  return kernel_module(detail::jit::external_module::from_source(source, "the source text"));
+}
+
+cupric::kernel_module cupric::kernel_module::from_image(std::string_view bytes) {
+  const detail::library_lock lock;
+  return kernel_module(detail::jit::external_module::from_image(bytes, "the image"));
+}
+
+cupric::kernel_module cupric::kernel_module::from_file(const std::string& path) {
+  using detail::jit::external_module;
+  const auto contents = detail::os::is_regular_file(path) ? detail::os::read_text(path) : std::nullopt;
+  if (!contents)
+    throw error(detail::concat("cannot read the module ", path, "; check the path and its permissions"));
+  const detail::library_lock lock;
+  const bool is_source = path.ends_with(".cu") || path.ends_with(".cuh");
+  return kernel_module(is_source ? external_module::from_source(*contents, path)
+                                 : external_module::from_image(*contents, path));
+}

@@ -1,0 +1,87 @@
+#include "ops/linalg/matrices.hpp"
+
+#include <limits>
+
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "cupric/manipulation.hpp"
+#include "ops/linalg/product.hpp"
+#include "ops/operands.hpp"
+
+namespace cupric::detail::vendor::dense {
+
+matrices matrices::copy_of(const value& x) { return matrices(scratch_copy(transposed(x), x.type())); }
+
+matrices matrices::blank(dtype type, const shape& batch, std::int64_t rows, std::int64_t columns,
+                         device place) {
+  return matrices(fresh(type, with_batch(batch, {columns, rows}), place));
+}
+
+value matrices::per_matrix(dtype type, const shape& each) const {
+  return fresh(type, with_batch(batch(), each), place());
+}
+
+axis_values matrices::steps_in(const shape& wider) const {
+  return broadcast_map(wider, batch()).place(row_major(batch())).strides;
+}
+
+std::int64_t matrices::entry_for(const shape& wider, std::int64_t entry) const {
+  return wider == batch() ? entry : offset_of_entry(wider, steps_in(wider), entry);
+}
+
+void* address_of(const value& array, std::int64_t entry, std::int64_t count) {
+  const node& stored = *array.node();
+  return stored.data->data() + (stored.placed.offset + stored.size / count * entry) * byte_size(stored.type);
+}
+
+value checked_matrices(std::string_view routine, const argument& x, dtype type) {
+  value operand(x, type);
+  if (operand.rank() < 2)
+    throw shape_error(
+        concat(routine, " needs a matrix or a batch of them, not shape ", operand.extents(), "; reshape it"));
+  size_for(routine, std::max(operand.rows(), operand.columns()));
+  return operand;
+}
+
+value checked_squares(std::string_view routine, const argument& x, dtype type) {
+  value operand = checked_matrices(routine, x, type);
+  if (operand.rows() != operand.columns())
+    throw shape_error(concat(routine, " needs square matrices, but the last two axes of shape ",
+                             operand.extents(), " differ"));
+  return operand;
+}
+
+right_side::right_side(std::string_view routine, const shape& of_a, const value& b)
+    : is_vector_(b.rank() == 1) {
+  const auto refuse = [&](std::string_view cure) {
+    throw shape_error(concat(routine, " cannot take a matrix of shape ", of_a, " with a right side of shape ",
+                             b.extents(), "; ", cure));
+  };
+  const value given = is_vector_ ? b.last(newaxis) : b;
+  if (given.rank() < 2 || given.rows() != of_a[-2])
+    refuse(concat("give a vector of ", of_a[-2], " elements, or matrices of ", of_a[-2], " rows"));
+  size_for(routine, given.columns());
+  shape batch = std::span(of_a.begin(), of_a.end() - 2);
+  try {
+    batch = broadcast_shapes(batch, given.batch());
+  } catch (const shape_error&) {
+    refuse("the axes before the last two must match from the right, or be 1");
+  }
+  columns_ = broadcast(given, with_batch(batch, {given.rows(), given.columns()}));
+}
+
+std::string name_of_entry(const shape& batch, std::int64_t entry) {
+  if (batch.empty()) return "the matrix";
+  shape index = batch;
+  for (int axis = batch.size(); axis-- > 0; entry /= batch[axis]) index[axis] = entry % batch[axis];
+  return concat("matrix ", batch.size() == 1 ? to_text(index[0]) : to_text(index), " of the batch");
+}
+
+handle finished(const value& result) {
+  const node& x = *result.node();
+  const bool fills_storage = x.is == node_kind::stored && is_row_major(x.extents, x.placed) &&
+                             x.data->bytes() == static_cast<std::size_t>(x.size) * byte_size(x.type);
+  return fills_storage ? result.node() : scratch_copy(result, result.type());
+}
+
+}  // namespace cupric::detail::vendor::dense

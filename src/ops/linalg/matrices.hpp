@@ -1,0 +1,70 @@
+#pragma once
+
+#include "ops/linalg/value.hpp"
+
+namespace cupric::detail::vendor::dense {
+
+/// Column-major matrices, one after another, as LAPACK and cuSOLVER take them.
+class matrices {
+ public:
+  /// `memory` is row-major, and holds each one's transpose.
+  explicit matrices(value memory) : memory_(std::move(memory)) {}
+  static matrices copy_of(const value& x);
+  static matrices blank(dtype type, const shape& batch, std::int64_t rows, std::int64_t columns,
+                        device place);
+
+  const value& memory() const { return memory_; }
+  value elements() const { return transposed(memory_); }
+
+  dtype type() const { return memory_.type(); }
+  device place() const { return memory_.place(); }
+  std::int64_t rows() const { return memory_.columns(); }
+  std::int64_t columns() const { return memory_.rows(); }
+  std::int64_t shorter_side() const { return std::min(rows(), columns()); }
+  shape batch() const { return memory_.batch(); }
+  std::int64_t count() const { return checked_size(batch()); }
+  bool empty() const { return memory_.size() == 0; }
+
+  /// A new array with `each` for each matrix.
+  value per_matrix(dtype type, const shape& each = {}) const;
+
+  /// How many matrices apart neighbours lie along each axis of a batch that this one broadcasts to.
+  axis_values steps_in(const shape& wider) const;
+  /// The number of the matrix that serves an entry of such a batch.
+  std::int64_t entry_for(const shape& wider, std::int64_t entry) const;
+
+ private:
+  value memory_;
+};
+
+/// Where an entry starts in a row-major array that has `count` of them. A GPU's must be lent to a session.
+void* address_of(const value& array, std::int64_t entry, std::int64_t count);
+inline void* address_of(const matrices& x, std::int64_t entry) {
+  return address_of(x.memory(), entry, x.count());
+}
+
+/// A routine's operand. Throws, naming the routine, unless it has two axes or more, of at most 2^31 - 1.
+value checked_matrices(std::string_view routine, const argument& x, dtype type);
+value checked_squares(std::string_view routine, const argument& x, dtype type);
+
+/// The `b` of `a x = b`, as matrices over both operands' batch.
+class right_side {
+ public:
+  right_side(std::string_view routine, const shape& of_a, const value& b);
+
+  const value& columns() const { return columns_; }
+  /// Takes the axis that a vector gained off a result.
+  value like_given(const value& x) const { return is_vector_ ? x.last(0) : x; }
+
+ private:
+  value columns_;
+  bool is_vector_;
+};
+
+/// "the matrix", or "matrix (1, 2) of the batch".
+std::string name_of_entry(const shape& batch, std::int64_t entry);
+
+/// Computes a result, row-major. What is stored must be the caller's alone, since it may be kept.
+handle finished(const value& result);
+
+}  // namespace cupric::detail::vendor::dense

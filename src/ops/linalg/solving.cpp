@@ -1,0 +1,237 @@
+// Linear systems, and the factorisations that solve them: LU and Cholesky.
+#include <climits>
+#include <cmath>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "cupric/detail/linalg.hpp"
+#include "cupric/error.hpp"
+#include "cupric/manipulation.hpp"
+#include "expr/graph/graph.hpp"
+#include "runtime/stream/capture.hpp"
+#include "ops/linalg/solver.hpp"
+#include "ops/operands.hpp"
+
+namespace cupric::detail::vendor::dense {
+namespace {
+
+struct lu_form {
+  explicit lu_form(const value& a)
+      : packed(matrices::copy_of(a)),
+        pivots(packed.empty() ? packed.per_matrix(dtype::int32, packed.shorter_side())
+                              : solver_for(a.place()).factor_lu(packed)) {}
+
+  /// L below the diagonal, and U from it up.
+  matrices packed;
+  value pivots;
+};
+
+/// Whether the caller wants failures thrown, which takes a wait.
+bool checks(std::string_view routine, flag check) {
+  if (check && is_capturing()) fail_in_capture(concat(routine, " without {.check = false}"));
+  return static_cast<bool>(check);
+}
+
+[[noreturn]] void refuse_singular(std::string_view routine, const value& pivots, std::int64_t position) {
+  const std::int64_t n = pivots.columns();
+  const double size = element_at(abs(pivots), position);
+  throw linalg_error(concat(
+      routine, ": ", name_of_entry(std::span(pivots.extents().begin(), pivots.rank() - 1), position / n),
+      " is singular: pivot ", position % n, " is ", size, size == 0 ? "" : ", which is only rounding error",
+      "; lstsq and pinv take singular matrices"));
+}
+
+/// Rounding seldom leaves a singular matrix a pivot of exactly 0. So a pivot also fails if it is tiny beside
+/// the largest, and no more than the error of the sum that made it. Bad scaling alone does not do that.
+void check_pivots(std::string_view routine, const matrices& lu) {
+  if (lu.empty()) return;
+  const double epsilon = epsilon_of(lu.type());
+  const value pivots = diagonal(lu.memory()), sizes = abs(pivots);
+  const value tiny = !(sizes > max(sizes, {.axis = -1, .keepdims = true}) * std::sqrt(epsilon));
+  if (!first_true(tiny)) return;
+  const std::int64_t n = lu.rows();
+  const value subtracted =
+      sum(where(height(n, n) < 0, abs(lu.elements()) * abs(lu.memory()), 0), {.axis = -1});
+  const value lost = sizes <= subtracted * (4 * std::sqrt(static_cast<double>(n)) * epsilon);
+  if (const auto position = first_true(tiny && lost && isfinite(subtracted)))
+    refuse_singular(routine, pivots, *position);
+}
+
+kept_factors kept_lu(std::string_view routine, const value& a, linalg::solve_options options) {
+  const bool check = checks(routine, options.check);
+  const lu_form lu(a);
+  if (check) check_pivots(routine, lu.packed);
+  return {lu.packed.memory().node(), lu.pivots.node()};
+}
+
+matrices lower_cholesky(std::string_view routine, const value& a, flag wants_check) {
+  const bool check = checks(routine, wants_check);
+  matrices lower = matrices::copy_of(a);
+  if (lower.empty()) return lower;
+  const value status = solver_for(a.place()).factor_cholesky(lower).last(newaxis);
+  if (!check) return lower;
+  // Not every library reports a NaN.
+  const value failed =
+      where(status > 0, equal(positions(a.rows()) + 1, status), !(real(diagonal(lower.memory())) > 0));
+  if (const auto position = first_true(failed)) {
+    throw linalg_error(concat(routine, ": ", name_of_entry(a.batch(), *position / a.rows()),
+                              " is not positive definite: pivot ", *position % a.rows(),
+                              " is not above 0; add to its diagonal, or use solve or eigh"));
+  }
+  return lower;
+}
+
+/// Runs `solve` on a column-major copy of the right side. Against one matrix a batch is only more columns.
+template <class Solve>
+handle solved(const matrices& a, const right_side& b, Solve solve) {
+  const matrices x = matrices::copy_of(b.columns());
+  if (!x.empty()) {
+    const std::int64_t columns = x.count() * x.columns();
+    if (a.count() > 1 || x.count() == 1 || columns > INT_MAX) {
+      solve(x);
+    } else {
+      shape merged = x.memory().extents();
+      for (int axis = 0; axis < merged.size() - 1; ++axis)
+        merged[axis] = axis == merged.size() - 2 ? columns : 1;
+      solve(matrices(reshaped(x.memory(), merged)));
+    }
+  }
+  return finished(b.like_given(x.elements()));
+}
+
+/// Whether each pivot swapped two rows.
+value swaps_of(const lu_form& lu) { return !equal(lu.pivots, positions(lu.packed.rows()) + 1); }
+
+/// What follows a zero pivot may be NaN.
+value has_zero(const value& pivots) { return sum(equal(pivots, 0), {.axis = -1}); }
+
+/// The row of the original that ended up in each place.
+value row_order(const lu_form& lu) {
+  const std::int64_t rows = lu.packed.rows(), steps = lu.packed.shorter_side();
+  std::vector<std::int64_t> pivots(lu.pivots.size()), order(lu.packed.count() * rows);
+  copy_to_host(lu.pivots.as(dtype::int64), pivots.data(), pivots.size());
+  for (std::int64_t entry = 0; entry < lu.packed.count(); ++entry) {
+    const auto own = order.begin() + entry * rows;
+    std::iota(own, own + rows, 0);
+    for (std::int64_t step = 0; step < steps; ++step)
+      std::swap(own[step], own[std::clamp<std::int64_t>(pivots[entry * steps + step] - 1, step, rows - 1)]);
+  }
+  const device_scope on(lu.packed.place());
+  return make_from_host(dtype::int64, order.data(), order.size(), with_batch(lu.packed.batch(), {1, rows}));
+}
+
+}  // namespace
+}  // namespace cupric::detail::vendor::dense
+
+namespace cupric::detail {
+
+namespace dense = vendor::dense;
+
+handle kept_factors::solution(const argument& b) const {
+  if (factors_.get() == nullptr)
+    throw error("these factors are empty; assign them the result of lu_factor or cho_factor");
+  const dense::matrices a(factors_);
+  const dense::value given(b, a.type());
+  graph::common_place(a.place(), given.place());
+  const dense::solver& routines = dense::solver_for(a.place());
+  return dense::solved(a, {pivots_.get() ? "lu_solve" : "cho_solve", shape_of(factors_), given},
+                       [&](const dense::matrices& x) {
+                         if (pivots_.get()) return routines.solve_lu(a, pivots_, x);
+                         routines.solve_triangular(a, {.lower = true}, x);
+                         routines.solve_triangular(a, {.lower = true, .read = dense::reading::adjoint}, x);
+                       });
+}
+
+kept_factors factor_lu(const argument& a, dtype type, linalg::solve_options options) {
+  return dense::kept_lu("lu_factor", dense::checked_squares("lu_factor", a, type), options);
+}
+
+kept_factors factor_cholesky(const argument& a, dtype type, linalg::solve_options options) {
+  return {dense::lower_cholesky("cho_factor", dense::checked_squares("cho_factor", a, type), options.check)
+              .memory()
+              .node(),
+          {}};
+}
+
+handle solution(const argument& a, const argument& b, dtype type, linalg::solve_options options) {
+  using namespace dense;
+  const value matrix = checked_squares("solve", a, type), given(b, type);
+  graph::common_place(matrix.place(), given.place());
+  const right_side sides("solve", matrix.extents(), given);
+  const bool check = checks("solve", options.check);
+  const lu_form lu(matrix);
+  handle x = solved(lu.packed, sides, [&](const matrices& into) {
+    solver_for(matrix.place()).solve_lu(lu.packed, lu.pivots, into);
+  });
+  // Last, so that the device is never idle while the host waits.
+  if (check) check_pivots("solve", lu.packed);
+  return x;
+}
+
+handle triangular_solution(const argument& a, const argument& b, dtype type,
+                           linalg::triangular_options options) {
+  using namespace dense;
+  value matrix = checked_squares("solve_triangular", a, type);
+  const value given(b, type);
+  graph::common_place(matrix.place(), given.place());
+  const right_side sides("solve_triangular", matrix.extents(), given);
+  const bool check = !options.unit_diagonal && checks("solve_triangular", options.check);
+  matrix = vendor::stored(matrix, type);
+  if (const auto position = check ? first_true(equal(diagonal(matrix), 0)) : std::nullopt)
+    refuse_singular("solve_triangular", diagonal(matrix), *position);
+
+  // A row-major matrix is a column-major transpose, so neither order needs a copy.
+  const value turned = transposed(matrix);
+  const bool by_columns = is_row_major(turned.extents(), turned.node()->placed);
+  const matrices memory(vendor::contiguous(by_columns ? turned : matrix, type));
+  const triangle part{static_cast<bool>(options.lower) == by_columns,
+                      by_columns ? reading::as_is : reading::transposed,
+                      static_cast<bool>(options.unit_diagonal)};
+  return solved(memory, sides, [&](const matrices& into) {
+    solver_for(matrix.place()).solve_triangular(memory, part, into);
+  });
+}
+
+handle inverse(const argument& a, dtype type, linalg::solve_options options) {
+  using namespace dense;
+  const value matrix = checked_squares("inv", a, type);
+  return kept_lu("inv", matrix, options).solution(identity(type, matrix.extents(), matrix.place()));
+}
+
+handle determinant(const argument& a, dtype type) {
+  using namespace dense;
+  const lu_form lu(checked_squares("det", a, type));
+  const value pivots = diagonal(lu.packed.memory());
+  return finished(where(has_zero(pivots), 0, prod(where(swaps_of(lu), 0 - pivots, pivots), {.axis = -1})));
+}
+
+linalg_parts log_determinant(const argument& a, dtype type) {
+  using namespace dense;
+  const lu_form lu(checked_squares("slogdet", a, type));
+  const value pivots = diagonal(lu.packed.memory()), is_singular = has_zero(pivots);
+  const value turn = prod(where(swaps_of(lu), 0 - sign(pivots), sign(pivots)), {.axis = -1});
+  return {finished(where(is_singular, 0, sign(turn))),
+          finished(where(is_singular, -INFINITY, sum(log(abs(pivots)), {.axis = -1})))};
+}
+
+linalg_parts lu_parts(const argument& a, dtype type) {
+  using namespace dense;
+  refuse_in_capture("lu");
+  const lu_form lu(checked_matrices("lu", a, type));
+  const std::int64_t m = lu.packed.rows(), n = lu.packed.columns(), k = lu.packed.shorter_side();
+  const value both = lu.packed.elements();
+  return {finished(equal(positions(m).last(newaxis), row_order(lu)).as(real_part(type))),
+          finished(where(height(m, k) < 0, both.last(slice(k)), equal(height(m, k), 0))),
+          finished(where(height(k, n) < 0, 0, both.last(slice(k), slice())))};
+}
+
+handle cholesky_triangle(const argument& a, dtype type, linalg::cholesky_options options) {
+  using namespace dense;
+  const value matrix = checked_squares("cholesky", a, type);
+  const matrices factored =
+      lower_cholesky("cholesky", options.upper ? adjoint(matrix) : matrix, options.check);
+  const value lower = where(height(matrix.rows(), matrix.rows()) > 0, 0, factored.elements());
+  return finished(options.upper ? adjoint(lower) : lower);
+}
+
+}  // namespace cupric::detail

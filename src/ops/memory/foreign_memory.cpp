@@ -1,0 +1,116 @@
+// Arrays over memory that someone else allocated.
+#include <charconv>
+
+#include "base/lock.hpp"
+#include "base/os/shared_library.hpp"
+#include "base/text.hpp"
+#include "cupric/borrow.hpp"
+#include "cupric/error.hpp"
+#include "expr/graph/graph.hpp"
+#include "ops/checks.hpp"
+#include "runtime/driver/devices.hpp"
+#include "runtime/driver/gpu_context.hpp"
+#include "runtime/driver/pointers.hpp"
+#include "toolkit/discover/driver.hpp"
+
+namespace cupric::detail {
+namespace {
+
+std::string address_text(const void* address) {
+  std::array<char, 16> digits{};
+  const char* end =
+      std::to_chars(digits.begin(), digits.end(), reinterpret_cast<std::uintptr_t>(address), 16).ptr;
+  return concat("0x", std::string_view(digits.data(), end));
+}
+
+/// The offset is from the lowest element. `elements` becomes how many there are from it to the highest.
+layout layout_over(const shape& extents, const std::optional<strides>& given, std::int64_t& elements) {
+  elements = checked_size(extents);
+  if (given && given->size() != extents.size()) {
+    throw shape_error(concat("strides ", *given, " do not fit shape ", extents, "; give one for each axis"));
+  }
+  if (!given || elements == 0) return row_major(extents);
+  layout placed;
+  double reach = 0;
+  for (int axis = 0; axis < extents.size(); ++axis)
+    reach += std::abs(static_cast<double>((*given)[axis])) * static_cast<double>(extents[axis] - 1);
+  if (reach >= 0x1p52) {
+    throw shape_error(concat("strides ", *given, " with shape ", extents,
+                             " reach past any memory; give them in elements, not bytes"));
+  }
+  for (int axis = 0; axis < extents.size(); ++axis) {
+    placed.strides[axis] = extents[axis] > 1 ? (*given)[axis] : 0;
+    placed.offset -= std::min<std::int64_t>(placed.strides[axis], 0) * (extents[axis] - 1);
+  }
+  elements = static_cast<std::int64_t>(reach) + 1;
+  return placed;
+}
+
+/// Never starts a driver that nothing in the process has loaded.
+pointer_facts facts_about_address(const void* address) {
+  const bool has_driver =
+      !gpu_context::all_open().empty() ||
+      (!os::loaded_library_path("libcuda.so.1").empty() && toolkit::driver().problem.empty());
+  return has_driver ? ask_driver_about(address) : pointer_facts();
+}
+
+device checked_place(const std::byte* first, const pointer_facts& facts, std::optional<device> stated) {
+  const bool is_on_gpu = facts.gpu >= 0 || facts.kind == memory_kind::managed;
+  const device place = stated ? *stated : is_on_gpu ? device::gpu(std::max(facts.gpu, 0)) : current_device();
+  if (place.is_gpu() && !is_on_gpu) {
+    throw error(concat(address_text(first), " is a host pointer, not memory of ", place,
+                       "; copy it with cupric::from_host, or give .device = cupric::device::cpu()"));
+  }
+  if (is_on_gpu && facts.kind != memory_kind::managed && place.index() != facts.gpu) {
+    throw error(concat(address_text(first), " is memory of gpu:", facts.gpu, ", not of ", place,
+                       "; leave .device out, and move the array with to()"));
+  }
+  return place;
+}
+
+}  // namespace
+
+void check_alignment(const void* first, dtype type, device place) {
+  // A GPU loads a complex number whole, where C++ aligns only its parts.
+  const int alignment = place.is_gpu() && is_complex(type) ? byte_size(type) : alignment_of(type);
+  if (reinterpret_cast<std::uintptr_t>(first) % alignment == 0) return;
+  throw error(concat(address_text(first), " is not aligned to the ", alignment, " bytes that ", type,
+                     " needs on ", place, "; copy the elements to aligned memory"));
+}
+
+handle wrap_memory(dtype type, const void* first, const shape& extents, pointer_options& options) {
+  const library_lock lock;
+  std::int64_t elements = 0;
+  const layout placed = layout_over(extents, options.strides, elements);
+  if (elements == 0) {
+    handle nothing = graph::allocate(type, extents, options.device ? *options.device : current_device());
+    library_lock::destroy_after_unlock(std::move(options.owner));
+    return nothing;
+  }
+  if (first == nullptr)
+    throw error(
+        concat("a null pointer cannot hold shape ", extents, "; check that its allocation succeeded"));
+  const std::size_t bytes = graph::storage_for(type, elements, device::cpu())->bytes();
+  std::byte* const lowest =
+      static_cast<std::byte*>(const_cast<void*>(first)) - placed.offset * byte_size(type);
+
+  if (!options.device && current_device().is_gpu()) gpu_context::of(current_device());
+  const pointer_facts facts = facts_about_address(first);
+  const device place = checked_place(static_cast<const std::byte*>(first), facts, options.device);
+  check_alignment(first, type, place);
+  // The host may have to wait for the GPU that manages it, even if no array is on that.
+  if (place.is_cpu() && facts.kind == memory_kind::managed)
+    gpu_context::of(device::gpu(std::max(facts.gpu, 0)));
+  const bool is_inside =
+      !facts.is_known || (ask_driver_about(lowest).is_known && ask_driver_about(lowest + bytes - 1).is_known);
+  if (place.is_gpu() && !is_inside) {
+    throw shape_error(concat("shape ", extents, " of ", type, " spans ", bytes,
+                             " bytes, which run out of the GPU memory at ", address_text(first),
+                             "; check the shape and the strides"));
+  }
+  auto data = std::make_shared<storage>(place, bytes, lowest, is_inside ? facts.kind : memory_kind::ordinary,
+                                        options.owner);
+  return graph::stored(std::move(data), type, extents, placed);
+}
+
+}  // namespace cupric::detail

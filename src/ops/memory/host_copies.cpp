@@ -1,0 +1,149 @@
+// Moving elements to and from the host. Each function lets go of the library lock before it waits.
+#include <cstring>
+
+#include "base/lock.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "cupric/memory.hpp"
+#include "exec/evaluate.hpp"
+#include "exec/settle.hpp"
+#include "expr/graph/graph.hpp"
+#include "ops/checks.hpp"
+#include "runtime/stream/faults.hpp"
+#include "runtime/driver/gpu_context.hpp"
+#include "runtime/memory/transfer.hpp"
+
+namespace cupric::detail {
+namespace {
+
+std::size_t bytes_of(const node& array) {
+  return static_cast<std::size_t>(array.size) * byte_size(array.type);
+}
+std::size_t first_byte(const node& array) {
+  return static_cast<std::size_t>(array.placed.offset) * byte_size(array.type);
+}
+
+handle locked_take(const argument& x) {
+  const library_lock lock;
+  return graph::take(x);
+}
+
+void check_host_size(const node& array, std::size_t count) {
+  if (count == static_cast<std::size_t>(array.size)) return;
+  throw shape_error(concat("the host range has ", count, " elements, but shape ", array.extents, " has ",
+                           array.size, "; give the range that size"));
+}
+
+handle contiguous(handle value) {
+  const library_lock lock;
+  return exec::contiguous_value(std::move(value));
+}
+
+void download_all(handle value, void* host) {
+  refuse_in_capture("copying to the host");
+  std::optional<library_lock> lock(std::in_place);
+  const bool is_expression = value->is != node_kind::stored;
+  const handle array = contiguous(std::move(value));
+  // An expression's value may lie in an array that another thread is free to write, which must then wait.
+  if (!is_expression || (array->handle_count == 1 && array->data.use_count() == 1)) lock.reset();
+  download(*array->data, first_byte(*array), host, bytes_of(*array));
+}
+
+/// Has a GPU compute one element straight into host memory, which saves a copy. Null if that does not apply.
+stream* compute_into_pinned_item(handle& value, handle& destination) {
+  const library_lock lock;
+  const bool is_wanted_again = value->handle_count > 1 || value->user_count > 0;
+  if (value->place->is_cpu() || is_struct(value->type) || value->is_leaf() || value->is_computed() ||
+      is_wanted_again)
+    return nullptr;
+  gpu_context& gpu = gpu_context::of(*value->place);
+  // The thread's own, since other threads may be on its current stream.
+  std::byte* item = gpu.own_stream().pinned_item();
+  const auto pinned = std::make_shared<storage>(*value->place, sizeof(number_bytes), item);
+  destination = graph::stored(pinned, value->type, value->extents, {});
+  exec::write({&destination, 1}, {&value, 1});
+  return &gpu.current_stream();
+}
+
+/// Has `fill` write the array, or a contiguous stand-in for a strided one.
+template <class Fill>
+void write_through_contiguous(const handle& array, Fill fill) {
+  check_writable(*array);
+  const bool is_direct = is_row_major(array->extents, array->placed);
+  handle target = array;
+  if (const library_lock lock; is_direct) {
+    exec::settle_readers(*array);
+  } else {
+    target = graph::allocate(array->type, array->extents, *array->place);
+  }
+  fill(*target);
+  if (const library_lock lock; !is_direct) exec::write({&array, 1}, {&target, 1});
+}
+
+}  // namespace
+
+void read_item(const argument& x, void* item) {
+  refuse_in_capture("item()");
+  if (const handle& source = x.given ? *x.given : *x.kept; size_of(source) != 1) {
+    throw shape_error(concat("item() needs exactly one element, but shape ", shape_of(source), " has ",
+                             size_of(source), "; index or reduce it first, or use to_vector()"));
+  }
+  handle value = locked_take(x);
+  handle pinned;
+  if (stream* on = compute_into_pinned_item(value, pinned)) {
+    on->synchronize();
+    report_faults(pinned->data->origin);
+    std::memcpy(item, pinned->first_element(), byte_size(x.type));
+  } else {
+    download_all(std::move(value), item);
+  }
+}
+
+void copy_to_host(const argument& x, void* elements, std::size_t count) {
+  handle value = locked_take(x);
+  check_host_size(*value, count);
+  download_all(std::move(value), elements);
+}
+
+void copy_from_host(const argument& destination, const void* elements, std::size_t count) {
+  refuse_in_capture("copying from the host");
+  const handle array = locked_take(destination);
+  check_host_size(*array, count);
+  write_through_contiguous(array, [&](const node& target) {
+    upload(*target.data, first_byte(target), elements, bytes_of(target));
+  });
+}
+
+handle to_device(const argument& x, device target) {
+  handle value = locked_take(x);
+  if (*value->place == target) return value->is == node_kind::stored ? value : to_fresh_array(x, x.type);
+  const handle source = contiguous(std::move(value));
+  handle moved;
+  {
+    const library_lock lock;
+    moved = graph::allocate(source->type, source->extents, target);
+  }
+  if (target.is_cpu()) {
+    download_all(source, moved->data->data());
+  } else {
+    transfer(*moved->data, 0, *source->data, first_byte(*source), bytes_of(*source));
+  }
+  return moved;
+}
+
+void queue_copy(const argument& destination, const argument& source) {
+  const handle array = locked_take(destination);
+  handle value = locked_take(source);
+  if (array->extents != value->extents) {
+    throw shape_error(concat("cannot copy shape ", value->extents, " into shape ", array->extents,
+                             "; reshape or slice one to match the other"));
+  }
+  if (*array->place == *value->place)
+    return write({{array, destination.type}}, {{std::move(value), source.type}});
+  value = contiguous(std::move(value));
+  write_through_contiguous(array, [&](const node& target) {
+    transfer(*target.data, first_byte(target), *value->data, first_byte(*value), bytes_of(target));
+  });
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,195 @@
+// Conjugate gradients as fused statements. Every scalar stays on the device, and the host looks at them only
+// every few iterations. Once the residual is small enough the steps have length 0, so the answer is that of
+// looking every time.
+#include <cfloat>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "cupric/manipulation.hpp"
+#include "runtime/stream/capture.hpp"
+#include "ops/sparse/pattern.hpp"
+
+namespace cupric::detail::vendor::sparse {
+namespace {
+
+/// Just enough arithmetic on untyped values. The result has the type of the left operand.
+template <operation Op>
+handle binary(handle a, const argument& b) {
+  const dtype type = a->type;
+  return apply(Op, type, {pass(std::move(a)), b});
+}
+handle operator+(handle a, handle b) { return binary<operation::add>(std::move(a), pass(std::move(b))); }
+handle operator-(handle a, handle b) { return binary<operation::subtract>(std::move(a), pass(std::move(b))); }
+handle operator*(handle a, handle b) { return binary<operation::multiply>(std::move(a), pass(std::move(b))); }
+handle operator*(handle a, double b) { return binary<operation::multiply>(std::move(a), scalar(b)); }
+
+handle unary(operation op, const handle& x) { return apply(op, x->type, {pass(x)}); }
+
+/// The real part of the inner product.
+handle inner(const handle& a, const handle& b) {
+  handle terms = is_complex(a->type) ? unary(operation::real, a) * unary(operation::real, b) +
+                                           unary(operation::imag, a) * unary(operation::imag, b)
+                                     : a * b;
+  return reduced(reduction::sum, pass(std::move(terms)), real_part(a->type), {});
+}
+
+double on_host(handle x) {
+  return access::make<expr<double>>(convert(pass(std::move(x)), dtype::float64)).item();
+}
+
+class cg_solver {
+ public:
+  /// The system is solved for `b * scale`, whose squares neither overflow nor vanish.
+  cg_solver(const handle& b, double scale, const cg_problem& problem)
+      : problem_(problem), b_(b), scale_(scale), real_(real_part(b->type)) {
+    x_ = problem.start ? kept(convert(*problem.start, b->type) * scale)
+                       : make_full(b->type, b->extents, *b->place, false);
+    r_ = kept(problem.start ? residual() : b * scale);
+    squared_residual_ = kept(inner(r_, r_));
+    p_ = kept(preconditioned());
+    rho_ = problem.preconditioner ? kept(inner(r_, p_)) : squared_residual_;
+    norm_of_b_ = std::sqrt(on_host(problem.start ? inner(b * scale, b * scale) : squared_residual_));
+    const double tolerance = std::max(problem.rtol * norm_of_b_, problem.atol * scale);
+    // Below the floor, inner products would underflow. The limit is rounded as the device will see it.
+    limit_ =
+        real_ == dtype::float32
+            ? static_cast<float>(std::clamp<double>(tolerance * tolerance, FLT_MIN / FLT_EPSILON, FLT_MAX))
+            : std::max(tolerance * tolerance, DBL_MIN / DBL_EPSILON);
+  }
+
+  cg_outcome solve(std::int64_t most_iterations) {
+    cg_outcome outcome;
+    outcome.converged = has_converged(on_host(squared_residual_), on_host(rho_), 0);
+    while (!outcome.converged && outcome.iterations < most_iterations) {
+      // At most a sixteenth of the work is wasted.
+      const std::int64_t count = std::min(std::clamp<std::int64_t>(outcome.iterations / 16, 1, 32),
+                                          most_iterations - outcome.iterations);
+      const int width = problem_.preconditioner ? 3 : 2;
+      const handle record = fresh(real_, {count, width}, *b_->place);
+      for (int step = 0; step < count; ++step) iterate(subscripted(pass(record), {step}));
+      const auto seen = access::make<expr<double>>(convert(pass(record), dtype::float64)).to_vector();
+      for (auto row = seen.begin(); row != seen.end() && !outcome.converged; row += width) {
+        check_positive("matrix", row[0], ++outcome.iterations);
+        outcome.converged = has_converged(row[1], row[width - 1], outcome.iterations);
+      }
+    }
+    const handle left_over = kept(residual());
+    const double norm = std::sqrt(on_host(inner(left_over, left_over)));
+    outcome.residual = norm / scale_;
+    // Rounding can part the updated residual from the true one.
+    if (!(norm < norm_of_b_ || norm * norm <= limit_)) outcome.converged = false;
+    if (!outcome.converged && problem_.must_converge) {
+      throw linalg_error(
+          concat("cg did not converge in ", outcome.iterations, " iterations: the residual is ",
+                 outcome.residual, ", and the tolerance ", std::sqrt(limit_) / scale_,
+                 "; raise maxiter or rtol, give a preconditioner, or check that the matrix is Hermitian "
+                 "and positive definite"));
+    }
+    outcome.x = kept(x_ * (1 / scale_));
+    return outcome;
+  }
+
+ private:
+  static handle kept(handle x) {
+    const dtype type = x->type;
+    return scratch_copy(pass(std::move(x)), type);
+  }
+
+  static handle applied(const untyped_operator& function, const handle& x) {
+    handle result = function(x);
+    if (result->extents == x->extents) return result;
+    throw shape_error(
+        concat("cg's operator turned shape ", x->extents, " into ", result->extents, "; it must be square"));
+  }
+
+  handle residual() const { return b_ * scale_ - applied(problem_.matrix, x_); }
+  handle preconditioned() const {
+    return problem_.preconditioner ? applied(problem_.preconditioner, r_) : r_;
+  }
+
+  /// Writes the curvature, the squared residual and, with a preconditioner, rho into `row`.
+  void iterate(const handle& row) {
+    const handle curvature = subscripted(pass(row), {0}), squared_residual = subscripted(pass(row), {1});
+    const handle rho = subscripted(pass(row), {-1});
+    const auto ratio_until_converged = [&](const handle& above, const handle& below) {
+      return select(pass(binary<operation::greater>(squared_residual_, scalar(limit_))),
+                    pass(binary<operation::divide>(above, pass(below))), scalar(0), real_);
+    };
+    // Expressions are given away at their last use, so that no write has to settle them.
+    handle q = applied(problem_.matrix, p_);
+    write({pass(curvature)}, {pass(inner(p_, q))});
+    handle next_r = r_ - std::move(q) * ratio_until_converged(rho_, curvature),
+           its_square = inner(next_r, next_r);
+    write({pass(r_), pass(squared_residual)}, {pass(std::move(next_r)), pass(std::move(its_square))});
+    handle z = preconditioned();
+    if (problem_.preconditioner) write({pass(rho)}, {pass(inner(r_, z))});
+    write({pass(x_), pass(p_)}, {pass(x_ + p_ * ratio_until_converged(rho_, curvature)),
+                                 pass(std::move(z) + p_ * ratio_until_converged(rho, rho_))});
+    squared_residual_ = squared_residual;
+    rho_ = rho;
+  }
+
+  bool has_converged(double squared_residual, double rho, std::int64_t iteration) const {
+    if (squared_residual <= limit_) return true;
+    check_positive("preconditioner", std::isfinite(squared_residual) ? rho : squared_residual, iteration);
+    return false;
+  }
+
+  void check_positive(const char* what, double product, std::int64_t iteration) const {
+    if (!std::isfinite(product)) {
+      throw linalg_error(
+          concat("cg met an infinity or a NaN in iteration ", iteration,
+                 "; check the matrix, the preconditioner and x0 for them, and for being singular"));
+    }
+    if (product > 0) return;
+    throw linalg_error(
+        concat("cg needs a positive definite ", what, ", but in iteration ", iteration,
+               " a vector v gave v*Av = ", product / scale_ / scale_,
+               "; negate a negative definite system, and use another solver for an indefinite one"));
+  }
+
+  const cg_problem& problem_;
+  const handle b_;
+  const double scale_;
+  const dtype real_;
+  double norm_of_b_ = 0;
+  /// For the squared residual.
+  double limit_ = 0;
+  handle x_, r_, p_, squared_residual_, rho_;
+};
+
+}  // namespace
+}  // namespace cupric::detail::vendor::sparse
+
+namespace cupric::detail {
+
+cg_outcome conjugate_gradients(const argument& b, const cg_problem& problem) {
+  using namespace vendor;
+  using namespace vendor::sparse;
+  refuse_in_capture("cg");
+  if (!problem.matrix) throw error("cg was given an empty operator; pass a sparse matrix or a function");
+  if (!(problem.rtol >= 0 && problem.atol >= 0) || problem.most_iterations.value < 0) {
+    throw error(concat("cg was given rtol ", problem.rtol, ", atol ", problem.atol, " and maxiter ",
+                       problem.most_iterations.value, "; none may be negative or NaN"));
+  }
+  const handle sides = stored(b, b.type);
+  if (problem.start && shape_of(*problem.start->kept) != sides->extents) {
+    throw shape_error(concat("x0 has shape ", shape_of(*problem.start->kept), ", but b has ", sides->extents,
+                             "; they must be equal"));
+  }
+  const dtype real = real_part(b.type);
+  const double largest =
+      sides->size == 0 ? 0 : on_host(reduced(reduction::max, pass(unary(operation::abs, sides)), real, {}));
+  if (!std::isfinite(largest)) throw linalg_error("cg's right-hand side has an infinity or a NaN; remove it");
+  // A power of two, so that scaling rounds nothing.
+  const int most_exponent = (real == dtype::float32 ? FLT_MAX_EXP : DBL_MAX_EXP) - 2;
+  const double scale =
+      largest == 0 ? 1 : std::ldexp(1, std::clamp(-std::ilogb(largest), -most_exponent, most_exponent));
+  // The answer for zeros is zeros, whatever the guess.
+  cg_problem posed = problem;
+  if (largest == 0) posed.start = nullptr;
+  return cg_solver(sides, scale, posed)
+      .solve(problem.most_iterations.given ? problem.most_iterations.value : 10 * sides->size);
+}
+
+}  // namespace cupric::detail

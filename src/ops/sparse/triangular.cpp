@@ -1,0 +1,55 @@
+#include "base/text.hpp"
+#include "ops/sparse/routes.hpp"
+
+namespace cupric::detail {
+
+std::shared_ptr<triangular_system> make_triangular_system(const sparse_matrix& a, dtype type,
+                                                          sparse::triangular_options options) {
+  using namespace vendor;
+  using namespace vendor::sparse;
+  const shape extents = shape_of(a);
+  if (extents[0] != extents[1]) {
+    throw shape_error(concat("cannot solve with a matrix of shape ", extents, "; it must be square"));
+  }
+  const device_scope on(place_of(a));
+  const sparse_kind csr{type, index_type_of(a), format::csr};
+  const positions depth = options.lower ? rows_of(a) - columns_of(a) : columns_of(a) - rows_of(a);
+  sparse_matrix triangle = sparse_as(filtered(a, depth >= int{options.unit_diagonal.value}), csr);
+  if (options.unit_diagonal) triangle = sparse_sum(triangle, sparse_eye(extents, 0, csr), csr);
+
+  const handle is_zero = apply(operation::equal, type, {pass(sparse_diagonal(triangle)), scalar(0)});
+  if (const auto row = first_where(access::make<expr<bool>>(handle(is_zero)))) {
+    throw linalg_error(concat("the triangular matrix of shape ", extents,
+                              " is singular: its diagonal is zero in row ", *row,
+                              "; fill it in, or pass {.unit_diagonal = true}"));
+  }
+  auto system =
+      std::make_shared<triangular_system>(triangular_system{triangle, options.lower.value, nullptr});
+  if (place_of(a).is_gpu() && extents[0] > 0) system->plan = analyse_with_cusparse(*system);
+  return system;
+}
+
+handle solve_triangular_system(const std::shared_ptr<triangular_system>& system, const argument& b) {
+  using namespace vendor;
+  using namespace vendor::sparse;
+  const sparse_matrix& a = system->triangle;
+  const dtype type = a.values->type;
+  handle sides = convert(b, type);
+  const shape extents = sides->extents;
+  if (extents.empty() || extents.size() > 2 || extents[0] != shape_of(a)[0]) {
+    throw shape_error(concat("cannot solve a matrix of shape ", shape_of(a), " for shape ", extents,
+                             "; give a vector or a matrix with ", shape_of(a)[0], " rows"));
+  }
+  check_one_device(place_of(a), *sides->place);
+  if (sides->size == 0) return fresh(type, extents, place_of(a));
+  if (place_of(a).is_cpu()) {
+    handle x = scratch_copy(pass(std::move(sides)), type);
+    solve_with_eigen(*system, x);
+    return x;
+  }
+  handle x = make_full(type, extents, place_of(a), false);
+  solve_with_cusparse(*system, contiguous(pass(std::move(sides)), type), x);
+  return x;
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,180 @@
+#include "runtime/driver/gpu_context.hpp"
+
+#include <algorithm>
+
+#include "base/os/host.hpp"
+#include "base/lock.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "runtime/stream/captured_work.hpp"
+#include "runtime/stream/deferred.hpp"
+#include "toolkit/discover/driver.hpp"
+#include "libs/library.hpp"
+
+namespace cupric::detail {
+namespace {
+
+constexpr int most_busy_spare_streams = 32;
+
+constinit bool forked_with_driver = false;
+
+std::vector<gpu_context*>& open_contexts() {
+  static auto& contexts = *new std::vector<gpu_context*>;
+  return contexts;
+}
+
+// A plain pointer, so that destructors of static objects can still use it after the thread's own have run.
+constinit thread_local stream* first_own_stream = nullptr;
+
+struct stream_recycler {
+  ~stream_recycler() {
+    const library_lock lock;
+    for (; first_own_stream; first_own_stream = first_own_stream->next_of_thread) --first_own_stream->holders;
+  }
+};
+
+cuda::context retain_primary_context(int ordinal) {
+  cuda::context native = nullptr;
+  CUPRIC_DRIVER(cuDevicePrimaryCtxRetain, &native, ordinal);
+  return native;
+}
+
+}  // namespace
+
+int ordinal_of(device gpu) {
+  int ordinal = 0;
+  CUPRIC_DRIVER(cuDeviceGet, &ordinal, gpu.index());
+  return ordinal;
+}
+
+gpu_context::gpu_context(device gpu)
+    : place_(gpu),
+      ordinal_(ordinal_of(gpu)),
+      native_(retain_primary_context(ordinal_)),
+      multiprocessors_(attribute(cuda::attribute_multiprocessor_count)),
+      most_shared_bytes_(attribute(cuda::attribute_most_shared_bytes)),
+      has_cooperative_launch_(attribute(cuda::attribute_cooperative_launch) != 0),
+      pool_(*this) {
+  vendor::release_idle_memory = cuda::release_idle_memory;
+}
+
+gpu_context& gpu_context::of(device gpu) {
+  for (gpu_context* open : open_contexts()) {
+    if (open->place_ == gpu) return *open;
+  }
+  refuse_after_fork();
+  return *open_contexts().emplace_back(new gpu_context(gpu));
+}
+
+const std::vector<gpu_context*>& gpu_context::all_open() { return open_contexts(); }
+
+stream& gpu_context::captured_stream() {
+  active_capture->check_place(place_);
+  return active_capture->captured_stream();
+}
+
+stream& gpu_context::chosen_stream() {
+  for (const stream_choice* choice = chosen_streams; choice; choice = choice->outer) {
+    if (choice->on != nullptr && &choice->on->gpu() == this) return *choice->on;
+  }
+  return own_stream();
+}
+
+stream& gpu_context::own_stream() {
+  for (stream* own = first_own_stream; own; own = own->next_of_thread) {
+    if (&own->gpu() == this) return *own;
+  }
+  if (is_in_callback())
+    throw error(
+        "a stream's callback cannot use the GPU, as CUDA forbids it; hand the work to another thread");
+  static thread_local const stream_recycler recycler;
+  stream& taken = take_stream(0);
+  taken.next_of_thread = std::exchange(first_own_stream, &taken);
+  return taken;
+}
+
+stream& gpu_context::take_stream(int priority) {
+  const context_scope current(*this);
+  stream* found = nullptr;
+  int busy = 0;
+  for (stream& each : streams_) {
+    if (each.holders > 0 || each.priority() != priority) continue;
+    // New work would queue behind a busy one's, which is worth it only to keep their number down.
+    if (!cuda::is_idle(each.own_native()) && ++busy < most_busy_spare_streams) continue;
+    found = &each;
+    break;
+  }
+  if (!found) found = &streams_.emplace_back(*this, static_cast<int>(streams_.size()) + 1, priority, false);
+  found->borrowed.reset();
+  found->holders = 1;
+  return *found;
+}
+
+stream& gpu_context::borrow_stream(cuda::stream native) {
+  if (is_capturing() && native == captured_stream().native()) native = chosen_stream().native();
+  for (stream& each : streams_) {
+    if (each.borrowed.value_or(each.own_native()) != native) continue;
+    ++each.holders;
+    return each;
+  }
+  stream& taken = take_stream(0);
+  taken.borrowed = native;
+  return taken;
+}
+
+stream& gpu_context::take_capture_stream() {
+  const auto idle = std::find_if(capture_streams_.begin(), capture_streams_.end(),
+                                 [](const stream& each) { return each.holders == 0; });
+  stream& taken = idle != capture_streams_.end() ? *idle : capture_streams_.emplace_back(*this, 0, 0, true);
+  taken.holders = 1;
+  return taken;
+}
+
+int gpu_context::attribute(int which) const {
+  int value = 0;
+  CUPRIC_DRIVER(cuDeviceGetAttribute, &value, which, ordinal_);
+  return value;
+}
+
+context_scope::context_scope(const gpu_context& gpu) {
+  refuse_after_fork();
+  cuda::context current = nullptr;
+  CUPRIC_DRIVER(cuCtxGetCurrent, &current);
+  if (current == nullptr) {
+    CUPRIC_DRIVER(cuCtxSetCurrent, gpu.native());
+  } else if (current != gpu.native()) {
+    CUPRIC_DRIVER(cuCtxPushCurrent_v2, gpu.native());
+    pushed_ = true;
+  }
+}
+
+context_scope::~context_scope() {
+  cuda::context ours = nullptr;
+  if (pushed_) cuda::driver().cuCtxPopCurrent_v2(&ours);
+}
+
+bool cuda::release_idle_memory() {
+  static constinit thread_local bool is_releasing = false;
+  if (is_releasing) return false;
+  const scoped_value releasing(is_releasing, true);
+  const library_lock lock;
+  context current = nullptr;
+  CUPRIC_DRIVER(cuCtxGetCurrent, &current);
+  const auto gpu = std::ranges::find(open_contexts(), current, &gpu_context::native);
+  if (gpu == open_contexts().end() || (*gpu)->pool().bytes_idle() == 0) return false;
+  (*gpu)->pool().trim();
+  return true;
+}
+
+void refuse_after_fork() {
+  if (!forked_with_driver) return;
+  throw driver_error(concat("this process was forked after its parent had started the NVIDIA driver: ",
+                            toolkit::describe_driver_status(cuda::error_not_initialized)));
+}
+
+void watch_for_fork() {
+  [[maybe_unused]] static const bool watching =
+      (os::around_fork(nullptr, nullptr, [] { forked_with_driver = true; }), true);
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "cupric/stream.hpp"
+#include "runtime/stream/capture.hpp"
+#include "runtime/memory/device_pool.hpp"
+#include "runtime/driver/driver_api.hpp"
+#include "runtime/stream/stream.hpp"
+
+namespace cupric::detail {
+
+/// The innermost of this thread's `stream_scope`s.
+inline constinit thread_local const stream_choice* chosen_streams = nullptr;
+
+/// The driver's number for a GPU.
+int ordinal_of(device gpu);
+
+/// One GPU's primary context, with its streams and its pool. It is never destroyed, because arrays in
+/// static objects outlive any order of destruction. Use it under the library lock.
+class gpu_context {
+ public:
+  /// Opened on first use.
+  static gpu_context& of(device gpu);
+  static const std::vector<gpu_context*>& all_open();
+
+  /// Where the calling thread queues work: its capture's stream, or else its chosen one.
+  stream& current_stream() { return is_capturing() ? captured_stream() : chosen_stream(); }
+  /// That of the thread's innermost `stream_scope`, or else its own.
+  stream& chosen_stream();
+  stream& own_stream();
+
+  /// Each counts the caller among the stream's holders.
+  stream& take_stream(int priority);
+  stream& borrow_stream(cuda::stream native);
+  stream& take_capture_stream();
+
+  /// Those that work runs on.
+  std::deque<stream>& streams() { return streams_; }
+  std::deque<stream>& capture_streams() { return capture_streams_; }
+
+  device_pool& pool() { return pool_; }
+  device place() const { return place_; }
+  cuda::context native() const { return native_; }
+  int attribute(int which) const;
+  int multiprocessors() const { return multiprocessors_; }
+  /// For one block.
+  int most_shared_bytes() const { return most_shared_bytes_; }
+  bool has_cooperative_launch() const { return has_cooperative_launch_; }
+  /// The driver's number for it.
+  int ordinal() const { return ordinal_; }
+
+ private:
+  explicit gpu_context(device gpu);
+  stream& captured_stream();
+
+  device place_;
+  int ordinal_;
+  cuda::context native_;
+  int multiprocessors_, most_shared_bytes_;
+  bool has_cooperative_launch_;
+  device_pool pool_;
+  std::deque<stream> streams_, capture_streams_;
+};
+
+/// Makes a GPU current for driver calls. A context that other code made current comes back afterwards.
+class context_scope {
+ public:
+  explicit context_scope(const gpu_context& gpu);
+  ~context_scope();
+  context_scope(const context_scope&) = delete;
+  context_scope& operator=(const context_scope&) = delete;
+
+ private:
+  bool pushed_ = false;
+};
+
+/// Throws in the forked child of a process that had started the driver.
+void refuse_after_fork();
+/// Call it before starting the driver.
+void watch_for_fork();
+
+}  // namespace cupric::detail

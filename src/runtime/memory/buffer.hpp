@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "cupric/detail/erased.hpp"
+#include "cupric/pool.hpp"
+#include "runtime/stream/pending_work.hpp"
+
+namespace cupric::detail {
+
+class captured_work;
+struct graph_memory;
+
+/// A block of one device's memory, which remembers the work pending on it. Use it, and destroy it, under
+/// the library lock.
+class buffer {
+ public:
+  /// Takes no memory yet, so that a plan can name its temporaries before it runs.
+  buffer(device place, std::size_t bytes, memory_kind kind = memory_kind::ordinary)
+      : place_(place), bytes_(bytes), block_{.kind = kind} {}
+  /// Memory that another part of the library owns.
+  buffer(device place, std::size_t bytes, std::byte* data)
+      : place_(place), bytes_(bytes), block_{.data = data, .from = source::library} {}
+  /// A user's memory. It follows the work on the default stream, which follows its last use in turn.
+  buffer(device place, std::size_t bytes, std::byte* data, memory_kind kind, keepsake& owner);
+  virtual ~buffer();
+  buffer(const buffer&) = delete;
+  buffer& operator=(const buffer&) = delete;
+
+  /// Does nothing the second time.
+  void allocate() {
+    if (block_.data == nullptr && bytes_ > 0) take_memory();
+  }
+
+  device place() const { return place_; }
+  std::size_t bytes() const { return bytes_; }
+  std::byte* data() const { return block_.data; }
+  memory_kind kind() const { return block_.kind; }
+  bool owned() const { return block_.from == source::pool; }
+  /// Ordinary memory from the pool, which no graph will touch when it is launched.
+  bool is_plain() const { return owned() && kind() == memory_kind::ordinary && block_.in_graphs.expired(); }
+
+  /// Orders the work about to be queued on a stream after any that conflicts with it.
+  void will_use(stream& on, bool writes) {
+    on.only_captures() ? note_for_graph(writes) : block_.pending.will_use(on, writes);
+  }
+  /// The same for some of it, which takes longer to track but lets work on other parts overlap.
+  void will_use(stream& on, bool writes, byte_range part);
+
+  /// Waits until the host may use it. The caller need not hold the library lock.
+  void will_use_on_host(bool writes, byte_range part = {}) {
+    if (block_.kind != memory_kind::ordinary) wait_for_streams(writes, part);
+  }
+
+  /// Makes it part of the graph that this thread is capturing.
+  void note_for_graph(bool writes);
+
+  /// For a write that cannot fail.
+  void note_overwritten() { origin.is_overwritten = true; }
+  provenance origin;
+
+ private:
+  friend captured_work;
+
+  enum class source : std::uint8_t { pool, library, user };
+
+  /// All that passes to a graph when it outlives the buffer.
+  struct block {
+    std::byte* data = nullptr;
+    /// As it was asked of the pool, which is more than the buffer's if a graph has reused it.
+    std::size_t bytes = 0;
+    memory_kind kind = memory_kind::ordinary;
+    source from = source::pool;
+    pending_work pending = {};
+    keepsake owner = {};
+    std::weak_ptr<graph_memory> in_graphs = {};
+  };
+
+  void take_over(buffer& other);
+  void take_memory();
+  void take_from_pool();
+  void give_back();
+  void give_back_to_user();
+  void wait_for_streams(bool writes, byte_range part);
+
+  device place_;
+  std::size_t bytes_;
+  block block_;
+};
+
+/// Memory that graphs use.
+struct graph_memory {
+  buffer* holder = nullptr;
+  /// The holder, once the buffer that had it is gone.
+  std::unique_ptr<buffer> heir = {};
+};
+
+}  // namespace cupric::detail

@@ -1,0 +1,34 @@
+// What happens on the host once streams have got far enough: callbacks, and letting go of what they used.
+#pragma once
+
+#include <vector>
+
+#include "cupric/detail/erased.hpp"
+#include "cupric/error.hpp"
+#include "runtime/stream/stream.hpp"
+
+namespace cupric::detail {
+
+/// Destroys it outside the library lock: now if the marks have been reached, or else at a later wait or
+/// call of this function. Never blocks.
+void destroy_after(std::vector<stream_mark> marks, keepsake used);
+
+/// Queues a call on one of the driver's threads.
+void queue_callback(stream& on, keepsake callback, void (*call)(void*));
+bool is_in_callback();
+
+/// Call it under the library lock.
+void destroy_what_is_due();
+
+/// For destructors. If the driver has shut down or the context is lost, what they would have given back
+/// went with it, and the next call says so.
+template <class Action>
+void ignoring_errors(Action action) noexcept {
+  try {
+    action();
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
+}  // namespace cupric::detail

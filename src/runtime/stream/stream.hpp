@@ -1,0 +1,128 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "runtime/driver/driver_api.hpp"
+#include "runtime/stream/provenance.hpp"
+
+namespace cupric::detail {
+
+class gpu_context;
+class stream;
+
+/// A point in a stream's work.
+struct stream_mark {
+  stream* on = nullptr;
+  std::uint64_t ticket = 0;
+
+  bool is_reached() const;
+  /// Blocks the host, so prefer to call it without the library lock.
+  void wait_on_host() const;
+};
+
+/// A CUDA stream, with the small resources that only work on it uses. It lives as long as its context, so
+/// marks never dangle. One that stands for a borrowed stream moves its work there only while it is attached.
+class stream {
+ public:
+  static constexpr int arrival_counter_count = 4096;
+  static constexpr int small_block_classes = 13;
+
+  stream(gpu_context& gpu, int number, int priority, bool only_captures);
+  stream(const stream&) = delete;
+  stream& operator=(const stream&) = delete;
+
+  gpu_context& gpu() const { return gpu_; }
+  cuda::stream native() const { return native_.load(std::memory_order_relaxed); }
+  /// The one that it made, which is never destroyed.
+  cuda::stream own_native() const { return own_; }
+  /// Counts from 1, in the order of their making.
+  int number() const { return number_; }
+  int priority() const { return priority_; }
+  /// Nothing ever runs on it, and it has no marks.
+  bool only_captures() const { return only_captures_; }
+
+  /// Marks the work that the caller queues before it gives up the library lock.
+  stream_mark mark() { return {this, ++last_ticket_}; }
+
+  /// Makes later work wait for a mark. An event is recorded only if no checkpoint covers the mark, so that
+  /// one stream alone pays nothing.
+  void wait_for(const stream_mark& earlier) {
+    if (earlier.on != nullptr && earlier.on != this) wait_for_other(earlier);
+  }
+  /// The same for any CUDA stream of the current context.
+  static void make_wait(cuda::stream waiting, const stream_mark& earlier);
+  /// Makes later work wait for all that is on any CUDA stream of this context now.
+  void wait_for_native(cuda::stream other);
+
+  /// Records an event, so that whoever waits for the marks so far does not wait for later work too.
+  void checkpoint();
+
+  /// Around the time that a user has chosen it. Calls nest.
+  void attach();
+  void detach() noexcept;
+  bool is_attached() const { return attachments_ > 0; }
+  /// Makes `own_native()` wait for what is on a borrowed stream.
+  void catch_up();
+
+  /// Blocks the host, so prefer to call it without the library lock.
+  void synchronize() { synchronize(native()); }
+  void synchronize(cuda::stream which);
+
+  /// Remembers the last few kernels, whose names must last, for the report of one that ruins the context.
+  void note_launch(const char* name) {
+    const std::uint64_t number = launches_.load(std::memory_order_relaxed);
+    recent_[number % recent_.size()] = name;
+    launches_.store(number + 1, std::memory_order_relaxed);
+  }
+  std::vector<const char*> unfinished_launches() const;
+  /// Waits, and puts right what threads that ended early may have left half done.
+  void recover_from_fault();
+
+  /// Zeros that a kernel may count its finished blocks in, if it leaves them zero.
+  unsigned* arrival_counters();
+  /// Host memory for one number, which kernels can write.
+  std::byte* pinned_item();
+
+  /// Freed blocks that work on this stream can reuse at once, by size class.
+  std::array<std::vector<void*>, small_block_classes> small_blocks;
+  launch_log launches;
+  stream* next_of_thread = nullptr;
+  /// The threads, graphs and `cupric::stream`s that have it. At 0 it is free to be taken again.
+  int holders = 0;
+  std::optional<cuda::stream> borrowed;
+
+ private:
+  friend stream_mark;
+
+  struct recorded_point {
+    std::uint64_t ticket;
+    cuda::event event;
+  };
+
+  void wait_for_other(const stream_mark& earlier);
+  recorded_point record_point();
+  recorded_point point_after(std::uint64_t ticket);
+
+  gpu_context& gpu_;
+  int number_, priority_;
+  bool only_captures_;
+  cuda::stream own_ = nullptr;
+  std::atomic<cuda::stream> native_ = nullptr;
+  int attachments_ = 0;
+  std::uint64_t last_ticket_ = 0, reached_ticket_ = 0;
+  /// Oldest first.
+  std::deque<recorded_point> points_;
+  cuda::event native_event_ = nullptr;
+  std::vector<stream_mark> already_awaited_;
+  std::array<const char*, 32> recent_{};
+  std::atomic<std::uint64_t> launches_ = 0, finished_launches_ = 0;
+  void* arrival_counters_ = nullptr;
+  void* pinned_item_ = nullptr;
+};
+
+}  // namespace cupric::detail

@@ -1,0 +1,94 @@
+#include "toolkit/choose/selection.hpp"
+
+#include "base/os/folders.hpp"
+#include "base/log.hpp"
+#include "cupric/error.hpp"
+#include "toolkit/discover/nvrtc.hpp"
+#include "toolkit/install/timed_step.hpp"
+
+namespace cupric::detail::toolkit {
+namespace {
+
+// A library that the process already has under the same name takes the place of the toolkit's own.
+std::string cure_for_failed_load(const found_toolkit& kit, const library_kind& kind) {
+  for (const std::string& need : split(kind.needs, ',')) {
+    const std::string& ours = kit.libraries.at(need);
+    const std::string theirs = os::loaded_library_path(leaf_of(ours));
+    if (!theirs.empty() && os::real_path(theirs) != os::real_path(ours)) {
+      return concat("the program had already loaded ", theirs,
+                    " from another toolkit, so set CUPRIC_TOOLKIT to ", as_typed(parent_of(theirs)),
+                    " or stop it loading that file");
+    }
+  }
+  return cure_for_broken(kit);
+}
+
+}  // namespace
+
+const found_toolkit* selection::winner() const {
+  return chosen.winner ? &found.toolkits[*chosen.winner] : nullptr;
+}
+
+std::string selection::target(std::size_t card_index) const {
+  return chosen.winner ? chosen.verdicts[*chosen.winner].targets.at(card_index) : "";
+}
+
+snapshot with_driver(snapshot found, const loaded_driver& started) {
+  if (started.problem.empty()) found.driver_version = started.version;
+  found.cards = started.cards;
+  return found;
+}
+
+selection select(snapshot found) {
+  const timed_step timing("choosing and loading NVRTC");
+  selection result;
+  // Each round either confirms the winner or learns something about it, so this ends.
+  for (result.chosen = choose(found); result.chosen.winner;) {
+    const std::size_t candidate = *result.chosen.winner;
+    loaded_nvrtc loaded(found.toolkits[candidate]);
+    result.chosen = choose(found);
+    if (result.chosen.winner == candidate) {
+      result.nvrtc = loaded.library;
+      break;
+    }
+    loaded.unload();
+  }
+  for (std::size_t index = 0; index < found.toolkits.size(); ++index) {
+    log(topic::toolkit, "CUDA ", found.toolkits[index].version, " at ", found.toolkits[index].root,
+        result.chosen.winner == index ? " is chosen: " : " is not chosen: ",
+        result.chosen.verdicts[index].reason);
+  }
+  result.found = std::move(found);
+  return result;
+}
+
+const library_kind* first_missing(const found_toolkit& kit, const library_kind& kind) {
+  if (!kit.libraries.contains(kind.name)) return &kind;
+  for (const std::string& need : split(kind.needs, ',')) {
+    if (!kit.libraries.contains(need)) return find_library_kind(need);
+  }
+  return nullptr;
+}
+
+os::shared_library load_library(const snapshot& found, const found_toolkit& kit, const library_kind& kind) {
+  if (const library_kind* missing = first_missing(kit, kind)) {
+    const std::string context =
+        missing == &kind ? "" : concat(kind.title, " needs ", missing->title, ", but ");
+    throw toolkit_error(context + explain_missing_library(found, kit, *missing).line());
+  }
+  // Loaded first and by path, these answer to their names whatever LD_LIBRARY_PATH holds.
+  for (const std::string& need : split(kind.needs, ',')) load_library(found, kit, *find_library_kind(need));
+  for (const std::string& name : split(kind.may_open, ',')) {
+    if (kit.libraries.contains(name)) load_library(found, kit, *find_library_kind(name));
+  }
+  const std::string& path = kit.libraries.find(kind.name)->second;
+  os::shared_library loaded(path);
+  log(topic::toolkit, path, ": ", loaded ? "loaded" : loaded.problem());
+  if (!loaded) {
+    throw toolkit_error(concat(kind.title, " of CUDA ", kit.version, " does not load (", loaded.problem(),
+                               "); ", cure_for_failed_load(kit, kind)));
+  }
+  return loaded;
+}
+
+}  // namespace cupric::detail::toolkit

@@ -1,0 +1,187 @@
+#include "toolkit/discover/driver.hpp"
+
+#include <array>
+
+#include "base/exit_guard.hpp"
+#include "base/os/folders.hpp"
+#include "base/lock.hpp"
+#include "base/log.hpp"
+#include "toolkit/discover/driver_files.hpp"
+#include "toolkit/discover/driver_status.hpp"
+
+namespace cupric::detail::toolkit {
+namespace {
+
+constexpr int not_found = 500;
+
+// An old driver lacks most of today's functions, so nothing here counts on one being there.
+template <class... Arguments>
+int call(const os::shared_library& library, const char* name, Arguments... arguments) {
+  auto* function = library.function<int(Arguments...)>(name);
+  return function ? function(arguments...) : not_found;
+}
+
+int list_cards(const os::shared_library& library, std::vector<card>& cards) {
+  int count = 0;
+  if (const int status = call(library, "cuDeviceGetCount", &count); status != 0) return status;
+  for (int index = 0; index < count; ++index) {
+    int device = 0;
+    if (const int status = call(library, "cuDeviceGet", &device, index); status != 0) return status;
+    card& gpu = cards.emplace_back();
+    std::array<char, 256> name{};
+    call(library, "cuDeviceGetName", name.data(), static_cast<int>(name.size()) - 1, device);
+    gpu.name = name.data();
+    auto& [major, minor] = gpu.capability;
+    if (call(library, "cuDeviceComputeCapability", &major, &minor, device) != 0) {
+      constexpr int major_attribute = 75, minor_attribute = 76;
+      call(library, "cuDeviceGetAttribute", &major, major_attribute, device);
+      call(library, "cuDeviceGetAttribute", &minor, minor_attribute, device);
+    }
+    call(library, "cuDeviceTotalMem_v2", &gpu.memory, device);
+  }
+  return count == 0 ? no_device : 0;
+}
+
+void set_problem(loaded_driver& loaded, std::string_view cause, std::string_view cure) {
+  loaded.problem = concat(cause, "; ", cure);
+}
+
+void explain_status(loaded_driver& loaded, int status, const driver_file& file, const machine& host) {
+  const std::string name = status_name(status, loaded.library);
+  const auto visible = host.variables.find("CUDA_VISIBLE_DEVICES");
+  const bool versions_differ =
+      !file.version.empty() && !loaded.kernel_version.empty() && file.version != loaded.kernel_version;
+  if (status == stub_library) {
+    set_problem(loaded, concat(file.found.path, " is a toolkit's link-time stub, not a driver"),
+                concat("take ", parent_of(file.found.path), " off ", file.found.source));
+  } else if (status == no_device && visible != host.variables.end()) {
+    set_problem(loaded,
+                concat("CUDA_VISIBLE_DEVICES is \"", visible->second, "\", which leaves no card visible"),
+                "unset it, or list cards by their numbers in nvidia-smi");
+  } else if (versions_differ && (!file.compat || status == driver_mismatch || status == compat_refused)) {
+    set_problem(loaded,
+                concat("the driver's library ", file.real_path, " is version ", file.version,
+                       " but its kernel module is ", loaded.kernel_version, ", giving ", name),
+                file.compat ? concat("remove that cuda-compat package, or take ", parent_of(file.found.path),
+                                     " off ", file.found.source)
+                            : "reboot to load the module that was installed with the library");
+  } else if (const known_status* known = find_status(status)) {
+    set_problem(loaded, concat("the NVIDIA driver ", file.real_path, " gave ", name, ": ", known->cause),
+                known->cure);
+  } else {
+    set_problem(loaded, concat("the NVIDIA driver ", file.real_path, " gave ", name),
+                "check it with nvidia-smi");
+  }
+}
+
+// Returns whether this file's answer is final. Another file may do better than one that is no driver, or
+// that does not fit the kernel; any other failure would only repeat.
+bool try_file(loaded_driver& loaded, driver_file file, const machine& host) {
+  loaded.library = os::shared_library(file.found.path);
+  if (!loaded.library.symbol("cuInit")) {
+    const std::string why =
+        loaded.library ? concat(file.found.path, " has no cuInit") : loaded.library.problem();
+    set_problem(loaded, concat("the NVIDIA driver did not load (", why, ')'), "reinstall it");
+    return false;
+  }
+  file.real_path = loaded.path = os::real_path(loaded.library.path());
+  if (int version = 0; call(loaded.library, "cuDriverGetVersion", &version) == 0 && version > 0) {
+    loaded.version = release{version / 1000, version % 1000 / 10};
+  }
+  int status = call(loaded.library, "cuInit", 0U);
+  if (status == 0) status = list_cards(loaded.library, loaded.cards);
+  if (status == 0) return true;
+  loaded.cards.clear();
+  explain_status(loaded, status, file, host);
+  return status != stub_library && status != driver_mismatch && status != compat_refused && !file.compat;
+}
+
+std::vector<driver_file> files_to_try(const machine& host, const std::string& kernel_version) {
+  std::vector<driver_file> files = find_driver_files(host, kernel_version);
+  if (!host.root.empty()) return files;
+  // A process must not run two drivers, so one that the program has loaded comes first.
+  if (const std::string path = os::loaded_library_path("libcuda.so.1"); !path.empty()) {
+    const std::string real = os::real_path(path);
+    const auto known = std::find_if(files.begin(), files.end(),
+                                    [&](const driver_file& file) { return file.real_path == real; });
+    if (known != files.end()) {
+      std::rotate(files.begin(), known, known + 1);
+    } else {
+      files.emplace(files.begin())->found = {path, "the program's library path"};
+    }
+  }
+  // The loader has places that we cannot list: the program's own search path, and its cache.
+  if (files.empty()) {
+    os::shared_library by_name("libcuda.so.1");
+    if (by_name) files.emplace_back().found = {by_name.path(), "the loader's path"};
+    by_name.unload();
+  }
+  return files;
+}
+
+bool hides_all_cards(const machine& host) {
+  return host.variables.contains("CUDA_VISIBLE_DEVICES") &&
+         host.variable("CUDA_VISIBLE_DEVICES").value_or("-1") == "-1";
+}
+
+}  // namespace
+
+loaded_driver load_driver(const machine& host) {
+  loaded_driver blank;
+  blank.kernel_version = kernel_module_version(host);
+  const std::vector<driver_file> files = files_to_try(host, blank.kernel_version);
+
+  std::optional<loaded_driver> result;
+  strings notes;
+  bool settled = false;
+  for (const driver_file& file : files) {
+    if (settled || file.stub) {
+      if (!file.objection.empty()) notes.push_back(file.objection);
+      continue;
+    }
+    loaded_driver attempt = blank;
+    settled = try_file(attempt, file, host);
+    log(topic::toolkit, file.found.path, " (", file.found.source,
+        "): ", attempt.problem.empty() ? "the driver started" : attempt.problem);
+    if (!settled) attempt.library.unload();
+    // Of several failures, that of the library with the best claim is the one to report.
+    if (result && (settled || result->version == std::nullopt)) std::swap(*result, attempt);
+    if (result) {
+      notes.push_back(attempt.problem);
+    } else {
+      result = std::move(attempt);
+    }
+  }
+
+  if (!result) {
+    result = blank;
+    const std::string stub = notes.empty() ? ""
+                                           : concat(", only the link-time stub ", files[0].found.path, " on ",
+                                                    files[0].found.source);
+    set_problem(*result, concat("no NVIDIA driver library was found", stub),
+                concat("install driver ", driver_branch(oldest_supported),
+                       " or newer, or start the container with access to the GPU"));
+  }
+  result->notes = notes;
+  result->card_present = !result->cards.empty() || (!hides_all_cards(host) && shows_a_card(host));
+  for (const std::string& note : notes) log(topic::toolkit, note);
+  if (!result->problem.empty()) log(topic::toolkit, "no working driver: ", result->problem);
+  return *result;
+}
+
+const loaded_driver& driver() {
+  // Under the lock, so that no thread forks while another is half way through.
+  const library_lock lock;
+  static constinit const loaded_driver* loaded = nullptr;
+  if (loaded != nullptr) return *loaded;
+  const exit_guard starting;
+  return *(loaded = new loaded_driver(load_driver(this_machine())));
+}
+
+std::string describe_driver_status(int status) {
+  const known_status* known = find_status(status);
+  if (known == nullptr) return status_name(status, driver().library);
+  return concat(status_name(status, {}), ": ", known->cause, "; ", known->cure);
+}
+
+}  // namespace cupric::detail::toolkit

@@ -1,0 +1,87 @@
+#include "toolkit/discover/machine.hpp"
+
+#include "base/os/folders.hpp"
+#include "base/text.hpp"
+
+namespace cupric::detail::toolkit {
+namespace {
+
+void read_loader_settings(const std::string& root, const std::string& file, int depth, strings& folders) {
+  for (const std::string& whole_line : split(os::read_text(file).value_or(""), '\n')) {
+    const std::string line = trimmed(whole_line.substr(0, whole_line.find('#')));
+    if (line.starts_with('/')) add_once(folders, root + line);
+    if (!line.starts_with("include") || depth == 0) continue;
+
+    const std::string pattern = trimmed(line.substr(7));
+    const std::string path =
+        pattern.starts_with('/') ? root + pattern : concat(parent_of(file), '/', pattern);
+    const std::string leaf = leaf_of(path);
+    strings names = os::folder_entries(parent_of(path));
+    std::sort(names.begin(), names.end());
+    for (const std::string& name : names) {
+      if (leaf.starts_with('*') ? name.ends_with(leaf.substr(1)) : name == leaf) {
+        read_loader_settings(root, concat(parent_of(path), '/', name), depth - 1, folders);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> machine::variable(std::string_view name) const {
+  const auto found = variables.find(name);
+  if (found == variables.end()) return std::nullopt;
+  std::string value = trimmed(found->second);
+  return value.empty() ? std::nullopt : std::optional(std::move(value));
+}
+
+strings machine::path_list(std::string_view name) const {
+  strings paths;
+  for (const std::string& entry :
+       split(variable(name).value_or(""), system == platform::windows ? ';' : ':')) {
+    if (const std::string path = tidy_path(entry); !path.empty()) add_once(paths, path);
+  }
+  return paths;
+}
+
+std::string machine::tidy_path(std::string_view path) const {
+  std::string tidy = trimmed(path);
+  if (system == platform::windows) std::replace(tidy.begin(), tidy.end(), '\\', '/');
+  if (tidy.starts_with("~/")) tidy.replace(0, 1, variable("HOME").value_or("~"));
+  while (tidy.size() > 1 && tidy.ends_with('/')) tidy.pop_back();
+  return tidy;
+}
+
+std::vector<place> machine::loader_folders() const {
+  const char* list = system == platform::windows ? "PATH" : "LD_LIBRARY_PATH";
+  std::vector<place> places;
+  for (const std::string& path : path_list(list)) places.push_back({path, list});
+  if (system == platform::windows) return places;
+
+  strings folders;
+  read_loader_settings(root, root + "/etc/ld.so.conf", 3, folders);
+  add_once(folders, concat(root, "/usr/lib/", processor, "-linux-gnu"));
+  add_once(folders, root + "/usr/lib64");
+  add_once(folders, root + "/usr/lib");
+  for (const std::string& path : folders) places.push_back({path, "the loader's path"});
+  return places;
+}
+
+bool machine::is_wsl() const { return os::is_folder(root + "/usr/lib/wsl/lib"); }
+
+bool machine::is_jetson() const {
+  return os::is_regular_file(root + "/etc/nv_tegra_release") ||
+         mentions(os::read_text(root + "/proc/device-tree/compatible").value_or(""), "tegra");
+}
+
+machine& this_machine() {
+#ifdef __aarch64__
+  constexpr const char* processor = "aarch64";
+#else
+  constexpr const char* processor = "x86_64";
+#endif
+  static auto& self = *new machine{platform::gnu_linux, processor, "", os::all_variables()};
+  return self;
+}
+
+}  // namespace cupric::detail::toolkit

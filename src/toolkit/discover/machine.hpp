@@ -1,0 +1,45 @@
+// Where a search starts. Tests describe other machines with it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/os/child_process.hpp"
+#include "toolkit/choose/words.hpp"
+
+namespace cupric::detail::toolkit {
+
+enum class platform { gnu_linux, windows };
+
+/// A folder to search, and the variable or convention that led to it.
+struct place {
+  std::string path;
+  std::string source;
+};
+
+struct machine {
+  platform system = platform::gnu_linux;
+  /// `x86_64` or `aarch64`.
+  std::string processor = "x86_64";
+  /// Goes before every fixed path such as `/usr`. Empty for the machine that we run on.
+  std::string root;
+  os::variable_map variables;
+
+  /// Without stray spaces and quotes. An empty variable counts as unset.
+  std::optional<std::string> variable(std::string_view name) const;
+  /// The tidied entries of a list such as `PATH`.
+  strings path_list(std::string_view name) const;
+  /// Undoes what people do to a path by accident: spaces, quotes, a closing slash, a `~` left unexpanded.
+  std::string tidy_path(std::string_view path) const;
+  /// Where the system's loader looks for libraries, in its order.
+  std::vector<place> loader_folders() const;
+
+  bool is_wsl() const;
+  bool is_jetson() const;
+};
+
+/// The machine that we run on, as it was at first use.
+machine& this_machine();
+
+}  // namespace cupric::detail::toolkit

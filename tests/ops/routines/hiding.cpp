@@ -1,0 +1,44 @@
+#include "ops/routines/hiding.hpp"
+
+#include <cstdlib>
+#include <fstream>
+
+#include "libs/library.hpp"
+
+namespace cupric::test {
+
+environment without_library(const std::string& name, const scratch_folder& folder) {
+  namespace files = std::filesystem;
+  const files::path copy = folder.path() / "lib";
+  files::create_directory(copy);
+  const files::path nvrtc = detail::vendor::library_file("nvrtc"), original = nvrtc.parent_path();
+  // Through a symbolic link to NVRTC, cupric would find the whole toolkit.
+  files::copy_file(nvrtc, copy / nvrtc.filename());
+  // CUDA 12's wheels keep each library in a folder of its own.
+  std::vector<files::path> sources{original};
+  if (original.parent_path().filename() == "cuda_nvrtc") {
+    sources.clear();
+    for (const auto& part : files::directory_iterator(original.parent_path().parent_path())) {
+      if (files::is_directory(part.path() / "lib")) sources.push_back(part.path() / "lib");
+    }
+  }
+  for (const files::path& source : sources) {
+    for (const auto& entry : files::directory_iterator(source)) {
+      const std::string file = entry.path().filename();
+      const bool is_nvidias = file.starts_with("libcu") || file.starts_with("libnv");
+      if (!is_nvidias || file.starts_with("lib" + name + ".so") || entry.path() == nvrtc) continue;
+      files::create_symlink(entry.path(), copy / file);
+    }
+  }
+  return {{"CUPRIC_TOOLKIT", folder.path()}, {"CUPRIC_INSTALL", "never"}};
+}
+
+environment without_blas(const scratch_folder& folder) {
+  // The loader gives up at the first file of the right name.
+  for (const char* name : {"libblas.so.3", "liblapack.so.3", "libopenblas.so.0"})
+    std::ofstream(folder.path() / name) << '\n';
+  const char* others = std::getenv("LD_LIBRARY_PATH");
+  return {{"LD_LIBRARY_PATH", folder.path().string() + (others ? std::string(":") + others : "")}};
+}
+
+}  // namespace cupric::test
