@@ -2,8 +2,8 @@
 
 #include <iostream>
 
-#include "base/os/folders.hpp"
 #include "base/log.hpp"
+#include "base/os/folders.hpp"
 #include "cupric/error.hpp"
 #include "jit/compile/disk_cache.hpp"
 #include "runtime/driver/nvml.hpp"

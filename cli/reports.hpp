@@ -2,8 +2,8 @@
 #pragma once
 
 #include "report/checkup.hpp"
-#include "toolkit/install/install.hpp"
 #include "toolkit/choose/selection.hpp"
+#include "toolkit/install/install.hpp"
 #include "toolkit/shipped.hpp"
 
 namespace cupric::detail::cli {

@@ -38,7 +38,7 @@ struct closeness_options {
 namespace detail {
 
 /// Converts the elements to `type` first.
-CUPRIC_API handle reduced(reduction how, const argument& x, dtype type, const reduce_options& options);
+CUPRIC_API handle reduced(reduce_op reduction, const argument& x, dtype type, const reduce_options& options);
 CUPRIC_API handle mean_of(const argument& x, dtype type, const reduce_options& options);
 CUPRIC_API handle variance_of(const argument& x, dtype type, const variance_options& options, bool root);
 CUPRIC_API handle closeness(const argument& a, const argument& b, dtype type,
@@ -63,8 +63,8 @@ template <class X>
 concept ordered_operand = operand<X> && real_number<element_t<X>>;
 
 template <class Result, class In = Result, class X>
-expr<Result> reduce_as(reduction how, X&& x, const reduce_options& options) {
-  return access::make<expr<Result>>(reduced(how, CUPRIC_PASS(x), dtype_of<In>, options));
+expr<Result> reduce_as(reduce_op reduction, X&& x, const reduce_options& options) {
+  return access::make<expr<Result>>(reduced(reduction, CUPRIC_PASS(x), dtype_of<In>, options));
 }
 
 }  // namespace detail
@@ -72,45 +72,45 @@ expr<Result> reduce_as(reduction how, X&& x, const reduce_options& options) {
 /// Floats keep their type and integers give 64 bits, unless `Out` is named.
 template <class Out = void, detail::totals_to<Out> X>
 [[nodiscard]] auto sum(X&& x, const reduce_options& options = {}) {
-  return detail::reduce_as<detail::total_t<Out, X>>(detail::reduction::sum, std::forward<X>(x), options);
+  return detail::reduce_as<detail::total_t<Out, X>>(detail::reduce_op::sum, std::forward<X>(x), options);
 }
 
 template <class Out = void, detail::totals_to<Out> X>
 [[nodiscard]] auto prod(X&& x, const reduce_options& options = {}) {
-  return detail::reduce_as<detail::total_t<Out, X>>(detail::reduction::prod, std::forward<X>(x), options);
+  return detail::reduce_as<detail::total_t<Out, X>>(detail::reduce_op::prod, std::forward<X>(x), options);
 }
 
 template <detail::ordered_operand X>
 [[nodiscard]] auto min(X&& x, const reduce_options& options = {}) {
-  return detail::reduce_as<element_t<X>>(detail::reduction::min, std::forward<X>(x), options);
+  return detail::reduce_as<element_t<X>>(detail::reduce_op::min, std::forward<X>(x), options);
 }
 
 template <detail::ordered_operand X>
 [[nodiscard]] auto max(X&& x, const reduce_options& options = {}) {
-  return detail::reduce_as<element_t<X>>(detail::reduction::max, std::forward<X>(x), options);
+  return detail::reduce_as<element_t<X>>(detail::reduce_op::max, std::forward<X>(x), options);
 }
 
 /// The first position of the least element, or of a NaN. Several axes count as one, in row-major order.
 template <detail::ordered_operand X>
 [[nodiscard]] expr<std::int64_t> argmin(X&& x, const reduce_options& options = {}) {
-  return detail::reduce_as<std::int64_t, element_t<X>>(detail::reduction::argmin, std::forward<X>(x),
+  return detail::reduce_as<std::int64_t, element_t<X>>(detail::reduce_op::argmin, std::forward<X>(x),
                                                        options);
 }
 
 template <detail::ordered_operand X>
 [[nodiscard]] expr<std::int64_t> argmax(X&& x, const reduce_options& options = {}) {
-  return detail::reduce_as<std::int64_t, element_t<X>>(detail::reduction::argmax, std::forward<X>(x),
+  return detail::reduce_as<std::int64_t, element_t<X>>(detail::reduce_op::argmax, std::forward<X>(x),
                                                        options);
 }
 
 template <detail::number_operand X>
 [[nodiscard]] expr<bool> all(X&& x, const reduce_options& options = {}) {
-  return detail::reduce_as<bool>(detail::reduction::all, std::forward<X>(x), options);
+  return detail::reduce_as<bool>(detail::reduce_op::all, std::forward<X>(x), options);
 }
 
 template <detail::number_operand X>
 [[nodiscard]] expr<bool> any(X&& x, const reduce_options& options = {}) {
-  return detail::reduce_as<bool>(detail::reduction::any, std::forward<X>(x), options);
+  return detail::reduce_as<bool>(detail::reduce_op::any, std::forward<X>(x), options);
 }
 
 template <detail::number_operand X>

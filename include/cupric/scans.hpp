@@ -25,11 +25,12 @@ struct cumulative_options {
 namespace detail {
 
 /// Converts the elements to `type` first.
-CUPRIC_API handle scanned(reduction how, const argument& x, dtype type, const cumulative_options& options);
+CUPRIC_API handle scanned(reduce_op reduction, const argument& x, dtype type,
+                          const cumulative_options& options);
 
 template <class Result, class X>
-expr<Result> scan_as(reduction how, X&& x, const cumulative_options& options) {
-  return access::make<expr<Result>>(scanned(how, CUPRIC_PASS(x), dtype_of<Result>, options));
+expr<Result> scan_as(reduce_op reduction, X&& x, const cumulative_options& options) {
+  return access::make<expr<Result>>(scanned(reduction, CUPRIC_PASS(x), dtype_of<Result>, options));
 }
 
 }  // namespace detail
@@ -37,23 +38,23 @@ expr<Result> scan_as(reduction how, X&& x, const cumulative_options& options) {
 /// Floats keep their type and integers give 64 bits, unless `Out` is named.
 template <class Out = void, detail::totals_to<Out> X>
 [[nodiscard]] auto cumulative_sum(X&& x, const cumulative_options& options = {}) {
-  return detail::scan_as<detail::total_t<Out, X>>(detail::reduction::sum, std::forward<X>(x), options);
+  return detail::scan_as<detail::total_t<Out, X>>(detail::reduce_op::sum, std::forward<X>(x), options);
 }
 
 template <class Out = void, detail::totals_to<Out> X>
 [[nodiscard]] auto cumulative_prod(X&& x, const cumulative_options& options = {}) {
-  return detail::scan_as<detail::total_t<Out, X>>(detail::reduction::prod, std::forward<X>(x), options);
+  return detail::scan_as<detail::total_t<Out, X>>(detail::reduce_op::prod, std::forward<X>(x), options);
 }
 
 /// The identity is the type's greatest value, or infinity.
 template <detail::ordered_operand X>
 [[nodiscard]] auto cumulative_min(X&& x, const cumulative_options& options = {}) {
-  return detail::scan_as<element_t<X>>(detail::reduction::min, std::forward<X>(x), options);
+  return detail::scan_as<element_t<X>>(detail::reduce_op::min, std::forward<X>(x), options);
 }
 
 template <detail::ordered_operand X>
 [[nodiscard]] auto cumulative_max(X&& x, const cumulative_options& options = {}) {
-  return detail::scan_as<element_t<X>>(detail::reduction::max, std::forward<X>(x), options);
+  return detail::scan_as<element_t<X>>(detail::reduce_op::max, std::forward<X>(x), options);
 }
 
 }  // namespace cupric

@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <thread>
 
-#include "base/os/host.hpp"
 #include "base/lock.hpp"
 #include "base/log.hpp"
+#include "base/os/host.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -11,13 +11,13 @@ index_map index_map::then(const index_map& next) const {
   return both;
 }
 
-layout index_map::place(const layout& source) const {
-  layout placed{.offset = source.offset};
+strided_layout index_map::place(const strided_layout& source) const {
+  strided_layout layout{.offset = source.offset};
   for (int a = 0; a < max_rank; ++a) {
-    placed.strides[a] = step[a] * source.strides[axis[a]];
-    placed.offset += start[a] * source.strides[a];
+    layout.strides[a] = step[a] * source.strides[axis[a]];
+    layout.offset += start[a] * source.strides[a];
   }
-  return placed;
+  return layout;
 }
 
 index_map broadcast_map(const shape& to, const shape& source) {

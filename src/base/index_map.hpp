@@ -22,7 +22,7 @@ struct index_map {
   /// This map and then its source's own.
   index_map then(const index_map& next) const;
   /// Where the mapped elements lie, given where the source's do.
-  layout place(const layout& source) const;
+  strided_layout place(const strided_layout& source) const;
 
   friend bool operator==(const index_map&, const index_map&) = default;
 };

@@ -4,37 +4,38 @@
 
 namespace cupric::detail {
 
-layout row_major(const shape& extents) {
-  layout placed;
+strided_layout row_major(const shape& extents) {
+  strided_layout layout;
   std::int64_t stride = 1;
   for (int axis = extents.size(); axis-- > 0;) {
     if (extents[axis] <= 1) continue;
-    placed.strides[axis] = stride;
+    layout.strides[axis] = stride;
     stride *= extents[axis];
   }
-  return placed;
+  return layout;
 }
 
-bool is_row_major(const shape& extents, const layout& placed) {
+bool is_row_major(const shape& extents, const strided_layout& layout) {
   std::int64_t stride = 1;
   for (int axis = extents.size(); axis-- > 0;) {
     const std::int64_t extent = extents.begin()[axis];
     if (extent <= 1) continue;
-    if (placed.strides[axis] != stride) return false;
+    if (layout.strides[axis] != stride) return false;
     stride *= extent;
   }
   return true;
 }
 
-bool repeats_elements(const shape& extents, const layout& placed) {
+bool repeats_elements(const shape& extents, const strided_layout& layout) {
   for (int axis = 0; axis < extents.size(); ++axis) {
-    if (extents[axis] > 1 && placed.strides[axis] == 0) return true;
+    if (extents[axis] > 1 && layout.strides[axis] == 0) return true;
   }
   return false;
 }
 
-std::optional<layout> reshape_layout(const shape& from, const layout& placed, const shape& to) {
-  layout result{.offset = placed.offset};
+std::optional<strided_layout> reshape_layout(const shape& from, const strided_layout& layout,
+                                             const shape& to) {
+  strided_layout result{.offset = layout.offset};
   // Each new axis, from the last, is cut from a run of evenly spaced elements, which grows as needed.
   std::int64_t run_length = 1, run_stride = 0;
   int source = from.size();
@@ -42,8 +43,8 @@ std::optional<layout> reshape_layout(const shape& from, const layout& placed, co
     if (to[axis] == 1) continue;
     while (run_length % to[axis] != 0) {
       if (from[--source] == 1) continue;
-      if (run_length == 1) run_stride = placed.strides[source];
-      if (placed.strides[source] != run_stride * run_length) return std::nullopt;
+      if (run_length == 1) run_stride = layout.strides[source];
+      if (layout.strides[source] != run_stride * run_length) return std::nullopt;
       run_length *= from[source];
     }
     result.strides[axis] = run_stride;
@@ -53,10 +54,10 @@ std::optional<layout> reshape_layout(const shape& from, const layout& placed, co
   return result;
 }
 
-footprint::footprint(const std::int64_t* extents, int rank, const layout& placed, int element_size)
-    : first(placed.offset * element_size), last(first), size(element_size) {
+footprint::footprint(const std::int64_t* extents, int rank, const strided_layout& layout, int element_size)
+    : first(layout.offset * element_size), last(first), size(element_size) {
   for (int axis = 0; axis < rank; ++axis) {
-    const std::int64_t stride = placed.strides[axis] * size;
+    const std::int64_t stride = layout.strides[axis] * size;
     (stride < 0 ? first : last) += stride * (extents[axis] - 1);
     period = std::gcd(period, stride);
   }

@@ -6,8 +6,8 @@
 #include "cpu/interpreter/machine.hpp"
 #include "cpu/interpreter/reducer.hpp"
 #include "cpu/interpreter/scanner.hpp"
-#include "cpu/tasks.hpp"
 #include "cpu/interpreter/widening_loops.hpp"
+#include "cpu/tasks.hpp"
 
 namespace cupric::detail::cpu {
 namespace {

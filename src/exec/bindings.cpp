@@ -14,7 +14,7 @@ bool name_the_same(const handle& a, const handle& b) {
   if (a.get() == b.get() || !a.get() || !b.get()) return a.get() == b.get();
   const library_lock lock;
   return a->is == node_kind::stored && b->is == node_kind::stored && a->data == b->data &&
-         a->extents == b->extents && a->placed == b->placed;
+         a->extents == b->extents && a->layout == b->layout;
 }
 
 /// The variable that a capture assigned follows the graph's launches, but a copy of it keeps one's values.

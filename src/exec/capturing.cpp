@@ -67,7 +67,7 @@ void record_step(const step& work) {
   const auto saved = std::make_shared<saved_step>(saved_step{{work.place, std::pmr::new_delete_resource()}});
   saved->work = work;
   for (const instruction& value : work.code) {
-    if (value.does == instruction::constant)
+    if (value.opcode == opcode::constant)
       saved->work.constants[value.which] =
           saved->constants.save(work.constants[value.which], byte_size(value.type));
   }

@@ -5,7 +5,7 @@
 #include "base/statistics.hpp"
 #include "cpu/backend.hpp"
 #include "exec/capturing.hpp"
-#include "exec/recycling.hpp"
+#include "exec/donation.hpp"
 #include "exec/settle.hpp"
 #include "exec/step_names.hpp"
 #include "expr/graph/graph.hpp"
@@ -66,7 +66,7 @@ void run(std::span<const goal> goals, device place, std::span<handle> fresh_arra
   statement written(goals, place);
   if (step* known = written.recall()) {
     for (std::size_t index = 0; index < fresh_arrays.size(); ++index)
-      recycle_operand(*known, goals, written.result(index));
+      donate_operand(*known, goals, written.result(index));
     run_step(*known);
     for (std::size_t index = 0; index < fresh_arrays.size(); ++index) {
       node& value = *goals[index].value;
@@ -79,7 +79,7 @@ void run(std::span<const goal> goals, device place, std::span<handle> fresh_arra
   written.remember(planned);
   // A later step could fail, and the expressions must then be as they were.
   if (planned.steps.size() == 1) {
-    for (plan::result& result : planned.results) recycle_operand(planned.steps[0], goals, result.data);
+    for (plan::result& result : planned.results) donate_operand(planned.steps[0], goals, result.data);
   }
   // Running out of memory must not leave some destinations written and others not.
   const auto first_write = std::find_if(planned.steps.begin(), planned.steps.end(), writes_existing_array);
@@ -99,7 +99,7 @@ bool owns_whole_storage(const handle& value) {
   if (!value->is_computed() || value->handle_count != 1 || value->user_count != 0) return false;
   const node& array = value->input(0);
   return array.handle_count == 0 && array.user_count == 1 && array.data.use_count() == 1 &&
-         array.data->is_plain() && array.placed == row_major(array.extents) &&
+         array.data->is_plain() && array.layout == row_major(array.extents) &&
          array.data->bytes() <= 4 * static_cast<std::size_t>(array.size) * byte_size(array.type);
 }
 
@@ -158,7 +158,7 @@ handle stored_value(handle value) {
 
 handle contiguous_value(handle value) {
   value = stored_value(std::move(value));
-  if (!is_row_major(value->extents, value->placed)) compute({&value, 1});
+  if (!is_row_major(value->extents, value->layout)) compute({&value, 1});
   return value;
 }
 

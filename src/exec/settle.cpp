@@ -14,7 +14,7 @@ namespace {
 shape distinct_extents(const node& value) {
   shape extents = value.extents;
   for (int axis = 0; axis < extents.size() && value.is == node_kind::stored; ++axis) {
-    if (value.placed.strides[axis] == 0) extents[axis] = 1;
+    if (value.layout.strides[axis] == 0) extents[axis] = 1;
   }
   return extents;
 }
@@ -107,7 +107,7 @@ void compute_in_place(const std::vector<handle>& readers) {
 }  // namespace
 
 handle copy_of_view(const node& view) {
-  handle copy = graph::stored(view.data, view.type, distinct_extents(view), view.placed);
+  handle copy = graph::stored(view.data, view.type, distinct_extents(view), view.layout);
   compute({&copy, 1});
   return graph::view(copy, view.extents, broadcast_map(view.extents, copy->extents));
 }

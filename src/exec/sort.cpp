@@ -7,9 +7,9 @@
 #include "exec/evaluate.hpp"
 #include "expr/graph/graph.hpp"
 #include "gpu/routines/sort.hpp"
-#include "runtime/stream/capture.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/profile/profiler.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::exec {
 namespace {
@@ -41,7 +41,7 @@ sort_result sort(handle keys, const sort_request& request) {
   }
   keys = contiguous_value(std::move(keys));
   sort_job job{keys->data,
-               keys->placed.offset,
+               keys->layout.offset,
                type,
                keys->size / extents[-1],
                extents[-1],

@@ -89,11 +89,11 @@ class formula_writer {
   }
 
   formula formula_of(const instruction& value) {
-    if (value.does == instruction::load) return {letter_of(work_.operands[value.which])};
-    if (value.does == instruction::constant) return {"k"};
+    if (value.opcode == opcode::load) return {letter_of(work_.operands[value.which])};
+    if (value.opcode == opcode::constant) return {"k"};
     const auto input = [&](int position) -> const formula& { return formulas_[value.inputs[position]]; };
-    if (value.does == instruction::convert || value.does == instruction::checked) return input(0);
-    if (value.does == instruction::gather)
+    if (value.opcode == opcode::convert || value.opcode == opcode::check_index) return input(0);
+    if (value.opcode == opcode::gather)
       return {concat(letter_of(work_.operands[value.which]), '[', input(0).text, ']')};
     const std::string_view name = name_of(value);
     if (name == "negative") return {'-' + input(0).bound_at_least(tightest_binding)};
@@ -104,10 +104,10 @@ class formula_writer {
               each.binding};
     }
     std::vector<std::string_view> inputs;
-    const int shown = value.does == instruction::reduce ? 1 : value.arity;
+    const int shown = value.opcode == opcode::reduce ? 1 : value.arity;
     inputs.reserve(shown);
     for (int position = 0; position < shown; ++position) inputs.emplace_back(input(position).text);
-    return {concat(value.does == instruction::call ? jit::function_numbered(value.which).name : name, '(',
+    return {concat(value.opcode == opcode::call ? jit::function_numbered(value.which).name : name, '(',
                    join(inputs, ", "), ')')};
   }
 

@@ -116,7 +116,7 @@ void run(const step& work, std::span<const step> follow) {
                 arguments.pointers());
   // A scatter skips a bad index, where a gather makes up a value.
   const provenance made =
-      inputs.after_launch(on, work.sink < 0 || work.code[work.sink].does != instruction::scatter);
+      inputs.after_launch(on, work.sink < 0 || work.code[work.sink].opcode != opcode::scatter);
   for (const step_operand& operand : work.operands) {
     if (made.record && operand.is_store()) operand.data->origin = made;
   }

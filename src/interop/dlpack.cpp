@@ -5,8 +5,8 @@
 #include "cupric/error.hpp"
 #include "exec/write_loan.hpp"
 #include "expr/graph/graph.hpp"
-#include "runtime/stream/deferred.hpp"
 #include "runtime/driver/gpu_context.hpp"
+#include "runtime/stream/deferred.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -128,7 +128,7 @@ Managed* export_as(const argument& x, const dlpack_options& options) {
   for (int axis = array.extents.size(); axis-- > 0;) {
     exported->extents[axis] = array.extents[axis];
     // Some consumers call an array contiguous only if even its idle strides say so.
-    exported->strides[axis] = array.extents[axis] > 1 ? array.placed.strides[axis] : packed;
+    exported->strides[axis] = array.extents[axis] > 1 ? array.layout.strides[axis] : packed;
     packed *= std::max<std::int64_t>(array.extents[axis], 1);
   }
   Managed& managed = exported->managed;
@@ -142,7 +142,7 @@ Managed* export_as(const argument& x, const dlpack_options& options) {
   managed.deleter = exported_tensor<Managed>::destroy;
   if constexpr (std::is_same_v<Managed, dl_versioned>) {
     managed.major = 1;
-    managed.flags = repeats_elements(array.extents, array.placed) ? dl_read_only : 0;
+    managed.flags = repeats_elements(array.extents, array.layout) ? dl_read_only : 0;
   }
   managed.context = exported.release();
   return &managed;

@@ -7,13 +7,13 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "jit/user_code/names.hpp"
-#include "runtime/stream/deferred.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/driver/nvml.hpp"
+#include "runtime/stream/deferred.hpp"
+#include "toolkit/choose/words.hpp"
 #include "toolkit/compiler.hpp"
 #include "toolkit/discover/driver.hpp"
 #include "toolkit/discover/parts.hpp"
-#include "toolkit/choose/words.hpp"
 
 namespace cupric::detail {
 namespace {

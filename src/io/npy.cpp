@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/os/files.hpp"
 #include "base/lock.hpp"
+#include "base/os/files.hpp"
 #include "cupric/creation.hpp"
 #include "cupric/manipulation.hpp"
 #include "expr/graph/graph.hpp"
@@ -52,7 +52,7 @@ handle with_axes_reversed(const handle& x) {
 }
 
 bool is_dense_in_rows(const node& x) {
-  return x.is == node_kind::stored && is_row_major(x.extents, x.placed);
+  return x.is == node_kind::stored && is_row_major(x.extents, x.layout);
 }
 
 template <int Size>

@@ -8,13 +8,13 @@
 namespace cupric::detail::build {
 
 handle coordinate(const shape& extents, int axis, dtype type) {
-  layout counting;
+  strided_layout counting;
   counting.strides[axis] = extents[axis] > 1 ? 1 : 0;
-  return graph::as_type(graph::counter(extents, counting), type);
+  return graph::as_type(graph::iota(extents, counting), type);
 }
 
 handle diagonal_numbers(const shape& extents) {
-  return graph::counter(extents, {.strides = {extents[0] > 1 ? -1 : 0, extents[1] > 1 ? 1 : 0}});
+  return graph::iota(extents, {.strides = {extents[0] > 1 ? -1 : 0, extents[1] > 1 ? 1 : 0}});
 }
 
 handle spread(const handle& x, const shape& extents, device place) {
@@ -79,8 +79,8 @@ handle option_as(const scalar& value, dtype type, std::string_view name) {
 template <class T>
 std::pair<T, T> extremes(const handle& x) {
   const handle both = graph::allocate(dtype_of<T>, 2, *x->place);
-  std::array found{reduced(reduction::min, pass(x), dtype_of<T>, {}),
-                   reduced(reduction::max, pass(x), dtype_of<T>, {})};
+  std::array found{reduced(reduce_op::min, pass(x), dtype_of<T>, {}),
+                   reduced(reduce_op::max, pass(x), dtype_of<T>, {})};
   exec::write(std::array{narrow(both, 0, 0, 1), narrow(both, 0, 1, 1)}, found);
   std::array<T, 2> values{};
   copy_to_host(pass(both), values.data(), 2);

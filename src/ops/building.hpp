@@ -49,7 +49,7 @@ inline handle where(const handle& condition, const term& a, const term& b) {
 /// The index along one axis, at each element of a shape.
 handle coordinate(const shape& extents, int axis, dtype type = dtype::int64);
 /// Each element's row-major position.
-inline handle positions(const shape& extents) { return graph::counter(extents, row_major(extents)); }
+inline handle positions(const shape& extents) { return graph::iota(extents, row_major(extents)); }
 /// Column less row, at each element of a matrix.
 handle diagonal_numbers(const shape& extents);
 /// A new expression that has a shape and a device, even if `x` is made of scalars and counters.

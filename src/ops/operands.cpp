@@ -19,7 +19,7 @@ handle contiguous(const argument& x, dtype type, int alignment) {
   const library_lock lock;
   handle array = stored(x, type);
   const auto address = reinterpret_cast<std::uintptr_t>(array->first_element());
-  if (!is_row_major(array->extents, array->placed) || address % alignment != 0) exec::compute({&array, 1});
+  if (!is_row_major(array->extents, array->layout) || address % alignment != 0) exec::compute({&array, 1});
   return array;
 }
 

@@ -9,9 +9,9 @@
 #include "cupric/error.hpp"
 #include "cupric/versioninfo.hpp"
 #include "report/runtime_checks.hpp"
+#include "toolkit/choose/selection.hpp"
 #include "toolkit/discover/discovery.hpp"
 #include "toolkit/discover/nvrtc.hpp"
-#include "toolkit/choose/selection.hpp"
 
 namespace cupric::detail::report {
 namespace {

@@ -6,9 +6,9 @@
 #include "base/lock.hpp"
 #include "base/log.hpp"
 #include "cupric/error.hpp"
+#include "toolkit/choose/selection.hpp"
 #include "toolkit/discover/discovery.hpp"
 #include "toolkit/install/install.hpp"
-#include "toolkit/choose/selection.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

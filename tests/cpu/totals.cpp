@@ -13,7 +13,7 @@ using bytes = std::vector<std::uint8_t>;
 
 /// One entry of the table.
 struct totalling {
-  reduction how;
+  reduce_op how;
   dtype from, to;
 
   const total_loops& in(const loop_table& table) const {
@@ -57,8 +57,8 @@ struct totalling {
 
   /// Adds the total of so many `wide` elements to `totals`.
   void add_total(bytes& totals, const bytes& wide, std::int64_t first, int count, std::int64_t pitch) const {
-    const operation op = how == reduction::sum   ? operation::add
-                         : how == reduction::min ? operation::minimum
+    const operation op = how == reduce_op::sum   ? operation::add
+                         : how == reduce_op::min ? operation::minimum
                                                  : operation::maximum;
     const int size = byte_size(to);
     totals.insert(totals.end(), &wide[first * size], &wide[first * size] + size);
@@ -72,7 +72,7 @@ struct totalling {
 
 std::vector<totalling> every_entry() {
   std::vector<totalling> all;
-  for (const reduction how : {reduction::sum, reduction::min, reduction::max}) {
+  for (const reduce_op how : {reduce_op::sum, reduce_op::min, reduce_op::max}) {
     for (int from = 0; from < number_type_count; ++from) {
       for (int to = 0; to < number_type_count; ++to) {
         const totalling entry{how, static_cast<dtype>(from), static_cast<dtype>(to)};
@@ -131,7 +131,7 @@ TEST_P(Loops, TotalColumnsOfEveryTypeAndLayout) {
 
 TEST_P(Loops, TotalColumnsIntoTheirFirstLine) {
   std::mt19937 random(8);
-  const totalling entry{reduction::sum, dtype::int32, dtype::int32};
+  const totalling entry{reduce_op::sum, dtype::int32, dtype::int32};
   for (const int width : extents) {
     bytes values = entry.elements(3 * width, random), want;
     for (int column = 0; column < width; ++column) entry.add_total(want, values, column, 3, width);
@@ -151,7 +151,7 @@ TEST_P(WideLoops, SumToTheSameBitsOnEveryProcessor) {
     for (float& each : values) exact += each = std::uniform_real_distribution<float>()(random);
     const auto total_by = [&](const loop_table& table) {
       float total = 0;
-      totalling{reduction::sum, dtype::float32, dtype::float32}.in(table).of_lines(&total, values.data(), 1,
+      totalling{reduce_op::sum, dtype::float32, dtype::float32}.in(table).of_lines(&total, values.data(), 1,
                                                                                    length);
       return total;
     };

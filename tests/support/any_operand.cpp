@@ -66,9 +66,9 @@ any_operand applied(operation op, dtype type, const any_operands& operands) {
 
 any_operand converted(const any_operand& x, dtype to) { return {detail::convert(x, to), to}; }
 
-any_operand reduced(reduction how, const any_operand& x, const integers& axes, bool keepdims) {
-  const bool gives_index = how == reduction::argmin || how == reduction::argmax;
-  const dtype type = how == reduction::all || how == reduction::any ? dtype::boolean : x.type;
+any_operand reduced(reduce_op how, const any_operand& x, const integers& axes, bool keepdims) {
+  const bool gives_index = how == reduce_op::argmin || how == reduce_op::argmax;
+  const dtype type = how == reduce_op::all || how == reduce_op::any ? dtype::boolean : x.type;
   return {detail::reduced(how, x, type, {.axis = axes, .keepdims = keepdims}),
           gives_index ? dtype::int64 : type};
 }

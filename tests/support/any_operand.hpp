@@ -25,7 +25,7 @@ host_array download(const any_operand& x);
 /// Converts the operands to `type` first.
 any_operand applied(operation op, dtype type, const any_operands& operands);
 any_operand converted(const any_operand& x, dtype to);
-any_operand reduced(reduction how, const any_operand& x, const integers& axes, bool keepdims);
+any_operand reduced(reduce_op how, const any_operand& x, const integers& axes, bool keepdims);
 any_operand subscripted(const any_operand& x, int axis, detail::subscript index);
 
 /// The most that one call of `eval_together` or `assign_together` takes.

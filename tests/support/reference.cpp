@@ -187,12 +187,12 @@ number on_complex(op which, dtype type, number a, number b) {
   }
 }
 
-number reduce_row(reduction how, dtype type, std::span<const number> row) {
+number reduce_row(reduce_op how, dtype type, std::span<const number> row) {
   const auto is_set = [](number value) { return value != number(0); };
-  if (how == reduction::all) return std::all_of(row.begin(), row.end(), is_set);
-  if (how == reduction::any) return std::any_of(row.begin(), row.end(), is_set);
-  if (how == reduction::sum || how == reduction::prod) {
-    const op step = how == reduction::sum ? op::add : op::multiply;
+  if (how == reduce_op::all) return std::all_of(row.begin(), row.end(), is_set);
+  if (how == reduce_op::any) return std::any_of(row.begin(), row.end(), is_set);
+  if (how == reduce_op::sum || how == reduce_op::prod) {
+    const op step = how == reduce_op::sum ? op::add : op::multiply;
     number total = step == op::add ? 0 : 1;
     for (const number value : row) {
       if (!is_floating(type)) {
@@ -205,12 +205,12 @@ number reduce_row(reduction how, dtype type, std::span<const number> row) {
     }
     return converted(total, type, type);
   }
-  const real direction = how == reduction::min || how == reduction::argmin ? -1 : 1;
+  const real direction = how == reduce_op::min || how == reduce_op::argmin ? -1 : 1;
   std::size_t best = 0;
   for (std::size_t i = 1; i < row.size() && !std::isnan(row[best].real()); ++i) {
     if (!(direction * row[i].real() <= direction * row[best].real())) best = i;
   }
-  return how == reduction::min || how == reduction::max ? row[best] : best;
+  return how == reduce_op::min || how == reduce_op::max ? row[best] : best;
 }
 
 }  // namespace
@@ -234,9 +234,9 @@ host_array reference(operation op, const std::vector<host_array>& operands) {
   return result;
 }
 
-host_array reference(reduction how, const host_array& x, const integers& axes, bool keepdims) {
-  const bool gives_index = how == reduction::argmin || how == reduction::argmax;
-  const bool gives_truth = how == reduction::all || how == reduction::any;
+host_array reference(reduce_op how, const host_array& x, const integers& axes, bool keepdims) {
+  const bool gives_index = how == reduce_op::argmin || how == reduce_op::argmax;
+  const bool gives_truth = how == reduce_op::all || how == reduce_op::any;
   host_array result{gives_index ? dtype::int64 : gives_truth ? dtype::boolean : x.type, {}, {}};
   integers order;
   std::int64_t length = 1;

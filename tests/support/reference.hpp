@@ -12,6 +12,6 @@ number reference(operation op, dtype type, number a, number b = 0, number c = 0)
 host_array reference(operation op, const std::vector<host_array>& operands);
 
 /// Over the given axes, in increasing order. Sums and products are rounded once, at the end.
-host_array reference(reduction how, const host_array& x, const integers& axes, bool keepdims);
+host_array reference(reduce_op how, const host_array& x, const integers& axes, bool keepdims);
 
 }  // namespace cupric::test

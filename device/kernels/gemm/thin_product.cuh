@@ -3,8 +3,8 @@
 #pragma once
 
 #include "device/kernels/common/combining.cuh"
-#include "device/kernels/gemm/feed.cuh"
 #include "device/kernels/common/launch_order.cuh"
+#include "device/kernels/gemm/feed.cuh"
 #include "device/kernels/gemm/product_layout.cuh"
 
 namespace cupric::detail::kernels {

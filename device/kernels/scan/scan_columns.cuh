@@ -3,9 +3,9 @@
 // blocks.
 #pragma once
 
+#include "device/kernels/common/tile_ticket.cuh"
 #include "device/kernels/reduce/reduce_columns.cuh"
 #include "device/kernels/scan/scanning.cuh"
-#include "device/kernels/common/tile_ticket.cuh"
 
 namespace cupric::detail::kernels {
 

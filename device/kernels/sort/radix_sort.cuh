@@ -5,9 +5,9 @@
 // pass. `for_tiles` has for each pass, tile and digit what `tile_status` describes.
 #pragma once
 
+#include "device/kernels/common/tile_ticket.cuh"
 #include "device/kernels/scan/scanning.cuh"
 #include "device/kernels/sort/sort_pass.cuh"
-#include "device/kernels/common/tile_ticket.cuh"
 #include "device/math/order.cuh"
 
 namespace cupric::detail::kernels {

@@ -42,9 +42,11 @@ enum class operation : std::uint16_t {
 #undef CUPRIC_ROW
 };
 
-enum class reduction : std::uint8_t { sum, prod, min, max, argmin, argmax, all, any, custom };
+enum class reduce_op : std::uint8_t { sum, prod, min, max, argmin, argmax, all, any, custom };
 
-constexpr bool locates(reduction how) { return how == reduction::argmin || how == reduction::argmax; }
+constexpr bool locates(reduce_op reduction) {
+  return reduction == reduce_op::argmin || reduction == reduce_op::argmax;
+}
 
 /// Of a user's function.
 inline constexpr int max_function_arity = 12;

@@ -3,8 +3,8 @@
 #include <bit>
 #include <cstring>
 
-#include "cpu/interpreter/float_range.hpp"
 #include "cpu/emulator/thread_exit.hpp"
+#include "cpu/interpreter/float_range.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
@@ -17,11 +17,11 @@ dtype folded_type(const step& work, const instruction& value) {
   return value.locates() ? work.code[value.inputs[0]].type : value.type;
 }
 
-const total_loops* find_total_loops(reduction how, dtype from, dtype to) {
-  const operation combining = combining_operation(how);
-  const reduction plain = combining == operation::minimum   ? reduction::min
-                          : combining == operation::maximum ? reduction::max
-                                                            : how;
+const total_loops* find_total_loops(reduce_op reduction, dtype from, dtype to) {
+  const operation combining = combining_operation(reduction);
+  const reduction plain = combining == operation::minimum   ? reduce_op::min
+                          : combining == operation::maximum ? reduce_op::max
+                                                            : reduction;
   const total_loops& found =
       loops().totals[static_cast<int>(plain)][static_cast<int>(from)][static_cast<int>(to)];
   return found.of_lines ? &found : nullptr;
@@ -31,7 +31,7 @@ const total_loops* find_total_loops(reduction how, dtype from, dtype to) {
 
 const total_loops* total_loops_for(const step& work, const instruction& value) {
   if (value.runs_users_code()) return nullptr;
-  return find_total_loops(value.how, work.code[value.inputs[0]].type, folded_type(work, value));
+  return find_total_loops(value.reduction, work.code[value.inputs[0]].type, folded_type(work, value));
 }
 
 accumulator::accumulator(const step& work, machine& values, int index, int capacity, int width,
@@ -40,8 +40,9 @@ accumulator::accumulator(const step& work, machine& values, int index, int capac
       reduction_(work.code[index]),
       element_size_(byte_size(work.code[reduction_.inputs[0]].type)),
       folded_size_(byte_size(folded_type(work, reduction_))),
-      total_size_(reduction_.locates() ? located_size
-                                       : folded_size_ + exponent_bytes(reduction_.how, reduction_.type)),
+      total_size_(reduction_.locates()
+                      ? located_size
+                      : folded_size_ + exponent_bytes(reduction_.reduction, reduction_.type)),
       level_bytes_(divide_up(width * total_size_, 64) * 64),
       levels_(std::bit_width(static_cast<std::uint64_t>(additions)) * level_bytes_),
       slot_(values.slot(index)),
@@ -61,10 +62,10 @@ accumulator::accumulator(const step& work, machine& values, int index, int capac
   const dtype folded = folded_type(work, reduction_);
   const int type = static_cast<int>(folded);
   combine_totals_ = combine_elements_ =
-      loops().apply[static_cast<int>(combining_operation(reduction_.how))][type];
+      loops().apply[static_cast<int>(combining_operation(reduction_.reduction))][type];
   first_totals_ = total_loops_for(work, reduction_);
-  later_totals_ = find_total_loops(reduction_.how, folded, folded);
-  if (exponent_bytes(reduction_.how, reduction_.type) > 0) {
+  later_totals_ = find_total_loops(reduction_.reduction, folded, folded);
+  if (exponent_bytes(reduction_.reduction, reduction_.type) > 0) {
     plain_products_ = scratch(level_bytes_);
     next_products_ = scratch(level_bytes_);
     scaled_ = &loops().scaled_products[type];
@@ -73,7 +74,8 @@ accumulator::accumulator(const step& work, machine& values, int index, int capac
   if (!reduction_.locates()) return;
   const extreme_loops& extremes = loops().extremes[type];
   locate_ = extremes.locate;
-  combine_totals_ = reduction_.how == reduction::argmin ? extremes.combine_least : extremes.combine_greatest;
+  combine_totals_ =
+      reduction_.reduction == reduce_op::argmin ? extremes.combine_least : extremes.combine_greatest;
 }
 
 void accumulator::combine(loop run, void* out, const void* a, const void* b, int count) const {

@@ -89,12 +89,12 @@ std::int64_t compact_tile(const step_operand& target, std::int64_t kept, const v
 void read_indexed(const step& work, const instruction& value, std::byte* out, const void* const* in,
                   int count) {
   auto* const indices = reinterpret_cast<std::int64_t*>(out);
-  if (value.does == instruction::checked) {
+  if (value.opcode == opcode::check_index) {
     return check_indices(indices, static_cast<const std::int64_t*>(in[0]),
                          *static_cast<const std::int64_t*>(in[1]), count);
   }
   const step_operand& source = work.operands[value.which];
-  if (value.does == instruction::search) return search_tile(indices, source, in[0], value.mode != 0, count);
+  if (value.opcode == opcode::search) return search_tile(indices, source, in[0], value.mode != 0, count);
   const tile_positions positions{in[0], work.code[value.inputs[0]].type == dtype::int64};
   with_element_size(byte_size(value.type), [=, first = source.first_element()](auto size) {
     for (int k = 0; k < count; ++k) std::memcpy(out + k * size, first + positions[k] * size, size);
@@ -120,7 +120,7 @@ void run_sink(const program& code) {
     values.store(false, area);
     const void* elements = values.value(sink.inputs[0]);
     const auto* wanted = static_cast<const bool*>(values.value(sink.operands().back()));
-    if (sink.does == instruction::compact) {
+    if (sink.opcode == opcode::compact) {
       kept = compact_tile(target, kept, elements, wanted, area.size());
     } else {
       scatter_tile(target, sink.scatters_by(), elements,
@@ -128,7 +128,7 @@ void run_sink(const program& code) {
                    area.size());
     }
   }
-  if (sink.does == instruction::compact)
+  if (sink.opcode == opcode::compact)
     std::memcpy(work.operands[sink.which + 1].first_element(), &kept, sizeof kept);
 }
 

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "cpu/interpreter/indexed.hpp"
 #include "cpu/emulator/thread_exit.hpp"
+#include "cpu/interpreter/indexed.hpp"
 #include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail::cpu {
@@ -17,7 +17,7 @@ constexpr int bytes_between_fetches = 1024;
 /// A field or a choice, of a size that no precompiled loop has.
 void move_structs(const step& work, const instruction& value, std::byte* out, const void* const* in,
                   int count) {
-  const bool is_field = value.does == instruction::field;
+  const bool is_field = value.opcode == opcode::field;
   const int size = byte_size(value.type),
             source_size = is_field ? byte_size(work.code[value.inputs[0]].type) : size;
   for (int k = 0; k < count; ++k) {
@@ -44,7 +44,7 @@ machine::machine(const program& code, int capacity, std::int64_t pieces, bool ro
   for (int index = 0; index < static_cast<int>(values_.size()); ++index) {
     const instruction& value = work_.code[index];
     values_[index] = slot(index);
-    if (value.does != instruction::constant) continue;
+    if (value.opcode != opcode::constant) continue;
     std::memcpy(slot(index), work_.constants[value.which], byte_size(value.type));
     repeat_values(slot(index), byte_size(value.type), 1, capacity);
   }
@@ -68,7 +68,7 @@ void machine::run_pass(int pass, const tile& area, std::int64_t piece) {
 void machine::run_row_values(int passes_done, const tile& rows, int length) {
   for (const int index : code_.row_values[passes_done]) {
     const instruction& value = work_.code[index];
-    if (value.does != instruction::reduce) run(index, rows, slot(index));
+    if (value.opcode != opcode::reduce) run(index, rows, slot(index));
     if (!code_.bindings[index].spreads) continue;
     if (spread_memory_.data()) {
       std::byte* spread = spread_memory_.data() + code_.bindings[index].slot * slot_bytes_;
@@ -98,7 +98,7 @@ void machine::run(int index, const tile& area, std::byte* room) {
   const program::binding& bound = code_.bindings[index];
   // Whoever runs the step does these, since they reach beyond one tile.
   if (index == work_.scan || index == work_.sink || bound.is_unused) return;
-  if (value.does == instruction::load) {
+  if (value.opcode == opcode::load) {
     const step_operand& operand = work_.operands[value.which];
     const std::byte* dense = bound.must_copy || value.per_row ? nullptr : dense_elements(operand, area);
     if (dense == nullptr) gather(room, operand, area);
@@ -111,14 +111,14 @@ void machine::run(int index, const tile& area, std::byte* room) {
   std::byte* out =
       bound.direct_store >= 0 ? dense_elements(work_.operands[bound.direct_store], area) : nullptr;
   if (out == nullptr) out = room;
-  if (value.does == instruction::call) {
+  if (value.opcode == opcode::call) {
     run_guarded(jit::function_numbered(value.which).name,
                 [&] { bound.run(out, inputs.data(), area.size()); });
   } else if (index == code_.slowest) {
     run_while_fetching(index, area, out, {inputs.data(), value.arity});
   } else if (bound.run) {
     bound.run(out, inputs.data(), area.size());
-  } else if (value.does >= instruction::checked) {
+  } else if (value.opcode >= opcode::check_index) {
     read_indexed(work_, value, out, inputs.data(), area.size());
   } else {
     move_structs(work_, value, out, inputs.data(), area.size());

@@ -15,12 +15,12 @@ constexpr std::int64_t least_streamed = 1 << 18;
 
 loop loop_for(const step& work, const instruction& value) {
   const int from = value.arity > 0 ? static_cast<int>(work.code[value.inputs[0]].type) : 0;
-  switch (value.does) {
-    case instruction::convert: return loops().convert[from][static_cast<int>(value.type)];
-    case instruction::apply: return loops().apply[value.which][from];
-    case instruction::select:
+  switch (value.opcode) {
+    case opcode::convert: return loops().convert[from][static_cast<int>(value.type)];
+    case opcode::apply: return loops().apply[value.which][from];
+    case opcode::select:
       return is_struct(value.type) ? nullptr : loops().select[static_cast<int>(value.type)];
-    case instruction::call: return jit::function_numbered(value.which).description.run_on_cpu;
+    case opcode::call: return jit::function_numbered(value.which).description.run_on_cpu;
     default: return nullptr;
   }
 }
@@ -28,10 +28,10 @@ loop loop_for(const step& work, const instruction& value) {
 bool only_locates(const step& work, int index) {
   const instruction& value = work.code[index];
   const auto needs_it = [&](const instruction& user) {
-    const bool locates = user.does == instruction::reduce && user.locates();
+    const bool locates = user.opcode == opcode::reduce && user.locates();
     return std::ranges::count(user.operands().first(locates ? 1 : user.arity), index) > 0;
   };
-  return value.does == instruction::load && !work.operands[value.which].data && !value.per_row &&
+  return value.opcode == opcode::load && !work.operands[value.which].data && !value.per_row &&
          std::ranges::none_of(work.code, needs_it) &&
          std::ranges::count(work.operands, index, &step_operand::stored_value) == 0;
 }
@@ -48,14 +48,14 @@ program::program(const step& work) : work(work), bindings(work.code.size()) {
   for (std::size_t index = 0; index < work.code.size(); ++index) {
     const instruction& value = work.code[index];
     bindings[index].run = loop_for(work, value);
-    if (!row_values.empty() && value.per_row && value.does != instruction::constant)
+    if (!row_values.empty() && value.per_row && value.opcode != opcode::constant)
       row_values[value.passes_before].push_back(static_cast<int>(index));
     if ((bindings[index].is_unused = only_locates(work, static_cast<int>(index)))) continue;
     widest_element = std::max(widest_element, byte_size(value.type));
-    if (!value.per_row || value.does == instruction::reduce) {
+    if (!value.per_row || value.opcode == opcode::reduce) {
       for (const int input : value.operands()) bindings[input].spreads = work.code[input].per_row;
     }
-    if (value.does != instruction::load || stores == 1) continue;
+    if (value.opcode != opcode::load || stores == 1) continue;
     bindings[index].must_copy =
         std::any_of(work.operands.begin(), work.operands.end(), [&](const step_operand& other) {
           return other.is_store() && other.data == work.operands[value.which].data;
@@ -105,13 +105,13 @@ void program::find_carried() {
 
 void program::find_streams() {
   // A loop that stands alone keeps the memory busy itself.
-  const auto computes = [](const instruction& value) { return value.does != instruction::load; };
+  const auto computes = [](const instruction& value) { return value.opcode != opcode::load; };
   if (work.size(0, work.rank) < least_streamed || std::ranges::count_if(work.code, computes) == 1) return;
   int most = facts_of(operation::exp).cost - 1;
   for (int index = 0; index < static_cast<int>(work.code.size()); ++index) {
     const instruction& value = work.code[index];
     // Random bits come quickest in long batches.
-    if (value.does != instruction::apply || value.per_row || kind_of(value.type) != kind::real) continue;
+    if (value.opcode != opcode::apply || value.per_row || kind_of(value.type) != kind::real) continue;
     if (facts_of(value.op()).cost <= most) continue;
     most = facts_of(value.op()).cost;
     slowest = index;
@@ -137,7 +137,7 @@ void program::assign_slots() {
     if (operand.is_store()) last_use[operand.stored_value] = count;
   }
   const auto is_lasting = [&](int index) {
-    return work.code[index].per_row || work.code[index].does == instruction::constant || index == work.scan;
+    return work.code[index].per_row || work.code[index].opcode == opcode::constant || index == work.scan;
   };
   std::vector<int> free_slots;
   for (int index = 0; index < count; ++index) {

@@ -19,7 +19,7 @@ constexpr int shortest_line_in_place = 256, lines_in_place = 8, planes_in_place 
 bool fits_rows_as_lines(const program& code, int axis) {
   const step& work = code.work;
   const auto totals_lines = [&](const instruction& value) {
-    return value.does != instruction::reduce || (!value.locates() && total_loops_for(work, value));
+    return value.opcode != opcode::reduce || (!value.locates() && total_loops_for(work, value));
   };
   return !work.ordered && work.extents[axis] >= shortest_run && work.extents[axis] <= code.capacity / 2 &&
          std::ranges::all_of(work.code, totals_lines);
@@ -28,10 +28,10 @@ bool fits_rows_as_lines(const program& code, int axis) {
 /// Whether the step only totals columns of its operands, which lie side by side and so need no copy.
 bool totals_columns_in_place(const step& work) {
   const auto is_plain = [&](const instruction& value) {
-    if (value.does == instruction::reduce)
+    if (value.opcode == opcode::reduce)
       return !value.locates() && total_loops_for(work, value) && !work.code[value.inputs[0]].per_row;
     if (value.per_row) return true;
-    return value.does == instruction::load && work.operands[value.which].data &&
+    return value.opcode == opcode::load && work.operands[value.which].data &&
            work.operands[value.which].stride(work.kept_axes - 1) == 1;
   };
   const auto stores_elements = [&](const step_operand& operand) {
@@ -140,7 +140,7 @@ class reducer {
     const int capacity = in_place_ ? width_ : height_ * width_;
     worker state{machine(code_, capacity, pieces_, rows_are_lines_), {}};
     for (int index = 0; index < static_cast<int>(work_.code.size()); ++index) {
-      if (work_.code[index].does == instruction::reduce)
+      if (work_.code[index].opcode == opcode::reduce)
         state.totals.emplace_back(work_, state.values, index, capacity, width_, pieces_);
     }
     return state;

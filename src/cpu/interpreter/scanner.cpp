@@ -5,10 +5,10 @@
 #include <bit>
 #include <cstring>
 
+#include "cpu/emulator/thread_exit.hpp"
 #include "cpu/interpreter/float_range.hpp"
 #include "cpu/interpreter/machine.hpp"
 #include "cpu/tasks.hpp"
-#include "cpu/emulator/thread_exit.hpp"
 #include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail::cpu {
@@ -33,13 +33,14 @@ class scan_operator {
       combine_ = custom_->description.run_on_cpu;
       return;
     }
-    combine_ = loops().apply[static_cast<int>(combining_operation(scan.how))][static_cast<int>(scan.type)];
-    if (!restarts) column_ = loops().scan[static_cast<int>(scan.how)][static_cast<int>(scan.type)];
+    combine_ =
+        loops().apply[static_cast<int>(combining_operation(scan.reduction))][static_cast<int>(scan.type)];
+    if (!restarts) column_ = loops().scan[static_cast<int>(scan.reduction)][static_cast<int>(scan.type)];
   }
 
   /// Over `math::scaled_number` values.
   scan_operator(const instruction& scan, const scaled_product_loops& scaled)
-      : size(byte_size(scan.type) + exponent_bytes(scan.how, scan.type)),
+      : size(byte_size(scan.type) + exponent_bytes(scan.reduction, scan.type)),
         restarts(false),
         combine_(scaled.multiply),
         column_(scaled.scan) {}
@@ -136,7 +137,7 @@ class scanner {
       : code_(code),
         work_(code.work),
         scan_(work_.code[work_.scan]),
-        scaled_(exponent_bytes(scan_.how, scan_.type) > 0
+        scaled_(exponent_bytes(scan_.reduction, scan_.type) > 0
                     ? &loops().scaled_products[static_cast<int>(scan_.type)]
                     : nullptr),
         plain_op_(scan_),

@@ -7,7 +7,7 @@ namespace cupric::detail::cpu {
 namespace {
 
 std::int64_t offset_of(const step_operand& operand, const tile& area) {
-  std::int64_t offset = operand.placed.offset;
+  std::int64_t offset = operand.layout.offset;
   for (int axis = 0; axis < max_rank; ++axis) offset += area.corner[axis] * operand.stride(axis);
   return offset;
 }

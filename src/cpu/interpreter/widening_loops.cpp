@@ -16,13 +16,13 @@ std::optional<instruction> from_narrow_inputs(const step& work, const instructio
   if (const instruction* wide = operation_on_halves(work, value); wide && has_loop_for_halves(*wide)) {
     direct = *wide;
     direct.type = dtype::float16;
-  } else if (value.does != instruction::reduce || value.locates() ||
-             work.code[value.inputs[0]].does != instruction::convert) {
+  } else if (value.opcode != opcode::reduce || value.locates() ||
+             work.code[value.inputs[0]].opcode != opcode::convert) {
     return std::nullopt;
   }
   for (int position = 0; position < direct.arity; ++position)
     direct.inputs[position] = work.code[direct.inputs[position]].inputs[0];
-  if (direct.does == instruction::reduce && !total_loops_for(work, direct)) return std::nullopt;
+  if (direct.opcode == opcode::reduce && !total_loops_for(work, direct)) return std::nullopt;
   return direct;
 }
 
@@ -33,7 +33,7 @@ void drop_unused_instructions(step& work) {
   }
   for (std::size_t index = work.code.size(); index-- > 0;) {
     const instruction& value = work.code[index];
-    if (value.does != instruction::convert && value.does != instruction::apply) is_used[index] = true;
+    if (value.opcode != opcode::convert && value.opcode != opcode::apply) is_used[index] = true;
     for (const int input : value.operands()) is_used[input] = is_used[input] || is_used[index];
   }
   std::vector<std::int16_t> numbers(work.code.size());

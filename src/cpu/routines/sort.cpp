@@ -9,10 +9,10 @@
 #include <deque>
 #include <numeric>
 
-#include "cpu/routines/shared_sort.hpp"
-#include "cpu/tasks.hpp"
 #include "cpu/emulator/thread_exit.hpp"
 #include "cpu/interpreter/tile.hpp"
+#include "cpu/routines/shared_sort.hpp"
+#include "cpu/tasks.hpp"
 #include "device/math/order.cuh"
 #include "jit/user_code/user_functions.hpp"
 

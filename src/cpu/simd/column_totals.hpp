@@ -94,10 +94,10 @@ template <reduction How, template <class> class Reducer, class To, class From>
 void add_total(loop_table& table) {
   // The short runs of a sum cannot overflow 32 bits. Signed lanes that may overflow must wrap.
   using partial = std::conditional_t<
-      How != reduction::sum || std::is_floating_point_v<To>, To,
+      How != reduce_op::sum || std::is_floating_point_v<To>, To,
       std::conditional_t<sizeof(From) <= 2 && sizeof(To) >= 4, std::int32_t, word_of<sizeof(To)>>>;
   // Sums of either sign have the same bits.
-  using total = std::conditional_t<How == reduction::sum && std::is_integral_v<To>, word_of<sizeof(To)>, To>;
+  using total = std::conditional_t<How == reduce_op::sum && std::is_integral_v<To>, word_of<sizeof(To)>, To>;
   using element = std::conditional_t<std::is_same_v<From, To>, total, From>;
   table.totals[static_cast<int>(How)][static_cast<int>(dtype_of<From>)][static_cast<int>(dtype_of<To>)] = {
       total_of_lines<Reducer, partial, total, element>, column_totals<Reducer<partial>, total, element>::run};
@@ -105,14 +105,14 @@ void add_total(loop_table& table) {
 
 template <class To, class From>
 void add_totals(loop_table& table) {
-  add_total<reduction::sum, math::sum_of, To, From>(table);
-  add_total<reduction::min, math::min_of, To, From>(table);
-  add_total<reduction::max, math::max_of, To, From>(table);
+  add_total<reduce_op::sum, math::sum_of, To, From>(table);
+  add_total<reduce_op::min, math::min_of, To, From>(table);
+  add_total<reduce_op::max, math::max_of, To, From>(table);
 }
 
 template <class From, class... To>
 void add_widening_sums(loop_table& table) {
-  (add_total<reduction::sum, math::sum_of, To, From>(table), ...);
+  (add_total<reduce_op::sum, math::sum_of, To, From>(table), ...);
 }
 
 inline void add_widening_totals(loop_table& table) {

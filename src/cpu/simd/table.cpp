@@ -82,8 +82,8 @@ void add_type(loop_table& table) {
   table.select[index] = select_loop<in_memory<std::conditional_t<is_short_float(Type), std::uint16_t, T>>>;
   if constexpr (Type != dtype::boolean && !is_complex(Type) && !is_short_float(Type)) add_totals<T, T>(table);
   if constexpr (is_baseline && !is_short_float(Type)) {
-    table.scan[static_cast<int>(reduction::sum)][index] = scan_elements<math::sum_of<T>>;
-    table.scan[static_cast<int>(reduction::prod)][index] = scan_elements<math::unscaled_prod_of<T>>;
+    table.scan[static_cast<int>(reduce_op::sum)][index] = scan_elements<math::sum_of<T>>;
+    table.scan[static_cast<int>(reduce_op::prod)][index] = scan_elements<math::unscaled_prod_of<T>>;
   }
   if constexpr (is_floating(Type) && !is_short_float(Type)) {
     using scaled = math::scaled_number<T>;
@@ -92,8 +92,8 @@ void add_type(loop_table& table) {
                                     formula_loop<cast_to<T>, scaled, 0>, scan_elements<math::prod_of<T>>};
   }
   if constexpr (is_baseline && !is_complex(Type) && !is_short_float(Type)) {
-    table.scan[static_cast<int>(reduction::min)][index] = scan_elements<math::min_of<T>>;
-    table.scan[static_cast<int>(reduction::max)][index] = scan_elements<math::max_of<T>>;
+    table.scan[static_cast<int>(reduce_op::min)][index] = scan_elements<math::min_of<T>>;
+    table.scan[static_cast<int>(reduce_op::max)][index] = scan_elements<math::max_of<T>>;
     using least = math::position_of<math::min_of<T>, std::int64_t>;
     using greatest = math::position_of<math::max_of<T>, std::int64_t>;
     table.extremes[index] = {locate<T>, formula_loop<combination<least>, typename least::value, 0, 1>,

@@ -66,11 +66,11 @@ std::shared_ptr<storage> storage_for(dtype type, std::int64_t size, device place
   return std::make_shared<storage>(place, bytes);
 }
 
-handle stored(std::shared_ptr<storage> data, dtype type, const shape& extents, const layout& placed) {
+handle stored(std::shared_ptr<storage> data, dtype type, const shape& extents, const strided_layout& layout) {
   handle made = make(node_kind::stored, type, extents);
   made->place = data->place();
   made->data = std::move(data);
-  made->placed = made->size == 0 ? row_major(extents) : placed;
+  made->layout = made->size == 0 ? row_major(extents) : layout;
   return made;
 }
 
@@ -98,9 +98,9 @@ handle filled(const scalar& value, dtype type, const shape& extents, device plac
   return made;
 }
 
-handle counter(const shape& extents, const layout& placed) {
+handle counter(const shape& extents, const strided_layout& layout) {
   handle made = make(node_kind::counter, dtype::int64, extents);
-  made->placed = placed;
+  made->layout = layout;
   return made;
 }
 
@@ -163,31 +163,32 @@ handle view(const handle& x, const shape& extents, index_map map, bool flattens)
   for (int axis = 0; axis < extents.size(); ++axis) {
     if (extents[axis] <= 1) map.follow(axis, 0, 0);
   }
-  if (x->is == node_kind::stored) return stored(x->data, x->type, extents, map.place(x->placed));
+  if (x->is == node_kind::stored) return stored(x->data, x->type, extents, map.place(x->layout));
   handle made = make_over(node_kind::view, x->type, extents, x);
   made->map = map;
   made->flattens = flattens;
   return made;
 }
 
-handle reduce(reduction how, const handle& x, axis_set reduced, int function) {
+handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int function) {
   shape kept = x->extents, counted = x->extents;
   for (int axis = 0; axis < kept.size(); ++axis) {
     (reduced[axis] ? kept : counted)[axis] = 1;
     if (x->extents[axis] == 1) reduced[axis] = false;
   }
-  handle made = make_over(node_kind::reduce, locates(how) ? dtype::int64 : x->type, kept, x);
-  if (locates(how)) add_input(*made, *counter(x->extents, row_major(counted)));
-  made->how = how;
+  handle made = make_over(node_kind::reduce, locates(reduction) ? dtype::int64 : x->type, kept, x);
+  if (locates(reduction)) add_input(*made, *counter(x->extents, row_major(counted)));
+  made->reduction = reduction;
   made->function = function;
   made->reduced = reduced;
   return made;
 }
 
-handle scan(reduction how, const handle& x, int axis, bool exclusive, int function, const handle& restarts) {
+handle scan(reduce_op reduction, const handle& x, int axis, bool exclusive, int function,
+            const handle& restarts) {
   handle made = restarts.get() ? broadcasting(node_kind::scan, x->type, std::array{x.get(), restarts.get()})
                                : make_over(node_kind::scan, x->type, x->extents, x);
-  made->how = how;
+  made->reduction = reduction;
   made->function = function;
   made->mode = exclusive;
   made->reduced[axis] = true;

@@ -9,14 +9,14 @@ namespace cupric::detail::graph {
 
 /// Row-major storage that has no memory yet.
 std::shared_ptr<storage> storage_for(dtype type, std::int64_t size, device place);
-handle stored(std::shared_ptr<storage> data, dtype type, const shape& extents, const layout& placed);
+handle stored(std::shared_ptr<storage> data, dtype type, const shape& extents, const strided_layout& layout);
 /// A row-major array with its memory.
 handle allocate(dtype type, const shape& extents, device place);
 
 handle constant(const scalar& value, dtype type);
 /// An expression of one value everywhere.
 handle filled(const scalar& value, dtype type, const shape& extents, device place);
-handle counter(const shape& extents, const layout& placed);
+handle counter(const shape& extents, const strided_layout& layout);
 
 /// An argument's node. A scalar becomes a constant of `scalar_type`.
 handle take(const argument& x, dtype scalar_type);
@@ -42,10 +42,10 @@ handle select(const handle& condition, const handle& if_true, const handle& if_f
 /// An array of an array, and an expression of an expression.
 handle view(const handle& x, const shape& extents, index_map map, bool flattens = false);
 /// Keeps the axes. They hold at least two elements.
-handle reduce(reduction how, const handle& x, axis_set reduced, int function = -1);
+handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int function = -1);
 
 /// The axis has at least two elements. `restarts`, if there are any, broadcast to `x`.
-handle scan(reduction how, const handle& x, int axis, bool exclusive, int function = -1,
+handle scan(reduce_op reduction, const handle& x, int axis, bool exclusive, int function = -1,
             const handle& restarts = {});
 
 // What these index is not empty, and is a contiguous array or an expression. Positions are int32 or int64.

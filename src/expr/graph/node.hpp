@@ -107,7 +107,7 @@ struct node {
   std::span<edge> inputs() const { return {edges, arity}; }
   const std::byte* constant_bytes() const { return long_value ? long_value.get() : value.data(); }
   /// Of a stored node.
-  std::byte* first_element() const { return data->data() + placed.offset * byte_size(type); }
+  std::byte* first_element() const { return data->data() + layout.offset * byte_size(type); }
   node& input(int index) const { return *edges[index].source; }
   bool is_leaf() const { return arity == 0; }
   bool is_sink() const { return is == node_kind::scatter || is == node_kind::compact; }
@@ -145,7 +145,7 @@ struct node {
   edge* users = nullptr;
 
   operation op{};
-  reduction how{};
+  reduce_op reduction{};
   std::uint8_t mode = 0;
   /// For a call, or a custom reduction or scan.
   int function = -1;
@@ -157,7 +157,7 @@ struct node {
   axis_set reduced;
   std::shared_ptr<storage> data;
   union {
-    layout placed;
+    strided_layout layout;
     index_map map;
     number_bytes value{};
   };
@@ -174,7 +174,7 @@ struct node {
 };
 
 inline footprint footprint_of(const node& array) {
-  return {array.extents.begin(), array.extents.size(), array.placed, byte_size(array.type)};
+  return {array.extents.begin(), array.extents.size(), array.layout, byte_size(array.type)};
 }
 
 inline shape shape_of(const argument& x) { return shape_of(x.given ? *x.given : *x.kept); }

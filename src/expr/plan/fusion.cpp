@@ -33,7 +33,9 @@ int argument_bytes_of(const node& value) {
                                          : bytes_per_operand;
 }
 
-int total_bytes_of(const node& value) { return value.combines() ? total_bytes(value.how, value.type) : 0; }
+int total_bytes_of(const node& value) {
+  return value.combines() ? total_bytes(value.reduction, value.type) : 0;
+}
 
 int unit_of(const node& value) {
   return value.function < 0 ? 0 : jit::function_numbered(value.function).unit;
@@ -44,7 +46,7 @@ int unit_of(const node& value) {
 const node& input_to_use(const node& user, int position) {
   const node& input = user.input(position);
   const bool lies_ready = position < user.indexed_inputs() && !user.is_sink() && input.is_computed() &&
-                          is_row_major(input.extents, input.input(0).placed);
+                          is_row_major(input.extents, input.input(0).layout);
   return lies_ready ? input.input(0) : input;
 }
 

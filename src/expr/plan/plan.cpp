@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "expr/plan/fusion.hpp"
 #include "expr/graph/graph.hpp"
+#include "expr/plan/fusion.hpp"
 #include "expr/plan/step_builder.hpp"
 
 namespace cupric::detail {
@@ -11,8 +11,8 @@ namespace {
 
 footprint footprint_of(const step& work, const step_operand& operand) {
   if (operand.is_indexed())
-    return {&operand.indexed_size, 1, {{1}, operand.placed.offset}, byte_size(operand.type)};
-  return {work.extents.data(), work.rank, operand.placed, byte_size(operand.type)};
+    return {&operand.indexed_size, 1, {{1}, operand.layout.offset}, byte_size(operand.type)};
+  return {work.extents.data(), work.rank, operand.layout, byte_size(operand.type)};
 }
 
 /// Whether a store could change what its own or a later step reads, or race with another store.
@@ -58,8 +58,8 @@ plan::plan(std::span<const goal> goals, device place) {
     for (int each = chosen.first_use; each >= 0; each = fused.uses[each].next) {
       const fusion::use& needed = fused.uses[each];
       step& work = step_of(needed.group);
-      const auto placed = [&] {
-        return fused.map_of(needed).place(existing ? existing->placed : row_major(value.extents));
+      const auto layout = [&] {
+        return fused.map_of(needed).place(existing ? existing->layout : row_major(value.extents));
       };
       if (needed.computed) {
         std::array<int, max_function_arity> inputs{};
@@ -68,13 +68,13 @@ plan::plan(std::span<const goal> goals, device place) {
         values[each] = emit::compute(work, value, {inputs.data(), value.arity});
       } else if (needed.indexed) {
         values[each] =
-            emit::indexed(work, data, value.type, existing ? existing->placed.offset : 0, value.size);
+            emit::indexed(work, data, value.type, existing ? existing->layout.offset : 0, value.size);
       } else if (value.is == node_kind::constant) {
         values[each] = emit::constant(work, value.type, value.constant_bytes());
       } else {
-        values[each] = emit::load(work, data, value.type, placed());
+        values[each] = emit::load(work, data, value.type, layout());
       }
-      if (needed.stores) emit::store(work, data, placed(), values[each]);
+      if (needed.stores) emit::store(work, data, layout(), values[each]);
     }
     if (fresh && (wanted || chosen.outlives_plan)) {
       results.push_back({&value, std::move(fresh), wanted ? static_cast<int>(wanted - goals.data()) : -1,
@@ -115,11 +115,11 @@ void plan::protect_inputs(std::span<const goal> goals) {
       copy.rank = nest.extents.size();
       std::copy(nest.extents.begin(), nest.extents.end(), copy.extents.begin());
       const int value = emit::load(copy, temporary, written.type, map.place(row_major(extents)));
-      emit::store(copy, written.data, map.place(written.placed), value);
+      emit::store(copy, written.data, map.place(written.layout), value);
       emit::finish(copy, {});
 
       written.data = temporary;
-      written.placed = row_major(extents);
+      written.layout = row_major(extents);
     }
   }
 }

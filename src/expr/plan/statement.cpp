@@ -54,7 +54,7 @@ int statement::describe(node& value) {
 
   std::uint64_t facts = 0;
   const auto pack = [&](auto field, int bits) { facts = facts << bits | static_cast<std::uint64_t>(field); };
-  pack(value.is, 5), pack(value.mode, 2), pack(value.type, 12), pack(value.op, 8), pack(value.how, 4),
+  pack(value.is, 5), pack(value.mode, 2), pack(value.type, 12), pack(value.op, 8), pack(value.reduction, 4),
       pack(value.arity, 4);
   pack(value.extents.size(), 4), pack(value.reduced.to_ulong(), 8), pack(value.flattens, 1);
   // These two decide whether it outlives the plan.
@@ -78,8 +78,8 @@ void statement::describe_memory(const node& array) {
   arrays_[array_count_++] = &array;
   const auto shares = [&](const node* other) { return other->data == array.data; };
   put(std::find_if(arrays_.data(), arrays_.data() + array_count_, shares) - arrays_.data());
-  put(array.placed.offset);
-  for (int axis = 0; axis < array.extents.size(); ++axis) put(array.placed.strides[axis]);
+  put(array.layout.offset);
+  for (int axis = 0; axis < array.extents.size(); ++axis) put(array.layout.strides[axis]);
 }
 
 std::size_t statement::slot() const { return hash_ >> (64 - slot_bits); }

@@ -34,7 +34,7 @@ bool step::is_per_row(const step_operand& operand) const {
 
 byte_range step::bytes_reached(const step_operand& operand) const {
   if (fastest_axis(operand) < 0) return {};
-  return detail::bytes_reached(footprint(extents.data(), rank, operand.placed, byte_size(operand.type)));
+  return detail::bytes_reached(footprint(extents.data(), rank, operand.layout, byte_size(operand.type)));
 }
 
 int step::fastest_axis(const step_operand& operand) const {
@@ -71,28 +71,28 @@ bool step::rows_are_contiguous() const {
 }
 
 const instruction* operation_on_halves(const step& work, const instruction& value) {
-  if (value.does != instruction::convert || value.type != dtype::float16) return nullptr;
+  if (value.opcode != opcode::convert || value.type != dtype::float16) return nullptr;
   const instruction& wide = work.code[value.inputs[0]];
-  if (wide.does != instruction::apply || wide.type != dtype::float32) return nullptr;
+  if (wide.opcode != opcode::apply || wide.type != dtype::float32) return nullptr;
   const auto is_widened_half = [&](int input) {
     const instruction& operand = work.code[input];
-    return operand.does == instruction::convert && work.code[operand.inputs[0]].type == dtype::float16;
+    return operand.opcode == opcode::convert && work.code[operand.inputs[0]].type == dtype::float16;
   };
   return std::ranges::all_of(wide.operands(), is_widened_half) ? &wide : nullptr;
 }
 
 bool step::is_broadcast(const step_operand& operand) const {
-  return std::ranges::count(std::span(operand.placed.strides.data(), rank), 0) > 0;
+  return std::ranges::count(std::span(operand.layout.strides.data(), rank), 0) > 0;
 }
 
 bool step::lies_in_order(const step_operand& operand) const {
-  return is_row_major(std::span(extents.data(), rank), operand.placed);
+  return is_row_major(std::span(extents.data(), rank), operand.layout);
 }
 
 bool can_write_in_place(const step& work, const step_operand& written, const step_operand& other) {
   const bool is_written_repeatedly = !work.reduces() && work.is_broadcast(written);
   return !other.is_store() && !other.is_indexed() && other.type == written.type &&
-         other.placed == written.placed && !is_written_repeatedly;
+         other.layout == written.layout && !is_written_repeatedly;
 }
 
 std::vector<int> instructions_of_pass(const step& work, int pass, int given) {
@@ -109,7 +109,7 @@ std::vector<int> instructions_of_pass(const step& work, int pass, int given) {
   }
   std::vector<int> order;
   for (std::size_t index = 0; index < needed.size(); ++index) {
-    if (needed[index] && work.code[index].does != instruction::constant)
+    if (needed[index] && work.code[index].opcode != opcode::constant)
       order.push_back(static_cast<int>(index));
   }
   return order;
@@ -123,56 +123,57 @@ int cost_of(const node& value) {
 }
 
 int cost_of(const step& work, const instruction& value) {
-  if (value.does == instruction::apply) return cost_of(value.op(), work.code[value.inputs[0]].type);
-  if (value.reads_indexed()) return value.does == instruction::gather ? cost_of_a_gather : cost_of_a_search;
+  if (value.opcode == opcode::apply) return cost_of(value.op(), work.code[value.inputs[0]].type);
+  if (value.reads_indexed()) return value.opcode == opcode::gather ? cost_of_a_gather : cost_of_a_search;
   return value.runs_users_code() ? jit::function_numbered(value.which).cost : 1;
 }
 
-operation combining_operation(reduction how) {
-  switch (how) {
-    case reduction::sum: return operation::add;
-    case reduction::prod: return operation::multiply;
-    case reduction::min:
-    case reduction::argmin: return operation::minimum;
+operation combining_operation(reduce_op reduction) {
+  switch (reduction) {
+    case reduce_op::sum: return operation::add;
+    case reduce_op::prod: return operation::multiply;
+    case reduce_op::min:
+    case reduce_op::argmin: return operation::minimum;
     default: return operation::maximum;
   }
 }
 
-int exponent_bytes(reduction how, dtype type) {
-  return how == reduction::prod && is_floating(type) ? byte_size(real_part(type)) : 0;
+int exponent_bytes(reduce_op reduction, dtype type) {
+  return reduction == reduce_op::prod && is_floating(type) ? byte_size(real_part(type)) : 0;
 }
 
-int total_bytes(reduction how, dtype result) {
-  if (locates(how)) return 16;
+int total_bytes(reduce_op reduction, dtype result) {
+  if (locates(reduction)) return 16;
   // A user's total also says whether it has any elements yet.
-  const int beside = how == reduction::custom ? alignment_of(result) : exponent_bytes(how, result);
+  const int beside =
+      reduction == reduce_op::custom ? alignment_of(result) : exponent_bytes(reduction, result);
   return static_cast<int>(divide_up(byte_size(result) + beside, 8) * 8);
 }
 
-std::string_view name_of(reduction how) {
+std::string_view name_of(reduce_op reduction) {
   static constexpr std::array names{"sum", "prod", "min", "max", "argmin", "argmax", "all", "any", "reduce"};
-  return names.at(static_cast<int>(how));
+  return names.at(static_cast<int>(reduction));
 }
 
 std::string_view name_of(const instruction& value) {
   static constexpr std::array scans{
       "cumulative_sum", "cumulative_prod", "cumulative_min", "cumulative_max", "", "", "", "", "scan"};
   static constexpr std::array scatters{"put", "add_at", "count", "max_at", "add_floats"};
-  switch (value.does) {
-    case instruction::load: return "load";
-    case instruction::constant: return "scalar";
-    case instruction::convert: return "astype";
-    case instruction::apply: return value.op() == operation::quotient ? "divide" : facts_of(value.op()).name;
-    case instruction::select: return "where";
-    case instruction::call: return "function";
-    case instruction::field: return "field";
-    case instruction::scan: return scans.at(static_cast<int>(value.how));
-    case instruction::checked: return "index";
-    case instruction::gather: return "take";
-    case instruction::search: return "searchsorted";
-    case instruction::scatter: return scatters.at(value.mode);
-    case instruction::compact: return "filter";
-    default: return name_of(value.how);
+  switch (value.opcode) {
+    case opcode::load: return "load";
+    case opcode::constant: return "scalar";
+    case opcode::convert: return "astype";
+    case opcode::apply: return value.op() == operation::quotient ? "divide" : facts_of(value.op()).name;
+    case opcode::select: return "where";
+    case opcode::call: return "function";
+    case opcode::field: return "field";
+    case opcode::scan: return scans.at(static_cast<int>(value.reduction));
+    case opcode::check_index: return "index";
+    case opcode::gather: return "take";
+    case opcode::search: return "searchsorted";
+    case opcode::scatter: return scatters.at(value.mode);
+    case opcode::compact: return "filter";
+    default: return name_of(value.reduction);
   }
 }
 

@@ -13,7 +13,7 @@ namespace cupric::detail {
 struct step_operand {
   std::shared_ptr<storage> data;
   dtype type;
-  layout placed;
+  strided_layout layout;
   /// The instruction whose value is written here, or -1 if the operand is read.
   int stored_value = -1;
   /// For an operand that is indexed, and so has no strides: how many elements follow from its first.
@@ -21,39 +21,45 @@ struct step_operand {
 
   bool is_indexed() const { return indexed_size > 0; }
   bool is_store() const { return stored_value >= 0; }
-  std::int64_t stride(int axis) const { return placed.strides[axis]; }
-  std::byte* first_element() const { return data->data() + placed.offset * byte_size(type); }
+  std::int64_t stride(int axis) const { return layout.strides[axis]; }
+  std::byte* first_element() const { return data->data() + layout.offset * byte_size(type); }
+};
+
+enum class opcode : std::uint8_t {
+  load,
+  constant,
+  convert,
+  apply,
+  select,
+  call,
+  field,
+  reduce,
+  scan,
+  check_index,
+  gather,
+  search,
+  scatter,
+  compact
 };
 
 /// A value, computed from earlier ones. Its bytes are part of a kernel's key, so it has no padding.
 struct instruction {
-  enum code : std::uint8_t {
-    load,
-    constant,
-    convert,
-    apply,
-    select,
-    call,
-    field,
-    reduce,
-    scan,
-    checked,
-    gather,
-    search,
-    scatter,
-    compact
-  };
-
   operation op() const { return static_cast<operation>(which); }
-  bool locates() const { return detail::locates(how); }
-  bool combines() const { return does == reduce || does == scan; }
-  bool runs_users_code() const { return does == call || (combines() && how == reduction::custom); }
-  bool reads_indexed() const { return does == gather || does == search; }
+  bool locates() const { return detail::locates(reduction); }
+  bool combines() const { return opcode == opcode::reduce || opcode == opcode::scan; }
+  bool runs_users_code() const {
+    return opcode == opcode::call || (combines() && reduction == reduce_op::custom);
+  }
+  bool reads_indexed() const { return opcode == opcode::gather || opcode == opcode::search; }
+  bool is_sink() const { return opcode == opcode::scatter || opcode == opcode::compact; }
+  bool indexes_memory() const { return reads_indexed() || is_sink(); }
+  /// Whether it can stop a step halfway, or touches memory that no operand's strides describe.
+  bool is_irregular() const { return runs_users_code() || opcode == opcode::check_index || indexes_memory(); }
   scatter_mode scatters_by() const { return static_cast<scatter_mode>(mode); }
   std::span<const std::int16_t> operands() const { return {inputs.data(), arity}; }
   friend bool operator==(const instruction&, const instruction&) = default;
 
-  code does;
+  detail::opcode opcode;
   std::uint8_t arity = 0;
   dtype type;
   /// The operand, constant, operation or user's function, or a field's offset. A `compact` writes its count
@@ -64,7 +70,7 @@ struct instruction {
   std::uint8_t passes_before = 0;
   /// Its node's.
   std::uint8_t mode = 0;
-  reduction how = reduction::sum;
+  reduce_op reduction = reduce_op::sum;
   /// In a step that reduces: it is the same along a whole row.
   bool per_row = false;
 };
@@ -126,16 +132,16 @@ int cost_of(const node& value);
 int cost_of(const step& work, const instruction& value);
 
 /// What a built-in reduction or scan combines two values with.
-operation combining_operation(reduction how);
+operation combining_operation(reduce_op reduction);
 
 /// What a total keeps beside its value: a product of floats is a `math::scaled_number`.
-int exponent_bytes(reduction how, dtype type);
+int exponent_bytes(reduce_op reduction, dtype type);
 
 /// An upper bound on the size of a reduction's running total.
-int total_bytes(reduction how, dtype result);
+int total_bytes(reduce_op reduction, dtype result);
 
 /// A short name for what an instruction does.
 std::string_view name_of(const instruction& value);
-std::string_view name_of(reduction how);
+std::string_view name_of(reduce_op reduction);
 
 }  // namespace cupric::detail

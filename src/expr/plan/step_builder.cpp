@@ -7,17 +7,17 @@
 namespace cupric::detail::emit {
 namespace {
 
-int add(step& work, instruction::code does, dtype type, int which, std::span<const int> inputs = {},
-        reduction how = reduction::sum, std::uint8_t mode = 0) {
-  instruction value{.does = does,
+int add(step& work, detail::opcode opcode, dtype type, int which, std::span<const int> inputs = {},
+        reduce_op reduction = reduce_op::sum, std::uint8_t mode = 0) {
+  instruction value{.opcode = opcode,
                     .arity = static_cast<std::uint8_t>(inputs.size()),
                     .type = type,
                     .which = static_cast<std::uint16_t>(which),
                     .mode = mode,
-                    .how = how};
+                    .reduction = reduction};
   std::copy(inputs.begin(), inputs.end(), value.inputs.begin());
   auto known = std::find_if(work.code.begin(), work.code.end(), [&](const instruction& other) {
-    return other.does == does && other.which == value.which && other == value;
+    return other.opcode == opcode && other.which == value.which && other == value;
   });
   const auto number = static_cast<int>(known - work.code.begin());
   if (known == work.code.end()) work.code.push_back(value);
@@ -25,7 +25,7 @@ int add(step& work, instruction::code does, dtype type, int which, std::span<con
 }
 
 int convert(step& work, int value, dtype type) {
-  return work.code[value].type == type ? value : add(work, instruction::convert, type, 0, std::array{value});
+  return work.code[value].type == type ? value : add(work, opcode::convert, type, 0, std::array{value});
 }
 
 /// Back ends compute 16-bit floats as float, and round after each operation.
@@ -35,16 +35,16 @@ int apply(step& work, operation op, dtype result, std::span<const int> inputs) {
   std::array<int, 3> widened{};
   std::transform(inputs.begin(), inputs.end(), widened.begin(),
                  [&](int input) { return convert(work, input, computed); });
-  const int value = add(work, instruction::apply, result_type(op, computed), static_cast<int>(op),
+  const int value = add(work, opcode::apply, result_type(op, computed), static_cast<int>(op),
                         {widened.data(), inputs.size()});
   return convert(work, value, result);
 }
 
 /// The first inputs are operands, not values.
-int index_into(step& work, instruction::code does, const node& computed, std::span<const int> inputs) {
+int index_into(step& work, detail::opcode opcode, const node& computed, std::span<const int> inputs) {
   const int indexed = computed.indexed_inputs();
   const int value =
-      add(work, does, computed.type, inputs[0], inputs.subspan(indexed), reduction::sum, computed.mode);
+      add(work, opcode, computed.type, inputs[0], inputs.subspan(indexed), reduce_op::sum, computed.mode);
   if (!computed.is_sink()) return value;
   for (const int slot : inputs.first(indexed)) work.operands[slot].stored_value = value;
   return work.sink = value;
@@ -54,7 +54,7 @@ int slot_for(step& work, const step_operand& wanted) {
   const auto known =
       std::find_if(work.operands.begin(), work.operands.end(), [&](const step_operand& operand) {
         return operand.data == wanted.data && operand.type == wanted.type && !operand.is_store() &&
-               operand.placed == wanted.placed && operand.indexed_size == wanted.indexed_size;
+               operand.layout == wanted.layout && operand.indexed_size == wanted.indexed_size;
       });
   const auto slot = static_cast<int>(known - work.operands.begin());
   if (known == work.operands.end()) work.operands.push_back(wanted);
@@ -71,7 +71,7 @@ void rearrange(step& work, const axis_order& order, int rank) {
     return result;
   };
   work.extents = rearranged(work.extents);
-  for (step_operand& operand : work.operands) operand.placed.strides = rearranged(operand.placed.strides);
+  for (step_operand& operand : work.operands) operand.layout.strides = rearranged(operand.layout.strides);
   work.rank = rank;
 }
 
@@ -79,7 +79,7 @@ void rearrange(step& work, const axis_order& order, int rank) {
 /// operand.
 const step_operand& leading_operand(const step& work, bool reduces) {
   const auto weight = [&](const step_operand& operand) {
-    const auto& strides = operand.placed.strides;
+    const auto& strides = operand.layout.strides;
     return operand.data && (reduces || operand.is_store())
                ? static_cast<long>(max_rank - std::count(strides.begin(), strides.end(), 0))
                : -1L;
@@ -140,13 +140,13 @@ void pair_transposed_axes(step& work) {
 
 void find_passes(step& work) {
   for (instruction& value : work.code) {
-    value.per_row = value.does != instruction::load || work.is_per_row(work.operands[value.which]);
+    value.per_row = value.opcode != opcode::load || work.is_per_row(work.operands[value.which]);
     for (const int input : value.operands()) {
       value.per_row &= work.code[input].per_row;
       value.passes_before = std::max(value.passes_before, work.code[input].passes_before);
     }
     if (value.combines()) {
-      value.per_row = value.does == instruction::reduce;
+      value.per_row = value.opcode == opcode::reduce;
       work.passes = std::max<int>(work.passes, ++value.passes_before);
     }
   }
@@ -158,45 +158,45 @@ void find_passes(step& work) {
 
 }  // namespace
 
-int load(step& work, const std::shared_ptr<storage>& data, dtype type, const layout& placed) {
-  return add(work, instruction::load, type, slot_for(work, {data, type, placed}));
+int load(step& work, const std::shared_ptr<storage>& data, dtype type, const strided_layout& layout) {
+  return add(work, opcode::load, type, slot_for(work, {data, type, layout}));
 }
 
 int indexed(step& work, const std::shared_ptr<storage>& data, dtype type, std::int64_t offset,
             std::int64_t size) {
-  return slot_for(work, {.data = data, .type = type, .placed = {.offset = offset}, .indexed_size = size});
+  return slot_for(work, {.data = data, .type = type, .layout = {.offset = offset}, .indexed_size = size});
 }
 
 int constant(step& work, dtype type, const std::byte* value) {
   // Equal constants stay apart, so that the kernel does not depend on their values.
   work.constants.push_back(value);
-  return add(work, instruction::constant, type, static_cast<int>(work.constants.size() - 1));
+  return add(work, opcode::constant, type, static_cast<int>(work.constants.size() - 1));
 }
 
 int compute(step& work, const node& computed, std::span<const int> inputs) {
   switch (computed.is) {
     case node_kind::apply: return apply(work, computed.op, computed.type, inputs);
-    case node_kind::select: return add(work, instruction::select, computed.type, 0, inputs);
-    case node_kind::call: return add(work, instruction::call, computed.type, computed.function, inputs);
-    case node_kind::field: return add(work, instruction::field, computed.type, computed.offset, inputs);
+    case node_kind::select: return add(work, opcode::select, computed.type, 0, inputs);
+    case node_kind::call: return add(work, opcode::call, computed.type, computed.function, inputs);
+    case node_kind::field: return add(work, opcode::field, computed.type, computed.offset, inputs);
     case node_kind::reduce:
-      work.ordered |= computed.how == reduction::custom;
-      return add(work, instruction::reduce, computed.type, std::max(computed.function, 0), inputs,
-                 computed.how);
+      work.ordered |= computed.reduction == reduce_op::custom;
+      return add(work, opcode::reduce, computed.type, std::max(computed.function, 0), inputs,
+                 computed.reduction);
     case node_kind::scan:
-      return work.scan = add(work, instruction::scan, computed.type, std::max(computed.function, 0), inputs,
-                             computed.how, computed.mode);
-    case node_kind::checked: return add(work, instruction::checked, computed.type, 0, inputs);
-    case node_kind::gather: return index_into(work, instruction::gather, computed, inputs);
-    case node_kind::search: return index_into(work, instruction::search, computed, inputs);
-    case node_kind::scatter: return index_into(work, instruction::scatter, computed, inputs);
-    case node_kind::compact: return index_into(work, instruction::compact, computed, inputs);
+      return work.scan = add(work, opcode::scan, computed.type, std::max(computed.function, 0), inputs,
+                             computed.reduction, computed.mode);
+    case node_kind::checked: return add(work, opcode::check_index, computed.type, 0, inputs);
+    case node_kind::gather: return index_into(work, opcode::gather, computed, inputs);
+    case node_kind::search: return index_into(work, opcode::search, computed, inputs);
+    case node_kind::scatter: return index_into(work, opcode::scatter, computed, inputs);
+    case node_kind::compact: return index_into(work, opcode::compact, computed, inputs);
     default: return convert(work, inputs[0], computed.type);
   }
 }
 
-void store(step& work, std::shared_ptr<storage> data, const layout& placed, int value) {
-  work.operands.push_back({std::move(data), work.code[value].type, placed, value});
+void store(step& work, std::shared_ptr<storage> data, const strided_layout& layout, int value) {
+  work.operands.push_back({std::move(data), work.code[value].type, layout, value});
 }
 
 void finish(step& work, axis_set reduced) {
@@ -204,7 +204,7 @@ void finish(step& work, axis_set reduced) {
     // One element runs as a contiguous array does, and so needs no kernel of its own.
     work.rank = 1;
     work.extents[0] = 1;
-    for (step_operand& operand : work.operands) operand.placed.strides[0] = 1;
+    for (step_operand& operand : work.operands) operand.layout.strides[0] = 1;
   }
   work.kept_axes = work.rank - (reduced.any() ? static_cast<int>(reduced.count()) : 0);
   if (work.rank > 1) {

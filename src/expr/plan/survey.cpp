@@ -17,7 +17,7 @@ surveyed_node describe(node& value, std::span<surveyed_node> earlier) {
   if (value.is_leaf() || value.combines()) {
     facts.work = load_cost;
     facts.reduction = value.is == node_kind::reduce ? &value : nullptr;
-    facts.dense = !value.is_leaf() || is_row_major(value.extents, value.placed);
+    facts.dense = !value.is_leaf() || is_row_major(value.extents, value.layout);
     return facts;
   }
   facts.arithmetic = facts.work = cost_of(value);

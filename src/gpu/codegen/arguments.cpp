@@ -22,7 +22,7 @@ void kernel_arguments::write(const step& work, const schedule& plan, stream& on,
                              unsigned* arrivals) {
   begin_argument(0);
   for (const step_operand& operand : work.operands) {
-    put(operand.data ? reinterpret_cast<std::int64_t>(operand.first_element()) : operand.placed.offset);
+    put(operand.data ? reinterpret_cast<std::int64_t>(operand.first_element()) : operand.layout.offset);
   }
   for (int axis = 0; axis < work.rank; ++axis) put(divisor_of<Index>(work.extents[axis]));
   for (const step_operand& operand : work.operands) {
@@ -31,14 +31,14 @@ void kernel_arguments::write(const step& work, const schedule& plan, stream& on,
 
   begin_argument(1);
   for (const instruction& value : work.code) {
-    if (value.does == instruction::constant) {
+    if (value.opcode == opcode::constant) {
       put_bytes(work.constants[value.which], byte_size(value.type), alignment_of(value.type));
-    } else if (value.does == instruction::checked) {
+    } else if (value.opcode == opcode::check_index) {
       put(bad_index_report(on));
-    } else if (value.does > instruction::checked) {
+    } else if (value.indexes_memory()) {
       const step_operand& operand = work.operands[value.which];
       put(kernels::indexed<std::byte>{operand.first_element(), operand.indexed_size});
-      if (value.does == instruction::compact) put(work.operands[value.which + 1].first_element());
+      if (value.opcode == opcode::compact) put(work.operands[value.which + 1].first_element());
     }
   }
 

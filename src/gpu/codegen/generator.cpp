@@ -126,10 +126,10 @@ class generator {
   }
   int most_threads() const { return form_.large_blocks ? largest_block : kernels::usual_block_size; }
   bool is_staged() const { return form_.kind == kernel_template::staged; }
-  static bool is_load(const instruction& value) { return value.does == instruction::load; }
-  static bool has_address(const instruction& value) { return value.does >= instruction::checked; }
+  static bool is_load(const instruction& value) { return value.opcode == opcode::load; }
+  static bool has_address(const instruction& value) { return value.opcode >= opcode::check_index; }
   static bool is_row_value(const instruction& value) {
-    return value.per_row && value.does != instruction::constant;
+    return value.per_row && value.opcode != opcode::constant;
   }
 
   template <class... Pieces>
@@ -168,15 +168,16 @@ class generator {
     std::vector<std::string> items;
     for (const int slot : slots) {
       const step_operand& operand = work_.operands[slot];
-      const char* how = access_names.at(static_cast<int>(access_of(work_, operand, form_)));
-      items.push_back(concat("operand<", slot, ", ", device_type(operand.type), ", access::", how, '>'));
+      const char* reduction = access_names.at(static_cast<int>(access_of(work_, operand, form_)));
+      items.push_back(
+          concat("operand<", slot, ", ", device_type(operand.type), ", access::", reduction, '>'));
     }
     return concat("list<", join(items, ", "), '>');
   }
 
   std::string variable(int index) const {
     const instruction& value = work_.code[index];
-    return concat(value.does == instruction::constant ? "c.c" : value.per_row ? "r.v" : "v", index);
+    return concat(value.opcode == opcode::constant ? "c.c" : value.per_row ? "r.v" : "v", index);
   }
 
   /// Whether it rounds the result of an operation on halves that half_results.cuh has.
@@ -198,24 +199,24 @@ class generator {
       return concat("half_", name_of(wide), '(', join(inputs, ", "), ')');
     }
     for (const int input : value.operands()) inputs.push_back(variable(input));
-    switch (value.does) {
-      case instruction::load:
+    switch (value.opcode) {
+      case opcode::load:
         return concat("lane<", value.which, ">(", held_[index] ? "held, " : "in, ",
                       value.per_row ? "0)" : "k)");
-      case instruction::convert: return concat("converted<", device_type(value.type), ">(", inputs[0], ')');
-      case instruction::call: return concat(function_of(value), '(', join(inputs, ", "), ')');
-      case instruction::field:
+      case opcode::convert: return concat("converted<", device_type(value.type), ">(", inputs[0], ')');
+      case opcode::call: return concat(function_of(value), '(', join(inputs, ", "), ')');
+      case opcode::field:
         return concat("field_at<", device_type(value.type), ", ", value.which, ">(", inputs[0], ')');
-      case instruction::select: return concat(inputs[0], " ? ", inputs[1], " : ", inputs[2]);
-      case instruction::scan:
+      case opcode::select: return concat(inputs[0], " ? ", inputs[1], " : ", inputs[2]);
+      case opcode::scan:
         return concat("held", value.arity > 1 ? ".total" : "", value.runs_users_code() ? ".total" : "");
-      case instruction::checked: return concat("checked_index(", join(inputs, ", "), ", c.c", index, ')');
-      case instruction::gather: return concat("gathered(c.c", index, ", ", inputs[0], ')');
-      case instruction::search:
+      case opcode::check_index: return concat("checked_index(", join(inputs, ", "), ", c.c", index, ')');
+      case opcode::gather: return concat("gathered(c.c", index, ", ", inputs[0], ')');
+      case opcode::search:
         return concat("insertion_point<", value.mode != 0, ">(c.c", index, ".first, c.c", index, ".size, ",
                       inputs[0], ')');
-      case instruction::scatter:
-      case instruction::compact: return concat('{', join(inputs, ", "), '}');
+      case opcode::scatter:
+      case opcode::compact: return concat('{', join(inputs, ", "), '}');
       default: return concat(facts_of(value.op()).name, "_op::apply(", join(inputs, ", "), ')');
     }
   }
@@ -239,18 +240,18 @@ class generator {
   void write_constants() {
     line("  struct constants {");
     for (const int index : select([](const instruction& value) {
-           return value.does == instruction::constant || has_address(value);
+           return value.opcode == opcode::constant || has_address(value);
          })) {
       const instruction& value = work_.code[index];
       const std::string type = device_type(value.type);
       line("    ",
-           value.does == instruction::constant  ? type
-           : value.does == instruction::checked ? "bad_index*"
-           : value.does == instruction::search
+           value.opcode == opcode::constant      ? type
+           : value.opcode == opcode::check_index ? "bad_index*"
+           : value.opcode == opcode::search
                ? concat("indexed<", device_type(work_.code[value.inputs[0]].type), '>')
                : concat("indexed<", type, '>'),
            " c", index, ';');
-      if (value.does == instruction::compact) line("    long long* count;");
+      if (value.opcode == opcode::compact) line("    long long* count;");
     }
     line("  };");
   }
@@ -273,14 +274,14 @@ class generator {
     line("  using sunk = ", device_type(sink.type), ';');
     line("  static __device__ __forceinline__ indexed<sunk> target(const constants& c) { return c.c",
          work_.sink, "; }");
-    if (sink.does == instruction::scatter) line("  using meeting = by_", name_of(sink), "<sunk>;");
+    if (sink.opcode == opcode::scatter) line("  using meeting = by_", name_of(sink), "<sunk>;");
   }
 
   /// What a pass's `element` gives its template.
   std::string element_result() const {
     if (work_.sink < 0) return "reducer::value";
     const instruction& sink = work_.code[work_.sink];
-    if (sink.does == instruction::compact) return "candidate<sunk>";
+    if (sink.opcode == opcode::compact) return "candidate<sunk>";
     return concat("scattered<sunk, ", device_type(work_.code[sink.inputs[1]].type), '>');
   }
 
@@ -288,7 +289,7 @@ class generator {
   void write_row_values(int passes_done) {
     for (const int index : select(is_row_value)) {
       const instruction& value = work_.code[index];
-      if (value.passes_before != passes_done || value.does == instruction::reduce) continue;
+      if (value.passes_before != passes_done || value.opcode == opcode::reduce) continue;
       line("      ", variable(index), " = ", formula(index), ';');
     }
   }
@@ -311,11 +312,11 @@ class generator {
   std::string reducer_of(const instruction& value) const {
     const std::string type = device_type(work_.code[value.inputs[0]].type);
     if (value.locates())
-      return concat("position_of<", value.how == reduction::argmin ? "min_of<" : "max_of<", type,
+      return concat("position_of<", value.reduction == reduce_op::argmin ? "min_of<" : "max_of<", type,
                     ">, index>");
     const std::string reducer = value.runs_users_code()
                                     ? concat("combined_by<", type, ", ", function_of(value), '>')
-                                    : concat(name_of(value.how), "_of<", type, '>');
+                                    : concat(name_of(value.reduction), "_of<", type, '>');
     return value.arity > 1 ? concat("segmented<", reducer, '>') : reducer;
   }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "expr/graph/graph.hpp"
-#include "gpu/schedule/demands.hpp"
 #include "gpu/codegen/generator.hpp"
 #include "gpu/codegen/kernel_key.hpp"
+#include "gpu/schedule/demands.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
@@ -28,11 +28,8 @@ bool feed::gives_packs_of(int width) const {
   if (form.width != width || form.flat || planned_.results.size() != 1) return false;
   if (work().rank > 2 || (work().rank == 2 && work().extents[1] != value_->extents[1])) return false;
   const demands needs = demands_of(work());
-  const auto is_plain = [](const instruction& value) {
-    return !value.runs_users_code() && value.does < instruction::checked;
-  };
   return needs.loads <= most_fed_loads && needs.cost <= most_fed_cost &&
-         std::ranges::all_of(work().code, is_plain) &&
+         std::ranges::none_of(work().code, &instruction::is_irregular) &&
          work().lies_in_order(*std::ranges::find_if(work().operands, &step_operand::is_store));
 }
 

@@ -6,8 +6,8 @@
 #include "base/text.hpp"
 #include "device/kernels/sort/sort_pass.cuh"
 #include "gpu/backend.hpp"
-#include "gpu/schedule/demands.hpp"
 #include "gpu/codegen/device_type.hpp"
+#include "gpu/schedule/demands.hpp"
 #include "jit/compile/kernel_family.hpp"
 #include "jit/user_code/user_program.hpp"
 

@@ -26,7 +26,7 @@ void choose_carried(const step& work, unsigned places, variant& form) {
     unsigned free = places;
     for (const int index : instructions_of_pass(work, last, given)) {
       const instruction& value = work.code[index];
-      if (value.does == instruction::load && value.which < most_carriers) free &= ~(1U << value.which);
+      if (value.opcode == opcode::load && value.which < most_carriers) free &= ~(1U << value.which);
     }
     for (; free != 0; free &= free - 1) {
       const int slot = std::countr_zero(free);

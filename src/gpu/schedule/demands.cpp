@@ -8,8 +8,8 @@ namespace cupric::detail::gpu {
 demands demands_of(const step& work) {
   demands needs;
   for (const instruction& value : work.code) {
-    if (value.does == instruction::reduce) needs.total_bytes += total_bytes(value.how, value.type);
-    if (value.per_row && value.does != instruction::reduce) continue;
+    if (value.opcode == opcode::reduce) needs.total_bytes += total_bytes(value.reduction, value.type);
+    if (value.per_row && value.opcode != opcode::reduce) continue;
     needs.cost += cost_of(work, value);
     needs.gathers |= value.reads_indexed();
   }

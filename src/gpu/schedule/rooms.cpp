@@ -19,7 +19,7 @@ constexpr int largest_team = kernels::usual_block_size / 4;
 
 bool can_have_room(const step& work, const step_operand& operand) {
   if (!operand.data || is_struct(operand.type) || work.is_per_row(operand)) return false;
-  const std::span strides(operand.placed.strides.data(), work.rank);
+  const std::span strides(operand.layout.strides.data(), work.rank);
   const int fastest = work.fastest_axis(operand);
   if (fastest < 0 || std::ranges::min(strides) < (operand.is_store() ? 1 : 0)) return false;
   return operand.is_store() ? strides[fastest] == 1
@@ -29,7 +29,7 @@ bool can_have_room(const step& work, const step_operand& operand) {
 /// The small shift of `from` that gives `to`, if there is one.
 std::optional<axis_values> shift_between(const step& work, const step_operand& from, const step_operand& to) {
   if (from.is_store() || to.is_store() || from.data != to.data || from.type != to.type ||
-      from.placed.strides != to.placed.strides) {
+      from.layout.strides != to.layout.strides) {
     return std::nullopt;
   }
   std::array<int, max_rank> order{};
@@ -37,7 +37,7 @@ std::optional<axis_values> shift_between(const step& work, const step_operand& f
   std::ranges::sort(order, std::greater(),
                     [&](int axis) { return axis < work.rank ? from.stride(axis) : 0; });
   axis_values shift{};
-  std::int64_t left = to.placed.offset - from.placed.offset;
+  std::int64_t left = to.layout.offset - from.layout.offset;
   for (const int axis : order) {
     if (axis >= work.rank || from.stride(axis) == 0) break;
     shift[axis] = std::llround(static_cast<double>(left) / static_cast<double>(from.stride(axis)));
@@ -54,7 +54,7 @@ bool try_to_join(const step& work, int slot, room& shared, box_shape& box) {
   room joined = shared;
   box_shape grown = box;
   joined.members.push_back({slot, {}});
-  std::int64_t lowest = owner.placed.offset, span = 1;
+  std::int64_t lowest = owner.layout.offset, span = 1;
   for (int axis = 0; axis < work.rank; ++axis) {
     const std::int64_t own = joined.members.back().shift[axis] =
         shared.members[0].shift[axis] + (*shift)[axis];
@@ -115,8 +115,8 @@ room_layout lay_out(const step& work, const room& shared, const box_shape& box) 
   std::ranges::sort(sides, {}, stride_of);
 
   room_layout result{.run_bytes = size, .bytes = size};
-  kernels::staged_operand& placed = result.placed;
-  placed.run_bytes.least = size;
+  kernels::staged_operand& layout = result.layout;
+  layout.run_bytes.least = size;
   int axes_across = 0;
   std::int64_t near_runs = 1;
   for (const int side : sides) {
@@ -125,15 +125,15 @@ room_layout lay_out(const step& work, const room& shared, const box_shape& box) 
     const std::int64_t count = box.extent(side) + halo, stride_bytes = stride_of(side) * size;
     if (count == 1) continue;
     if (axes_across == 0 && stride_bytes <= result.run_bytes + (operand.is_store() ? 0 : sector_bytes)) {
-      placed.pitch[side] = placed.run_bytes.step[side] = static_cast<int>(stride_bytes);
-      placed.run_bytes.least += halo * placed.pitch[side];
+      layout.pitch[side] = layout.run_bytes.step[side] = static_cast<int>(stride_bytes);
+      layout.run_bytes.least += halo * layout.pitch[side];
       result.bytes = result.run_bytes += (count - 1) * stride_bytes;
       continue;
     }
     const std::int64_t pitch = pitch_for(result.bytes, stride_bytes);
-    placed.pitch[side] = static_cast<int>(pitch);
-    kernels::run_axis& across = axes_across == 0 ? placed.near : placed.far;
-    across = {stride_of(side), placed.pitch[side], {1 + halo, {}}};
+    layout.pitch[side] = static_cast<int>(pitch);
+    kernels::run_axis& across = axes_across == 0 ? layout.near : layout.far;
+    across = {stride_of(side), layout.pitch[side], {1 + halo, {}}};
     across.count.step[side] = 1;
     if (axes_across++ == 0) near_runs = count;
     result.bytes += (count - 1) * pitch;
@@ -142,9 +142,9 @@ room_layout lay_out(const step& work, const room& shared, const box_shape& box) 
   const auto chunks_for = [](std::int64_t bytes) { return divide_up(bytes + chunk_bytes - 1, chunk_bytes); };
   result.bytes = chunks_for(result.bytes) * chunk_bytes;
   result.is_movable = axes_across <= 2;
-  placed.run_count = static_cast<int>(result.runs);
-  placed.run_team = divisor_of<int>(std::min<std::int64_t>(chunks_for(result.run_bytes), largest_team));
-  placed.near_runs = divisor_of<int>(near_runs);
+  layout.run_count = static_cast<int>(result.runs);
+  layout.run_team = divisor_of<int>(std::min<std::int64_t>(chunks_for(result.run_bytes), largest_team));
+  layout.near_runs = divisor_of<int>(near_runs);
   return result;
 }
 

@@ -47,7 +47,7 @@ std::vector<room> rooms_of(const step& work, box_shape& box);
 
 struct room_layout {
   /// For the first member, but with no shift.
-  kernels::staged_operand placed{};
+  kernels::staged_operand layout{};
   std::int64_t run_bytes = 0, runs = 1, bytes = 0;
   /// False if the runs are counted along more than two axes.
   bool is_movable = true;

@@ -112,13 +112,13 @@ void schedule_scan(const step& work, const demands& needs, schedule& plan) {
   } else {
     schedule_scan_columns(work, needs, value_bytes, plan);
   }
-  add_mailboxes(plan, plan.rows, value_bytes + exponent_bytes(scan.how, scan.type));
+  add_mailboxes(plan, plan.rows, value_bytes + exponent_bytes(scan.reduction, scan.type));
 }
 
 void schedule_sink(const step& work, const demands& needs, schedule& plan) {
   plan.form.pack_axis = work.rank - 1;
   plan.length = work.size(0, work.rank);
-  if (work.code[work.sink].does == instruction::compact) {
+  if (work.code[work.sink].opcode == opcode::compact) {
     schedule_compact(work, needs, plan);
   } else {
     schedule_scatter(work, needs, plan);

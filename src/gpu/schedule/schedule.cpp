@@ -52,8 +52,8 @@ int tile_side(const step& work, const demands& needs) {
 bool is_stencil(const step& work) {
   return std::any_of(work.operands.begin(), work.operands.end(), [&](const step_operand& a) {
     return std::any_of(work.operands.begin(), work.operands.end(), [&](const step_operand& b) {
-      return a.data && a.data == b.data && a.placed.strides == b.placed.strides &&
-             b.placed.offset - a.placed.offset >= work.extents[work.rank - 1];
+      return a.data && a.data == b.data && a.layout.strides == b.layout.strides &&
+             b.layout.offset - a.layout.offset >= work.extents[work.rank - 1];
     });
   });
 }
@@ -124,7 +124,7 @@ void allow_splits(const step& work, const demands& needs, std::int64_t batch, st
 unsigned registers_for_carrying(const step& work) {
   unsigned inputs = 0;
   for (const instruction& value : work.code) {
-    if (value.does == instruction::load && !value.per_row && value.which < most_carriers &&
+    if (value.opcode == opcode::load && !value.per_row && value.which < most_carriers &&
         work.operands[value.which].data)
       inputs |= 1U << value.which;
   }
@@ -200,11 +200,11 @@ void schedule_columns(const step& work, const demands& needs, schedule& plan) {
 /// Only random numbers gain from knowing it.
 bool counts_whole_packs(const step& work, const step_operand& counter, const variant& form) {
   const auto shares_blocks = [](const instruction& value) {
-    return value.does == instruction::apply &&
+    return value.opcode == opcode::apply &&
            (value.op() == operation::random_word || value.op() == operation::random_pair);
   };
   if (form.width == 1 || form.flat || counter.stride(form.pack_axis) != 1 ||
-      counter.placed.offset % form.width != 0)
+      counter.layout.offset % form.width != 0)
     return false;
   for (int axis = 0; axis < work.rank; ++axis) {
     if (axis != form.pack_axis && counter.stride(axis) % form.width != 0) return false;
@@ -247,7 +247,7 @@ bool gains_from_staging(const step& work, const demands& needs, const schedule& 
   if (work.rank == 1 && work.passes == 1 && needs.widest_element == 8) return false;
   if (work.reduces() || needs.widest_element < 4 || is_stencil(work)) return true;
   const auto is_in_sectors = [&](const step_operand& operand) {
-    const std::span strides(operand.placed.strides.data(), work.rank);
+    const std::span strides(operand.layout.strides.data(), work.rank);
     return std::ranges::all_of(strides, [&](std::int64_t stride) {
       return stride == 1 || stride * byte_size(operand.type) % kernels::sector_bytes == 0;
     });

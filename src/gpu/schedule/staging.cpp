@@ -6,9 +6,9 @@
 #include <unordered_map>
 
 #include "gpu/codegen/arguments.hpp"
+#include "gpu/codegen/kernel_key.hpp"
 #include "gpu/schedule/boxes.hpp"
 #include "gpu/schedule/carrying.hpp"
-#include "gpu/codegen/kernel_key.hpp"
 #include "gpu/schedule/teams.hpp"
 
 namespace cupric::detail::gpu {
@@ -35,13 +35,13 @@ void assign_rooms(const step& work, const std::vector<room>& rooms, staging& sta
     if (work.operands[owner].stride(plan.form.pack_axis) == 0) continue;
     const room_layout laid = lay_out(work, shared, staged.box);
     for (const room::member& each : shared.members) {
-      kernels::staged_operand& placed = staged.operands[each.slot] = laid.placed;
-      placed.room = plan.shared_bytes;
+      kernels::staged_operand& layout = staged.operands[each.slot] = laid.layout;
+      layout.room = plan.shared_bytes;
       for (int side = 0; side < kernels::box_rank; ++side) {
         const int axis = staged.box.axes[side];
         if (axis < 0) continue;
-        placed.shift += static_cast<int>(each.shift[axis]) * placed.pitch[side];
-        placed.lead += each.shift[axis] * work.operands[owner].stride(axis);
+        layout.shift += static_cast<int>(each.shift[axis]) * layout.pitch[side];
+        layout.lead += each.shift[axis] * work.operands[owner].stride(axis);
       }
       (each.slot == owner ? plan.form.staged : plan.form.staged_beside) |= 1U << each.slot;
     }
@@ -122,12 +122,12 @@ std::optional<schedule> best_schedule(const step& work, const demands& needs, co
     lay_grid(work, needs, choice, plan);
     staged->spread = choice.spread;
     if (unrolls_rows(work, needs, choice)) form.short_length = static_cast<std::uint8_t>(work.row_length());
-    for (int slot = 0; kernels::staged_operand & placed : staged->operands) {
-      for (int steps = 0; int& distance : placed.lane_steps)
-        distance = ++steps * choice.lanes * placed.pitch[kernels::walked];
-      placed.teams = choice.lanes * choice.slots / std::max(placed.run_team.value, 1);
-      placed.team_pitch = placed.teams * placed.near.pitch;
-      placed.team_stride_bytes = placed.teams * placed.near.stride * byte_size(work.operands[slot++].type);
+    for (int slot = 0; kernels::staged_operand & layout : staged->operands) {
+      for (int steps = 0; int& distance : layout.lane_steps)
+        distance = ++steps * choice.lanes * layout.pitch[kernels::walked];
+      layout.teams = choice.lanes * choice.slots / std::max(layout.run_team.value, 1);
+      layout.team_pitch = layout.teams * layout.near.pitch;
+      layout.team_stride_bytes = layout.teams * layout.near.stride * byte_size(work.operands[slot++].type);
     }
     if (choice.cost < least_cost) best = std::move(plan), least_cost = choice.cost;
   }
@@ -138,8 +138,8 @@ bool arguments_fit(const step& work) {
   const std::size_t per_operand = sizeof(kernels::staged_operand) + 8 * (1 + work.rank);
   std::size_t bytes = work.operands.size() * per_operand + other_argument_bytes;
   for (const instruction& value : work.code) {
-    if (value.does >= instruction::checked) return false;
-    if (value.does == instruction::constant) bytes += byte_size(value.type) + alignment_of(value.type);
+    if (value.opcode >= opcode::check_index) return false;
+    if (value.opcode == opcode::constant) bytes += byte_size(value.type) + alignment_of(value.type);
   }
   return work.operands.size() <= most_staged_operands && bytes <= kernel_arguments::most_bytes;
 }
@@ -151,7 +151,7 @@ std::string key_of(const step& work, const std::vector<room>& rooms, card_limits
     facts.insert(facts.end(), values.begin(), values.begin() + work.rank);
   };
   add(work.extents);
-  for (const step_operand& operand : work.operands) add(operand.placed.strides);
+  for (const step_operand& operand : work.operands) add(operand.layout.strides);
   for (const room& shared : rooms) {
     facts.push_back(std::ssize(shared.members));
     for (const room::member& each : shared.members) facts.push_back(each.slot), add(each.shift);

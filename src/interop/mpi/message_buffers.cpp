@@ -6,8 +6,8 @@
 #include "base/lock.hpp"
 #include "cupric/borrow.hpp"
 #include "expr/graph/graph.hpp"
-#include "runtime/stream/deferred.hpp"
 #include "runtime/driver/gpu_context.hpp"
+#include "runtime/stream/deferred.hpp"
 
 namespace cupric::detail::ranks {
 namespace {

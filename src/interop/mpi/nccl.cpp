@@ -8,8 +8,8 @@
 #include "cupric/raw.hpp"
 #include "cupric/stream.hpp"
 #include "interop/mpi/claims.hpp"
-#include "runtime/stream/deferred.hpp"
 #include "runtime/driver/gpu_context.hpp"
+#include "runtime/stream/deferred.hpp"
 
 namespace cupric::detail::ranks {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 #include <ostream>
 
-#include "base/os/environment.hpp"
 #include "base/log.hpp"
+#include "base/os/environment.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "interop/mpi/claims.hpp"

@@ -54,7 +54,7 @@ std::vector<piece> cut_up(const std::vector<piece>& wholes) {
 bool copy_bytes(const node& destination, const node& source) {
   const library_lock lock;
   const auto is_dense = [](const node& x) {
-    return x.is == node_kind::stored && x.size > 0 && is_row_major(x.extents, x.placed);
+    return x.is == node_kind::stored && x.size > 0 && is_row_major(x.extents, x.layout);
   };
   if (!is_dense(destination) || !is_dense(source) || destination.place->is_cpu() ||
       destination.place != source.place || destination.data == source.data)
@@ -91,7 +91,7 @@ device wire::carrying_place(device of_array) const {
 bool wire::can_travel_as_it_is(const node& x) const {
   const library_lock lock;
   return x.is == node_kind::stored && *x.place == carrying_place(*x.place) &&
-         !needs_message_buffer(*x.place) && is_row_major(x.extents, x.placed);
+         !needs_message_buffer(*x.place) && is_row_major(x.extents, x.layout);
 }
 
 handle wire::room(dtype type, const shape& extents, device home) const {

@@ -8,10 +8,10 @@
 #include <map>
 #include <sstream>
 
-#include "base/os/environment.hpp"
 #include "base/exit_guard.hpp"
-#include "base/os/host.hpp"
 #include "base/log.hpp"
+#include "base/os/environment.hpp"
+#include "base/os/host.hpp"
 #include "base/os/side_by_side.hpp"
 #include "base/statistics.hpp"
 #include "cupric/error.hpp"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/log.hpp"
 #include "base/os/environment.hpp"
 #include "base/os/files.hpp"
 #include "base/os/folders.hpp"
-#include "base/log.hpp"
 #include "jit/compile/digest.hpp"
 
 namespace cupric::detail::jit {

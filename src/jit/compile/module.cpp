@@ -6,8 +6,8 @@
 #include "cupric/error.hpp"
 #include "device/language/fault_report.cuh"
 #include "runtime/driver/devices.hpp"
-#include "runtime/stream/faults.hpp"
 #include "runtime/profile/profiler.hpp"
+#include "runtime/stream/faults.hpp"
 #include "toolkit/discover/driver.hpp"
 
 namespace cupric::detail::jit {

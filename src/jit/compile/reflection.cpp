@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <fstream>
 
-#include "base/os/child_process.hpp"
 #include "base/exit_guard.hpp"
-#include "base/os/folders.hpp"
 #include "base/log.hpp"
+#include "base/os/child_process.hpp"
+#include "base/os/folders.hpp"
 #include "base/shapes.hpp"
 #include "jit/compile/build.hpp"
 #include "jit/compile/module.hpp"

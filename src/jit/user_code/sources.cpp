@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "base/os/host.hpp"
 #include "base/lock.hpp"
+#include "base/os/host.hpp"
 #include "base/text.hpp"
 
 namespace cupric::detail {

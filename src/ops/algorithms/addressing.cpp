@@ -6,8 +6,8 @@
 #include "cupric/reductions.hpp"
 #include "exec/evaluate.hpp"
 #include "exec/settle.hpp"
-#include "ops/building.hpp"
 #include "ops/algorithms/ordering.hpp"
+#include "ops/building.hpp"
 #include "runtime/stream/capture.hpp"
 
 namespace cupric::detail {
@@ -55,11 +55,11 @@ handle underlying_array(const handle& x, int levels) {
 addresses::addresses(const handle& source, const shape& extents)
     : source_extents_(source->extents), extents_(extents), in_range_(graph::constant(true, dtype::boolean)) {
   if (const handle array = underlying_array(source); array.get()) {
-    const footprint reach(array->extents.begin(), array->extents.size(), array->placed, 1);
+    const footprint reach(array->extents.begin(), array->extents.size(), array->layout, 1);
     const shape run = reach.last - reach.first + 1;
     memory_ = graph::stored(array->data, array->type, run, {row_major(run).strides, reach.first});
-    source_strides_ = array->placed.strides;
-    counted_.offset = array->placed.offset - reach.first;
+    source_strides_ = array->layout.strides;
+    counted_.offset = array->layout.offset - reach.first;
   } else {
     memory_ = source;
     source_strides_ = row_major(source->extents).strides;
@@ -94,7 +94,7 @@ void addresses::check_and_set(int source_axis, handle indices) {
 }
 
 handle addresses::position() const {
-  const handle counted = graph::as_type(graph::counter(extents_, counted_), index_type_);
+  const handle counted = graph::as_type(graph::iota(extents_, counted_), index_type_);
   // A counter would keep a reshape of the result from fusing.
   if (terms_.get() && counted_.strides == axis_values{} && terms_->extents == extents_)
     return build::add(terms_, counted_.offset);
@@ -185,7 +185,7 @@ handle compacted(handle values, handle condition, std::string_view function) {
   if (!target.get()) {
     const handle everywhere = build::spread(condition, values->extents, place);
     const auto count =
-        build::item<std::int64_t>(reduced(reduction::sum, build::pass(everywhere), dtype::int64, {}));
+        build::item<std::int64_t>(reduced(reduce_op::sum, build::pass(everywhere), dtype::int64, {}));
     target = graph::allocate(type, count, place);
     if (count == 0) return target;
   }

@@ -48,7 +48,7 @@ class addresses {
   axis_values source_strides_{};
   dtype index_type_;
   /// The position is a counter, and the sum of the terms of the indexed axes.
-  layout counted_;
+  strided_layout counted_;
   handle terms_;
   std::vector<indexed_axis> indexed_;
   handle in_range_;

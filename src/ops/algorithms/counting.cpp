@@ -8,9 +8,9 @@
 #include "exec/evaluate.hpp"
 #include "jit/user_code/user_functions.hpp"
 #include "ops/algorithms/addressing.hpp"
-#include "ops/building.hpp"
-#include "ops/array/comparing.hpp"
 #include "ops/algorithms/ordering.hpp"
+#include "ops/array/comparing.hpp"
+#include "ops/building.hpp"
 #include "runtime/stream/capture.hpp"
 
 namespace cupric::detail {
@@ -151,7 +151,7 @@ two_handles edged_histogram(const argument& given, const argument* given_weights
   const std::int64_t bins = edges->size - 1;
   const auto ascend = [&] {
     const handle steps = build::at_least(build::narrow(edges, 0, 1, bins), build::narrow(edges, 0, 0, bins));
-    return build::item<bool>(reduced(reduction::all, build::pass(steps), dtype::boolean, {}));
+    return build::item<bool>(reduced(reduce_op::all, build::pass(steps), dtype::boolean, {}));
   };
   if (bins < 1 || !ascend())
     throw error(
@@ -182,7 +182,7 @@ two_handles reduced_by_key(const argument& given_keys, const argument& given_val
   }
   if (keys->size > 1 && totals->size > 0) {
     totals =
-        graph::scan(op ? reduction::custom : reduction::sum, totals, 0, false, op ? jit::number_of(*op) : -1,
+        graph::scan(op ? reduce_op::custom : reduce_op::sum, totals, 0, false, op ? jit::number_of(*op) : -1,
                     build::extend_to_rank(differs_from_neighbour(keys, false), totals->extents.size()));
   }
   const handle ends = compacted(build::spread(build::positions(keys->extents), keys->extents, *keys->place),

@@ -5,9 +5,9 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
+#include "ops/algorithms/selection.hpp"
 #include "ops/building.hpp"
 #include "ops/checks.hpp"
-#include "ops/algorithms/selection.hpp"
 
 namespace cupric::detail {
 namespace {

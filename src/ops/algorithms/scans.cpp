@@ -17,8 +17,8 @@ namespace {
 /// One call, in the type that it accumulates in.
 struct scan_call {
   handle combine(const handle& a, const handle& b) const {
-    return how == reduction::custom ? graph::call(function, a->type, std::array{a, b})
-                                    : graph::apply(combining_operation(how), a, b);
+    return reduction == reduce_op::custom ? graph::call(function, a->type, std::array{a, b})
+                                          : graph::apply(combining_operation(reduction), a, b);
   }
 
   handle totals(const handle& x, int axis, bool exclusive) const {
@@ -30,9 +30,9 @@ struct scan_call {
       return graph::select(build::equal(build::coordinate(x->extents, axis), 0), first, others);
     };
     // A product may be in range only with its initial value.
-    const bool counts_first = counts_initial && exponent_bytes(how, x->type) > 0;
-    handle running =
-        graph::scan(how, counts_first ? at_start(combine(initial, x), x) : x, axis, exclusive, function);
+    const bool counts_first = counts_initial && exponent_bytes(reduction, x->type) > 0;
+    handle running = graph::scan(reduction, counts_first ? at_start(combine(initial, x), x) : x, axis,
+                                 exclusive, function);
     if (counts_initial && !counts_first) running = combine(initial, running);
     return exclusive ? at_start(initial, running) : running;
   }
@@ -59,7 +59,7 @@ struct scan_call {
     return graph::as_expression(longer);
   }
 
-  reduction how;
+  reduce_op reduction;
   int function;
   /// It may be null.
   handle initial;
@@ -67,35 +67,35 @@ struct scan_call {
   bool counts_initial;
 };
 
-scalar identity_of(reduction how, dtype type) {
-  if (how == reduction::sum || how == reduction::prod) return how == reduction::prod;
+scalar identity_of(reduce_op reduction, dtype type) {
+  if (reduction == reduce_op::sum || reduction == reduce_op::prod) return reduction == reduce_op::prod;
   return visit_number_type(is_floating(type) ? dtype::float32 : type, [&]<class T>() -> scalar {
     if constexpr (std::is_integral_v<T>) {
-      return how == reduction::min ? std::numeric_limits<T>::max() : std::numeric_limits<T>::min();
+      return reduction == reduce_op::min ? std::numeric_limits<T>::max() : std::numeric_limits<T>::min();
     } else {
-      return how == reduction::min ? CUPRIC_INFINITY : -CUPRIC_INFINITY;
+      return reduction == reduce_op::min ? CUPRIC_INFINITY : -CUPRIC_INFINITY;
     }
   });
 }
 
 }  // namespace
 
-handle scanned(reduction how, const argument& x, dtype type, const cumulative_options& options) {
+handle scanned(reduce_op reduction, const argument& x, dtype type, const cumulative_options& options) {
   const library_lock lock;
   const bool has_initial = options.initial.type != dtype::none;
   const dtype accumulated = arithmetic_type(type);
   const handle initial = has_initial ? build::option_as(options.initial, type, ".initial")
-                                     : graph::constant(identity_of(how, type), type);
-  const scan_call call{how, -1, graph::as_type(initial, accumulated), has_initial};
+                                     : graph::constant(identity_of(reduction, type), type);
+  const scan_call call{reduction, -1, graph::as_type(initial, accumulated), has_initial};
   return call.run(graph::as_type(graph::take_as(x, type), accumulated), type,
                   {options.axis, options.exclusive, options.include_initial},
-                  concat("cumulative_", name_of(how)));
+                  concat("cumulative_", name_of(reduction)));
 }
 
 handle scanned_with(function_description& op, dtype type, const argument& x, const argument* initial,
                     const scan_options& options) {
   const library_lock lock;
-  const scan_call call{reduction::custom, jit::number_of(op),
+  const scan_call call{reduce_op::custom, jit::number_of(op),
                        initial ? graph::take_as(*initial, type) : handle(), initial != nullptr};
   return call.run(graph::take_as(x, type), type, options, "scan");
 }

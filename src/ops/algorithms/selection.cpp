@@ -76,7 +76,7 @@ class masked_elements final : public chosen_elements {
 
   std::int64_t count() const {
     refuse_in_capture("counting a mask");
-    return build::item<std::int64_t>(reduced(reduction::sum, build::pass(mask_), dtype::int64, {}));
+    return build::item<std::int64_t>(reduced(reduce_op::sum, build::pass(mask_), dtype::int64, {}));
   }
 
   /// At each element that the mask chooses, the value that it gets.
@@ -96,7 +96,7 @@ class masked_elements final : public chosen_elements {
     handle row = graph::constant(0, dtype::int64);
     if (mask_->size > 1) {
       const handle flags = graph::as_type(build::flatten(mask_), rows.index_type());
-      row = build::apply(operation::maximum, build::subtract(graph::scan(reduction::sum, flags, 0, false), 1),
+      row = build::apply(operation::maximum, build::subtract(graph::scan(reduce_op::sum, flags, 0, false), 1),
                          0);
       row = build::extend_to_rank(build::reshape(row, mask_->extents), extents.size());
     }

@@ -7,9 +7,9 @@
 #include "cupric/scans.hpp"
 #include "exec/evaluate.hpp"
 #include "ops/algorithms/addressing.hpp"
-#include "ops/building.hpp"
-#include "ops/array/comparing.hpp"
 #include "ops/algorithms/ordering.hpp"
+#include "ops/array/comparing.hpp"
+#include "ops/building.hpp"
 #include "runtime/stream/capture.hpp"
 
 namespace cupric::detail {
@@ -41,7 +41,7 @@ distinct_parts distinct_in(const handle& x, bool wants_indices, bool wants_inver
   }
   if (wants_inverse) {
     parts.inverse = graph::allocate(dtype::int64, x->extents, place);
-    const handle numbers = scanned(reduction::sum, build::pass(is_first), dtype::int64, {.initial = -1});
+    const handle numbers = scanned(reduce_op::sum, build::pass(is_first), dtype::int64, {.initial = -1});
     if (size > 0)
       scatter_now(scatter_mode::store, build::flatten(parts.inverse), numbers, order,
                   graph::constant(true, dtype::boolean));

@@ -10,9 +10,9 @@
 #include "exec/evaluate.hpp"
 #include "jit/user_code/user_functions.hpp"
 #include "ops/algorithms/addressing.hpp"
-#include "ops/building.hpp"
-#include "ops/array/comparing.hpp"
 #include "ops/algorithms/ordering.hpp"
+#include "ops/array/comparing.hpp"
+#include "ops/building.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -54,7 +54,7 @@ handle top_candidates(const handle& x, std::int64_t count, std::int64_t stretch,
   const auto with_last = [&](const shape& instead) { return build::splice(x->extents, last, 1, instead); };
   const handle cut = build::reshape(build::narrow(precedence_of(x, largest), last, 0, covered),
                                     with_last({stretches, stretch}));
-  const handle bests = reduced(reduction::max, build::pass(cut), cut->type, {.axis = -1});
+  const handle bests = reduced(reduce_op::max, build::pass(cut), cut->type, {.axis = -1});
   const handle chosen = sort_rows(top_of_rows(bests, count, true).order, {true, false}).sorted;
   const handle within = build::add(build::multiply(build::extend_to_rank(chosen, last + 2), stretch),
                                    build::positions(stretch));
@@ -141,7 +141,7 @@ handle search_in(const handle& sorted, const handle& values, bool after_equals) 
   const device place = *graph::common_place(sorted->place, values->place);
   if (sorted->size == 0) return graph::filled(0, dtype::int64, values->extents, place);
   const handle array = underlying_array(sorted);
-  const bool is_ready = array.get() && is_row_major(array->extents, array->placed);
+  const bool is_ready = array.get() && is_row_major(array->extents, array->layout);
   return graph::search(is_ready ? array : graph::as_expression(sorted), values, after_equals);
 }
 

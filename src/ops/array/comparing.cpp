@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/building.hpp"
 #include "ops/algorithms/ordering.hpp"
+#include "ops/building.hpp"
 
 namespace cupric::detail {
 namespace {

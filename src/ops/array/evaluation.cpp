@@ -40,7 +40,7 @@ handle fitted_to(const shape& destination, handle value) {
 }
 
 void check_writable(const node& array) {
-  if (array.size == 0 || !repeats_elements(array.extents, array.placed)) return;
+  if (array.size == 0 || !repeats_elements(array.extents, array.layout)) return;
   throw error(concat("cannot write to a broadcast view of shape ", array.extents,
                      ", where several indices name one element; write to a cupric::copy of it"));
 }

@@ -20,10 +20,10 @@ handle field_of(const argument& x, dtype type, std::size_t offset) {
                        " bytes, since its size must divide both; name one of its own members too, or read it "
                        "from cupric::expr(array)"));
   }
-  layout placed = whole->placed;
-  for (std::int64_t& stride : placed.strides) stride *= struct_size / size;
-  placed.offset = placed.offset * (struct_size / size) + static_cast<std::int64_t>(offset / size);
-  return graph::stored(whole->data, type, whole->extents, placed);
+  strided_layout layout = whole->layout;
+  for (std::int64_t& stride : layout.strides) stride *= struct_size / size;
+  layout.offset = layout.offset * (struct_size / size) + static_cast<std::int64_t>(offset / size);
+  return graph::stored(whole->data, type, whole->extents, layout);
 }
 
 }  // namespace cupric::detail

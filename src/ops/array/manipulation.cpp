@@ -32,7 +32,7 @@ index_map flattening_map(const shape& to, const shape& source) {
   int last = source.size() - 1;
   while (source[last] == 1) --last;
   index_map map;
-  const layout flat = row_major(to);
+  const strided_layout flat = row_major(to);
   for (int axis = 0; axis < to.size(); ++axis) map.follow(axis, last, flat.strides[axis]);
   return map;
 }
@@ -43,12 +43,12 @@ handle reshape_node(handle x, const shape& extents) {
     const auto map = splitting_map(extents, x->extents);
     return graph::view(x, extents, map ? *map : flattening_map(extents, x->extents), !map);
   }
-  auto placed = reshape_layout(x->extents, x->placed, extents);
-  if (!placed) {
+  auto layout = reshape_layout(x->extents, x->layout, extents);
+  if (!layout) {
     exec::compute({&x, 1});
-    placed = row_major(extents);
+    layout = row_major(extents);
   }
-  return graph::stored(x->data, x->type, extents, *placed);
+  return graph::stored(x->data, x->type, extents, *layout);
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ handle repeat_by_counts(const handle& x, int axis, const handle& counts) {
   const handle each = broadcast(build::pass(graph::as_type(counts, dtype::int64)), extent);
   const auto [least, most] = build::extremes<std::int64_t>(each);
   product_of(extent, least < 0 ? least : most, "repeat");
-  const handle ends = exec::contiguous_value(extent > 1 ? graph::scan(reduction::sum, each, 0, false) : each);
+  const handle ends = exec::contiguous_value(extent > 1 ? graph::scan(reduce_op::sum, each, 0, false) : each);
   const shape extents =
       build::splice(x->extents, axis, 1, build::item<std::int64_t>(build::narrow(ends, 0, extent - 1, 1)));
   return reindexed(x, extents, 1 << axis, [&](int, const handle&) {
@@ -227,11 +227,11 @@ handle diagonal_of(const argument& x, std::int64_t offset) {
   const shape extents = build::splice(source->extents, down, 2, length);
   if (checked_size(extents) == 0) return graph::view(source, extents, {});
   if (source->is == node_kind::stored) {
-    layout placed = source->placed;
-    placed.offset += top * placed.strides[down] + left * placed.strides[across];
-    placed.strides[down] = length > 1 ? placed.strides[down] + placed.strides[across] : 0;
-    placed.strides[across] = 0;
-    return graph::stored(source->data, source->type, extents, placed);
+    strided_layout layout = source->layout;
+    layout.offset += top * layout.strides[down] + left * layout.strides[across];
+    layout.strides[down] = length > 1 ? layout.strides[down] + layout.strides[across] : 0;
+    layout.strides[across] = 0;
+    return graph::stored(source->data, source->type, extents, layout);
   }
   addresses chosen(source, extents);
   for (int axis = 0; axis < down; ++axis) chosen.follow(axis, axis);

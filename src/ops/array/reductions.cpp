@@ -24,21 +24,21 @@ class reduced_axes {
   }
 
   /// Keeps the axes. Rows of no or one element need no reduction, so back ends never meet them.
-  handle reduce(reduction how, handle x) const {
-    if (length_ == 0) return graph::filled(identity(how), x->type, kept_, *x->place);
+  handle reduce(reduce_op reduction, handle x) const {
+    if (length_ == 0) return graph::filled(identity(reduction), x->type, kept_, *x->place);
     if (length_ == 1)
-      return locates(how) ? graph::filled(0, dtype::int64, kept_, *x->place)
-                          : graph::as_expression(std::move(x));
-    if (how == reduction::all || how == reduction::any)
-      how = how == reduction::all ? reduction::min : reduction::max;
-    return graph::reduce(how, x, set_);
+      return locates(reduction) ? graph::filled(0, dtype::int64, kept_, *x->place)
+                                : graph::as_expression(std::move(x));
+    if (reduction == reduce_op::all || reduction == reduce_op::any)
+      reduction = reduction == reduce_op::all ? reduce_op::min : reduce_op::max;
+    return graph::reduce(reduction, x, set_);
   }
 
   handle reduce_with(int function, const handle& x, const handle& identity) const {
     if (length_ > 0) {
       return graph::call(
           function, x->type,
-          std::array{identity, length_ == 1 ? x : graph::reduce(reduction::custom, x, set_, function)});
+          std::array{identity, length_ == 1 ? x : graph::reduce(reduce_op::custom, x, set_, function)});
     }
     handle identities = graph::convert(identity, x->type, kept_);
     identities->place = x->place;
@@ -49,7 +49,7 @@ class reduced_axes {
     const double count = static_cast<double>(length_) - correction;
     const handle divisor =
         graph::constant(count > 0 ? count : std::numeric_limits<double>::quiet_NaN(), x->type);
-    return graph::apply(operation::divide, reduce(reduction::sum, std::move(x)), divisor);
+    return graph::apply(operation::divide, reduce(reduce_op::sum, std::move(x)), divisor);
   }
 
   handle finish(handle result, dtype type, flag keepdims) const {
@@ -63,9 +63,9 @@ class reduced_axes {
   }
 
  private:
-  bool identity(reduction how) const {
-    if (how == reduction::sum || how == reduction::any) return false;
-    if (how == reduction::prod || how == reduction::all) return true;
+  bool identity(reduce_op reduction) const {
+    if (reduction == reduce_op::sum || reduction == reduce_op::any) return false;
+    if (reduction == reduce_op::prod || reduction == reduce_op::all) return true;
     throw shape_error(concat("a least or greatest element was asked of no elements: shape ", input_,
                              " is empty along a reduced axis; check size() first"));
   }
@@ -89,11 +89,11 @@ handle squared_magnitude(const handle& x) {
 
 }  // namespace
 
-handle reduced(reduction how, const argument& x, dtype type, const reduce_options& options) {
+handle reduced(reduce_op reduction, const argument& x, dtype type, const reduce_options& options) {
   const library_lock lock;
   handle input = take_for_arithmetic(x, type);
   const reduced_axes over(input->extents, options.axis);
-  return over.finish(over.reduce(how, std::move(input)), locates(how) ? dtype::int64 : type,
+  return over.finish(over.reduce(reduction, std::move(input)), locates(reduction) ? dtype::int64 : type,
                      options.keepdims);
 }
 

@@ -6,10 +6,10 @@
 #include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "runtime/stream/capture.hpp"
-#include "ops/fft/batch.hpp"
 #include "libs/cufft.hpp"
+#include "ops/fft/batch.hpp"
 #include "ops/libraries/session.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::vendor {
 namespace {

@@ -29,19 +29,19 @@ void keep_hermitian_edges(const fft_batch& batch, const handle& spectrum) {
   // pocketfft ignores the rest by itself.
   if (spectrum->place->is_cpu()) return edges_kernels::verify(batch.precision);
   const shape& points = batch.points;
-  kernels::spectrum_layout placed{.lines = spectrum->size / spectrum->extents[-1],
+  kernels::spectrum_layout layout{.lines = spectrum->size / spectrum->extents[-1],
                                   .planes = points.size() > 2 ? points[-3] : 1,
                                   .rows = points.size() > 1 ? points[-2] : 1,
                                   .bins = spectrum->extents[-1]};
   session on(*spectrum->place, nullptr);
   void* bins = on.write(spectrum);
-  void* arguments[] = {&bins, &placed};
+  void* arguments[] = {&bins, &layout};
   // Each thread touches cache lines of its own, so small blocks spread that over the card.
   constexpr unsigned threads = 64;
   const unsigned edges = points[-1] % 2 == 0 ? 2 : 1;
   edges_kernels::on(on.stream().gpu(), batch.precision)
       .launch(on.stream(),
-              {.blocks = {static_cast<unsigned>(divide_up(placed.lines, threads)), edges, 1},
+              {.blocks = {static_cast<unsigned>(divide_up(layout.lines, threads)), edges, 1},
                .threads = {threads, 1, 1}},
               arguments);
 }

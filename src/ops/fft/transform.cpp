@@ -7,10 +7,10 @@
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
 #include "expr/graph/graph.hpp"
-#include "runtime/stream/capture.hpp"
 #include "ops/fft/batch.hpp"
-#include "ops/operands.hpp"
 #include "ops/libraries/session.hpp"
+#include "ops/operands.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::vendor {
 namespace {
@@ -114,7 +114,7 @@ handle run_batch(handle x, const fft_batch& batch, bool inverse, fft_axes along)
   const bool is_readable = [&] {
     const library_lock lock;
     const node& array = x->is_computed() ? x->input(0) : *x;
-    return array.is == node_kind::stored && is_row_major(array.extents, array.placed);
+    return array.is == node_kind::stored && is_row_major(array.extents, array.layout);
   }();
   const bool is_ours = !is_readable || batch.kind == fft_kind::to_real;
   const handle input = is_ours ? scratch_copy(pass(std::move(x)), type)

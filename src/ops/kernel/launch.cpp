@@ -51,7 +51,7 @@ class argument_binder {
       *words++ = reinterpret_cast<std::int64_t>(array.first_element());
       const int slots = is_span ? std::max(each.parameter->rank, 1) : 0;
       words =
-          std::copy_n(array.placed.strides.begin(), slots, std::copy_n(array.extents.begin(), slots, words));
+          std::copy_n(array.layout.strides.begin(), slots, std::copy_n(array.extents.begin(), slots, words));
     }
     return {place(), std::span(uses_).first(count_), addresses_.data()};
   }
@@ -73,7 +73,7 @@ class argument_binder {
                                ", but the parameter is a span of rank ", parameter.rank,
                                "; reshape it, or change the span's rank"));
     }
-    if (array.is != node_kind::stored || is_row_major(array.extents, array.placed)) return;
+    if (array.is != node_kind::stored || is_row_major(array.extents, array.layout)) return;
     if (parameter.writes) check_writable(array);
     if (parameter.is == kernel_parameter::form::pointer) {
       throw error(

@@ -1,5 +1,5 @@
-#include "base/os/folders.hpp"
 #include "base/lock.hpp"
+#include "base/os/folders.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/kernel/module.hpp"

@@ -5,12 +5,12 @@
 #include <map>
 #include <mutex>
 
-#include "base/os/host.hpp"
 #include "base/lock.hpp"
+#include "base/os/host.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "runtime/stream/deferred.hpp"
 #include "ops/libraries/session.hpp"
+#include "runtime/stream/deferred.hpp"
 
 namespace cupric::detail::vendor {
 

@@ -2,8 +2,8 @@
 // share a few.
 #pragma once
 
-#include "runtime/stream/stream.hpp"
 #include "libs/library.hpp"
+#include "runtime/stream/stream.hpp"
 
 namespace cupric::detail::vendor {
 

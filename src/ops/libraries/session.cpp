@@ -4,9 +4,9 @@
 #include "cupric/error.hpp"
 #include "exec/settle.hpp"
 #include "expr/graph/graph.hpp"
+#include "ops/operands.hpp"
 #include "runtime/stream/capture.hpp"
 #include "runtime/stream/deferred.hpp"
-#include "ops/operands.hpp"
 
 namespace cupric::detail::vendor {
 

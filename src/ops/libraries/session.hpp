@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "expr/graph/node.hpp"
+#include "ops/libraries/handles.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/profile/profiler.hpp"
-#include "ops/libraries/handles.hpp"
 
 namespace cupric::detail::vendor {
 

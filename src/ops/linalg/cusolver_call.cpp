@@ -16,7 +16,7 @@ constexpr handle_kind cusolver_kind{cusolver::cusolverDnCreate, cusolver::cusolv
 
 value addresses_of(const value& array, std::int64_t bytes, const shape& batch, const axis_values& steps) {
   const library_lock lock;
-  const value entries = graph::counter(batch, {steps});
+  const value entries = graph::iota(batch, {steps});
   const auto first = reinterpret_cast<std::intptr_t>(address_of(array, 0, 1));
   return scratch_copy(entries * bytes + filled(first, dtype::int64, {}, array.place()), dtype::int64);
 }

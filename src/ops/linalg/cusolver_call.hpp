@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "libs/cusolver.hpp"
-#include "ops/linalg/matrices.hpp"
 #include "ops/libraries/session.hpp"
+#include "ops/linalg/matrices.hpp"
 
 namespace cupric::detail::vendor::dense {
 

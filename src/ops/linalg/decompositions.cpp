@@ -6,9 +6,9 @@
 #include "cupric/error.hpp"
 #include "cupric/rearranging.hpp"
 #include "expr/graph/graph.hpp"
-#include "runtime/stream/capture.hpp"
 #include "ops/linalg/solver.hpp"
 #include "ops/operands.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::vendor::dense {
 namespace {

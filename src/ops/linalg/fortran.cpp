@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "base/lock.hpp"
-#include "base/shapes.hpp"
 #include "base/os/shared_library.hpp"
+#include "base/shapes.hpp"
 #include "base/text.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cupric/error.hpp"

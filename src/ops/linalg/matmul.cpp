@@ -62,12 +62,12 @@ handle multiply_by_reduction(const product& work, const shape& extents) {
   const int rank = work.batch.size();
   const auto spread = [&](const factor& x, int line_axis) {
     shape own = with_batch(work.batch, {1, 1, work.depth});
-    layout placed{{}, x.array->placed.offset};
-    std::copy_n(x.batch_strides.begin(), rank, placed.strides.begin());
+    strided_layout layout{{}, x.array->layout.offset};
+    std::copy_n(x.batch_strides.begin(), rank, layout.strides.begin());
     own[line_axis] = x.lines;
-    placed.strides[line_axis] = x.between_lines;
-    placed.strides[rank + 2] = x.along_line;
-    return value(graph::stored(x.array->data, work.type(), own, placed)).as(arithmetic_type(work.type()));
+    layout.strides[line_axis] = x.between_lines;
+    layout.strides[rank + 2] = x.along_line;
+    return value(graph::stored(x.array->data, work.type(), own, layout)).as(arithmetic_type(work.type()));
   };
   const handle sums =
       to_fresh_array(sum(spread(work.left, rank) * spread(work.right, rank + 1), {.axis = -1}), work.type());
@@ -78,13 +78,13 @@ handle multiply_by_reduction(const product& work, const shape& extents) {
 handle dense_copy(const handle& x) {
   shape distinct = x->extents;
   for (int axis = 0; axis < distinct.size() - 2; ++axis) {
-    if (x->placed.strides[axis] == 0) distinct[axis] = 1;
+    if (x->layout.strides[axis] == 0) distinct[axis] = 1;
   }
-  return scratch_copy(pass(graph::stored(x->data, x->type, distinct, x->placed)), x->type);
+  return scratch_copy(pass(graph::stored(x->data, x->type, distinct, x->layout)), x->type);
 }
 
 handle with_dense_rows(const handle& x) {
-  return x->placed.strides[x->extents.size() - 1] == 1 ? x : dense_copy(x);
+  return x->layout.strides[x->extents.size() - 1] == 1 ? x : dense_copy(x);
 }
 
 /// Hopper's tensor cores take TF32 only along lines, so cuBLAS is half as fast if neither factor lies so.
@@ -110,7 +110,7 @@ bool multiply_with_library(const product& work, const shape& batch, const handle
 /// The matrix whose rows are its lines.
 handle rows_of(const factor& x, std::int64_t depth) {
   return graph::stored(x.array->data, x.array->type, {x.lines, depth},
-                       {{x.between_lines, x.along_line}, x.array->placed.offset});
+                       {{x.between_lines, x.along_line}, x.array->layout.offset});
 }
 
 void warn_if_slow_without_library(const product& work, const shape& extents, bool tf32) {

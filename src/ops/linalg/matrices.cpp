@@ -31,7 +31,7 @@ std::int64_t matrices::entry_for(const shape& wider, std::int64_t entry) const {
 
 void* address_of(const value& array, std::int64_t entry, std::int64_t count) {
   const node& stored = *array.node();
-  return stored.data->data() + (stored.placed.offset + stored.size / count * entry) * byte_size(stored.type);
+  return stored.data->data() + (stored.layout.offset + stored.size / count * entry) * byte_size(stored.type);
 }
 
 value checked_matrices(std::string_view routine, const argument& x, dtype type) {
@@ -79,7 +79,7 @@ std::string name_of_entry(const shape& batch, std::int64_t entry) {
 
 handle finished(const value& result) {
   const node& x = *result.node();
-  const bool fills_storage = x.is == node_kind::stored && is_row_major(x.extents, x.placed) &&
+  const bool fills_storage = x.is == node_kind::stored && is_row_major(x.extents, x.layout) &&
                              x.data->bytes() == static_cast<std::size_t>(x.size) * byte_size(x.type);
   return fills_storage ? result.node() : scratch_copy(result, result.type());
 }

@@ -6,7 +6,7 @@ namespace {
 /// `line_axis` counts from the end: -2 for rows and -1 for columns.
 factor factor_of(handle array, int line_axis) {
   const int rank = array->extents.size();
-  const axis_values& strides = array->placed.strides;
+  const axis_values& strides = array->layout.strides;
   if (rank == 1) return {std::move(array), 1, 0, strides[0]};
   const std::int64_t lines = array->extents[line_axis];
   return {std::move(array), lines, strides[rank + line_axis], strides[rank - 3 - line_axis]};
@@ -15,7 +15,7 @@ factor factor_of(handle array, int line_axis) {
 /// Along the batch axis that is `from_end` before the last one.
 std::int64_t batch_stride(const factor& x, int from_end) {
   const int axis = x.array->extents.size() - 3 - from_end;
-  return axis < 0 ? 0 : x.array->placed.strides[axis];
+  return axis < 0 ? 0 : x.array->layout.strides[axis];
 }
 
 /// Many matrices times the same one are one tall matrix times it, if their rows are evenly spaced.

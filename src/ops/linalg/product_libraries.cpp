@@ -1,11 +1,11 @@
 // Products by cuBLAS and BLAS. A row-major result is to them its transpose, so the right factor goes first.
 #include <climits>
 
-#include "runtime/stream/capture.hpp"
 #include "ops/linalg/cublas_handle.hpp"
 #include "ops/linalg/fortran.hpp"
 #include "ops/linalg/product.hpp"
 #include "ops/linalg/value.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::vendor::dense {
 namespace {

@@ -4,8 +4,8 @@
 #include "base/text.hpp"
 #include "device/kernels/gemm/product_layout.cuh"
 #include "jit/compile/kernel_family.hpp"
-#include "ops/linalg/product.hpp"
 #include "ops/libraries/session.hpp"
+#include "ops/linalg/product.hpp"
 
 namespace cupric::detail::vendor::dense {
 namespace {
@@ -50,11 +50,11 @@ void multiply_shallow(const product& work, const handle& result) {
     return kernels::shallow_factor{static_cast<const float*>(on.read(x.array)), x.lines, x.between_lines,
                                    x.along_line};
   };
-  kernels::shallow_layout placed{.left = lent(work.left),
+  kernels::shallow_layout layout{.left = lent(work.left),
                                  .right = lent(work.right),
                                  .result = static_cast<float*>(on.write(result)),
                                  .tiles_across = static_cast<unsigned>(shallow_tiles_across(work))};
-  void* arguments[] = {&placed};
+  void* arguments[] = {&layout};
   kernel.launch(on.stream(),
                 {.blocks = {static_cast<unsigned>(shallow_tiles(work)), 1, 1},
                  .threads = {kernels::shallow_tile_rows, 1, 1}},

@@ -6,9 +6,9 @@
 #include "exec/evaluate.hpp"
 #include "expr/graph/graph.hpp"
 #include "jit/compile/kernel_family.hpp"
+#include "ops/libraries/session.hpp"
 #include "ops/linalg/value.hpp"
 #include "ops/operands.hpp"
-#include "ops/libraries/session.hpp"
 
 namespace cupric::detail::vendor::dense {
 namespace {
@@ -71,7 +71,7 @@ thin_product::thin_product(const handle& left, const handle& right, bool tf32)
   const handle& wide = left_is_wide_ ? left : right;
   thin_ = exec::stored_value(left_is_wide_ ? right : left);
   // The kernel goes along the thin lines with the wide factor's index, which may have 32 bits.
-  if (std::abs(thin_->placed.strides[left_is_wide_ ? 0 : 1]) > lines_)
+  if (std::abs(thin_->layout.strides[left_is_wide_ ? 0 : 1]) > lines_)
     thin_ = scratch_copy(pass(thin_), thin_->type);
   if (is_capturing()) exec::compute_older_expressions({&wide, 1});
   along_lines_ = left_is_wide_;
@@ -96,19 +96,19 @@ handle thin_product::run(const shape& extents) const {
   const std::int64_t splits = std::clamp<std::int64_t>(gpu.multiprocessors() / groups, 1,
                                                        divide_up(depth_, kernels::thin_slab_depth));
   const std::int64_t partials = splits > 1 ? groups * splits * kernels::thin_block_lines * thin_lines_ : 0;
-  kernels::thin_layout placed{.thin = static_cast<const float*>(on.read(thin_)),
+  kernels::thin_layout layout{.thin = static_cast<const float*>(on.read(thin_)),
                               .result = static_cast<float*>(on.write(result)),
                               .partials = static_cast<float*>(on.workspace(partials * sizeof(float))),
                               .arrivals = on.stream().arrival_counters(),
                               .lines = lines_,
                               .depth = depth_,
-                              .thin_between = thin_->placed.strides[left_is_wide_ ? 1 : 0],
-                              .thin_along = thin_->placed.strides[left_is_wide_ ? 0 : 1],
+                              .thin_between = thin_->layout.strides[left_is_wide_ ? 1 : 0],
+                              .thin_along = thin_->layout.strides[left_is_wide_ ? 0 : 1],
                               .result_per_wide = left_is_wide_ ? thin_lines_ : 1,
                               .result_per_thin = left_is_wide_ ? 1 : lines_,
                               .splits = static_cast<int>(splits)};
   gpu::kernel_arguments of_wide = wide_->arguments(on.stream(), on.inputs());
-  void* arguments[] = {of_wide.pointers()[0], of_wide.pointers()[1], &placed};
+  void* arguments[] = {of_wide.pointers()[0], of_wide.pointers()[1], &layout};
   kernel.launch(
       on.stream(),
       {.blocks = {static_cast<unsigned>(groups * splits), 1, 1}, .threads = {kernels::thin_block_size, 1, 1}},

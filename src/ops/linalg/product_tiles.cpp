@@ -3,8 +3,8 @@
 #include "device/kernels/gemm/product_layout.cuh"
 #include "gpu/codegen/device_type.hpp"
 #include "jit/compile/kernel_family.hpp"
-#include "ops/linalg/product.hpp"
 #include "ops/libraries/session.hpp"
+#include "ops/linalg/product.hpp"
 
 namespace cupric::detail::vendor::dense {
 namespace {
@@ -45,9 +45,9 @@ jit::program program_for(const tiling& form) {
 using tiled_kernels = jit::kernel_family<tiling, program_for>;
 
 kernels::factor_layout layout_of(const factor& x, session& on) {
-  kernels::factor_layout placed{on.read(x.array), x.between_lines, x.along_line, {}};
-  std::copy_n(x.batch_strides.begin(), kernels::most_batch_axes, placed.batch_strides);
-  return placed;
+  kernels::factor_layout layout{on.read(x.array), x.between_lines, x.along_line, {}};
+  std::copy_n(x.batch_strides.begin(), kernels::most_batch_axes, layout.batch_strides);
+  return layout;
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ void multiply_in_tiles(const product& work, const handle& result) {
   // The launch names the route.
   session on(work.place(), nullptr);
   jit::loaded_kernel& kernel = tiled_kernels::on(on.stream().gpu(), form);
-  kernels::product_layout placed{layout_of(work.left, on),
+  kernels::product_layout layout{layout_of(work.left, on),
                                  layout_of(work.right, on),
                                  on.write(result),
                                  work.left.lines,
@@ -67,11 +67,11 @@ void multiply_in_tiles(const product& work, const handle& result) {
                                  {},
                                  work.batch.size(),
                                  0};
-  std::copy(work.batch.begin(), work.batch.end(), placed.batch_extents);
-  void* arguments[] = {&placed};
-  for (const std::int64_t tiles = tile_count(work, form.side); placed.first_tile < tiles;
-       placed.first_tile += most_blocks) {
-    const auto blocks = static_cast<unsigned>(std::min<std::int64_t>(tiles - placed.first_tile, most_blocks));
+  std::copy(work.batch.begin(), work.batch.end(), layout.batch_extents);
+  void* arguments[] = {&layout};
+  for (const std::int64_t tiles = tile_count(work, form.side); layout.first_tile < tiles;
+       layout.first_tile += most_blocks) {
+    const auto blocks = static_cast<unsigned>(std::min<std::int64_t>(tiles - layout.first_tile, most_blocks));
     kernel.launch(on.stream(), {.blocks = {blocks, 1, 1}, .threads = {kernels::product_block_size, 1, 1}},
                   arguments);
   }

@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <memory>
 
-#include "runtime/stream/capture.hpp"
+#include "ops/libraries/session.hpp"
 #include "ops/linalg/cublas_handle.hpp"
 #include "ops/linalg/fortran.hpp"
 #include "ops/linalg/solver.hpp"
 #include "ops/operands.hpp"
-#include "ops/libraries/session.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::vendor::dense {
 namespace {

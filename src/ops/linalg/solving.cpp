@@ -8,9 +8,9 @@
 #include "cupric/error.hpp"
 #include "cupric/manipulation.hpp"
 #include "expr/graph/graph.hpp"
-#include "runtime/stream/capture.hpp"
 #include "ops/linalg/solver.hpp"
 #include "ops/operands.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::vendor::dense {
 namespace {
@@ -182,7 +182,7 @@ handle triangular_solution(const argument& a, const argument& b, dtype type,
 
   // A row-major matrix is a column-major transpose, so neither order needs a copy.
   const value turned = transposed(matrix);
-  const bool by_columns = is_row_major(turned.extents(), turned.node()->placed);
+  const bool by_columns = is_row_major(turned.extents(), turned.node()->layout);
   const matrices memory(vendor::contiguous(by_columns ? turned : matrix, type));
   const triangle part{static_cast<bool>(options.lower) == by_columns,
                       by_columns ? reading::as_is : reading::transposed,

@@ -27,14 +27,14 @@ value where(const value& condition, const term& a, const term& b) {
 }
 
 value sum(const value& x, const reduce_options& over) {
-  return reduced(x.type() == dtype::boolean ? reduction::any : reduction::sum, x, x.type(), over);
+  return reduced(x.type() == dtype::boolean ? reduce_op::any : reduce_op::sum, x, x.type(), over);
 }
 
-value prod(const value& x, const reduce_options& over) { return reduced(reduction::prod, x, x.type(), over); }
-value min(const value& x, const reduce_options& over) { return reduced(reduction::min, x, x.type(), over); }
+value prod(const value& x, const reduce_options& over) { return reduced(reduce_op::prod, x, x.type(), over); }
+value min(const value& x, const reduce_options& over) { return reduced(reduce_op::min, x, x.type(), over); }
 
 value max(const value& x, const reduce_options& over) {
-  return x.size() == 0 ? sum(x, over) : reduced(reduction::max, x, x.type(), over);
+  return x.size() == 0 ? sum(x, over) : reduced(reduce_op::max, x, x.type(), over);
 }
 
 value filled(scalar number, dtype type, const shape& extents, device place) {
@@ -70,7 +70,7 @@ std::optional<std::int64_t> first_true(const value& x) {
   if (x.size() == 0) return std::nullopt;
   std::int64_t position = 0;
   read_item(
-      pass(select(sum(x, {}), value(reduced(reduction::argmax, x, x.type(), {})), scalar(-1), dtype::int64)),
+      pass(select(sum(x, {}), value(reduced(reduce_op::argmax, x, x.type(), {})), scalar(-1), dtype::int64)),
       &position);
   return position < 0 ? std::nullopt : std::optional(position);
 }

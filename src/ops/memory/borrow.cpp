@@ -6,9 +6,9 @@
 #include "exec/write_loan.hpp"
 #include "expr/graph/graph.hpp"
 #include "ops/checks.hpp"
-#include "runtime/stream/deferred.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/driver/gpu_context.hpp"
+#include "runtime/stream/deferred.hpp"
 #include "runtime/stream/stream_access.hpp"
 
 namespace cupric::detail {
@@ -106,9 +106,9 @@ loan::~loan() {
 
 CUstream_st* loan::stream() const { return stream_ ? stream_->native() : nullptr; }
 
-strides loan::strides() const { return std::span(array_->placed.strides).first(array_->extents.size()); }
+strides loan::strides() const { return std::span(array_->layout.strides).first(array_->extents.size()); }
 
-bool loan::is_contiguous() const { return is_row_major(array_->extents, array_->placed); }
+bool loan::is_contiguous() const { return is_row_major(array_->extents, array_->layout); }
 
 void* loan::first_element() const { return array_->first_element(); }
 

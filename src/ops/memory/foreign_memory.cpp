@@ -24,13 +24,14 @@ std::string address_text(const void* address) {
 }
 
 /// The offset is from the lowest element. `elements` becomes how many there are from it to the highest.
-layout layout_over(const shape& extents, const std::optional<strides>& given, std::int64_t& elements) {
+strided_layout layout_over(const shape& extents, const std::optional<strides>& given,
+                           std::int64_t& elements) {
   elements = checked_size(extents);
   if (given && given->size() != extents.size()) {
     throw shape_error(concat("strides ", *given, " do not fit shape ", extents, "; give one for each axis"));
   }
   if (!given || elements == 0) return row_major(extents);
-  layout placed;
+  strided_layout layout;
   double reach = 0;
   for (int axis = 0; axis < extents.size(); ++axis)
     reach += std::abs(static_cast<double>((*given)[axis])) * static_cast<double>(extents[axis] - 1);
@@ -39,11 +40,11 @@ layout layout_over(const shape& extents, const std::optional<strides>& given, st
                              " reach past any memory; give them in elements, not bytes"));
   }
   for (int axis = 0; axis < extents.size(); ++axis) {
-    placed.strides[axis] = extents[axis] > 1 ? (*given)[axis] : 0;
-    placed.offset -= std::min<std::int64_t>(placed.strides[axis], 0) * (extents[axis] - 1);
+    layout.strides[axis] = extents[axis] > 1 ? (*given)[axis] : 0;
+    layout.offset -= std::min<std::int64_t>(layout.strides[axis], 0) * (extents[axis] - 1);
   }
   elements = static_cast<std::int64_t>(reach) + 1;
-  return placed;
+  return layout;
 }
 
 /// Never starts a driver that nothing in the process has loaded.
@@ -81,7 +82,7 @@ void check_alignment(const void* first, dtype type, device place) {
 handle wrap_memory(dtype type, const void* first, const shape& extents, pointer_options& options) {
   const library_lock lock;
   std::int64_t elements = 0;
-  const layout placed = layout_over(extents, options.strides, elements);
+  const strided_layout layout = layout_over(extents, options.strides, elements);
   if (elements == 0) {
     handle nothing = graph::allocate(type, extents, options.device ? *options.device : current_device());
     library_lock::destroy_after_unlock(std::move(options.owner));
@@ -92,7 +93,7 @@ handle wrap_memory(dtype type, const void* first, const shape& extents, pointer_
         concat("a null pointer cannot hold shape ", extents, "; check that its allocation succeeded"));
   const std::size_t bytes = graph::storage_for(type, elements, device::cpu())->bytes();
   std::byte* const lowest =
-      static_cast<std::byte*>(const_cast<void*>(first)) - placed.offset * byte_size(type);
+      static_cast<std::byte*>(const_cast<void*>(first)) - layout.offset * byte_size(type);
 
   if (!options.device && current_device().is_gpu()) gpu_context::of(current_device());
   const pointer_facts facts = facts_about_address(first);
@@ -110,7 +111,7 @@ handle wrap_memory(dtype type, const void* first, const shape& extents, pointer_
   }
   auto data = std::make_shared<storage>(place, bytes, lowest, is_inside ? facts.kind : memory_kind::ordinary,
                                         options.owner);
-  return graph::stored(std::move(data), type, extents, placed);
+  return graph::stored(std::move(data), type, extents, layout);
 }
 
 }  // namespace cupric::detail

@@ -9,9 +9,9 @@
 #include "exec/settle.hpp"
 #include "expr/graph/graph.hpp"
 #include "ops/checks.hpp"
-#include "runtime/stream/faults.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/memory/transfer.hpp"
+#include "runtime/stream/faults.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -20,7 +20,7 @@ std::size_t bytes_of(const node& array) {
   return static_cast<std::size_t>(array.size) * byte_size(array.type);
 }
 std::size_t first_byte(const node& array) {
-  return static_cast<std::size_t>(array.placed.offset) * byte_size(array.type);
+  return static_cast<std::size_t>(array.layout.offset) * byte_size(array.type);
 }
 
 handle locked_take(const argument& x) {
@@ -69,7 +69,7 @@ stream* compute_into_pinned_item(handle& value, handle& destination) {
 template <class Fill>
 void write_through_contiguous(const handle& array, Fill fill) {
   check_writable(*array);
-  const bool is_direct = is_row_major(array->extents, array->placed);
+  const bool is_direct = is_row_major(array->extents, array->layout);
   handle target = array;
   if (const library_lock lock; is_direct) {
     exec::settle_readers(*array);

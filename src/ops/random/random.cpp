@@ -10,8 +10,8 @@
 #include "cupric/error.hpp"
 #include "cupric/scans.hpp"
 #include "exec/evaluate.hpp"
-#include "ops/building.hpp"
 #include "ops/algorithms/ordering.hpp"
+#include "ops/building.hpp"
 #include "ops/random/random_state.hpp"
 #include "runtime/stream/capture.hpp"
 
@@ -137,15 +137,15 @@ std::int64_t check_weights(handle& weights, std::int64_t count) {
                        "; they must be finite, none negative and some positive"));
   if (!std::isfinite(most * static_cast<double>(count))) weights = build::multiply(weights, 0x1p-64);
   return build::item<std::int64_t>(
-      reduced(reduction::sum, build::pass(graph::as_type(weights, dtype::boolean)), dtype::int64, {}));
+      reduced(reduce_op::sum, build::pass(graph::as_type(weights, dtype::boolean)), dtype::int64, {}));
 }
 
 handle weighted_choice(random_state& unused, const shape& extents, const handle& weights) {
   // In integers the totals are exact, so a weight of 0 has no width at all.
-  const handle total = reduced(reduction::sum, build::pass(weights), dtype::float64, {});
+  const handle total = reduced(reduce_op::sum, build::pass(weights), dtype::float64, {});
   const handle shares =
       graph::apply(operation::ceil, build::multiply(graph::apply(operation::divide, weights, total), 0x1p61));
-  const handle ends = exec::stored_value(scanned(reduction::sum, build::pass(shares), dtype::uint64, {}));
+  const handle ends = exec::stored_value(scanned(reduce_op::sum, build::pass(shares), dtype::uint64, {}));
   const handle all = build::reshape(build::narrow(ends, 0, ends->size - 1, 1), {});
   return search_in(ends, random_source(unused, extents, 1).draw(operation::random_below, all), true);
 }

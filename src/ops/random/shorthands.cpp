@@ -6,10 +6,10 @@
 
 #include "base/lock.hpp"
 #include "exec/evaluate.hpp"
-#include "ops/building.hpp"
-#include "runtime/stream/captured_work.hpp"
 #include "libs/curand.hpp"
+#include "ops/building.hpp"
 #include "ops/libraries/session.hpp"
+#include "runtime/stream/captured_work.hpp"
 
 namespace cupric::detail {
 namespace {

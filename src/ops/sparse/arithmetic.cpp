@@ -7,8 +7,8 @@
 #include "cupric/manipulation.hpp"
 #include "cupric/scans.hpp"
 #include "cupric/sorting.hpp"
-#include "runtime/stream/capture.hpp"
 #include "ops/sparse/routes.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::vendor::sparse {
 namespace {

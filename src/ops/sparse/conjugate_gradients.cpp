@@ -6,8 +6,8 @@
 
 #include "base/text.hpp"
 #include "cupric/manipulation.hpp"
-#include "runtime/stream/capture.hpp"
 #include "ops/sparse/pattern.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::vendor::sparse {
 namespace {
@@ -30,7 +30,7 @@ handle inner(const handle& a, const handle& b) {
   handle terms = is_complex(a->type) ? unary(operation::real, a) * unary(operation::real, b) +
                                            unary(operation::imag, a) * unary(operation::imag, b)
                                      : a * b;
-  return reduced(reduction::sum, pass(std::move(terms)), real_part(a->type), {});
+  return reduced(reduce_op::sum, pass(std::move(terms)), real_part(a->type), {});
 }
 
 double on_host(handle x) {
@@ -179,7 +179,7 @@ cg_outcome conjugate_gradients(const argument& b, const cg_problem& problem) {
   }
   const dtype real = real_part(b.type);
   const double largest =
-      sides->size == 0 ? 0 : on_host(reduced(reduction::max, pass(unary(operation::abs, sides)), real, {}));
+      sides->size == 0 ? 0 : on_host(reduced(reduce_op::max, pass(unary(operation::abs, sides)), real, {}));
   if (!std::isfinite(largest)) throw linalg_error("cg's right-hand side has an infinity or a NaN; remove it");
   // A power of two, so that scaling rounds nothing.
   const int most_exponent = (real == dtype::float32 ? FLT_MAX_EXP : DBL_MAX_EXP) - 2;

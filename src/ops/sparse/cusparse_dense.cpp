@@ -1,6 +1,6 @@
 // cuSPARSE's routines with a dense result: products and triangular solves.
-#include "runtime/stream/capture.hpp"
 #include "ops/sparse/descriptors.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail {
 

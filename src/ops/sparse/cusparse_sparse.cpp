@@ -1,8 +1,8 @@
 // cuSPARSE's routines with a sparse result: products, sums and reordering.
 #include <climits>
 
-#include "runtime/stream/capture.hpp"
 #include "ops/sparse/descriptors.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::vendor::sparse {
 namespace {

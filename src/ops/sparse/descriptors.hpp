@@ -1,8 +1,8 @@
 // Arrays and matrices as cuSPARSE is told of them.
 #pragma once
 
-#include "ops/libraries/handles.hpp"
 #include "libs/cusparse.hpp"
+#include "ops/libraries/handles.hpp"
 #include "ops/sparse/routes.hpp"
 
 namespace cupric::detail::vendor::cusparse {

@@ -7,8 +7,8 @@
 #include "device/kernels/gemm/product_layout.cuh"
 #include "gpu/codegen/device_type.hpp"
 #include "jit/compile/kernel_family.hpp"
-#include "runtime/stream/capture.hpp"
 #include "ops/sparse/descriptors.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::vendor::sparse {
 namespace {
@@ -90,15 +90,15 @@ void multiply_diagonals(const sparse_matrix& a, const diagonal_masks& found, con
   // The launch names the route.
   session on(place_of(a), nullptr);
   const cusparse::csr_arrays arrays(on, a);
-  kernels::diagonal_layout placed{.offsets = arrays.offsets,
+  kernels::diagonal_layout layout{.offsets = arrays.offsets,
                                   .masks = static_cast<const unsigned*>(on.read(found.masks)),
                                   .values = arrays.values,
                                   .x = on.read(x),
                                   .y = on.write(y),
                                   .rows = arrays.rows,
                                   .diagonals = {}};
-  std::ranges::copy(found.diagonals, placed.diagonals);
-  void* arguments[] = {&placed};
+  std::ranges::copy(found.diagonals, layout.diagonals);
+  void* arguments[] = {&layout};
   const auto blocks = static_cast<unsigned>(divide_up(arrays.rows, kernels::diagonal_block_size));
   const library_lock lock;
   diagonal_kernels::on(on.stream().gpu(), form_of(a, found))

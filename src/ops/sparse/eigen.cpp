@@ -5,9 +5,9 @@
 
 #include "base/lock.hpp"
 #include "cpu/thread_pool.hpp"
-#include "runtime/stream/capture.hpp"
 #include "ops/libraries/session.hpp"
 #include "ops/sparse/routes.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::vendor::sparse {
 namespace {

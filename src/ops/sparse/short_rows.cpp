@@ -1,11 +1,12 @@
-// Launches device/kernels/sparse/short_rows.cuh, for matrices on which cuSPARSE's balancing of rows is wasted.
+// Launches device/kernels/sparse/short_rows.cuh, for matrices on which cuSPARSE's balancing of rows is
+// wasted.
 #include "base/lock.hpp"
 #include "base/text.hpp"
 #include "device/kernels/common/geometry.cuh"
 #include "gpu/codegen/device_type.hpp"
 #include "jit/compile/kernel_family.hpp"
-#include "runtime/stream/capture.hpp"
 #include "ops/sparse/descriptors.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::vendor::sparse {
 namespace {

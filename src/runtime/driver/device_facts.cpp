@@ -1,10 +1,10 @@
 // What a device says about itself, and its links to others.
-#include "base/os/host.hpp"
 #include "base/lock.hpp"
+#include "base/os/host.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/driver/gpu_context.hpp"
-#include "runtime/memory/host_pool.hpp"
 #include "runtime/driver/nvml.hpp"
+#include "runtime/memory/host_pool.hpp"
 
 namespace cupric {
 

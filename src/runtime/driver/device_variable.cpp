@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "runtime/stream/captured_work.hpp"
 #include "runtime/driver/gpu_context.hpp"
+#include "runtime/stream/captured_work.hpp"
 
 namespace cupric::detail {
 

@@ -5,13 +5,13 @@
 #include <ostream>
 #include <utility>
 
-#include "base/os/environment.hpp"
-#include "base/os/host.hpp"
 #include "base/lock.hpp"
 #include "base/log.hpp"
+#include "base/os/environment.hpp"
+#include "base/os/host.hpp"
 #include "cupric/error.hpp"
-#include "runtime/stream/faults.hpp"
 #include "runtime/driver/gpu_context.hpp"
+#include "runtime/stream/faults.hpp"
 #include "toolkit/discover/driver.hpp"
 #include "toolkit/shipped.hpp"
 

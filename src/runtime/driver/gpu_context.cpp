@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "base/os/host.hpp"
 #include "base/lock.hpp"
+#include "base/os/host.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
+#include "libs/library.hpp"
 #include "runtime/stream/captured_work.hpp"
 #include "runtime/stream/deferred.hpp"
 #include "toolkit/discover/driver.hpp"
-#include "libs/library.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "cupric/stream.hpp"
-#include "runtime/stream/capture.hpp"
-#include "runtime/memory/device_pool.hpp"
 #include "runtime/driver/driver_api.hpp"
+#include "runtime/memory/device_pool.hpp"
+#include "runtime/stream/capture.hpp"
 #include "runtime/stream/stream.hpp"
 
 namespace cupric::detail {

@@ -5,8 +5,8 @@
 #include "base/lock.hpp"
 #include "base/log.hpp"
 #include "cupric/error.hpp"
-#include "toolkit/discover/driver.hpp"
 #include "toolkit/choose/words.hpp"
+#include "toolkit/discover/driver.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -2,14 +2,14 @@
 
 #include "base/lock.hpp"
 #include "cupric/error.hpp"
+#include "runtime/driver/gpu_context.hpp"
+#include "runtime/driver/pointers.hpp"
+#include "runtime/memory/host_pool.hpp"
+#include "runtime/memory/pinned_pool.hpp"
+#include "runtime/profile/profiler.hpp"
 #include "runtime/stream/captured_work.hpp"
 #include "runtime/stream/deferred.hpp"
 #include "runtime/stream/faults.hpp"
-#include "runtime/driver/gpu_context.hpp"
-#include "runtime/memory/host_pool.hpp"
-#include "runtime/memory/pinned_pool.hpp"
-#include "runtime/driver/pointers.hpp"
-#include "runtime/profile/profiler.hpp"
 
 namespace cupric::detail {
 namespace {

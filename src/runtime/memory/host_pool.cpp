@@ -5,8 +5,8 @@
 #include <deque>
 #include <new>
 
-#include "base/os/host.hpp"
 #include "base/log.hpp"
+#include "base/os/host.hpp"
 #include "base/sanitizer.hpp"
 
 namespace cupric::detail::host_pool {

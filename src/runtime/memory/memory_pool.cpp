@@ -1,9 +1,9 @@
 #include "base/lock.hpp"
 #include "cupric/pool.hpp"
-#include "runtime/stream/capture.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/memory/host_pool.hpp"
 #include "runtime/memory/pinned_pool.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cstring>
 
-#include "base/os/host.hpp"
 #include "base/lock.hpp"
+#include "base/os/host.hpp"
 #include "base/os/side_by_side.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/driver/pointers.hpp"

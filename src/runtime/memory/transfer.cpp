@@ -4,12 +4,12 @@
 
 #include "base/lock.hpp"
 #include "base/text.hpp"
-#include "runtime/stream/capture.hpp"
 #include "runtime/driver/devices.hpp"
-#include "runtime/stream/faults.hpp"
 #include "runtime/driver/gpu_context.hpp"
-#include "runtime/profile/profiler.hpp"
 #include "runtime/memory/staging.hpp"
+#include "runtime/profile/profiler.hpp"
+#include "runtime/stream/capture.hpp"
+#include "runtime/stream/faults.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -4,15 +4,15 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "base/os/environment.hpp"
-#include "base/os/host.hpp"
 #include "base/lock.hpp"
 #include "base/log.hpp"
+#include "base/os/environment.hpp"
+#include "base/os/host.hpp"
 #include "cupric/error.hpp"
-#include "runtime/stream/capture.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/profile/nvtx.hpp"
 #include "runtime/profile/recording.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::profiler {
 namespace {

@@ -2,11 +2,11 @@
 
 #include "base/lock.hpp"
 #include "base/text.hpp"
-#include "runtime/stream/deferred.hpp"
 #include "runtime/driver/device_variable.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/profile/profiler.hpp"
+#include "runtime/stream/deferred.hpp"
 
 namespace cupric::detail {
 namespace {

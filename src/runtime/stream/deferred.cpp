@@ -7,8 +7,8 @@
 
 #include "base/lock.hpp"
 #include "base/scoped_value.hpp"
-#include "runtime/stream/capture.hpp"
 #include "runtime/driver/gpu_context.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -2,10 +2,10 @@
 
 #include "base/lock.hpp"
 #include "base/text.hpp"
-#include "runtime/stream/capture.hpp"
 #include "runtime/driver/devices.hpp"
-#include "runtime/stream/faults.hpp"
 #include "runtime/driver/gpu_context.hpp"
+#include "runtime/stream/capture.hpp"
+#include "runtime/stream/faults.hpp"
 #include "runtime/stream/stream_access.hpp"
 
 namespace cupric::detail {

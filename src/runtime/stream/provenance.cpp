@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/lock.hpp"
-#include "runtime/stream/deferred.hpp"
 #include "runtime/driver/gpu_context.hpp"
+#include "runtime/stream/deferred.hpp"
 
 namespace cupric::detail {
 

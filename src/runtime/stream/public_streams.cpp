@@ -3,11 +3,11 @@
 #include "base/lock.hpp"
 #include "base/scoped_value.hpp"
 #include "base/text.hpp"
+#include "runtime/driver/devices.hpp"
+#include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/captured_work.hpp"
 #include "runtime/stream/deferred.hpp"
-#include "runtime/driver/devices.hpp"
 #include "runtime/stream/faults.hpp"
-#include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/stream_access.hpp"
 
 namespace cupric::detail {

@@ -4,8 +4,8 @@
 
 #include "base/element_types.hpp"
 #include "base/lock.hpp"
-#include "runtime/stream/deferred.hpp"
 #include "runtime/driver/gpu_context.hpp"
+#include "runtime/stream/deferred.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "toolkit/choose/selection.hpp"
 
-#include "base/os/folders.hpp"
 #include "base/log.hpp"
+#include "base/os/folders.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/discover/nvrtc.hpp"
 #include "toolkit/install/timed_step.hpp"

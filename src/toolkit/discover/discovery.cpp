@@ -1,7 +1,7 @@
 #include "toolkit/discover/discovery.hpp"
 
-#include "base/os/folders.hpp"
 #include "base/log.hpp"
+#include "base/os/folders.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/discover/layouts.hpp"
 #include "toolkit/install/store.hpp"

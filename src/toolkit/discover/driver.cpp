@@ -3,9 +3,9 @@
 #include <array>
 
 #include "base/exit_guard.hpp"
-#include "base/os/folders.hpp"
 #include "base/lock.hpp"
 #include "base/log.hpp"
+#include "base/os/folders.hpp"
 #include "toolkit/discover/driver_files.hpp"
 #include "toolkit/discover/driver_status.hpp"
 

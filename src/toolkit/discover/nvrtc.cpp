@@ -1,7 +1,7 @@
 #include "toolkit/discover/nvrtc.hpp"
 
-#include "base/os/c_locale.hpp"
 #include "base/log.hpp"
+#include "base/os/c_locale.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

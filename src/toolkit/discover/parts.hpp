@@ -6,8 +6,8 @@
 #include <span>
 #include <string_view>
 
-#include "toolkit/discover/machine.hpp"
 #include "toolkit/choose/releases.hpp"
+#include "toolkit/discover/machine.hpp"
 
 namespace cupric::detail::toolkit {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "toolkit/discover/machine.hpp"
 #include "toolkit/choose/releases.hpp"
+#include "toolkit/discover/machine.hpp"
 
 namespace cupric::detail::toolkit {
 

@@ -1,7 +1,7 @@
 #include "toolkit/install/install.hpp"
 
-#include "base/os/folders.hpp"
 #include "base/log.hpp"
+#include "base/os/folders.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/choose/advice.hpp"
 #include "toolkit/discover/layouts.hpp"

@@ -3,8 +3,8 @@
 #include <csignal>
 #include <system_error>
 
-#include "base/os/folders.hpp"
 #include "base/log.hpp"
+#include "base/os/folders.hpp"
 #include "cupric/error.hpp"
 
 namespace cupric::detail::toolkit {

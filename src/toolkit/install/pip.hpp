@@ -1,8 +1,8 @@
 // Fetches NVIDIA's wheels with the user's own pip, and so with their index, proxy and certificates.
 #pragma once
 
-#include "toolkit/discover/machine.hpp"
 #include "toolkit/choose/releases.hpp"
+#include "toolkit/discover/machine.hpp"
 
 namespace cupric::detail::toolkit {
 

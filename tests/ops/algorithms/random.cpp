@@ -126,7 +126,7 @@ TEST(Generator, ADrawHasOneValueHoweverItIsComputed) {
   const host_array whole = download(draw());
   EXPECT_TRUE(identical(transpose(draw()), permuted(whole, {1, 0})));
   EXPECT_TRUE(identical(draw()(S(), S(49, 0, -3)), sliced(whole, 1, 49, -3, 17)));
-  EXPECT_TRUE(identical(max(draw(), {.axis = 0}), reference(reduction::max, whole, {0}, false)));
+  EXPECT_TRUE(identical(max(draw(), {.axis = 0}), reference(reduce_op::max, whole, {0}, false)));
   const auto named = draw();
   EXPECT_FALSE(any(named != named(S(), S())).item());
   const device_scope on(device::cpu());

@@ -26,7 +26,7 @@ namespace {
 
 using op = operation;
 
-any_operand scanned(reduction how, const any_operand& x, const cumulative_options& options) {
+any_operand scanned(reduce_op how, const any_operand& x, const cumulative_options& options) {
   return {detail::scanned(how, x, x.type, options), x.type};
 }
 
@@ -38,7 +38,7 @@ TEST_P(Scans, SumsMatchTheStandardLibrary) {
   for (const axis_case& each : axis_cases(type)) {
     const host_array x = sample.small(type, each.extents);
     const dtype total = type == dtype::boolean ? dtype::int64 : type;
-    const any_operand got(detail::scanned(reduction::sum, placed(x, each.how), total, {.axis = each.axis}),
+    const any_operand got(detail::scanned(reduce_op::sum, placed(x, each.how), total, {.axis = each.axis}),
                           total);
     ASSERT_TRUE(same(download(got), running_totals(op::add, {total, x.shape, x.values}, each.axis))) << each;
   }
@@ -56,14 +56,14 @@ TEST_P(Scans, ProductsAndExtremesMatchTheStandardLibrary) {
       value = is_floating(type) ? units[sample.below(3)] : 2.0L * value + 1.0L;
     }
     if (type != dtype::boolean) {
-      const any_operand got = scanned(reduction::prod, upload(factors), {.axis = 0});
+      const any_operand got = scanned(reduce_op::prod, upload(factors), {.axis = 0});
       EXPECT_TRUE(same(download(got), running_totals(op::multiply, factors, 0))) << each;
     }
     if (is_complex(type)) continue;
     // A random walk keeps setting records.
     if (type != dtype::boolean) walk = running_totals(op::add, walk, 0);
     for (const auto& [how, combine] :
-         {std::pair(reduction::min, op::minimum), {reduction::max, op::maximum}}) {
+         {std::pair(reduce_op::min, op::minimum), {reduce_op::max, op::maximum}}) {
       EXPECT_TRUE(same(download(scanned(how, upload(walk), {.axis = 0})), running_totals(combine, walk, 0)))
           << each;
       if (frugal()) break;
@@ -81,13 +81,13 @@ TEST(ScanOptions, MatchTheStandardLibraryAtEverySize) {
       totals.insert(totals.begin(), 7);
       return totals;
     };
-    ASSERT_TRUE(identical(scanned(reduction::sum, ours, {.axis = each.axis, .initial = 7}), from_seven))
+    ASSERT_TRUE(identical(scanned(reduce_op::sum, ours, {.axis = each.axis, .initial = 7}), from_seven))
         << each;
-    ASSERT_TRUE(identical(scanned(reduction::sum, ours, {.axis = each.axis, .exclusive = true, .initial = 7}),
+    ASSERT_TRUE(identical(scanned(reduce_op::sum, ours, {.axis = each.axis, .exclusive = true, .initial = 7}),
                           running_totals(op::add, x, each.axis, 7, true)))
         << each;
     ASSERT_TRUE(
-        identical(scanned(reduction::sum, ours, {.axis = each.axis, .include_initial = true, .initial = 7}),
+        identical(scanned(reduce_op::sum, ours, {.axis = each.axis, .include_initial = true, .initial = 7}),
                   along(from_seven, each.axis, x.type, x.shape[each.axis] + 1, seven_first)))
         << each;
   }

@@ -163,8 +163,8 @@ class graph_maker {
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (below(3) < (axis == x.rank() - 1 ? 2 : 1)) axes.push_back(axis);
     }
-    using enum reduction;
-    const reduction how = one_of<reduction>({sum, sum, sum, prod, min, max, max, argmin, argmax, all, any});
+    using enum reduce_op;
+    const reduce_op how = one_of<reduce_op>({sum, sum, sum, prod, min, max, max, argmin, argmax, all, any});
     const bool compares = how == min || how == max || how == argmin || how == argmax;
     if (compares && (is_complex(x.type()) || x.expected.values.empty())) return reduction_of(x, keepdims);
     if (is_floating(x.type()) && (how == prod || (how == sum && !sums_exactly(x.expected)))) {

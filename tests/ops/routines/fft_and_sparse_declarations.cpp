@@ -5,9 +5,9 @@
 #include <cupric/raw.hpp>
 #include <cupric/sparse.hpp>
 
-#include "ops/routines/declarations.hpp"
 #include "libs/cufft.hpp"
 #include "libs/cusparse.hpp"
+#include "ops/routines/declarations.hpp"
 
 #if __has_include(<cufftXt.h>) && __has_include(<cusparse.h>)
 #include <cufftXt.h>

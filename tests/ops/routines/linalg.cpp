@@ -3,9 +3,9 @@
 #include <cupric/linalg.hpp>
 #include <fstream>
 
-#include "support/python.hpp"
 #include "ops/routines/dense_reference.hpp"
 #include "ops/routines/hiding.hpp"
+#include "support/python.hpp"
 
 namespace cupric::test {
 namespace {

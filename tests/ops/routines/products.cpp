@@ -2,9 +2,9 @@
 #include <random>
 #include <thread>
 
-#include "support/python.hpp"
 #include "ops/routines/dense_reference.hpp"
 #include "ops/routines/hiding.hpp"
+#include "support/python.hpp"
 
 namespace cupric::test {
 namespace {

@@ -11,6 +11,6 @@ namespace cupric::detail::exec {
 
 /// Points `result`, and the store to it, at such an operand if the step has one. The step is all that the
 /// goals take, and has not run. Call it under the library lock.
-void recycle_operand(step& work, std::span<const goal> goals, std::shared_ptr<storage>& result);
+void donate_operand(step& work, std::span<const goal> goals, std::shared_ptr<storage>& result);
 
 }  // namespace cupric::detail::exec

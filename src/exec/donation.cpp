@@ -1,4 +1,4 @@
-#include "exec/recycling.hpp"
+#include "exec/donation.hpp"
 
 #include <algorithm>
 #include <vector>
@@ -9,12 +9,7 @@ namespace cupric::detail::exec {
 namespace {
 
 /// Smaller arrays stay in the cache anyway, and their statements cannot afford the search.
-constexpr std::size_t least_recycled_bytes = 1 << 20;
-
-/// Then the expressions must still have their operands.
-bool may_fail_midway(const instruction& value) {
-  return value.runs_users_code() || value.does >= instruction::checked;
-}
+constexpr std::size_t least_donated_bytes = 1 << 20;
 
 /// Whether all that holds the storage is the step, and expressions that end with the goals.
 bool is_spent(const std::shared_ptr<storage>& data, const step& work, std::span<const goal> goals) {
@@ -29,9 +24,9 @@ bool is_spent(const std::shared_ptr<storage>& data, const step& work, std::span<
 
 }  // namespace
 
-void recycle_operand(step& work, std::span<const goal> goals, std::shared_ptr<storage>& result) {
-  if (result->bytes() < least_recycled_bytes || is_capturing() ||
-      std::ranges::any_of(work.code, may_fail_midway)) {
+void donate_operand(step& work, std::span<const goal> goals, std::shared_ptr<storage>& result) {
+  if (result->bytes() < least_donated_bytes || is_capturing() ||
+      std::ranges::any_of(work.code, &instruction::is_irregular)) {
     return;
   }
   step_operand& written = *std::ranges::find(work.operands, result, &step_operand::data);

@@ -25,7 +25,7 @@ bool recycles(const std::function<array<float>(array<float>)>& statement,
 /// An expression that is the array's only holder.
 expr<float> taken(array<float>& x) { return std::exchange(x, {}) + 1; }
 
-TEST(Recycling, TakesATemporaryThatIsReadInPlace) {
+TEST(Donation, TakesATemporaryThatIsReadInPlace) {
   const auto row = counting(side);
   const auto activation = [&](array<float> x) { return cu::maximum(taken(x) - row, 0); };
   const auto computed = [&](array<float> x) { return cu::eval(activation(std::move(x))); };
@@ -34,7 +34,7 @@ TEST(Recycling, TakesATemporaryThatIsReadInPlace) {
   EXPECT_FALSE(recycles(computed, {side - 1, side}));
 }
 
-TEST(Recycling, WorksInEveryKindOfRow) {
+TEST(Donation, WorksInEveryKindOfRow) {
   for (const shape& extents : {shape(100'003, 3), shape(30'011, 37), shape(1031, 1031), shape(67, 40'001)}) {
     EXPECT_TRUE(recycles(
         [](array<float> x) -> array<float> {
@@ -46,7 +46,7 @@ TEST(Recycling, WorksInEveryKindOfRow) {
   }
 }
 
-TEST(Recycling, GivesAnOperandToOneResultOnly) {
+TEST(Donation, GivesAnOperandToOneResultOnly) {
   EXPECT_TRUE(recycles([](array<float> x) {
     const expr<float> e = taken(x);
     const auto [first, second] = cu::eval(e, 2 * e);
@@ -56,7 +56,7 @@ TEST(Recycling, GivesAnOperandToOneResultOnly) {
   }));
 }
 
-TEST(Recycling, WorksBesideATotal) {
+TEST(Donation, WorksBesideATotal) {
   EXPECT_TRUE(recycles([](array<float> x) {
     const expr<float> e = taken(x);
     const auto [values, total] = cu::eval(e, cu::sum(e, {.axis = 0}));
@@ -65,7 +65,7 @@ TEST(Recycling, WorksBesideATotal) {
   }));
 }
 
-TEST(Recycling, LeavesWhatIsReadElsewhereInTheStep) {
+TEST(Donation, LeavesWhatIsReadElsewhereInTheStep) {
   EXPECT_FALSE(recycles([](array<float> x) -> array<float> { return cu::transpose(taken(x)); }));
   EXPECT_FALSE(recycles([](array<float> x) -> array<float> {
     const expr<float> e = taken(x);
@@ -73,7 +73,7 @@ TEST(Recycling, LeavesWhatIsReadElsewhereInTheStep) {
   }));
 }
 
-TEST(Recycling, LeavesWhatSomethingStillReads) {
+TEST(Donation, LeavesWhatSomethingStillReads) {
   const array<float> want = numbers();
   array<float> x = numbers();
   const array<float> row = x(3);
@@ -91,7 +91,7 @@ TEST(Recycling, LeavesWhatSomethingStillReads) {
   EXPECT_TRUE(cu::array_equal(part, want + 1));
 }
 
-TEST(Recycling, LeavesMemoryThatIsLentOrNotOurs) {
+TEST(Donation, LeavesMemoryThatIsLentOrNotOurs) {
   array<float> x = numbers();
   const array<float> owner = numbers();
   const auto held = borrow(x);
@@ -101,7 +101,7 @@ TEST(Recycling, LeavesMemoryThatIsLentOrNotOurs) {
   EXPECT_TRUE(cu::array_equal(owner, numbers()));
 }
 
-TEST(Recycling, LeavesWhatAGraphWrites) {
+TEST(Donation, LeavesWhatAGraphWrites) {
   array<float> x = numbers();
   graph clearing = capture([&] { x.fill(0); });
   const array<float> result = taken(x);
