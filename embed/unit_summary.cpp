@@ -39,7 +39,7 @@ std::vector<directive> directives_of(std::string_view text) {
   int line = 1;
   const char* counted = text.data();
   for (const jit::token& piece : jit::tokenize(text)) {
-    const auto words = piece.is == jit::token::directive ? words_of(piece) : std::vector<jit::token>();
+    const auto words = piece.kind == jit::token::directive ? words_of(piece) : std::vector<jit::token>();
     if (words.empty()) continue;
     line += static_cast<int>(std::count(counted, piece.text.data(), '\n'));
     counted = piece.text.data();
@@ -48,9 +48,9 @@ std::vector<directive> directives_of(std::string_view text) {
                                                  concat('#', words[0].text)});
     for (std::size_t at = 1; at < words.size(); ++at) {
       each.text += concat(words[at - 1].text.end() == words[at].text.begin() ? "" : " ", words[at].text);
-      if (words[at].is == jit::token::word) each.words.emplace(words[at].text);
+      if (words[at].kind == jit::token::word) each.words.emplace(words[at].text);
       each.has_call |=
-          at > 1 && words[at] == "(" && words[at - 1].is == jit::token::word && words[at - 1] != "defined";
+          at > 1 && words[at] == "(" && words[at - 1].kind == jit::token::word && words[at - 1] != "defined";
     }
     each.included = included_name(words);
     if (opens(each)) cuda_tests.push_back(false);
@@ -69,7 +69,7 @@ project_file::project_file(const std::string& path, const std::string& text, boo
   for (const char* sign : {"__device__", "__global__", "__constant__", "CUPRIC_FN", "CUPRIC_DEVICE_CODE"})
     has_device_code |= text.find(sign) != std::string::npos;
   for (const jit::token& piece : jit::tokenize(has_device_code ? std::string_view(text) : "")) {
-    if (piece.is == jit::token::word) words.emplace(piece.text);
+    if (piece.kind == jit::token::word) words.emplace(piece.text);
   }
   for (const directive& each : directives) {
     if (has_device_code) words.insert(each.words.begin(), each.words.end());

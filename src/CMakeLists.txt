@@ -27,7 +27,7 @@ function(cupric_layer name)
   target_link_libraries(cupric PRIVATE cupric_${name})
 endfunction()
 
-foreach(layer base toolkit libs runtime jit expr gpu cpu exec ops io interop report)
+foreach(layer base toolkit libs runtime jit expr backend gpu cpu exec ops io interop report)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/cpu/simd/")
   cupric_layer(${layer} ${sources})
@@ -37,7 +37,7 @@ endforeach()
 
 # The largest layer is two, so that it builds on two cores.
 file(GLOB_RECURSE array_sources CONFIGURE_DEPENDS ops/*.cpp)
-file(GLOB math_sources CONFIGURE_DEPENDS ops/linalg/*.cpp ops/fft/*.cpp ops/sparse/*.cpp ops/libraries/*.cpp)
+file(GLOB math_sources CONFIGURE_DEPENDS ops/linalg/*.cpp ops/fft/*.cpp ops/sparse/*.cpp)
 set_source_files_properties(${array_sources} PROPERTIES UNITY_GROUP arrays)
 set_source_files_properties(${math_sources} PROPERTIES UNITY_GROUP math)
 set_target_properties(cupric_ops PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -106,6 +106,6 @@ find_path(POCKETFFT_INCLUDE_DIR pocketfft_hdronly.h PATH_SUFFIXES pocketfft gemm
 find_path(EIGEN_INCLUDE_DIR Eigen/SparseCore PATH_SUFFIXES eigen3)
 cupric_require(gemmi-dev POCKETFFT_INCLUDE_DIR)
 cupric_require(libeigen3-dev EIGEN_INCLUDE_DIR)
-target_include_directories(cupric_ops SYSTEM PRIVATE ${POCKETFFT_INCLUDE_DIR} ${EIGEN_INCLUDE_DIR})
-set_source_files_properties(ops/fft/pocketfft.cpp ops/sparse/eigen.cpp PROPERTIES
+target_include_directories(cupric_cpu SYSTEM PRIVATE ${POCKETFFT_INCLUDE_DIR} ${EIGEN_INCLUDE_DIR})
+set_source_files_properties(cpu/routines/fft.cpp cpu/routines/sparse.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

@@ -14,7 +14,7 @@ struct pointer_options {
   /// Without it: the GPU that the memory is on, or the CPU if that is the current device.
   std::optional<cupric::device> device = {};
   /// Anything, such as a smart pointer, to destroy once cupric's last work on the memory is done.
-  detail::keepsake owner = {};
+  detail::any_owner owner = {};
 };
 
 namespace detail {
@@ -51,7 +51,7 @@ class CUPRIC_API loan {
   handle array_;
   bool writes_;
   detail::stream* stream_ = nullptr;
-  keepsake chosen_stream_, write_loan_;
+  any_owner chosen_stream_, write_loan_;
 };
 
 /// Takes the owner only if it succeeds.

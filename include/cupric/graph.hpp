@@ -27,7 +27,7 @@ class CUPRIC_API graph {
   CUgraph_st* native() const;
 
  private:
-  detail::keepsake work_;
+  detail::any_owner work_;
 };
 
 /// Records what `work` has this thread queue on the current device, and runs none of it. Scalars and shapes

@@ -31,12 +31,12 @@ class session {
 class communicator {
  public:
   explicit communicator(MPI_Comm of = MPI_COMM_WORLD, const options& wanted = {})
-      : team_(std::make_unique<detail::ranks::mpi_messenger>(of), wanted) {}
+      : communicator_(std::make_unique<detail::ranks::mpi_messenger>(of), wanted) {}
 
-  int rank() const { return team_.rank(); }
-  int size() const { return team_.size(); }
+  int rank() const { return communicator_.rank(); }
+  int size() const { return communicator_.size(); }
   /// Never `automatic`.
-  mpi::route route() const { return team_.route(); }
+  mpi::route route() const { return communicator_.route(); }
   /// This rank's part of so many rows. The first ranks take one more if they do not divide evenly.
   share share_of(std::int64_t rows) const { return detail::ranks::share_of(rows, rank(), size()); }
 
@@ -44,57 +44,57 @@ class communicator {
   template <operand X>
   void send(X&& x, int to) const {
     const detail::argument sent = CUPRIC_PASS(x);
-    team_.send_receive(&sent, to, nullptr, 0);
+    communicator_.send_receive(&sent, to, nullptr, 0);
   }
 
   /// Into an array or view of the sender's type and shape.
   template <class T>
   void receive(const array<T>& into, int from) const {
     const detail::argument target = CUPRIC_PASS(into);
-    team_.send_receive(nullptr, 0, &target, from);
+    communicator_.send_receive(nullptr, 0, &target, from);
   }
 
   /// Both at once, so that a ring of ranks cannot wait on itself.
   template <operand X, class T>
   void send_receive(X&& x, int to, const array<T>& into, int from) const {
     const detail::argument sent = CUPRIC_PASS(x), target = CUPRIC_PASS(into);
-    team_.send_receive(&sent, to, &target, from);
+    communicator_.send_receive(&sent, to, &target, from);
   }
 
   /// Writes the root's elements into every other rank's array.
   template <class T>
   void broadcast(const array<T>& x, int root = 0) const {
-    team_.broadcast(CUPRIC_PASS(x), root);
+    communicator_.broadcast(CUPRIC_PASS(x), root);
   }
 
   /// Combines the ranks' values element by element, and keeps their type.
   template <operand X>
     requires detail::number<element_t<X>>
   [[nodiscard]] array<element_t<X>> all_reduce(X&& x, op how = op::sum) const {
-    return detail::access::make<array<element_t<X>>>(team_.all_reduce(CUPRIC_PASS(x), how));
+    return detail::access::make<array<element_t<X>>>(communicator_.all_reduce(CUPRIC_PASS(x), how));
   }
 
   /// Joins the ranks' values along the first axis, whose extents may differ. Single values give one each.
   template <operand X>
   [[nodiscard]] array<element_t<X>> all_gather(X&& x) const {
-    return detail::access::make<array<element_t<X>>>(team_.all_gather(CUPRIC_PASS(x)));
+    return detail::access::make<array<element_t<X>>>(communicator_.all_gather(CUPRIC_PASS(x)));
   }
 
   /// This rank's `share_of` the root's rows, on the current device. The others pass any array of that type.
   template <operand X>
   [[nodiscard]] array<element_t<X>> scatter(X&& x, int root = 0) const {
-    return detail::access::make<array<element_t<X>>>(team_.scatter(CUPRIC_PASS(x), root));
+    return detail::access::make<array<element_t<X>>>(communicator_.scatter(CUPRIC_PASS(x), root));
   }
 
   /// Fills the cells at both ends of an axis from the neighbours' outermost cells of their own. An end
   /// without a neighbour stays as it is.
   template <class T>
   void exchange_halos(const array<T>& x, const halo_options& halo = {}) const {
-    team_.exchange_halos(CUPRIC_PASS(x), halo);
+    communicator_.exchange_halos(CUPRIC_PASS(x), halo);
   }
 
  private:
-  detail::ranks::team team_;
+  detail::ranks::communicator communicator_;
 };
 
 }  // namespace cupric::mpi

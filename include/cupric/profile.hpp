@@ -86,7 +86,7 @@ class CUPRIC_API profile_range {
   profile_range& operator=(const profile_range&) = delete;
 
  private:
-  detail::keepsake scope_;
+  detail::any_owner scope_;
 };
 
 }  // namespace cupric

@@ -57,7 +57,7 @@ class CUPRIC_API random_state {
 
   /// Once a capture has met it, the value is in `shared_`, which graphs hold too.
   random::streams value_{};
-  mutable keepsake shared_;
+  mutable any_owner shared_;
 };
 
 // Each moves `unused` past the streams that it takes.

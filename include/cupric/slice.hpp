@@ -41,15 +41,15 @@ namespace detail {
 
 /// One argument of `a(...)`.
 struct subscript {
-  enum class kind { position, range, new_axis, ellipsis };
+  enum class part_kind { position, range, new_axis, ellipsis };
 
   template <integer Integer>
-  constexpr subscript(Integer position) : is(kind::position), range(position, {}) {}
-  constexpr subscript(slice range) : is(kind::range), range(range) {}
-  constexpr subscript(newaxis_t) : is(kind::new_axis) {}
-  constexpr subscript(ellipsis_t) : is(kind::ellipsis) {}
+  constexpr subscript(Integer position) : kind(part_kind::position), range(position, {}) {}
+  constexpr subscript(slice range) : kind(part_kind::range), range(range) {}
+  constexpr subscript(newaxis_t) : kind(part_kind::new_axis) {}
+  constexpr subscript(ellipsis_t) : kind(part_kind::ellipsis) {}
 
-  kind is;
+  part_kind kind;
   slice range;
 };
 

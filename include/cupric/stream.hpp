@@ -72,7 +72,7 @@ class CUPRIC_API stream {
  private:
   friend detail::stream_access;
   explicit stream(detail::stream* queue);
-  void enqueue_erased(detail::keepsake callback, void (*call)(void*)) const;
+  void enqueue_erased(detail::any_owner callback, void (*call)(void*)) const;
 
   /// Null on the CPU.
   detail::stream* queue_ = nullptr;
@@ -107,7 +107,7 @@ class CUPRIC_API event {
 
  private:
   friend detail::stream_access;
-  detail::keepsake state_;
+  detail::any_owner state_;
 };
 
 /// The time between two events of one device. Waits for both.

@@ -45,7 +45,7 @@ const bool exit_guard::watches_exit_ = [] {
 void exit_guard::begin_stage(int stage) {
   runs_exit = true;
   current_stage = std::max(current_stage.load(), stage);
-  const library_lock::released unlocked;
+  const locks_released unlocked;
   while (threads_in_calls > (depth_ > 0)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
@@ -57,7 +57,7 @@ void exit_guard::enter(teardown when) {
     if (stage == running || runs_exit || (has_waited_for_exit && stage < too_late)) return;
     --threads_in_calls;
     if (stage >= too_late) stop_thread();
-    const library_lock::released unlocked;
+    const locks_released unlocked;
     wait_for_exit();
   }
 }
@@ -73,7 +73,7 @@ void exit_guard::note_load() { calls_since_load = 0; }
 
 void exit_guard::stop_thread() {
   if (runs_exit) return;
-  const library_lock::released unlocked;
+  const locks_released unlocked;
   if (depth_ > 0) --threads_in_calls;
   wait_for_exit();
   warn(

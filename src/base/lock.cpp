@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "base/os/host.hpp"
@@ -9,27 +10,55 @@
 namespace cupric::detail {
 namespace {
 
-constinit std::mutex library_mutex;
-/// Guarded by it.
-constinit std::vector<keepsake>* to_destroy_unlocked = nullptr;
+struct alignas(64) padded_mutex : std::mutex {};
 
-[[gnu::cold, gnu::noinline]] void unlock_and_destroy() {
-  const std::unique_ptr<std::vector<keepsake>> objects(std::exchange(to_destroy_unlocked, nullptr));
-  library_mutex.unlock();
-}
+constinit std::array<padded_mutex, static_cast<int>(lock_name::host_pool) + 1> mutexes;
+/// Guarded by the stream order lock.
+constinit std::vector<any_owner>* to_destroy_unlocked = nullptr;
 
 }  // namespace
 
-const bool library_lock::held_across_fork_ = (os::around_fork(enter, leave, leave), true);
+const bool lock_table::are_held_across_fork_ = [] {
+  const auto enter_all = [] {
+    for (int name = 0; name < count; ++name) enter(static_cast<lock_name>(name));
+  };
+  const auto leave_all = [] {
+    for (int name = count; name-- > 0;) leave(static_cast<lock_name>(name));
+  };
+  os::around_fork(enter_all, leave_all, leave_all);
+  return true;
+}();
 
-void library_lock::lock() { library_mutex.lock(); }
+void lock_table::lock(lock_name name) { mutexes[static_cast<int>(name)].lock(); }
 
-void library_lock::unlock() { to_destroy_unlocked ? unlock_and_destroy() : library_mutex.unlock(); }
+void lock_table::unlock(lock_name name) {
+  std::unique_ptr<std::vector<any_owner>> objects;
+  if (name == lock_name::stream_order) objects.reset(std::exchange(to_destroy_unlocked, nullptr));
+  mutexes[static_cast<int>(name)].unlock();
+}
 
-void library_lock::destroy_after_unlock(keepsake object) {
+locks_released::locks_released() : depths_(std::exchange(lock_table::depths_, {})) {
+  for (int name = lock_table::count; name-- > 0;) {
+    if (depths_[name] > 0) mutexes[name].unlock();
+  }
+}
+
+locks_released::~locks_released() {
+  for (int name = 0; name < lock_table::count; ++name) {
+    if (depths_[name] > 0) mutexes[name].lock();
+  }
+  lock_table::depths_ = depths_;
+}
+
+void destroy_after_unlock(any_owner object) {
   if (object.get() == nullptr) return;
-  if (to_destroy_unlocked == nullptr) to_destroy_unlocked = new std::vector<keepsake>;
+  if (to_destroy_unlocked == nullptr) to_destroy_unlocked = new std::vector<any_owner>;
   to_destroy_unlocked->push_back(std::move(object));
+}
+
+void backoff::pause() {
+  if (++tries_ < 64) return std::this_thread::yield();
+  std::this_thread::sleep_for(std::chrono::microseconds(200));
 }
 
 }  // namespace cupric::detail

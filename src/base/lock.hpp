@@ -1,52 +1,104 @@
+// The locks of process-wide state. None is held while a kernel compiles, the CPU computes or the host waits
+// for a result. Expression graphs have locks of their own, in expr/graph/node.hpp.
 #pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
 
 #include "cupric/detail/erased.hpp"
 
 namespace cupric::detail {
 
-/// Guards everything that host threads share: expression graphs, pools, caches and the order of work on
-/// streams. A thread may take it again. Waiting for a GPU's result normally happens without it.
-class library_lock {
+/// A thread that holds one may take it again, or take a later one.
+enum class lock_name : std::uint8_t {
+  /// The generator behind `rand` and `randn`, and those that graphs share.
+  shorthands,
+  /// The registry of users' device code.
+  user_code,
+  kernel_cache,
+  /// The order of work on streams, and what follows from it: the GPUs' stream-ordered pools, pinned memory,
+  /// graphs,
+  /// failures and the profiler's events. A launch holds it from ordering its operands until it is queued.
+  stream_order,
+  /// The driver, the chosen toolkit and its libraries, while they are first loaded.
+  toolkit,
+  /// The CPU's idle memory, threads and stacks.
+  host_pool,
+};
+
+class lock_table {
  public:
-  library_lock() { enter(); }
-  ~library_lock() { leave(); }
-  library_lock(const library_lock&) = delete;
-  library_lock& operator=(const library_lock&) = delete;
-
-  /// For a user's object, whose destructor may take locks of its own, such as Python's. Call it under the
-  /// lock.
-  static void destroy_after_unlock(keepsake object);
-
-  /// Frees the lock while it lives, however often this thread has taken it.
-  class released {
-   public:
-    released() {
-      if (depth_before_ > 0) unlock();
-    }
-    ~released() {
-      if (depth_before_ > 0) lock();
-      depth_ = depth_before_;
-    }
-    released(const released&) = delete;
-    released& operator=(const released&) = delete;
-
-   private:
-    int depth_before_ = std::exchange(depth_, 0);
-  };
+  static void enter(lock_name name) {
+    if (depths_[static_cast<int>(name)]++ == 0) lock(name);
+  }
+  static void leave(lock_name name) {
+    if (--depths_[static_cast<int>(name)] == 0) unlock(name);
+  }
 
  private:
-  static void enter() {
-    if (depth_++ == 0) lock();
-  }
-  static void leave() {
-    if (--depth_ == 0) unlock();
-  }
-  static void lock();
-  static void unlock();
+  friend class locks_released;
+  static constexpr int count = static_cast<int>(lock_name::host_pool) + 1;
 
-  // Not a recursive mutex: those record their owner's thread id, which changes in a forked child.
-  static inline constinit thread_local int depth_ = 0;
-  static const bool held_across_fork_;
+  static void lock(lock_name name);
+  static void unlock(lock_name name);
+
+  // Not recursive mutexes: those record their owner's thread id, which changes in a forked child.
+  static inline constinit thread_local std::array<int, count> depths_{};
+  static const bool are_held_across_fork_;
+};
+
+template <lock_name Name>
+class named_lock {
+ public:
+  named_lock() { lock_table::enter(Name); }
+  ~named_lock() { lock_table::leave(Name); }
+  named_lock(const named_lock&) = delete;
+  named_lock& operator=(const named_lock&) = delete;
+};
+
+using shorthands_lock = named_lock<lock_name::shorthands>;
+using user_code_lock = named_lock<lock_name::user_code>;
+using kernel_cache_lock = named_lock<lock_name::kernel_cache>;
+using stream_order_lock = named_lock<lock_name::stream_order>;
+using toolkit_lock = named_lock<lock_name::toolkit>;
+using host_pool_lock = named_lock<lock_name::host_pool>;
+
+/// Frees those that this thread holds while it lives.
+class locks_released {
+ public:
+  locks_released();
+  ~locks_released();
+  locks_released(const locks_released&) = delete;
+  locks_released& operator=(const locks_released&) = delete;
+
+ private:
+  std::array<int, lock_table::count> depths_;
+};
+
+/// For a user's object, whose destructor may take locks of its own, such as Python's. Call it under the
+/// stream order lock.
+void destroy_after_unlock(any_owner object);
+
+/// Call it between tries at something that another thread is busy with.
+class backoff {
+ public:
+  void pause();
+
+ private:
+  int tries_ = 0;
+};
+
+/// For a few instructions' work on an object that there are many of.
+class spin_lock {
+ public:
+  void lock() {
+    for (backoff waiting; is_held_.exchange(true, std::memory_order_acquire);) waiting.pause();
+  }
+  void unlock() { is_held_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> is_held_ = false;
 };
 
 }  // namespace cupric::detail

@@ -1,12 +1,9 @@
 #include "base/statistics.hpp"
 
-#include "base/lock.hpp"
-
 namespace cupric::detail {
 
 statistics current_statistics() {
-  const library_lock lock;
-  return counters;
+  return {counters.steps_run.total(), counters.kernels_needed, counters.kernels_compiled};
 }
 
 }  // namespace cupric::detail

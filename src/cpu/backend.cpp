@@ -1,68 +1,103 @@
 #include "cpu/backend.hpp"
 
-#include <algorithm>
+#include <cstring>
 
-#include "cpu/interpreter/indexed.hpp"
-#include "cpu/interpreter/machine.hpp"
-#include "cpu/interpreter/reducer.hpp"
-#include "cpu/interpreter/scanner.hpp"
-#include "cpu/interpreter/widening_loops.hpp"
-#include "cpu/tasks.hpp"
+#include "base/exit_guard.hpp"
+#include "base/text.hpp"
+#include "cpu/emulator/grid.hpp"
+#include "cpu/interpreter/run_step.hpp"
+#include "cpu/routines/routines.hpp"
+#include "cpu/thread_pool.hpp"
+#include "cupric/error.hpp"
+#include "jit/user_code/user_program.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
 
-constexpr int turned_scratch_bytes = 256 << 10;
+template <class Op>
+constexpr bool is_gpu_only = std::is_base_of_v<primitives::gpu_only, Op>;
 
-void run_map(const program& code) {
-  const step& work = code.work;
-  const int last = work.rank - 1;
-  const bool transposes = work.transposes();
-  // A transposed operand needs long runs in both directions, so its tile lies in the second-level cache.
-  const int turned_bytes = std::clamp(turned_scratch_bytes / code.slot_count, 16 << 10, 128 << 10);
-  const int capacity = transposes ? std::max(2048, turned_bytes / code.widest_element)
-                                  : std::min(code.capacity, std::max(1024, 4096 / code.widest_element));
-  const int tallest = std::clamp(turned_bytes / 128 / code.widest_element, 64, 512);
-  int width =
-      within(work.extents[last], transposes ? capacity / within(work.extents[last - 1], tallest) : capacity);
-  int height = 1;
-  tiling tiles(work, 0, work.rank);
-  tiles.cut_across(last, width);
-  if (work.rank > 1) {
-    int axis = axis_to_cut(work, 0, last);
-    // Several whole planes share a tile, one to a line.
-    if (axis == last - 1 && axis > 0 && work.size(axis, work.rank) <= capacity / 4) {
-      width = tiles.cut_across_runs(static_cast<int>(work.extents[axis]));
-      axis = axis_to_cut(work, 0, axis);
+/// A GPU may still be copying to or from pinned memory, so each call first waits for its operands.
+class cpu_backend final : public backend {
+ public:
+  void run(const step& work, std::span<const step> /*follow*/) override {
+    for (const step_operand& operand : work.operands) {
+      if (operand.data && operand.data->kind() != memory_kind::ordinary)
+        operand.data->will_use_on_host(operand.is_store(), work.bytes_reached(operand));
     }
-    tiles.cut_down(axis, height = within(work.extents[axis], capacity / width));
+    run_step(work);
   }
-  for_each_item(
-      tiles.count(), divide_up(elements_per_task, height * width),
-      [&] { return machine(code, height * width); },
-      [&](machine& values, std::int64_t piece) {
-        tile area;
-        tiles.move(area, piece);
-        values.run_pass(0, area);
-        values.store(false, area);
-      });
-}
+
+  bool supports(const routine_call& call) override {
+    return std::visit([]<class Op>(const Op& op) { return !is_gpu_only<Op> && cpu::supports(op); },
+                      call.op.options);
+  }
+
+  std::string_view library_of(const primitive& op) override {
+    return std::visit([](const auto& options) { return cpu::library_of(options); }, op.options);
+  }
+
+  void run(routine_call& call) override {
+    for (const handle& input : call.inputs) input->data()->will_use_on_host(false);
+    const exit_guard calling(teardown::at_unload);
+    const auto run_it = [&]<class Op>(const Op& op) {
+      if constexpr (is_gpu_only<Op>) {
+        throw std::logic_error(concat(op.name, " was run on the CPU without asking `supports` first"));
+      } else {
+        cpu::run(op, call);
+      }
+    };
+    std::visit(run_it, call.op.options);
+  }
+
+  kernel_limits limits_of(const user_kernel& kernel) override {
+    jit::kernel_record& record = jit::record_of(kernel.description);
+    if (!record.is_known_to_run_on_cpu) check_runs_on_cpu(kernel.description, record);
+    return {most_threads, most_shared_bytes};
+  }
+
+  int best_threads(const user_kernel& /*kernel*/, int /*shared_bytes*/) override { return 256; }
+
+  std::int64_t resident_blocks(const user_kernel& /*kernel*/, int threads, int /*shared_bytes*/) override {
+    return std::min<std::int64_t>(worker_count(), most_cooperative_blocks(threads));
+  }
+
+  std::int64_t cooperative_blocks(const user_kernel& /*kernel*/, int threads, int /*shared_bytes*/) override {
+    return most_cooperative_blocks(threads);
+  }
+
+  void launch(const kernel_call& call) override {
+    for (const kernel_call::array_use& use : call.arrays) use.array->data()->will_use_on_host(use.writes);
+    grid blocks(call.kernel.name(), call.shape, call.kernel.description.run_on_cpu, call.arguments);
+    run_kernel(blocks);
+  }
+
+  void copy_variable(const variable_description& variable, device /*place*/, void* value,
+                     bool writes) override {
+    std::memcpy(writes ? variable.on_cpu : value, writes ? value : variable.on_cpu, variable.type.size);
+  }
+
+ private:
+  static void check_runs_on_cpu(const kernel_description& kernel, jit::kernel_record& record) {
+    if (record.from != nullptr) {
+      throw kernel_error(concat("kernel ", record.name, " runs only on a GPU, since it comes from a module; ",
+                                "run it there, or write it in CUPRIC_DEVICE_CODE"));
+    }
+    if (kernel.run_on_cpu == nullptr || jit::is_gpu_only(kernel)) {
+      throw kernel_error(
+          concat("kernel ", record.name, " runs only on a GPU, since ",
+                 kernel.run_on_cpu ? "its whole body is behind a guard for CUDA" : "nvcc built it",
+                 "; run it there, or give it a version for the CPU"));
+    }
+    record.is_known_to_run_on_cpu = true;
+  }
+};
 
 }  // namespace
 
-void run(const step& planned) {
-  const std::optional<step> shorter = with_widening_loops(planned);
-  const step& work = shorter ? *shorter : planned;
-  const program code(work);
-  if (work.scan >= 0) {
-    run_scan(code);
-  } else if (work.sink >= 0) {
-    run_sink(code);
-  } else if (work.reduces()) {
-    run_reduction(code);
-  } else {
-    run_map(code);
-  }
+backend& the_backend() {
+  static constinit cpu_backend instance;
+  return instance;
 }
 
 }  // namespace cupric::detail::cpu

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "expr/plan/step.hpp"
+#include "backend/backend.hpp"
 
 namespace cupric::detail::cpu {
 
-/// Runs the step on all cores, and returns when it is done. How it is cut up depends on the step alone, so
-/// any number of cores gives the same bits. Call it under the library lock, with all memory allocated.
-void run(const step& work);
+/// Its work is done when a call returns.
+backend& the_backend();
 
 }  // namespace cupric::detail::cpu

@@ -1,19 +1,32 @@
 #include "cpu/thread_pool.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <utility>
+#include <vector>
 
+#include "base/lock.hpp"
 #include "base/os/environment.hpp"
 #include "base/os/host.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
 
-/// The caller works too, and waits only for helpers that have joined in, so a late helper costs nothing.
+struct job {
+  const std::function<void(std::int64_t, int)>& body;
+  const std::int64_t tasks;
+  std::atomic<std::int64_t> next_task = 0;
+  // Under the pool's mutex.
+  int helpers = 0;
+  std::exception_ptr failure = {};
+};
+
+/// A caller works on its own job, and waits only for helpers that have joined it. So a late helper costs
+/// nothing, and no caller waits for another's job.
 class thread_pool {
  public:
   explicit thread_pool(int workers) {
@@ -24,57 +37,61 @@ class thread_pool {
     }
   }
 
-  void run(std::int64_t tasks, const std::function<void(std::int64_t, int)>& body) {
+  void run(job& own) {
     std::unique_lock lock(mutex_);
-    body_ = &body;
-    tasks_ = tasks;
-    next_task_ = 0;
-    ++job_number_;
+    jobs_.push_back(&own);
     lock.unlock();
     job_posted_.notify_all();
-    work(0);
+    work(own, 0);
     lock.lock();
-    helpers_done_.wait(lock, [&] { return helping_ == 0; });
-    body_ = nullptr;
-    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    std::erase(jobs_, &own);
+    helpers_done_.wait(lock, [&] { return own.helpers == 0; });
+    if (own.failure) std::rethrow_exception(own.failure);
   }
 
+  /// A forked child has none of its parent's threads.
+  const int process = os::process_id();
+
  private:
-  void work(int worker) {
+  void work(job& taken, int worker) {
     try {
-      for (std::int64_t task = next_task_++; task < tasks_; task = next_task_++) (*body_)(task, worker);
+      for (std::int64_t task = taken.next_task++; task < taken.tasks; task = taken.next_task++)
+        taken.body(task, worker);
     } catch (...) {
-      next_task_ = tasks_;
+      taken.next_task = taken.tasks;
       const std::lock_guard lock(mutex_);
-      if (!failure_) failure_ = std::current_exception();
+      if (!taken.failure) taken.failure = std::current_exception();
     }
   }
 
   [[noreturn]] void help(int worker) {
-    std::unique_lock lock(mutex_);
-    for (std::uint64_t last_job = 0;;) {
-      job_posted_.wait(lock, [&] { return body_ != nullptr && job_number_ != last_job; });
-      last_job = job_number_;
-      ++helping_;
+    for (std::unique_lock lock(mutex_);;) {
+      job_posted_.wait(lock, [&] { return !jobs_.empty(); });
+      job& taken = **std::ranges::min_element(jobs_, {}, &job::helpers);
+      ++taken.helpers;
       lock.unlock();
-      work(worker);
+      work(taken, worker);
       lock.lock();
-      if (--helping_ == 0) helpers_done_.notify_one();
+      std::erase(jobs_, &taken);
+      if (--taken.helpers == 0) helpers_done_.notify_all();
     }
   }
 
   std::mutex mutex_;
   std::condition_variable job_posted_, helpers_done_;
-  const std::function<void(std::int64_t, int)>* body_ = nullptr;
-  std::int64_t tasks_ = 0;
-  std::atomic<std::int64_t> next_task_ = 0;
-  std::uint64_t job_number_ = 0;
-  int helping_ = 0;
-  std::exception_ptr failure_;
+  /// Those that may have tasks left.
+  std::vector<job*> jobs_;
 };
 
-constinit thread_pool* pool = nullptr;
-constinit int pool_process = 0;
+thread_pool& own_pool() {
+  static constinit std::atomic<thread_pool*> pool = nullptr;
+  const auto is_ready = [] { return pool != nullptr && pool.load()->process == os::process_id(); };
+  if (!is_ready()) {
+    const host_pool_lock lock;
+    if (!is_ready()) pool = new thread_pool(worker_count());
+  }
+  return *pool;
+}
 
 }  // namespace
 
@@ -89,12 +106,8 @@ void parallel_for(std::int64_t tasks, const std::function<void(std::int64_t, int
     for (std::int64_t task = 0; task < tasks; ++task) run(task, 0);
     return;
   }
-  // A forked child has none of its parent's threads.
-  if (pool_process != os::process_id()) {
-    pool = new thread_pool(worker_count());
-    pool_process = os::process_id();
-  }
-  pool->run(tasks, run);
+  job own{run, tasks};
+  own_pool().run(own);
 }
 
 }  // namespace cupric::detail::cpu

@@ -1,6 +1,5 @@
 #include "exec/bindings.hpp"
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "expr/graph/graph.hpp"
@@ -12,21 +11,19 @@ constinit thread_local exec::binding_watch* active_watch = nullptr;
 
 bool name_the_same(const handle& a, const handle& b) {
   if (a.get() == b.get() || !a.get() || !b.get()) return a.get() == b.get();
-  const library_lock lock;
-  return a->is == node_kind::stored && b->is == node_kind::stored && a->data == b->data &&
-         a->extents == b->extents && a->layout == b->layout;
+  return a->is_array() && b->is_array() && a->data() == b->data() && a->extents == b->extents &&
+         a->layout() == b->layout();
 }
 
 /// The variable that a capture assigned follows the graph's launches, but a copy of it keeps one's values.
 handle copy_of(const handle& value) {
   if (!value.get()) return {};
-  const library_lock lock;
   return value->in_graph == graph_result::launched ? graph::convert(value, value->type, value->extents)
                                                    : share(*value);
 }
 
 [[noreturn]] void refuse_rebinding(const handle& input) {
-  const bool has_shape = input.get() && !input->later;
+  const bool has_shape = input.get() && !input->later();
   throw error(concat("the capture reads a variable", has_shape ? concat(" of shape ", input->extents) : "",
                      " and then rebinds it, as u = f(u) and swap(u, v) do, but every launch would start from "
                      "its old array; write u.assign(f(u)), or capture an even number of swaps"));

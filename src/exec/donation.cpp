@@ -1,6 +1,7 @@
 #include "exec/donation.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <vector>
 
 #include "exec/settle.hpp"
@@ -13,19 +14,22 @@ constexpr std::size_t least_donated_bytes = 1 << 20;
 
 /// Whether all that holds the storage is the step, and expressions that end with the goals.
 bool is_spent(const std::shared_ptr<storage>& data, const step& work, std::span<const goal> goals) {
-  const std::uint64_t walk = begin_walk();
   std::ptrdiff_t holders = std::ranges::count(work.operands, data, &step_operand::data);
-  for (const edge* use = data->readers; use; use = use->next) {
-    if (use->source->handle_count > 0) return false;
-    holders += std::exchange(use->source->last_walk, walk) != walk;
+  {
+    node_numbers views;
+    const std::lock_guard lock(data->readers.lock);
+    for (const edge* use = data->readers.first; use; use = use->next) {
+      if (use->source->handle_count() > 0) return false;
+      if (views.find(use->source) < 0) views.add(use->source), ++holders;
+    }
   }
   return holders == data.use_count() && is_read_only_for(*data, goals);
 }
 
 }  // namespace
 
-void donate_operand(step& work, std::span<const goal> goals, std::shared_ptr<storage>& result) {
-  if (result->bytes() < least_donated_bytes || is_capturing() ||
+void donate_operand(step& work, pinned_graph& graph, std::shared_ptr<storage>& result) {
+  if (result->bytes() < least_donated_bytes || is_capturing() || work.routine ||
       std::ranges::any_of(work.code, &instruction::is_irregular)) {
     return;
   }
@@ -34,11 +38,16 @@ void donate_operand(step& work, std::span<const goal> goals, std::shared_ptr<sto
     const auto is_apart_or_alike = [&](const step_operand& other) {
       return other.data != read.data || can_write_in_place(work, written, other);
     };
-    return read.data && read.data->bytes() == result->bytes() && read.data->is_plain() &&
-           std::ranges::all_of(work.operands, is_apart_or_alike) && is_spent(read.data, work, goals);
+    return read.data && read.data->bytes() == result->bytes() &&
+           std::ranges::all_of(work.operands, is_apart_or_alike) &&
+           is_spent(read.data, work, graph.goals()) && read.data->is_plain();
   };
   const auto spent = std::ranges::find_if(work.operands, can_take);
-  if (spent != work.operands.end()) result = written.data = spent->data;
+  // Until the goals name their results, no other thread may compute them from the overwritten operand.
+  const auto lock = [&](const goal& wanted) { return graph.try_lock(*wanted.value); };
+  if (spent == work.operands.end() || !std::ranges::all_of(graph.goals(), lock)) return;
+  result = written.data = spent->data;
+  result->made_by = nullptr;
 }
 
 }  // namespace cupric::detail::exec

@@ -2,15 +2,13 @@
 // `maximum(matmul(a, b) + c, 0)`. That saves its memory, and halves what the caches must hold.
 #pragma once
 
-#include <span>
-
+#include "expr/graph/pinned_graph.hpp"
 #include "expr/plan/step.hpp"
-#include "expr/plan/survey.hpp"
 
 namespace cupric::detail::exec {
 
 /// Points `result`, and the store to it, at such an operand if the step has one. The step is all that the
-/// goals take, and has not run. Call it under the library lock.
-void donate_operand(step& work, std::span<const goal> goals, std::shared_ptr<storage>& result);
+/// goals take, and has not run.
+void donate_operand(step& work, pinned_graph& graph, std::shared_ptr<storage>& result);
 
 }  // namespace cupric::detail::exec

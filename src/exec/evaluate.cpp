@@ -1,17 +1,14 @@
 #include "exec/evaluate.hpp"
 
 #include <algorithm>
+#include <mutex>
 
-#include "base/statistics.hpp"
-#include "cpu/backend.hpp"
+#include "exec/backends.hpp"
 #include "exec/capturing.hpp"
 #include "exec/donation.hpp"
 #include "exec/settle.hpp"
-#include "exec/step_names.hpp"
 #include "expr/graph/graph.hpp"
-#include "expr/plan/plan.hpp"
-#include "expr/plan/statement.hpp"
-#include "gpu/backend.hpp"
+#include "expr/plan/plan_cache.hpp"
 
 namespace cupric::detail::exec {
 namespace {
@@ -28,58 +25,49 @@ bool writes_existing_array(const step& work) {
   });
 }
 
-void wait_for_copies(const step& work) {
-  for (const step_operand& operand : work.operands) {
-    if (operand.data && operand.data->kind() != memory_kind::ordinary)
-      operand.data->will_use_on_host(operand.is_store(), work.bytes_reached(operand));
-  }
-}
-
 void run_step(step& work, std::span<const step> follow = {}) {
   // A temporary goes back to the pool with the last step that names it.
   struct release_operands {
     step& work;
     ~release_operands() {
       for (step_operand& operand : work.operands) operand.data = nullptr;
+      work.routine_arrays.clear();
     }
   } const afterwards{work};
   allocate_results(work);
-  if (work.place.is_cpu()) {
-    gpu::verify(work, follow);
-    if (is_capturing()) return record_step(work);
-    wait_for_copies(work);
-  }
-  const profiler::scope timed(activity::kernel, work.place, [&] { return describe_for_profile(work); });
-  work.place.is_gpu() ? gpu::run(work, follow) : cpu::run(work);
-  ++counters.steps_run;
+  if (!work.routine) return backend_for(work.place).run(work, follow);
+  const std::span arrays(work.routine_arrays);
+  routine_call call{*work.routine, work.place, arrays.first(arrays.size() - 1), arrays.last(1)};
+  backend_for(work.place).run(call);
+  arrays.back()->data()->made_by = work.routine->name();
 }
 
 /// If anything still holds the expression, it names the array from now on.
-handle keep_result(node& value, std::shared_ptr<storage> data, bool outlives_plan) {
+handle keep_result(pinned_graph& graph, node& value, std::shared_ptr<storage> data, bool outlives_plan) {
   handle array = graph::stored(std::move(data), value.type, value.extents, row_major(value.extents));
-  if (outlives_plan) become_computed(value, *array);
+  if (outlives_plan) graph.keep_result(value, *array);
   return array;
 }
 
 /// Expressions change only after every step has run, so a failure leaves them as they were.
 void run(std::span<const goal> goals, device place, std::span<handle> fresh_arrays) {
-  statement written(goals, place);
-  if (step* known = written.recall()) {
+  pinned_graph graph(goals);
+  plan_key key(graph, place);
+  if (step* known = key.find()) {
     for (std::size_t index = 0; index < fresh_arrays.size(); ++index)
-      donate_operand(*known, goals, written.result(index));
+      donate_operand(*known, graph, key.result(index));
     run_step(*known);
     for (std::size_t index = 0; index < fresh_arrays.size(); ++index) {
       node& value = *goals[index].value;
-      fresh_arrays[index] =
-          keep_result(value, written.result(index), value.handle_count > 1 || value.user_count > 0);
+      fresh_arrays[index] = keep_result(graph, value, std::move(key.result(index)), !value.is_unique());
     }
     return;
   }
-  plan planned(goals, place);
-  written.remember(planned);
+  plan planned(graph, place);
+  key.store(planned);
   // A later step could fail, and the expressions must then be as they were.
   if (planned.steps.size() == 1) {
-    for (plan::result& result : planned.results) donate_operand(planned.steps[0], goals, result.data);
+    for (plan::result& result : planned.results) donate_operand(planned.steps[0], graph, result.data);
   }
   // Running out of memory must not leave some destinations written and others not.
   const auto first_write = std::find_if(planned.steps.begin(), planned.steps.end(), writes_existing_array);
@@ -88,40 +76,46 @@ void run(std::span<const goal> goals, device place, std::span<handle> fresh_arra
     run_step(*next, {next + 1, planned.steps.end()});
   }
   for (plan::result& result : planned.results) {
-    handle array = keep_result(*result.value, std::move(result.data), result.outlives_plan);
+    handle array = keep_result(graph, *result.value, std::move(result.data), result.outlives_plan);
     if (result.goal_index >= 0) fresh_arrays[result.goal_index] = std::move(array);
   }
 }
 
-/// Whether nothing but this handle can reach the storage, and it is as fresh storage would be. What a
-/// mask kept may have room to spare.
-bool owns_whole_storage(const handle& value) {
-  if (!value->is_computed() || value->handle_count != 1 || value->user_count != 0) return false;
-  const node& array = value->input(0);
-  return array.handle_count == 0 && array.user_count == 1 && array.data.use_count() == 1 &&
-         array.data->is_plain() && array.layout == row_major(array.extents) &&
-         array.data->bytes() <= 4 * static_cast<std::size_t>(array.size) * byte_size(array.type);
+/// The array that an expression names, if nothing but this handle can reach its storage, and that is as fresh
+/// storage would be. What a mask kept may have room to spare.
+handle array_owned_by(const handle& value) {
+  if (!value->is_computed() || !value->is_unique()) return {};
+  handle array = array_named_by(value);
+  const bool is_owned = array->handle_count() == 1 && array->user_count() == 1 &&
+                        array->data().use_count() == 1 && array->data()->is_plain() &&
+                        array->layout() == row_major(array->extents) &&
+                        array->data()->bytes() <= 4 * bytes_of(*array);
+  return is_owned ? std::move(array) : handle();
 }
 
 }  // namespace
 
+void replace_with_result(node& expression, node& array) {
+  std::vector<handle> operands;
+  const std::lock_guard lock(expression.access);
+  operands = become_computed(expression, array);
+}
+
 void prepare_goals(std::span<handle> values) {
+  node_numbers seen;
   for (handle& value : values) {
-    if (value->is_leaf() || value->is_computed()) value = graph::convert(value, value->type, value->extents);
-  }
-  const std::uint64_t walk = begin_walk();
-  for (handle& value : values) {
-    if (std::exchange(value->last_walk, walk) == walk)
+    if (value->is_leaf() || value->is_computed() || seen.find(value.get()) >= 0)
       value = graph::convert(value, value->type, value->extents);
+    seen.add(value.get());
   }
 }
 
 void compute(std::span<handle> values) {
-  if (is_capturing()) compute_older_expressions(values);
+  compute_older_expressions(values);
   if (values.size() == 1) {
     handle& value = values[0];
-    if (owns_whole_storage(value)) {
-      value = share(value->input(0));
+    if (handle owned = array_owned_by(value); owned.get()) {
+      value = std::move(owned);
       return;
     }
     if (value->size > 0) {
@@ -143,34 +137,41 @@ void compute(std::span<handle> values) {
   for (handle& value : values) {
     handle array =
         value->size > 0 ? std::move(*next++) : graph::allocate(value->type, value->extents, *place);
-    if (value->size == 0) become_computed(*value, *array);
+    if (value->size == 0) replace_with_result(*value, *array);
     value = std::move(array);
   }
 }
 
 handle stored_value(handle value) {
-  if (value->is == node_kind::stored) return value;
-  if (is_capturing()) compute_older_expressions({&value, 1});
-  if (value->is_computed()) return share(value->input(0));
+  if (value->is_array()) return value;
+  compute_older_expressions({&value, 1});
+  if (value->is_computed()) return array_named_by(value);
   compute({&value, 1});
   return value;
 }
 
+pinned_value::pinned_value(handle value, bool must_be_contiguous) {
+  compute_older_expressions({&value, 1});
+  if (value->is_computed()) pin_.emplace(value);
+  array_ = pin_ || value->is_array() ? array_named_by(value) : std::move(value);
+  if (!array_->is_array() || (must_be_contiguous && !array_->is_contiguous_array())) compute({&array_, 1});
+}
+
 handle contiguous_value(handle value) {
   value = stored_value(std::move(value));
-  if (!is_row_major(value->extents, value->layout)) compute({&value, 1});
+  if (!value->is_contiguous_array()) compute({&value, 1});
   return value;
 }
 
 void run_sink(const handle& sink) {
-  if (is_capturing()) compute_older_expressions({&sink, 1});
+  compute_older_expressions({&sink, 1});
   run(std::array{goal{sink.get()}}, *sink->place, {});
 }
 
 void write(std::span<const handle> destinations, std::span<handle> values) {
-  if (is_capturing()) compute_older_expressions(values);
-  std::array<std::byte, 256> room;
-  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  compute_older_expressions(values);
+  std::array<std::byte, 256> inline_memory;
+  std::pmr::monotonic_buffer_resource memory(inline_memory.data(), inline_memory.size());
   std::pmr::vector<goal> goals(&memory);
   goals.reserve(values.size());
   for (std::size_t index = 0; index < values.size(); ++index) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "backend/primitives.hpp"
 #include "base/text.hpp"
 #include "exec/evaluate.hpp"
 #include "expr/graph/graph.hpp"
@@ -21,6 +22,7 @@ shape extents_of(const step& work, int first, int end) {
 }
 
 std::string describe_loops(const step& work) {
+  if (work.routine) return concat("routine over ", work.routine_arrays[0]->extents);
   if (!work.reduces()) return concat("map over ", extents_of(work, 0, work.rank));
   if (work.scan >= 0)
     return concat("scan ", counted(work.row_count(), "row", "rows"), " of ", work.row_length());
@@ -30,6 +32,7 @@ std::string describe_loops(const step& work) {
 
 /// In order of first use, with how often each comes.
 std::string describe_operations(const step& work) {
+  if (work.routine) return work.routine->name();
   std::vector<std::string_view> names;
   std::map<std::string_view, int> counts;
   for (const instruction& value : work.code) {
@@ -40,6 +43,12 @@ std::string describe_operations(const step& work) {
   for (const std::string_view name : names)
     items.push_back(counts[name] > 1 ? concat(name, " x", counts[name]) : concat(name));
   return items.empty() ? (work.constants.empty() ? "copy" : "fill") : join(items, ", ");
+}
+
+/// Functions that give an array run their routine at once, so a plan meets only its result.
+std::string origin_of(const storage& data) {
+  const char* routine = data.made_by;
+  return routine ? concat(", from ", routine) : "";
 }
 
 class storage_names {
@@ -54,7 +63,7 @@ class storage_names {
     std::vector<std::string> items;
     for (const step_operand& operand : work.operands) {
       if (!operand.data || operand.is_store() != stores) continue;
-      const std::string item = concat(name(operand), " (", operand.type, ')');
+      const std::string item = concat(name(operand), " (", operand.type, origin_of(*operand.data), ')');
       if (std::find(items.begin(), items.end(), item) == items.end()) items.push_back(item);
     }
     return items.empty() ? "nothing" : join(items, ", ");
@@ -79,7 +88,13 @@ class storage_names {
 
 }  // namespace
 
-explanation explain(std::span<handle> values) {
+explanation explain(std::vector<handle> values) {
+  std::string steps;
+  for (const handle& value : values) {
+    if (value->is_array() && value->data()->made_by)
+      steps += concat("  an array that is already computed (", value->type, origin_of(*value->data()), ")\n");
+  }
+  std::erase_if(values, [](const handle& value) { return value->is_array() || value->size == 0; });
   prepare_goals(values);
   std::optional<device> place;
   std::vector<goal> goals;
@@ -87,11 +102,11 @@ explanation explain(std::span<handle> values) {
     place = graph::common_place(place, value->place);
     goals.push_back({value.get()});
   }
-  const plan planned(goals, place.value_or(device::cpu()));
+  const pinned_graph graph(goals);
+  const plan planned(graph, place.value_or(device::cpu()));
 
   explanation totals;
   storage_names names(planned, totals);
-  std::string steps;
   for (const step& work : planned.steps) {
     const std::string operations = describe_operations(work);
     totals.copies += operations == "copy";

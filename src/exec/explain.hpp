@@ -7,7 +7,7 @@
 
 namespace cupric::detail::exec {
 
-/// Plans expressions that are not empty, and describes the plan. Call it under the library lock.
-explanation explain(std::span<handle> values);
+/// Plans expressions that are not empty, and describes the plan.
+explanation explain(std::vector<handle> values);
 
 }  // namespace cupric::detail::exec

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "expr/plan/survey.hpp"
+#include "expr/graph/pinned_graph.hpp"
 
 namespace cupric::detail::exec {
 
@@ -10,16 +10,16 @@ namespace cupric::detail::exec {
 inline constinit thread_local std::uint32_t launching_capture_number = 0;
 
 /// Before a write to an array: makes every live expression that reads those elements independent of them,
-/// except the ones being written. Call it under the library lock.
+/// except the ones being written. It waits for threads that are evaluating one.
 void settle_readers(const node& array, std::span<const handle> being_written = {});
 
 /// The same before a write to all of some storage.
-void settle_all_readers(const storage& data);
+void settle_all_readers(storage& data);
 
 /// Its elements in fresh storage. A broadcast view gives a broadcast view.
 handle copy_of_view(const node& view);
 
 /// Whether no expression that someone holds will read the storage once the goals are computed.
-bool is_read_only_for(const storage& data, std::span<const goal> goals);
+bool is_read_only_for(storage& data, std::span<const goal> goals);
 
 }  // namespace cupric::detail::exec

@@ -1,46 +1,59 @@
 #include "exec/write_loan.hpp"
 
 #include <algorithm>
+#include <mutex>
 
-#include "base/lock.hpp"
 #include "base/scoped_value.hpp"
 #include "exec/settle.hpp"
 
 namespace cupric::detail::exec {
+namespace {
 
-write_loan::write_loan(const node& array, std::optional<stream*> on)
-    : data_(array.data), written_(footprint_of(array)), on_(on) {
-  settle_readers(array);
-  data_->outside_writers.push_back(this);
-  data_->note_overwritten();
+/// Orders the writer's work so far before cupric's next use, and its later work after cupric's last.
+void take_turn(storage& data, const outside_writer& writer) {
+  if (!writer.on || is_capturing()) return;
+  if (*writer.on == nullptr) return data.will_use_on_host(true);
+  const stream_order_lock lock;
+  data.will_use(**writer.on, true, bytes_reached(writer.written));
 }
 
-write_loan::~write_loan() {
-  const library_lock lock;
-  std::erase(data_->outside_writers, static_cast<const writer*>(this));
-  data_ = nullptr;
-}
-
-handle write_loan::snapshot(node& array) const {
+handle snapshot(node& array) {
   // The copy is itself an expression that reads the array.
   static constinit thread_local bool is_copying = false;
-  std::vector<const write_loan*> loans;
-  for (const writer* each : data_->outside_writers) {
-    const auto* loan = static_cast<const write_loan*>(each);
-    if (array.size > 0 && loan->written_.may_overlap(footprint_of(array))) loans.push_back(loan);
+  if (is_copying || array.size == 0) return {};
+  storage& data = *array.data();
+  std::vector<outside_writer> writers;
+  {
+    const std::lock_guard lock(data.readers.lock);
+    std::ranges::copy_if(data.outside_writers, std::back_inserter(writers), [&](const outside_writer& each) {
+      return each.written.may_overlap(footprint_of(array));
+    });
   }
-  if (is_copying || loans.empty()) return share(array);
+  if (writers.empty()) return {};
   const scoped_value copying(is_copying, true);
-  std::ranges::for_each(loans, &write_loan::take_turn);
+  for (const outside_writer& writer : writers) take_turn(data, writer);
   handle copy = copy_of_view(array);
-  std::ranges::for_each(loans, &write_loan::take_turn);
+  for (const outside_writer& writer : writers) take_turn(data, writer);
   return copy;
 }
 
-/// Orders the borrower's work so far before cupric's next use, and its later work after cupric's last.
-void write_loan::take_turn() const {
-  if (!on_ || is_capturing()) return;
-  *on_ ? data_->will_use(**on_, true, bytes_reached(written_)) : data_->will_use_on_host(true);
+}  // namespace
+
+write_loan::write_loan(const node& array, std::optional<stream*> on) : data_(array.data()) {
+  settle_readers(array);
+  storage& data = *array.data();
+  data.note_overwritten();
+  const std::lock_guard lock(data.readers.lock);
+  data.outside_writers.push_back({this, footprint_of(array), on});
+  data.snapshot = snapshot;
+}
+
+write_loan::~write_loan() {
+  const std::shared_ptr<storage> data = data_.lock();
+  if (!data) return;
+  const std::lock_guard lock(data->readers.lock);
+  std::erase_if(data->outside_writers, [&](const outside_writer& each) { return each.loan == this; });
+  if (data->outside_writers.empty()) data->snapshot = nullptr;
 }
 
 }  // namespace cupric::detail::exec

@@ -5,22 +5,16 @@
 namespace cupric::detail::exec {
 
 /// While it lives, other code may write an array through a pointer, and so new expressions read copies of it.
-/// Make it under the library lock.
-class write_loan final : writer {
+class write_loan {
  public:
-  /// Who writes: work on that stream, the host if it is null, or with neither, code that keeps its own order.
+  /// `on` is as in `outside_writer`.
   write_loan(const node& array, std::optional<stream*> on);
   ~write_loan();
   write_loan(const write_loan&) = delete;
   write_loan& operator=(const write_loan&) = delete;
 
  private:
-  handle snapshot(node& array) const override;
-  void take_turn() const;
-
-  std::shared_ptr<storage> data_;
-  footprint written_;
-  std::optional<stream*> on_;
+  std::weak_ptr<storage> data_;
 };
 
 }  // namespace cupric::detail::exec

@@ -1,18 +1,15 @@
-// Call these under the library lock, with every operand's memory allocated.
 #pragma once
 
-#include "expr/plan/step.hpp"
+#include "backend/backend.hpp"
 
 namespace cupric::detail::gpu {
 
-/// Queues the step on the calling thread's stream. If its kernel is new, those of the steps that `follow` are
-/// compiled beside it; their results need no memory yet.
-void run(const step& work, std::span<const step> follow);
+/// It queues work on the calling thread's current stream.
+backend& the_backend();
 
-/// Under `CUPRIC_VERIFY`, compiles the kernels that a GPU would.
-void verify(const step& work, std::span<const step> follow);
+// For `CUPRIC_VERIFY`, which has an architecture but no card.
 
-/// For scratch memory of whole words. The GPU is current.
-void allocate_zeros(buffer& scratch, stream& on);
+std::vector<jit::kernel_spec> kernels_for_any_card(const step& work, std::span<const step> follow);
+std::vector<jit::kernel_spec> kernels_of(const routine_call& call);
 
 }  // namespace cupric::detail::gpu

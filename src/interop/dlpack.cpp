@@ -88,26 +88,27 @@ struct exported_tensor {
   std::unique_ptr<exec::write_loan> loan = {};
 
   static void destroy(Managed* tensor) {
-    const library_lock lock;
     const std::unique_ptr<exported_tensor> self(static_cast<exported_tensor*>(tensor->context));
     if (self->array->place->is_cpu()) return;
     // The consumer may let go while its kernels are still queued. Its stream may be gone, but an event on
     // the default stream follows every stream that is not marked non-blocking.
     ignoring_errors([&] {
+      const stream_order_lock lock;
       stream& on = gpu_context::of(*self->array->place).chosen_stream();
       on.wait_for_native(nullptr);
-      self->array->data->will_use(on, true);
+      self->array->data()->will_use(on, true);
     });
   }
 };
 
 void hand_to_consumer(const node& array, std::intptr_t consumer) {
-  if (array.place->is_cpu()) return array.data->will_use_on_host(true);
+  if (array.place->is_cpu()) return array.data()->will_use_on_host(true);
   if (consumer == -1) return;
   gpu_context& gpu = gpu_context::of(*array.place);
   const context_scope current(gpu);
+  const stream_order_lock lock;
   stream& on = gpu.current_stream();
-  array.data->will_use(on, true);
+  array.data()->will_use(on, true);
   stream::make_wait(reinterpret_cast<cuda::stream>(consumer), on.mark());
 }
 
@@ -118,7 +119,6 @@ Managed* export_as(const argument& x, const dlpack_options& options) {
     throw error(concat(options.stream, " is not a DLPack stream; give a CUstream, 1 for the default stream, ",
                        "2 for the per-thread one, or -1 for none"));
   }
-  const library_lock lock;
   auto exported = std::make_unique<exported_tensor<Managed>>(exported_tensor<Managed>{{}, graph::take(x)});
   const node& array = *exported->array;
   exported->loan = std::make_unique<exec::write_loan>(array, std::nullopt);
@@ -128,7 +128,7 @@ Managed* export_as(const argument& x, const dlpack_options& options) {
   for (int axis = array.extents.size(); axis-- > 0;) {
     exported->extents[axis] = array.extents[axis];
     // Some consumers call an array contiguous only if even its idle strides say so.
-    exported->strides[axis] = array.extents[axis] > 1 ? array.layout.strides[axis] : packed;
+    exported->strides[axis] = array.extents[axis] > 1 ? array.layout().strides[axis] : packed;
     packed *= std::max<std::int64_t>(array.extents[axis], 1);
   }
   Managed& managed = exported->managed;
@@ -142,7 +142,7 @@ Managed* export_as(const argument& x, const dlpack_options& options) {
   managed.deleter = exported_tensor<Managed>::destroy;
   if constexpr (std::is_same_v<Managed, dl_versioned>) {
     managed.major = 1;
-    managed.flags = repeats_elements(array.extents, array.layout) ? dl_read_only : 0;
+    managed.flags = repeats_elements(array.extents, array.layout()) ? dl_read_only : 0;
   }
   managed.context = exported.release();
   return &managed;
@@ -177,7 +177,6 @@ handle import_from(Managed* managed, dtype type) {
                           .owner = holder(nullptr, call_deleter<Managed>)};
   if (tensor.strides) options.strides = std::span(tensor.strides, tensor.rank);
   auto* const owner = static_cast<holder*>(options.owner.get());
-  const library_lock lock;
   handle array =
       wrap_memory(type, static_cast<std::byte*>(tensor.data) + tensor.byte_offset, extents, options);
   owner->reset(managed);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/lock.hpp"
+#include "base/process_state.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "jit/user_code/names.hpp"
@@ -98,7 +99,8 @@ const os::shared_library& loaded_for_raw(const raw_library& wanted) {
   }
   if (wanted.prefix == "nvml") return nvml_library();
   if (wanted.files.empty()) return toolkit::library(wanted.prefix == "cuda" ? "cudart" : wanted.title);
-  static auto& add_ons = *new std::map<const raw_library*, os::shared_library>;
+  auto& add_ons = process_state<std::map<const raw_library*, os::shared_library>>();
+  const toolkit_lock lock;
   os::shared_library& known = add_ons[&wanted];
   return known ? known : known = load_add_on(wanted);
 }
@@ -139,7 +141,6 @@ raw_symbol load_raw(const char* name) {
     throw error(concat("CUPRIC_RAW knows no library for ", name, "; it takes names that begin with ",
                        join(prefixes, ", ")));
   }
-  const library_lock lock;
   const bool is_drivers = owner->prefix == "cu" || owner->prefix == "nvml";
   const auto refuse = [&](const std::string& why) {
     const std::string message = concat("cannot call ", name, ": ", why);
@@ -166,7 +167,6 @@ raw_symbol load_raw(const char* name) {
 void ensure_context() {
   const device current = current_device();
   if (current.is_cpu()) return;
-  const library_lock lock;
   const context_scope stays_if_there_was_none(gpu_context::of(current));
 }
 

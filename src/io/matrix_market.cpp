@@ -7,12 +7,12 @@
 namespace cupric::detail {
 namespace {
 
-using vendor::pass;
-using vendor::sparse::positions;
+using routines::pass;
+using routines::sparse::positions;
 
 /// Throws unless the matrix can be rebuilt from its lower triangle. It is sorted by rows.
 void check_symmetry(const sparse_matrix& a, const sparse::mmwrite_options& options) {
-  using namespace vendor::sparse;
+  using namespace routines::sparse;
   using sparse::symmetry;
   const auto refuse = [&](const std::string& cause) {
     return file_error(concat("the matrix is not ", symmetry_names[static_cast<int>(options.symmetry)], ": ",
@@ -57,7 +57,7 @@ void append_number(std::string& text, Number number, char after) {
 template <class T>
 void write_entries(os::file_draft& file, const sparse_matrix& a, bool with_values) {
   constexpr std::int64_t piece = 1 << 16;
-  const positions rows = vendor::sparse::rows_of(a), columns = vendor::sparse::columns_of(a);
+  const positions rows = routines::sparse::rows_of(a), columns = routines::sparse::columns_of(a);
   const auto values = access::make<expr<T>>(convert(pass(a.values), dtype_of<T>));
   std::string text;
   for (std::int64_t first = 0; first < values.size(); first += piece) {
@@ -118,13 +118,13 @@ sparse_matrix read_matrix_market(const std::string& path, sparse_kind wanted) {
   });
   const handle values =
       make_from_host(wanted.type, found.values.data(), found.rows.size(), found.rows.size());
-  return vendor::sparse::assemble(values, from_host(found.rows), from_host(found.columns), found.extents,
-                                  wanted);
+  return routines::sparse::assemble(values, from_host(found.rows), from_host(found.columns), found.extents,
+                                    wanted);
 }
 
 void write_matrix_market(const std::string& path, const sparse_matrix& a,
                          const sparse::mmwrite_options& options) {
-  using namespace vendor::sparse;
+  using namespace routines::sparse;
   naming_file("write", path, [&] {
     sparse_matrix listed = a;
     if (options.symmetry != sparse::symmetry::general) {

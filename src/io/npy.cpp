@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/lock.hpp"
 #include "base/os/files.hpp"
 #include "cupric/creation.hpp"
 #include "cupric/manipulation.hpp"
@@ -33,10 +32,7 @@ void for_each_piece(const handle& x, const std::function<void(handle)>& visit) {
   for (int axis = 0; axis < cut; ++axis) extents[axis] = 1;
   while (map.start[0] < x->extents[0]) {
     extents[cut] = std::min(run, x->extents[cut] - map.start[cut]);
-    visit([&] {
-      const library_lock lock;
-      return graph::view(x, extents, map);
-    }());
+    visit(graph::view(x, extents, map));
     map.start[cut] += run;
     for (int axis = cut; axis > 0 && map.start[axis] >= x->extents[axis]; --axis) {
       map.start[axis] = 0;
@@ -49,10 +45,6 @@ handle with_axes_reversed(const handle& x) {
   axes order;
   for (int axis = x->extents.size(); axis-- > 0;) order.push_back(axis);
   return permuted({x, x->type}, order);
-}
-
-bool is_dense_in_rows(const node& x) {
-  return x.is == node_kind::stored && is_row_major(x.extents, x.layout);
 }
 
 template <int Size>
@@ -95,18 +87,12 @@ void check_element_type(dtype held, dtype wanted) {
 }  // namespace
 
 void save_npy(const std::string& path, const argument& x) {
-  handle value = [&] {
-    const library_lock lock;
-    return graph::take(x);
-  }();
+  handle value = graph::take(x);
   npy_header header{.type = value->type, .extents = value->extents};
-  {
-    const library_lock lock;
-    // As in NumPy, a column-major array is written as it lies.
-    handle reversed = with_axes_reversed(value);
-    header.fortran_order = is_dense_in_rows(*reversed) && !is_dense_in_rows(*value);
-    if (header.fortran_order) value = std::move(reversed);
-  }
+  // As in NumPy, a column-major array is written as it lies.
+  if (handle reversed = with_axes_reversed(value);
+      reversed->is_contiguous_array() && !value->is_contiguous_array())
+    header.fortran_order = true, value = std::move(reversed);
   naming_file("save", path, [&] {
     os::file_draft file(path);
     file.write(format_npy_header(header));

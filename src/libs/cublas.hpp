@@ -54,7 +54,7 @@
                    void*, std::int64_t, void*, std::int64_t)
 // clang-format on
 
-namespace cupric::detail::vendor::cublas {
+namespace cupric::detail::libs::cublas {
 
 inline constexpr named_status statuses[] = {CUPRIC_CUBLAS_STATUSES(CUPRIC_VENDOR_STATUS)};
 inline constinit library api("cublas", statuses, 3);
@@ -62,4 +62,4 @@ inline constinit library api("cublas", statuses, 3);
 CUPRIC_CUBLAS_CONSTANTS(CUPRIC_VENDOR_CONSTANT)
 CUPRIC_CUBLAS_FUNCTIONS(CUPRIC_VENDOR_FUNCTION)
 
-}  // namespace cupric::detail::vendor::cublas
+}  // namespace cupric::detail::libs::cublas

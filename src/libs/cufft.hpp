@@ -35,7 +35,7 @@
     long long, int, long long, std::size_t*, int)
 // clang-format on
 
-namespace cupric::detail::vendor::cufft {
+namespace cupric::detail::libs::cufft {
 
 CUPRIC_CUFFT_CONSTANTS(CUPRIC_VENDOR_CONSTANT)
 
@@ -44,4 +44,4 @@ inline constinit library api("cufft", statuses, no_memory);
 
 CUPRIC_CUFFT_FUNCTIONS(CUPRIC_VENDOR_FUNCTION)
 
-}  // namespace cupric::detail::vendor::cufft
+}  // namespace cupric::detail::libs::cufft

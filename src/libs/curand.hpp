@@ -33,7 +33,7 @@
   X(curandSetStream, void*, cuda::stream)
 // clang-format on
 
-namespace cupric::detail::vendor::curand {
+namespace cupric::detail::libs::curand {
 
 inline constexpr named_status statuses[] = {CUPRIC_CURAND_STATUSES(CUPRIC_VENDOR_STATUS)};
 inline constinit library api("curand", statuses, 102);
@@ -41,4 +41,4 @@ inline constinit library api("curand", statuses, 102);
 CUPRIC_CURAND_CONSTANTS(CUPRIC_VENDOR_CONSTANT)
 CUPRIC_CURAND_FUNCTIONS(CUPRIC_VENDOR_FUNCTION)
 
-}  // namespace cupric::detail::vendor::curand
+}  // namespace cupric::detail::libs::curand

@@ -65,7 +65,7 @@
     void*, std::int64_t)
 // clang-format on
 
-namespace cupric::detail::vendor::cusolver {
+namespace cupric::detail::libs::cusolver {
 
 inline constexpr named_status statuses[] = {CUPRIC_CUSOLVER_STATUSES(CUPRIC_VENDOR_STATUS)};
 inline constinit library api("cusolver", statuses, 2);
@@ -74,4 +74,4 @@ CUPRIC_CUSOLVER_CONSTANTS(CUPRIC_VENDOR_CONSTANT)
 CUPRIC_CUSOLVER_FUNCTIONS(CUPRIC_VENDOR_FUNCTION)
 CUPRIC_NEWER_CUSOLVER_FUNCTIONS(CUPRIC_VENDOR_FUNCTION)
 
-}  // namespace cupric::detail::vendor::cusolver
+}  // namespace cupric::detail::libs::cusolver

@@ -93,7 +93,7 @@
   CUPRIC_EACH_TYPE(X, cusparse, csrgeam2, CUPRIC_GEAM, void*)
 // clang-format on
 
-namespace cupric::detail::vendor::cusparse {
+namespace cupric::detail::libs::cusparse {
 
 CUPRIC_CUSPARSE_CONSTANTS(CUPRIC_VENDOR_CONSTANT)
 
@@ -102,4 +102,4 @@ inline constinit library api("cusparse", statuses, no_memory);
 
 CUPRIC_CUSPARSE_FUNCTIONS(CUPRIC_VENDOR_FUNCTION)
 
-}  // namespace cupric::detail::vendor::cusparse
+}  // namespace cupric::detail::libs::cusparse

@@ -7,7 +7,7 @@
 #include "toolkit/compiler.hpp"
 #include "toolkit/discover/parts.hpp"
 
-namespace cupric::detail::vendor {
+namespace cupric::detail::libs {
 
 std::string library_file(const char* name) { return toolkit::library(name).path(); }
 
@@ -60,4 +60,4 @@ void library::fail(int status, const char* function) const {
                      "the toolkit"));
 }
 
-}  // namespace cupric::detail::vendor
+}  // namespace cupric::detail::libs

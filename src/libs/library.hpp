@@ -13,7 +13,7 @@
 #include "cupric/detail/api.hpp"
 #include "cupric/detail/dtype.hpp"
 
-namespace cupric::detail::vendor {
+namespace cupric::detail::libs {
 
 struct named_status {
   int value;
@@ -129,4 +129,4 @@ constexpr int data_type(dtype type) {
   }
 }
 
-}  // namespace cupric::detail::vendor
+}  // namespace cupric::detail::libs

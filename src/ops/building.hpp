@@ -1,4 +1,4 @@
-// Short spellings for the functions that are built from others. Use them under the library lock.
+// Short spellings for the functions that are built from others.
 #pragma once
 
 #include <string_view>

@@ -1,11 +1,11 @@
-// Arrays as the libraries need them. Each function takes the library lock itself.
+// Arrays as routines need them.
 #pragma once
 
 #include <string_view>
 
 #include "ops/building.hpp"
 
-namespace cupric::detail::vendor {
+namespace cupric::detail::routines {
 
 /// The operand as `type`, in memory with any strides. It is computed if need be, and only for reading.
 handle stored(const argument& x, dtype type);
@@ -18,7 +18,4 @@ handle fresh(dtype type, const shape& extents, device place);
 
 using build::pass;
 
-/// Throws `shape_error` if a size is past the 32 bits that `routine` takes.
-int size_for(std::string_view routine, std::int64_t size);
-
-}  // namespace cupric::detail::vendor
+}  // namespace cupric::detail::routines

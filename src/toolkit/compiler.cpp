@@ -5,6 +5,7 @@
 #include "base/exit_guard.hpp"
 #include "base/lock.hpp"
 #include "base/log.hpp"
+#include "base/process_state.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/choose/selection.hpp"
 #include "toolkit/discover/discovery.hpp"
@@ -14,7 +15,7 @@ namespace cupric::detail::toolkit {
 namespace {
 
 // Never destroyed, since destructors of static arrays may still compile. Guarded by the library's lock.
-struct process_state {
+struct loaded_toolkits {
   std::optional<selection> for_cards;
   std::map<int, compiler> by_card;
   std::map<compute_capability, compiler> by_capability;
@@ -23,10 +24,7 @@ struct process_state {
   std::map<std::string, std::string> failed_installs;
 };
 
-process_state& state() {
-  static auto& shared = *new process_state;
-  return shared;
-}
+loaded_toolkits& state() { return process_state<loaded_toolkits>(); }
 
 bool installs_on_demand() {
   const std::string setting = this_machine().variable("CUPRIC_INSTALL").value_or("never");
@@ -90,7 +88,7 @@ void switch_to_store(selection& current) {
 }  // namespace
 
 const compiler& compiler_for_card(int index) {
-  const library_lock lock;
+  const toolkit_lock lock;
   if (const auto known = state().by_card.find(index); known != state().by_card.end()) return known->second;
   if (!driver().problem.empty()) throw toolkit_error(driver().problem);
   if (index < 0 || index >= std::ssize(driver().cards)) {
@@ -102,7 +100,7 @@ const compiler& compiler_for_card(int index) {
 }
 
 const compiler& compiler_for_capability(compute_capability capability) {
-  const library_lock lock;
+  const toolkit_lock lock;
   auto& compilers = state().by_capability;
   if (const auto known = compilers.find(capability); known != compilers.end()) return known->second;
   std::optional<selection> current;
@@ -118,7 +116,7 @@ const compiler& compiler_for_capability(compute_capability capability) {
 const os::shared_library& library(std::string_view name) {
   const library_kind* kind = find_library_kind(name);
   if (kind == nullptr) throw toolkit_error(concat("a CUDA toolkit has no library called \"", name, '"'));
-  const library_lock lock;
+  const toolkit_lock lock;
   if (const auto known = state().libraries.find(kind); known != state().libraries.end()) return known->second;
 
   std::optional<selection>& current = state().for_cards;

@@ -2,6 +2,7 @@
 
 #include "base/os/folders.hpp"
 #include "base/os/host.hpp"
+#include "base/process_state.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cupric/error.hpp"
@@ -13,20 +14,14 @@ namespace {
 // A set is the folder kernels-v1/sm_90-cuda13-cupric0.2.0.
 constexpr std::string_view format_folder = "/kernels-v1/", cuda_mark = "cuda", library_mark = "cupric";
 
+/// The kernels that came with this program.
 struct shipment {
-  std::string root;
-  bool was_named;
-  std::vector<shipped_set> sets;
+  std::optional<std::string> named = this_machine().variable("CUPRIC_SHIPPED_DIR");
+  std::string root = named ? this_machine().tidy_path(*named) : os::program_path() + ".kernels";
+  std::vector<shipped_set> sets = shipped_sets_in(root);
 };
 
-const shipment& programs_shipment() {
-  static const auto& found = *[] {
-    const auto named = this_machine().variable("CUPRIC_SHIPPED_DIR");
-    const std::string root = named ? this_machine().tidy_path(*named) : os::program_path() + ".kernels";
-    return new shipment{root, named.has_value(), shipped_sets_in(root)};
-  }();
-  return found;
-}
+const shipment& programs_shipment() { return process_state<shipment>(); }
 
 std::string machine_target(int index) { return target_name("sm", driver().cards.at(index).capability); }
 
@@ -45,10 +40,9 @@ bool has_kernels_for_card(int index) {
 
 /// Empty if the program came with no kernels.
 std::string why_not_shipped(int index, const std::string& kernel) {
-  const auto& [root, was_named, sets] = programs_shipment();
+  const auto& [named, root, sets] = programs_shipment();
   if (sets.empty())
-    return was_named ? concat("CUPRIC_SHIPPED_DIR is ", root, ", where `cupric precompile` put no kernels")
-                     : "";
+    return named ? concat("CUPRIC_SHIPPED_DIR is ", root, ", where `cupric precompile` put no kernels") : "";
   if (has_kernels_for_card(index)) {
     return concat(
         "the kernels in ", root, " lack ", kernel,

@@ -21,6 +21,24 @@ TEST(Loans, LeaveLaterExpressionsTheirValues) {
   EXPECT_TRUE(holds(a + 0, {5, 0, 0, 0}));
 }
 
+TEST(Loans, CoverArraysOverTheSameMemory) {
+  std::vector<float> theirs{0, 1, 2, 3, 4};
+  const auto over = [&](int first, int count) {
+    return from_pointer(theirs.data() + first, count, {.device = device::cpu()});
+  };
+  const auto early = over(0, 4);
+  const expr<float> before = early + 0;
+  {
+    const auto late = over(1, 4);
+    const expr<float> during = early + 0;
+    late.assign(flip(early));
+    EXPECT_EQ(theirs, (std::vector<float>{0, 3, 2, 1, 0}));
+    EXPECT_TRUE(holds(before + during, {0, 2, 4, 6}));
+  }
+  const auto apart = over(4, 1);
+  EXPECT_EQ(steps_of([&] { eval(early + apart); }), 1);
+}
+
 TEST(Loans, StillLetStatementsWriteTheArray) {
   const auto a = zeros(3);
   const auto held = borrow(a);

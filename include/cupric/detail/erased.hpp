@@ -27,22 +27,22 @@ class action_ref {
 };
 
 /// Owns an object of any type, only to destroy it at the right time.
-class keepsake {
+class any_owner {
  public:
-  keepsake() = default;
+  any_owner() = default;
   template <class Object, class Kept = std::decay_t<Object>>
-    requires(!std::is_same_v<Kept, keepsake>)
-  keepsake(Object&& object)
+    requires(!std::is_same_v<Kept, any_owner>)
+  any_owner(Object&& object)
       : object_(new Kept(std::forward<Object>(object))),
         destroy_([](void* erased) { delete static_cast<Kept*>(erased); }) {}
-  keepsake(keepsake&& other) noexcept
+  any_owner(any_owner&& other) noexcept
       : object_(std::exchange(other.object_, nullptr)), destroy_(other.destroy_) {}
-  keepsake& operator=(keepsake other) noexcept {
+  any_owner& operator=(any_owner other) noexcept {
     std::swap(object_, other.object_);
     std::swap(destroy_, other.destroy_);
     return *this;
   }
-  ~keepsake() {
+  ~any_owner() {
     if (object_) destroy_(object_);
   }
 

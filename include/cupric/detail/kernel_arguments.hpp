@@ -18,7 +18,7 @@ inline constexpr std::size_t max_kernel_parameters = 256;
 
 struct kernel_parameter {
   enum class form : std::uint8_t { value, pointer, span };
-  form is = form::value;
+  form passed_as = form::value;
   bool writes = false;
   int rank = 0;
   /// Of the value, or of the elements.

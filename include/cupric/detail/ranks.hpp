@@ -83,12 +83,12 @@ CUPRIC_API mpi::share share_of(std::int64_t count, int rank, int size);
 /// For tests: sets the most bytes in a piece, and returns what that was.
 CUPRIC_API std::int64_t set_largest_piece(std::int64_t bytes);
 
-class wire;
+class array_transfer;
 
-class CUPRIC_API team {
+class CUPRIC_API communicator {
  public:
-  team(std::unique_ptr<messenger> host, const mpi::options& wanted);
-  ~team();
+  communicator(std::unique_ptr<messenger> host, const mpi::options& wanted);
+  ~communicator();
 
   int rank() const { return host_->rank; }
   int size() const { return host_->size; }
@@ -104,7 +104,7 @@ class CUPRIC_API team {
 
  private:
   std::unique_ptr<messenger> host_;
-  std::unique_ptr<wire> wire_;
+  std::unique_ptr<array_transfer> transfer_;
   bool checks_;
 };
 

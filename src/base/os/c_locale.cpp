@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <string>
+#include "base/process_state.hpp"
 
 namespace cupric::detail::os {
 namespace {
@@ -13,10 +14,7 @@ struct locale_state {
   locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
 };
 
-locale_state& locales() {
-  static auto& state = *new locale_state;
-  return state;
-}
+locale_state& locales() { return process_state<locale_state>(); }
 
 }  // namespace
 

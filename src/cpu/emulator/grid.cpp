@@ -1,6 +1,5 @@
 #include "cpu/emulator/grid.hpp"
 
-#include <deque>
 #include <thread>
 
 #include "base/shapes.hpp"
@@ -9,6 +8,17 @@
 
 namespace cupric::detail::cpu {
 namespace {
+
+/// Each thread keeps one, for its stacks. A plain pointer, so that destructors of static objects can still
+/// launch.
+block_runner& own_runner() {
+  static constinit thread_local block_runner* runner = nullptr;
+  struct thread_end {
+    ~thread_end() { delete std::exchange(runner, nullptr); }
+  };
+  static thread_local const thread_end watcher;
+  return runner ? *runner : *(runner = new block_runner);
+}
 
 /// Shared memory is thread-local, so blocks that run at once each need a thread of the system's.
 void run_cooperatively(grid& launch) {
@@ -71,11 +81,9 @@ void run_kernel(grid& launch) {
   if (launch.shape.cooperative) {
     run_cooperatively(launch);
   } else {
-    // Runners stay, for their stacks.
-    static auto& runners = *new std::deque<block_runner>(worker_count());
     const std::int64_t blocks = launch.block_count(), per_task = divide_up(blocks, 64 * worker_count());
-    parallel_for(divide_up(blocks, per_task), [&](std::int64_t task, int worker) {
-      runners[worker].run(launch, task * per_task, std::min(blocks, (task + 1) * per_task));
+    parallel_for(divide_up(blocks, per_task), [&](std::int64_t task, int /*worker*/) {
+      own_runner().run(launch, task * per_task, std::min(blocks, (task + 1) * per_task));
     });
   }
   launch.rethrow_failure();

@@ -48,7 +48,7 @@ class grid {
 inline constexpr int most_threads = 1024;
 std::int64_t most_cooperative_blocks(int threads_per_block);
 
-/// Runs a user's kernel to its end, a block to a core. Call it under the library lock.
+/// Runs a user's kernel to its end, a block to a core.
 void run_kernel(grid& launch);
 
 }  // namespace cupric::detail::cpu

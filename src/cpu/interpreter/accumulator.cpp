@@ -19,7 +19,7 @@ dtype folded_type(const step& work, const instruction& value) {
 
 const total_loops* find_total_loops(reduce_op reduction, dtype from, dtype to) {
   const operation combining = combining_operation(reduction);
-  const reduction plain = combining == operation::minimum   ? reduce_op::min
+  const reduce_op plain = combining == operation::minimum   ? reduce_op::min
                           : combining == operation::maximum ? reduce_op::max
                                                             : reduction;
   const total_loops& found =

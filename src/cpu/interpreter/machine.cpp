@@ -118,7 +118,7 @@ void machine::run(int index, const tile& area, std::byte* room) {
     run_while_fetching(index, area, out, {inputs.data(), value.arity});
   } else if (bound.run) {
     bound.run(out, inputs.data(), area.size());
-  } else if (value.opcode >= opcode::check_index) {
+  } else if (value.opcode == opcode::check_index || value.indexes_memory()) {
     read_indexed(work_, value, out, inputs.data(), area.size());
   } else {
     move_structs(work_, value, out, inputs.data(), area.size());

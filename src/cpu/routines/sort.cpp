@@ -1,7 +1,5 @@
 // Numbers become unsigned words that ascend as the sort does, with their positions in the low bits where
 // order among equals shows. Highway's vectorised quicksort then need not be stable.
-#include "cpu/routines/sort.hpp"
-
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <atomic>
@@ -9,8 +7,10 @@
 #include <deque>
 #include <numeric>
 
+#include "backend/sort_job.hpp"
 #include "cpu/emulator/thread_exit.hpp"
 #include "cpu/interpreter/tile.hpp"
+#include "cpu/routines/routines.hpp"
 #include "cpu/routines/shared_sort.hpp"
 #include "cpu/tasks.hpp"
 #include "device/math/order.cuh"
@@ -57,7 +57,7 @@ class row_sorter {
   void for_each_row(int word_size, SortRow sort_row) const {
     const std::int64_t per_task = shares_rows_ ? job_.rows : divide_up(elements_per_task / 8, job_.length);
     const std::int64_t workers = std::min<std::int64_t>(divide_up(job_.rows, per_task), worker_count());
-    // The pool is under the library lock, which only this thread holds.
+    // Taken beforehand, so that running out of memory leaves no row half sorted.
     std::deque<sort_memory> memory;
     for (int worker = 0; worker < workers; ++worker) memory.emplace_back(job_.length, word_size);
     std::atomic<std::int64_t> next = 0;
@@ -73,7 +73,7 @@ class row_sorter {
   template <class T, class Bits>
   void sort_numbers() const {
     const math::sort_code<T, Bits> code(job_.descending);
-    const auto* keys = reinterpret_cast<const Bits*>(job_.first_key());
+    const auto* keys = reinterpret_cast<const Bits*>(job_.keys);
     const bool equals_differ = job_.order || has_special<decltype(code)>(keys, job_.rows * job_.length);
     if (!equals_differ) return sort_codes(keys, code);
     if (sizeof(Bits) <= 4 && job_.length <= std::int64_t{1} << 32) {
@@ -96,7 +96,7 @@ class row_sorter {
     const jit::user_function& function = jit::function_numbered(job_.comparison);
     const std::int64_t length = job_.length;
     for_each_row(2 * sizeof(std::int64_t), [&](sort_memory& memory, std::int64_t row) {
-      const std::byte* keys = job_.first_key() + row * length * size_;
+      const std::byte* keys = job_.keys + row * length * size_;
       const auto before = [&](std::int64_t a, std::int64_t b) {
         if (job_.descending) std::swap(a, b);
         bool result = false;
@@ -136,7 +136,7 @@ class row_sorter {
     using word = std::conditional_t<sizeof(Bits) == 1, std::uint16_t, Bits>;
     const std::int64_t length = job_.length;
     for_each_row(sizeof(Bits) == 1 ? sizeof(word) : 0, [&](sort_memory& memory, std::int64_t row) {
-      Bits* const sorted = reinterpret_cast<Bits*>(job_.sorted->data()) + row * length;
+      Bits* const sorted = reinterpret_cast<Bits*>(job_.sorted) + row * length;
       word* const words =
           reinterpret_cast<word*>(sizeof(Bits) == 1 ? static_cast<void*>(memory.words.data()) : sorted);
       sort_words(
@@ -165,12 +165,12 @@ class row_sorter {
   void write_part(std::int64_t row, std::int64_t from, std::int64_t to,
                   const std::function<std::int64_t(std::int64_t)>& source_of) const {
     const std::int64_t first = row * job_.length;
-    const std::byte* const keys = job_.first_key() + first * size_;
+    const std::byte* const keys = job_.keys + first * size_;
     with_element_size(size_, [&](auto size) {
       for (std::int64_t k = from; k < to; ++k) {
         const std::int64_t source = source_of(k);
-        if (job_.order) reinterpret_cast<std::int64_t*>(job_.order->data())[first + k] = source;
-        if (job_.sorted) std::memcpy(job_.sorted->data() + (first + k) * size, keys + source * size, size);
+        if (job_.order) reinterpret_cast<std::int64_t*>(job_.order)[first + k] = source;
+        if (job_.sorted) std::memcpy(job_.sorted + (first + k) * size, keys + source * size, size);
       }
     });
   }
@@ -182,7 +182,8 @@ class row_sorter {
 
 }  // namespace
 
-void sort(const sort_job& job) {
+void run(const primitives::sort& op, routine_call& call) {
+  const sort_job job(op, call);
   const row_sorter rows(job);
   if (job.comparison >= 0) return rows.sort_by_comparison();
   visit_number_type(job.type == dtype::boolean ? dtype::uint8 : job.type, [&]<class T>() {

@@ -1,5 +1,6 @@
 #include "expr/graph/graph.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <vector>
 
@@ -10,27 +11,44 @@
 namespace cupric::detail::graph {
 namespace {
 
-handle make(node_kind is, dtype type, const shape& extents) {
-  return handle(new node(is, type, extents, checked_size(extents)));
+template <class Kind>
+handle make(Kind kind, dtype type, const shape& extents, std::optional<device> place = {}) {
+  handle made(new node(std::move(kind), type, extents, checked_size(extents)));
+  made->place = place;
+  return made;
 }
 
-/// An expression means the values that its operands have now, and a write through a pointer comes
-/// unannounced.
-void add_operand(node& user, node& operand) {
-  if (operand.is != node_kind::stored || operand.data->outside_writers.empty() || user.is_sink())
-    return add_input(user, operand);
-  add_input(user, *operand.data->outside_writers.back()->snapshot(operand));
+/// Its inputs' lists lead other threads to a node, so it stays locked until it is whole.
+void link_inputs(node& user, std::span<node* const> operands) {
+  if (operands.size() > user.few_edges.size()) {
+    user.many_edges = std::make_unique<edge[]>(operands.size());
+    user.edges = user.many_edges.get();
+  }
+  // An expression means the values that its operands have now, and a write through a pointer comes
+  // unannounced.
+  std::vector<handle> snapshots;
+  for (std::size_t index = 0; index < operands.size() && !user.is_sink(); ++index) {
+    const auto snapshot = operands[index]->is_array() ? operands[index]->data()->snapshot.load() : nullptr;
+    if (snapshot == nullptr) continue;
+    snapshots.resize(operands.size());
+    snapshots[index] = snapshot(*operands[index]);
+  }
+  user.access.lock_unshared();
+  for (std::size_t index = 0; index < operands.size(); ++index)
+    add_input(user, !snapshots.empty() && snapshots[index].get() ? *snapshots[index] : *operands[index]);
+  user.access.unlock();
 }
 
-handle make_over(node_kind is, dtype type, const shape& extents, const handle& input) {
-  handle made = make(is, type, extents);
-  made->place = input->place;
-  add_operand(*made, *input);
+template <class Kind>
+handle make_over(Kind kind, dtype type, const shape& extents, const handle& input) {
+  handle made = make(std::move(kind), type, extents, input->place);
+  link_inputs(*made, std::array{input.get()});
   return made;
 }
 
 /// The first `indexed` operands have no say in the shape.
-handle broadcasting(node_kind is, dtype type, std::span<node* const> operands, std::size_t indexed = 0) {
+template <class Kind>
+handle broadcasting(Kind kind, dtype type, std::span<node* const> operands, std::size_t indexed = 0) {
   shape extents = operands[indexed]->extents;
   std::optional<device> place;
   for (std::size_t index = 0; index < operands.size(); ++index) {
@@ -39,20 +57,20 @@ handle broadcasting(node_kind is, dtype type, std::span<node* const> operands, s
       extents = broadcast_shapes(extents, operand.extents);
     place = common_place(place, operand.place);
   }
-  handle made = make(is, type, extents);
-  made->place = place;
-  if (operands.size() > made->few_edges.size()) {
-    made->many_edges = std::make_unique<edge[]>(operands.size());
-    made->edges = made->many_edges.get();
-  }
-  for (node* operand : operands) add_operand(*made, *operand);
+  handle made = make(std::move(kind), type, extents, place);
+  link_inputs(*made, operands);
   return made;
 }
 
 handle apply_to(operation op, std::span<node* const> operands) {
-  handle made = broadcasting(node_kind::apply, result_type(op, operands[0]->type), operands);
-  made->op = op;
-  return made;
+  return broadcasting(apply_node{op}, result_type(op, operands[0]->type), operands);
+}
+
+std::vector<node*> nodes_of(std::span<const handle> operands) {
+  std::vector<node*> nodes;
+  nodes.reserve(operands.size());
+  for (const handle& operand : operands) nodes.push_back(operand.get());
+  return nodes;
 }
 
 }  // namespace
@@ -67,11 +85,9 @@ std::shared_ptr<storage> storage_for(dtype type, std::int64_t size, device place
 }
 
 handle stored(std::shared_ptr<storage> data, dtype type, const shape& extents, const strided_layout& layout) {
-  handle made = make(node_kind::stored, type, extents);
-  made->place = data->place();
-  made->data = std::move(data);
-  made->layout = made->size == 0 ? row_major(extents) : layout;
-  return made;
+  const device place = data->place();
+  const bool is_empty = std::ranges::count(extents, 0) > 0;
+  return make(array_node{std::move(data), is_empty ? row_major(extents) : layout}, type, extents, place);
 }
 
 handle allocate(dtype type, const shape& extents, device place) {
@@ -81,15 +97,15 @@ handle allocate(dtype type, const shape& extents, device place) {
 }
 
 handle constant(const scalar& value, dtype type) {
-  handle made = make(node_kind::constant, type, {});
+  constant_node made;
   const auto size = static_cast<std::size_t>(byte_size(type));
-  if (size > sizeof made->value) made->long_value = std::make_unique<std::byte[]>(size);
+  if (size > sizeof made.value) made.long_value = std::make_unique<std::byte[]>(size);
   if (value.object) {
-    std::memcpy(made->long_value ? made->long_value.get() : made->value.data(), value.object, size);
+    std::memcpy(made.long_value ? made.long_value.get() : made.value.data(), value.object, size);
   } else {
-    made->value = encode(value, type);
+    made.value = encode(value, type);
   }
-  return made;
+  return make(std::move(made), type, {});
 }
 
 handle filled(const scalar& value, dtype type, const shape& extents, device place) {
@@ -98,17 +114,15 @@ handle filled(const scalar& value, dtype type, const shape& extents, device plac
   return made;
 }
 
-handle counter(const shape& extents, const strided_layout& layout) {
-  handle made = make(node_kind::counter, dtype::int64, extents);
-  made->layout = layout;
-  return made;
+handle iota(const shape& extents, const strided_layout& layout) {
+  return make(iota_node{layout}, dtype::int64, extents);
 }
 
 handle take(const argument& x, dtype scalar_type) {
   if (x.is_scalar()) return constant(x.value, scalar_type);
   if (x.given && x.given->get()) {
     handle taken = std::move(*x.given);
-    return taken->later ? share(resolved(taken)) : std::move(taken);
+    return taken->later() ? share(resolved(taken)) : std::move(taken);
   }
   if (x.kept && x.kept->get()) return share(resolved(*x.kept));
   return allocate(x.type, 0, current_device());
@@ -117,14 +131,12 @@ handle take(const argument& x, dtype scalar_type) {
 handle take_as(const argument& x, dtype type) { return as_type(take(x, type), type); }
 
 handle convert(const handle& x, dtype type, const shape& extents) {
-  return make_over(node_kind::convert, type, extents, x);
+  return make_over(convert_node{}, type, extents, x);
 }
 
 handle as_type(handle x, dtype type) { return x->type == type ? std::move(x) : convert(x, type, x->extents); }
 
-handle as_expression(handle x) {
-  return x->is == node_kind::stored ? convert(x, x->type, x->extents) : std::move(x);
-}
+handle as_expression(handle x) { return x->is_array() ? convert(x, x->type, x->extents) : std::move(x); }
 
 handle apply(operation op, std::span<const handle> operands) {
   std::array<node*, 3> nodes{};
@@ -139,22 +151,15 @@ handle apply(operation op, const handle& a, const handle& b) {
 }
 
 handle call(int function, dtype result, std::span<const handle> operands) {
-  std::vector<node*> nodes;
-  nodes.reserve(operands.size());
-  for (const handle& operand : operands) nodes.push_back(operand.get());
-  handle made = broadcasting(node_kind::call, result, nodes);
-  made->function = function;
-  return made;
+  return broadcasting(call_node{function}, result, nodes_of(operands));
 }
 
 handle field(const handle& x, dtype type, int offset) {
-  handle made = make_over(node_kind::field, type, x->extents, x);
-  made->offset = offset;
-  return made;
+  return make_over(field_node{offset}, type, x->extents, x);
 }
 
 handle select(const handle& condition, const handle& if_true, const handle& if_false) {
-  return broadcasting(node_kind::select, if_true->type,
+  return broadcasting(select_node{}, if_true->type,
                       std::array{condition.get(), if_true.get(), if_false.get()});
 }
 
@@ -163,11 +168,8 @@ handle view(const handle& x, const shape& extents, index_map map, bool flattens)
   for (int axis = 0; axis < extents.size(); ++axis) {
     if (extents[axis] <= 1) map.follow(axis, 0, 0);
   }
-  if (x->is == node_kind::stored) return stored(x->data, x->type, extents, map.place(x->layout));
-  handle made = make_over(node_kind::view, x->type, extents, x);
-  made->map = map;
-  made->flattens = flattens;
-  return made;
+  if (x->is_array()) return stored(x->data(), x->type, extents, map.place(x->layout()));
+  return make_over(view_node{map, flattens}, x->type, extents, x);
 }
 
 handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int function) {
@@ -176,58 +178,53 @@ handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int functi
     (reduced[axis] ? kept : counted)[axis] = 1;
     if (x->extents[axis] == 1) reduced[axis] = false;
   }
-  handle made = make_over(node_kind::reduce, locates(reduction) ? dtype::int64 : x->type, kept, x);
-  if (locates(reduction)) add_input(*made, *counter(x->extents, row_major(counted)));
-  made->reduction = reduction;
-  made->function = function;
-  made->reduced = reduced;
+  const reduce_node kind{reduction, reduced, function};
+  if (!locates(reduction)) return make_over(kind, x->type, kept, x);
+  handle made = make(kind, dtype::int64, kept, x->place);
+  link_inputs(*made, std::array{x.get(), iota(x->extents, row_major(counted)).get()});
   return made;
 }
 
 handle scan(reduce_op reduction, const handle& x, int axis, bool exclusive, int function,
             const handle& restarts) {
-  handle made = restarts.get() ? broadcasting(node_kind::scan, x->type, std::array{x.get(), restarts.get()})
-                               : make_over(node_kind::scan, x->type, x->extents, x);
-  made->reduction = reduction;
-  made->function = function;
-  made->mode = exclusive;
-  made->reduced[axis] = true;
-  return made;
+  const scan_node kind{reduction, axis, exclusive, function};
+  return restarts.get() ? broadcasting(kind, x->type, std::array{x.get(), restarts.get()})
+                        : make_over(kind, x->type, x->extents, x);
 }
 
 handle checked(const handle& index, std::int64_t extent) {
-  return broadcasting(node_kind::checked, dtype::int64,
+  return broadcasting(check_index_node{}, dtype::int64,
                       std::array{index.get(), constant(extent, dtype::int64).get()});
 }
 
 handle gather(const handle& source, const handle& position) {
-  return broadcasting(node_kind::gather, source->type, std::array{source.get(), position.get()}, 1);
+  return broadcasting(gather_node{}, source->type, std::array{source.get(), position.get()}, 1);
 }
 
 handle search(const handle& sorted, const handle& value, bool after_equals) {
-  handle made = broadcasting(node_kind::search, dtype::int64, std::array{sorted.get(), value.get()}, 1);
-  made->mode = after_equals;
-  return made;
+  return broadcasting(search_node{after_equals}, dtype::int64, std::array{sorted.get(), value.get()}, 1);
 }
 
 handle scatter(scatter_mode mode, const handle& target, const handle& value, const handle& position,
                const handle& condition) {
-  handle made = broadcasting(node_kind::scatter, target->type,
-                             std::array{target.get(), value.get(), position.get(), condition.get()}, 1);
-  made->mode = static_cast<std::uint8_t>(mode);
-  return made;
+  return broadcasting(scatter_node{mode}, target->type,
+                      std::array{target.get(), value.get(), position.get(), condition.get()}, 1);
 }
 
 handle compact(const handle& target, const handle& count, const handle& value, const handle& condition) {
-  return broadcasting(node_kind::compact, target->type,
+  return broadcasting(compact_node{}, target->type,
                       std::array{target.get(), count.get(), value.get(), condition.get()}, 2);
 }
 
-handle deferred(std::unique_ptr<deferred_value> later, dtype type, device place) {
-  handle made = make(node_kind::deferred, type, {});
-  made->place = place;
-  made->later = std::move(later);
+handle routine(std::shared_ptr<const primitive> op, std::span<const handle> inputs, dtype type,
+               const shape& extents) {
+  handle made = make(routine_node{std::move(op)}, type, extents, inputs[0]->place);
+  link_inputs(*made, nodes_of(inputs));
   return made;
+}
+
+handle deferred(std::unique_ptr<deferred_value> later, dtype type, device place) {
+  return make(deferred_node{std::move(later)}, type, {}, place);
 }
 
 std::optional<device> common_place(std::optional<device> a, std::optional<device> b) {

@@ -1,4 +1,4 @@
-// Making nodes. Call these under the library lock.
+// Making nodes.
 #pragma once
 
 #include <initializer_list>
@@ -16,7 +16,7 @@ handle allocate(dtype type, const shape& extents, device place);
 handle constant(const scalar& value, dtype type);
 /// An expression of one value everywhere.
 handle filled(const scalar& value, dtype type, const shape& extents, device place);
-handle counter(const shape& extents, const strided_layout& layout);
+handle iota(const shape& extents, const strided_layout& layout);
 
 /// An argument's node. A scalar becomes a constant of `scalar_type`.
 handle take(const argument& x, dtype scalar_type);
@@ -55,6 +55,10 @@ handle search(const handle& sorted, const handle& value, bool after_equals);
 handle scatter(scatter_mode mode, const handle& target, const handle& value, const handle& position,
                const handle& condition);
 handle compact(const handle& target, const handle& count, const handle& value, const handle& condition);
+
+/// No input is empty. One that is an expression reaches the routine in row-major order.
+handle routine(std::shared_ptr<const primitive> op, std::span<const handle> inputs, dtype type,
+               const shape& extents);
 
 handle deferred(std::unique_ptr<deferred_value> later, dtype type, device place);
 

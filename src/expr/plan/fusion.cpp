@@ -29,25 +29,24 @@ constexpr int groups_tried_for_joining = 4;
 
 int argument_bytes_of(const node& value) {
   // A constant may need padding too.
-  return value.is == node_kind::constant ? byte_size(value.type) + alignment_of(value.type)
-                                         : bytes_per_operand;
+  return value.is<constant_node>() ? byte_size(value.type) + alignment_of(value.type) : bytes_per_operand;
 }
 
 int total_bytes_of(const node& value) {
-  return value.combines() ? total_bytes(value.reduction, value.type) : 0;
+  if (const auto* scan = value.as<scan_node>()) return total_bytes(scan->reduction, value.type);
+  return value.is<reduce_node>() ? total_bytes(value.as<reduce_node>()->reduction, value.type) : 0;
 }
 
 int unit_of(const node& value) {
-  return value.function < 0 ? 0 : jit::function_numbered(value.function).unit;
+  return value.users_function() < 0 ? 0 : jit::function_numbered(value.users_function()).unit;
 }
 
 /// An expression that has been computed is indexed where its value lies. Copying that for each slice of a
 /// gather would be quadratic.
-const node& input_to_use(const node& user, int position) {
+bool is_indexed_in_place(const node& user, int position) {
   const node& input = user.input(position);
-  const bool lies_ready = position < user.indexed_inputs() && !user.is_sink() && input.is_computed() &&
-                          is_row_major(input.extents, input.input(0).layout);
-  return lies_ready ? input.input(0) : input;
+  return position < user.indexed_inputs() && !user.is_sink() && input.is_computed() &&
+         input.input(0).is_contiguous_array();
 }
 
 /// Whether a group stays within 1 / `fraction` of the limits if it computes a node so many more times.
@@ -57,7 +56,7 @@ bool has_room(const fusion::group& candidate, const node& value, int times = 1, 
   if (candidate.unit != 0 && unit_of(value) != 0 && unit_of(value) != candidate.unit) return false;
   int argument_bytes = candidate.argument_bytes;
   for (const edge& input : value.inputs()) argument_bytes += times * argument_bytes_of(*input.source);
-  const bool totals_fit = candidate.total_bytes == 0 || value.is != node_kind::reduce ||
+  const bool totals_fit = candidate.total_bytes == 0 || !value.is<reduce_node>() ||
                           candidate.total_bytes + total_bytes_of(value) <= most_total_bytes;
   return candidate.operations < most_operations / fraction && candidate.cost < most_cost / fraction &&
          argument_bytes <= most_argument_bytes / fraction && totals_fit;
@@ -65,64 +64,80 @@ bool has_room(const fusion::group& candidate, const node& value, int times = 1, 
 
 }  // namespace
 
-fusion::fusion(std::span<const surveyed_node> nodes, std::pmr::memory_resource* memory)
-    : groups(memory), uses(memory), decisions(nodes.size(), memory), nodes_(nodes), routes_(memory) {
-  uses.reserve(nodes.size() + 4);
-  for (int index = static_cast<int>(nodes.size()); index-- > 0;) {
-    const surveyed_node& facts = nodes[index];
-    if (facts.value->is_leaf()) continue;
+fusion::fusion(const pinned_graph& graph, std::pmr::memory_resource* memory)
+    : groups(memory),
+      uses(memory),
+      decisions(graph.entries().size(), memory),
+      graph_(graph),
+      costs_(survey(graph, memory)),
+      routes_(memory) {
+  uses.reserve(decisions.size() + 4);
+  for (int index = static_cast<int>(decisions.size()); index-- > 0;) {
+    const node& value = *entry(index).value;
+    if (value.is_leaf()) continue;
     decision& chosen = decisions[index];
-    chosen.outlives_plan |=
-        facts.value->handle_count > (facts.wanted ? 1 : 0) || facts.value->user_count > facts.users_here;
-    decide(index);
+    chosen.outlives_plan |= entry(index).is_held_elsewhere;
+    value.is<routine_node>() ? run_as_routine(index) : decide(index);
     if (!chosen.outlives_plan || chosen.stored) continue;
-    for (const edge& input : facts.value->inputs()) decisions[input.source->note].outlives_plan = true;
+    for (const int input : graph.inputs_of(entry(index))) decisions[input].outlives_plan = true;
   }
 }
 
+/// A group of its own, which runs before all that there are so far.
+void fusion::run_as_routine(int index) {
+  const int alone = static_cast<int>(groups.size());
+  groups.push_back({loop_nest({})});
+  groups.back().nest.closed = true;
+  const int only_use = add_use(index, alone, add_route(alone, {}), false);
+  compute(index, only_use);
+  decisions[index].stored = uses[only_use].stores = true;
+}
+
 void fusion::decide(int index) {
-  const surveyed_node& facts = nodes_[index];
-  const node& value = *facts.value;
+  const node_costs& facts = costs_[index];
+  const node& value = *entry(index).value;
+  const bool is_wanted = entry(index).wanted != nullptr;
   decision& chosen = decisions[index];
   int earliest = chosen.must_be_loaded ? -1 : sole_earliest_use(index);
 
   // What follows a reduction and is then broadcast over its rows brings that reduction into the step.
-  if (earliest >= 0 && facts.reduction && value.is != node_kind::reduce) {
+  if (earliest >= 0 && facts.reduction && !value.is<reduce_node>()) {
     const use& needed = uses[earliest];
     loop_nest& nest = groups[needed.group].nest;
     if (nest.repeats(map_of(needed)))
       nest.take_reduction(*facts.reduction, map_of(needed), value.extents, true);
   }
 
-  if (!facts.wanted && !chosen.must_be_loaded && cheap_to_repeat(index)) {
+  if (!is_wanted && !chosen.must_be_loaded && cheap_to_repeat(index)) {
     for (int each = chosen.first_use; each >= 0; each = uses[each].next) compute(index, each);
     return;
   }
-  if (earliest < 0 || !can_compute_once(facts, uses[earliest])) earliest = place_alone(index);
+  if (earliest < 0 || !can_compute_once(value, uses[earliest])) earliest = place_alone(index);
   compute(index, earliest);
   const bool used_elsewhere = chosen.first_use != earliest || uses[earliest].next >= 0;
-  if (facts.wanted || used_elsewhere || chosen.outlives_plan) {
+  if (is_wanted || used_elsewhere || chosen.outlives_plan) {
     chosen.stored = uses[earliest].stores = !value.is_sink();
     groups[uses[earliest].group].argument_bytes += bytes_per_operand;
   }
 }
 
 bool fusion::cheap_to_repeat(int index) const {
-  const surveyed_node& facts = nodes_[index];
-  if (facts.value->only_rearranges()) return true;
-  if (facts.value->combines()) return false;
+  const node_costs& facts = costs_[index];
+  const node& value = *entry(index).value;
+  if (value.only_rearranges()) return true;
+  if (value.combines()) return false;
   int count = 0;
   bool broadcast = false;
   double evaluations = 0;
   for (int each = decisions[index].first_use; each >= 0; each = uses[each].next, ++count) {
     const group& user = groups[uses[each].group];
     // All the uses might be in this group.
-    if (!has_room(user, *facts.value, count + 1)) return false;
+    if (!has_room(user, value, count + 1)) return false;
     broadcast |= user.nest.repeats(map_of(uses[each]));
     evaluations += user.nest.evaluations(map_of(uses[each]));
   }
   // Small slices of a large node cost less than all of it.
-  if (evaluations <= static_cast<double>(facts.value->size)) return true;
+  if (evaluations <= static_cast<double>(value.size)) return true;
   // A reduction's step can finish the job and store that instead, at no cost.
   if (facts.reduction && (broadcast || count > 1)) return false;
   if (broadcast && facts.arithmetic >= costly_to_broadcast) return false;
@@ -140,8 +155,7 @@ int fusion::sole_earliest_use(int index) const {
   return earliest;
 }
 
-bool fusion::can_compute_once(const surveyed_node& facts, const use& needed) {
-  const node& value = *facts.value;
+bool fusion::can_compute_once(const node& value, const use& needed) {
   group& user = groups[needed.group];
   if (!has_room(user, value)) return false;
   return user.nest.take(value, map_of(needed), needed.inside_row);
@@ -149,20 +163,19 @@ bool fusion::can_compute_once(const surveyed_node& facts, const use& needed) {
 
 /// Gives a node a use in a group that runs before all its users: a recent one of its shape, or a new one.
 int fusion::place_alone(int index) {
-  const node& value = *nodes_[index].value;
+  const node& value = *entry(index).value;
   int first_tried = std::max(0, static_cast<int>(groups.size()) - groups_tried_for_joining);
   for (int each = decisions[index].first_use; each >= 0; each = uses[each].next) {
     first_tried = std::max(first_tried, uses[each].group + 1);
   }
   // What is written and also reduced is written on the way.
-  if (value.is == node_kind::convert && value.input(0).extents == value.extents &&
-      !value.input(0).is_leaf()) {
-    for (int each = decisions[value.input(0).note].first_use; each >= 0; each = uses[each].next) {
+  if (value.is<convert_node>() && value.input(0).extents == value.extents && !value.input(0).is_leaf()) {
+    for (int each = decisions[input_of(index, 0)].first_use; each >= 0; each = uses[each].next) {
       const use reduced = uses[each];
       const group& owner = groups[reduced.group];
       if (reduced.inside_row && reduced.group >= first_tried && !owner.nest.closed &&
           has_room(owner, value) && owner.nest.covers(map_of(reduced), value.extents)) {
-        return add_use(value, reduced.group, reduced.route, true);
+        return add_use(index, reduced.group, reduced.route, true);
       }
     }
   }
@@ -172,12 +185,12 @@ int fusion::place_alone(int index) {
     if (nest.closed || !has_room(groups[candidate], value, 1, 2)) continue;
     const auto map = nest.visit(value.extents);
     if (!map || !nest.take(value, *map, false)) continue;
-    return add_use(value, candidate, add_route(candidate, *map), false);
+    return add_use(index, candidate, add_route(candidate, *map), false);
   }
 }
 
 void fusion::compute(int index, int use_index) {
-  const node& value = *nodes_[index].value;
+  const node& value = *entry(index).value;
   const use needed = uses[use_index];
   group& owner = groups[needed.group];
   uses[use_index].computed = true;
@@ -186,37 +199,39 @@ void fusion::compute(int index, int use_index) {
   owner.cost += cost_of(value);
   owner.unit = std::max(owner.unit, unit_of(value));
   owner.total_bytes += total_bytes_of(value);
-  if (value.is >= node_kind::checked) owner.argument_bytes += bytes_per_address;
+  if (value.is<check_index_node>() || value.indexed_inputs() > 0) owner.argument_bytes += bytes_per_address;
 
   for (int position = 0; position < value.arity; ++position) {
-    const node& input = input_to_use(value, position);
+    int input_index = input_of(index, position);
+    if (is_indexed_in_place(value, position)) input_index = input_of(input_index, 0);
+    const node& input = *entry(input_index).value;
     int route_index = needed.route;
     if (position < value.indexed_inputs()) {
       route_index = add_route(needed.group, to_whole_node);
-      decisions[input.note].must_be_loaded = true;
-    } else if (value.is == node_kind::view) {
-      route_index = add_route(needed.group, map_of(needed).then(value.map));
-      if (value.flattens && !nodes_[input.note].dense) decisions[input.note].must_be_loaded = true;
-    } else if (value.is == node_kind::reduce) {
+      decisions[input_index].must_be_loaded = true;
+    } else if (const auto* view = value.as<view_node>()) {
+      route_index = add_route(needed.group, map_of(needed).then(view->map));
+      if (view->flattens && !costs_[input_index].dense) decisions[input_index].must_be_loaded = true;
+    } else if (value.is<reduce_node>()) {
       route_index = add_route(needed.group, owner.nest.map_to_input(value, map_of(needed)));
     } else if (input.extents != value.extents) {
       route_index = add_route(needed.group, map_of(needed).then(broadcast_map(value.extents, input.extents)));
     }
     const int added =
-        add_use(input, needed.group, route_index, needed.inside_row || value.is == node_kind::reduce);
+        add_use(input_index, needed.group, route_index, needed.inside_row || value.is<reduce_node>());
     uses[use_index].inputs[position] = added;
     uses[added].indexed = position < value.indexed_inputs();
   }
 }
 
-int fusion::add_use(const node& value, int group_index, int route_index, bool inside_row) {
-  int& first = decisions[value.note].first_use;
+int fusion::add_use(int index, int group_index, int route_index, bool inside_row) {
+  int& first = decisions[index].first_use;
   for (int each = first; each >= 0; each = uses[each].next) {
     if (uses[each].route != route_index) continue;
     uses[each].inside_row |= inside_row;
     return each;
   }
-  groups[group_index].argument_bytes += argument_bytes_of(value);
+  groups[group_index].argument_bytes += argument_bytes_of(*entry(index).value);
   uses.push_back({.group = group_index, .route = route_index, .next = first, .inside_row = inside_row});
   return first = static_cast<int>(uses.size() - 1);
 }

@@ -46,13 +46,13 @@ class fusion {
     bool outlives_plan = false;
   };
 
-  fusion(std::span<const surveyed_node> nodes, std::pmr::memory_resource* memory);
+  fusion(const pinned_graph& graph, std::pmr::memory_resource* memory);
 
   const index_map& map_of(const use& needed) const { return routes_[needed.route].map; }
 
   std::pmr::vector<group> groups;
   std::pmr::vector<use> uses;
-  /// One for each surveyed node.
+  /// One for each of the graph's entries.
   std::pmr::vector<decision> decisions;
 
  private:
@@ -62,17 +62,22 @@ class fusion {
     int next;
   };
 
+  const pinned_graph::entry& entry(int index) const { return graph_.entries()[index]; }
+  int input_of(int index, int position) const { return graph_.inputs_of(entry(index))[position]; }
+
   void decide(int index);
+  void run_as_routine(int index);
   bool cheap_to_repeat(int index) const;
   int sole_earliest_use(int index) const;
-  bool can_compute_once(const surveyed_node& facts, const use& needed);
+  bool can_compute_once(const node& value, const use& needed);
   int place_alone(int index);
 
   void compute(int index, int use_index);
-  int add_use(const node& value, int group_index, int route_index, bool inside_row);
+  int add_use(int index, int group_index, int route_index, bool inside_row);
   int add_route(int group_index, const index_map& map);
 
-  std::span<const surveyed_node> nodes_;
+  const pinned_graph& graph_;
+  std::pmr::vector<node_costs> costs_;
   std::pmr::vector<route> routes_;
 };
 

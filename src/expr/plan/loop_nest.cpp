@@ -8,19 +8,19 @@ namespace {
 shape row_shape(const node& reduction) {
   shape row;
   for (int axis = 0; axis < reduction.extents.size(); ++axis) {
-    if (reduction.reduced[axis]) row.push_back(reduction.input(0).extents[axis]);
+    if (reduction.as<reduce_node>()->axes[axis]) row.push_back(reduction.input(0).extents[axis]);
   }
   return row;
 }
 
-/// A row that is gone through several times stays with one core, or on a GPU with a block or a team of them.
+/// A row that is gone through several times stays with one core, or on a GPU with a block or a group of them.
 /// That pays if the row fits on chip, or if there are enough rows to fill the device anyway.
 bool worth_several_passes(const node& reduction) {
   const std::int64_t rows = reduction.size, length = reduction.input(0).size / rows;
   int last_axis = reduction.extents.size() - 1;
   while (reduction.input(0).extents[last_axis] == 1) --last_axis;
   if (rows >= 4096) return true;
-  return length <= (!reduction.reduced[last_axis] ? 1024 : rows >= 64 ? 1 << 21 : 32768);
+  return length <= (!reduction.as<reduce_node>()->axes[last_axis] ? 1024 : rows >= 64 ? 1 << 21 : 32768);
 }
 
 }  // namespace
@@ -65,16 +65,16 @@ double loop_nest::evaluations(const index_map& map) const {
 }
 
 bool loop_nest::take(const node& value, const index_map& map, bool inside_row) {
-  if (value.is == node_kind::reduce) return take_reduction(value, map, value.extents, inside_row);
+  if (value.is<reduce_node>()) return take_reduction(value, map, value.extents, inside_row);
   if (!covers(map, value.extents)) return false;
   closed |= value.is_sink();
-  return value.is != node_kind::scan || take_scan(value, map);
+  return !value.is<scan_node>() || take_scan(value, map);
 }
 
 bool loop_nest::take_scan(const node& scan, const index_map& map) {
   if (closed || reduced.any()) return false;
   for (int axis = 0; axis < extents.size(); ++axis)
-    reduced[axis] = map.step[axis] == 1 && scan.reduced[map.axis[axis]];
+    reduced[axis] = map.step[axis] == 1 && map.axis[axis] == scan.as<scan_node>()->axis;
   return closed = reduced.any();
 }
 
@@ -101,7 +101,7 @@ index_map loop_nest::map_to_input(const node& reduction, index_map to_result) co
   int source = 0;
   for (int axis = 0; axis < extents.size(); ++axis) {
     if (!reduced[axis]) continue;
-    while (!reduction.reduced[source]) ++source;
+    while (!reduction.as<reduce_node>()->axes[source]) ++source;
     to_result.follow(axis, source++);
   }
   return to_result;

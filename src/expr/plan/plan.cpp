@@ -28,11 +28,40 @@ bool conflicts(std::span<const step> from_writer_on, const step_operand& written
   return false;
 }
 
+/// As an operand it covers all of its storage, since the routine may reach any of it.
+int add_routine_array(step& work, node& value, const std::shared_ptr<storage>& data, bool is_result) {
+  work.routine_arrays.push_back(
+      value.is_array() ? share(value)
+                       : graph::stored(data, value.type, value.extents, row_major(value.extents)));
+  const auto size = static_cast<std::int64_t>(data->bytes() / byte_size(value.type));
+  work.operands.push_back({.data = data,
+                           .type = value.type,
+                           .layout = {},
+                           .stored_value = is_result ? 0 : -1,
+                           .indexed_size = size});
+  return static_cast<int>(work.routine_arrays.size()) - 1;
+}
+
+/// `inputs` are positions among the arrays that the step has so far.
+void call_routine(step& work, node& value, const std::shared_ptr<storage>& result,
+                  std::span<const int> inputs) {
+  const std::vector<handle> known = std::exchange(work.routine_arrays, {});
+  for (const int input : inputs) work.routine_arrays.push_back(known[input]);
+  add_routine_array(work, value, result, true);
+}
+
+const strided_layout* own_layout(const node& value, const goal* wanted) {
+  if (value.is_array()) return &value.layout();
+  if (const auto* iota = value.as<iota_node>()) return &iota->layout;
+  return wanted && wanted->destination ? &wanted->destination->layout() : nullptr;
+}
+
 }  // namespace
 
-plan::plan(std::span<const goal> goals, device place) {
-  const auto nodes = survey(goals, &memory_);
-  const fusion fused(nodes, &memory_);
+plan::plan(const pinned_graph& graph, device place) {
+  const std::span<const goal> goals = graph.goals();
+  const std::span<const pinned_graph::entry> nodes = graph.entries();
+  const fusion fused(graph, &memory_);
 
   steps.reserve(fused.groups.size() + goals.size());
   for (std::size_t number = fused.groups.size(); number-- > 0;) {
@@ -44,33 +73,44 @@ plan::plan(std::span<const goal> goals, device place) {
     work.code.reserve(16);
   }
   const auto step_of = [&](int group) -> step& { return steps[fused.groups.size() - 1 - group]; };
+  for (std::size_t index = 0; index < nodes.size(); ++index) {
+    // Its own use is the last that it was given.
+    if (const auto* routine = nodes[index].value->as<routine_node>())
+      step_of(fused.uses[fused.decisions[index].first_use].group).routine = routine->op.get();
+  }
 
   std::pmr::vector<int> values(fused.uses.size(), &memory_);
   for (std::size_t index = 0; index < nodes.size(); ++index) {
     node& value = *nodes[index].value;
     const goal* wanted = nodes[index].wanted;
     const fusion::decision& chosen = fused.decisions[index];
-    const node* existing = value.is_leaf() ? &value : wanted ? wanted->destination : nullptr;
+    const node* existing = value.is_array() ? &value : wanted ? wanted->destination : nullptr;
+    const strided_layout* given_layout = own_layout(value, wanted);
     std::shared_ptr<storage> fresh;
     if (!existing && chosen.stored) fresh = graph::storage_for(value.type, value.size, place);
-    const std::shared_ptr<storage>& data = existing ? existing->data : fresh;
+    const std::shared_ptr<storage>& data = existing ? existing->data() : fresh;
 
     for (int each = chosen.first_use; each >= 0; each = fused.uses[each].next) {
       const fusion::use& needed = fused.uses[each];
       step& work = step_of(needed.group);
       const auto layout = [&] {
-        return fused.map_of(needed).place(existing ? existing->layout : row_major(value.extents));
+        return fused.map_of(needed).place(given_layout ? *given_layout : row_major(value.extents));
       };
+      std::array<int, max_function_arity> inputs{};
+      for (int position = 0; needed.computed && position < value.arity; ++position)
+        inputs[position] = values[needed.inputs[position]];
+      if (work.routine) {
+        needed.computed ? call_routine(work, value, data, {inputs.data(), value.arity})
+                        : void(values[each] = add_routine_array(work, value, data, false));
+        continue;
+      }
       if (needed.computed) {
-        std::array<int, max_function_arity> inputs{};
-        for (int position = 0; position < value.arity; ++position)
-          inputs[position] = values[needed.inputs[position]];
         values[each] = emit::compute(work, value, {inputs.data(), value.arity});
       } else if (needed.indexed) {
         values[each] =
-            emit::indexed(work, data, value.type, existing ? existing->layout.offset : 0, value.size);
-      } else if (value.is == node_kind::constant) {
-        values[each] = emit::constant(work, value.type, value.constant_bytes());
+            emit::indexed(work, data, value.type, given_layout ? given_layout->offset : 0, value.size);
+      } else if (const auto* constant = value.as<constant_node>()) {
+        values[each] = emit::constant(work, value.type, constant->bytes());
       } else {
         values[each] = emit::load(work, data, value.type, layout());
       }
@@ -84,8 +124,8 @@ plan::plan(std::span<const goal> goals, device place) {
   for (std::size_t group = 0; group < fused.groups.size(); ++group) {
     // A group may have made room for a reduction that then went to another.
     const fusion::group& planned = fused.groups[group];
-    emit::finish(step_of(static_cast<int>(group)),
-                 planned.total_bytes > 0 ? planned.nest.reduced : axis_set());
+    if (step& work = step_of(static_cast<int>(group)); !work.routine)
+      emit::finish(work, planned.total_bytes > 0 ? planned.nest.reduced : axis_set());
   }
   protect_inputs(goals);
 }
@@ -96,7 +136,7 @@ void plan::protect_inputs(std::span<const goal> goals) {
   for (std::size_t index = 0; index < planned; ++index) {
     for (step_operand& written : steps[index].operands) {
       const auto is_destination = [&](const goal& wanted) {
-        return wanted.destination && wanted.destination->data == written.data;
+        return wanted.destination && wanted.destination->data() == written.data;
       };
       if (!written.is_store() || std::none_of(goals.begin(), goals.end(), is_destination) ||
           !conflicts(std::span(steps).subspan(index, planned - index), written)) {

@@ -3,8 +3,8 @@
 #include <array>
 #include <memory_resource>
 
+#include "expr/graph/pinned_graph.hpp"
 #include "expr/plan/step.hpp"
-#include "expr/plan/survey.hpp"
 
 namespace cupric::detail {
 
@@ -25,7 +25,7 @@ class plan {
     bool outlives_plan;
   };
 
-  plan(std::span<const goal> goals, device place);
+  plan(const pinned_graph& graph, device place);
 
   /// In the order in which they run. Storage that they write may still lack its memory.
   std::pmr::vector<step> steps{&memory_};

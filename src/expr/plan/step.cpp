@@ -116,10 +116,11 @@ std::vector<int> instructions_of_pass(const step& work, int pass, int given) {
 }
 
 int cost_of(const node& value) {
-  if (value.is == node_kind::apply) return cost_of(value.op, value.input(0).type);
-  if (value.is == node_kind::gather) return cost_of_a_gather;
-  if (value.is == node_kind::search) return cost_of_a_search;
-  return value.function >= 0 ? jit::function_numbered(value.function).cost : !value.only_rearranges();
+  if (const auto* applied = value.as<apply_node>()) return cost_of(applied->op, value.input(0).type);
+  if (value.is<gather_node>()) return cost_of_a_gather;
+  if (value.is<search_node>()) return cost_of_a_search;
+  return value.users_function() >= 0 ? jit::function_numbered(value.users_function()).cost
+                                     : !value.only_rearranges();
 }
 
 int cost_of(const step& work, const instruction& value) {

@@ -9,7 +9,7 @@
 
 namespace cupric::detail {
 
-/// Strided memory over a step's axes, or a counter if it has no `data`.
+/// Strided memory over a step's axes, or an iota if it has no `data`.
 struct step_operand {
   std::shared_ptr<storage> data;
   dtype type;
@@ -116,6 +116,10 @@ struct step {
   /// They point into the nodes.
   std::pmr::vector<const std::byte*> constants;
   std::pmr::vector<instruction> code;
+
+  /// Instead of code and axes, a routine and its arrays, of which the last is the result.
+  const primitive* routine = nullptr;
+  std::vector<handle> routine_arrays;
 };
 
 /// Whether each element of `other` is read only by the thread that writes that of `written`, and first.

@@ -41,10 +41,11 @@ int apply(step& work, operation op, dtype result, std::span<const int> inputs) {
 }
 
 /// The first inputs are operands, not values.
-int index_into(step& work, detail::opcode opcode, const node& computed, std::span<const int> inputs) {
+int index_into(step& work, detail::opcode opcode, const node& computed, std::span<const int> inputs,
+               std::uint8_t mode = 0) {
   const int indexed = computed.indexed_inputs();
   const int value =
-      add(work, opcode, computed.type, inputs[0], inputs.subspan(indexed), reduce_op::sum, computed.mode);
+      add(work, opcode, computed.type, inputs[0], inputs.subspan(indexed), reduce_op::sum, mode);
   if (!computed.is_sink()) return value;
   for (const int slot : inputs.first(indexed)) work.operands[slot].stored_value = value;
   return work.sink = value;
@@ -174,25 +175,32 @@ int constant(step& work, dtype type, const std::byte* value) {
 }
 
 int compute(step& work, const node& computed, std::span<const int> inputs) {
-  switch (computed.is) {
-    case node_kind::apply: return apply(work, computed.op, computed.type, inputs);
-    case node_kind::select: return add(work, opcode::select, computed.type, 0, inputs);
-    case node_kind::call: return add(work, opcode::call, computed.type, computed.function, inputs);
-    case node_kind::field: return add(work, opcode::field, computed.type, computed.offset, inputs);
-    case node_kind::reduce:
-      work.ordered |= computed.reduction == reduce_op::custom;
-      return add(work, opcode::reduce, computed.type, std::max(computed.function, 0), inputs,
-                 computed.reduction);
-    case node_kind::scan:
-      return work.scan = add(work, opcode::scan, computed.type, std::max(computed.function, 0), inputs,
-                             computed.reduction, computed.mode);
-    case node_kind::checked: return add(work, opcode::check_index, computed.type, 0, inputs);
-    case node_kind::gather: return index_into(work, opcode::gather, computed, inputs);
-    case node_kind::search: return index_into(work, opcode::search, computed, inputs);
-    case node_kind::scatter: return index_into(work, opcode::scatter, computed, inputs);
-    case node_kind::compact: return index_into(work, opcode::compact, computed, inputs);
-    default: return convert(work, inputs[0], computed.type);
-  }
+  const dtype type = computed.type;
+  const auto reduce = [&](const reduce_node& kind) {
+    work.ordered |= kind.reduction == reduce_op::custom;
+    return add(work, opcode::reduce, type, std::max(kind.function, 0), inputs, kind.reduction);
+  };
+  const auto scan = [&](const scan_node& kind) {
+    return work.scan = add(work, opcode::scan, type, std::max(kind.function, 0), inputs, kind.reduction,
+                           kind.is_exclusive);
+  };
+  return std::visit(
+      overloaded{reduce, scan, [&](const apply_node& kind) { return apply(work, kind.op, type, inputs); },
+                 [&](const select_node&) { return add(work, opcode::select, type, 0, inputs); },
+                 [&](const call_node& kind) { return add(work, opcode::call, type, kind.function, inputs); },
+                 [&](const field_node& kind) { return add(work, opcode::field, type, kind.offset, inputs); },
+                 [&](const check_index_node&) { return add(work, opcode::check_index, type, 0, inputs); },
+                 [&](const gather_node&) { return index_into(work, opcode::gather, computed, inputs); },
+                 [&](const search_node& kind) {
+                   return index_into(work, opcode::search, computed, inputs, kind.after_equals);
+                 },
+                 [&](const scatter_node& kind) {
+                   return index_into(work, opcode::scatter, computed, inputs,
+                                     static_cast<std::uint8_t>(kind.mode));
+                 },
+                 [&](const compact_node&) { return index_into(work, opcode::compact, computed, inputs); },
+                 [&](const auto& /*conversion or view*/) { return convert(work, inputs[0], type); }},
+      computed.kind);
 }
 
 void store(step& work, std::shared_ptr<storage> data, const strided_layout& layout, int value) {

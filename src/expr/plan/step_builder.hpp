@@ -5,7 +5,7 @@
 
 namespace cupric::detail::emit {
 
-/// A counter, if `data` is null.
+/// An iota, if `data` is null.
 int load(step& work, const std::shared_ptr<storage>& data, dtype type, const strided_layout& layout);
 /// Gives an operand's number, which `compute` takes for an input that is indexed.
 int indexed(step& work, const std::shared_ptr<storage>& data, dtype type, std::int64_t offset,

@@ -10,66 +10,35 @@ namespace {
 constexpr int load_cost = 4;
 constexpr int cost_ceiling = 1 << 20;
 
-surveyed_node describe(node& value, std::span<surveyed_node> earlier) {
-  surveyed_node facts{.value = &value};
-  for (const edge& use : value.inputs()) ++earlier[use.source->note].users_here;
-  if (value.is == node_kind::constant) return facts;
-  if (value.is_leaf() || value.combines()) {
-    facts.work = load_cost;
-    facts.reduction = value.is == node_kind::reduce ? &value : nullptr;
-    facts.dense = !value.is_leaf() || is_row_major(value.extents, value.layout);
-    return facts;
+node_costs costs_of(const node& value, std::span<const int> inputs, std::span<const node_costs> earlier) {
+  if (value.is<constant_node>()) return {};
+  if (value.is_array()) return {.work = load_cost, .dense = is_row_major(value.extents, value.layout())};
+  if (const auto* iota = value.as<iota_node>())
+    return {.work = load_cost, .dense = is_row_major(value.extents, iota->layout)};
+  if (value.combines() || value.is<routine_node>())
+    return {.work = load_cost, .reduction = value.is<reduce_node>() ? &value : nullptr};
+  node_costs costs{cost_of(value), cost_of(value)};
+  for (int position = value.indexed_inputs(); position < value.arity; ++position) {
+    const node_costs& input = earlier[inputs[position]];
+    costs.arithmetic = std::min(costs.arithmetic + input.arithmetic, cost_ceiling);
+    costs.work = std::min(costs.work + input.work, cost_ceiling);
+    const std::int64_t size = value.input(position).size;
+    if (size == value.size && input.reduction) costs.reduction = input.reduction;
+    costs.dense &= size == 1 || (size == value.size && input.dense);
   }
-  facts.arithmetic = facts.work = cost_of(value);
-  for (const edge& use : value.inputs().subspan(value.indexed_inputs())) {
-    const surveyed_node& input = earlier[use.source->note];
-    facts.arithmetic = std::min(facts.arithmetic + input.arithmetic, cost_ceiling);
-    facts.work = std::min(facts.work + input.work, cost_ceiling);
-    const bool same_size = use.source->size == value.size;
-    if (same_size && input.reduction) facts.reduction = input.reduction;
-    facts.dense &= use.source->size == 1 || (same_size && input.dense);
-  }
-  if (value.is == node_kind::view) {
-    facts.dense &= is_row_major(value.extents, value.map.place(row_major(value.input(0).extents)));
-  }
-  return facts;
+  if (const auto* view = value.as<view_node>())
+    costs.dense &= is_row_major(value.extents, view->map.place(row_major(value.input(0).extents)));
+  return costs;
 }
 
 }  // namespace
 
-std::pmr::vector<surveyed_node> survey(std::span<const goal> goals, std::pmr::memory_resource* memory) {
-  const std::uint64_t walk = begin_walk();
-  std::pmr::vector<surveyed_node> order(memory);
-  std::pmr::vector<node*> path(memory);
-  order.reserve(16);
-  path.reserve(16);
-  // The planner, reading backwards, then meets a reduction before the larger results that can share its step.
-  std::pmr::vector<const goal*> largest_first(memory);
-  for (const goal& wanted : goals) largest_first.push_back(&wanted);
-  std::ranges::sort(largest_first, {}, [](const goal* each) { return std::pair(-each->value->size, each); });
-  for (const goal* next_goal : largest_first) {
-    const goal& wanted = *next_goal;
-    if (wanted.value->last_walk != walk) path.push_back(wanted.value);
-    while (!path.empty()) {
-      node& value = *path.back();
-      // The deepest input goes first, so that the planner, reading backwards, finishes the small branches
-      // of a long chain as it meets them.
-      node* next = nullptr;
-      for (const edge& use : value.inputs()) {
-        if (use.source->last_walk != walk && (!next || use.source->depth > next->depth)) next = use.source;
-      }
-      if (next) {
-        path.push_back(next);
-        continue;
-      }
-      value.last_walk = walk;
-      value.note = static_cast<int>(order.size());
-      order.push_back(describe(value, order));
-      path.pop_back();
-    }
-    order[wanted.value->note].wanted = &wanted;
-  }
-  return order;
+std::pmr::vector<node_costs> survey(const pinned_graph& graph, std::pmr::memory_resource* memory) {
+  std::pmr::vector<node_costs> costs(memory);
+  costs.reserve(graph.entries().size());
+  for (const pinned_graph::entry& each : graph.entries())
+    costs.push_back(costs_of(*each.value, graph.inputs_of(each), costs));
+  return costs;
 }
 
 }  // namespace cupric::detail

@@ -1,25 +1,12 @@
-// The planner's first look at a graph: an order, and what each node would cost to compute again.
+// The planner's first look at a graph: what each node would cost to compute again.
 #pragma once
 
-#include <memory_resource>
-#include <span>
-#include <vector>
-
-#include "expr/graph/node.hpp"
+#include "expr/graph/pinned_graph.hpp"
 
 namespace cupric::detail {
 
-/// A value to compute. The caller holds one handle to each, and names no node twice.
-struct goal {
-  node* value;
-  /// The array to write, of the same shape, or null for fresh storage. Nothing else uses such a value.
-  const node* destination = nullptr;
-};
-
-struct surveyed_node {
-  node* value;
-  const goal* wanted = nullptr;
-  /// The cost of its operations, counting shared ones again and stopping at reductions and scans.
+struct node_costs {
+  /// Of its operations, counting shared ones again and stopping at reductions, scans and routines.
   int arithmetic = 0;
   /// The same, with its loads.
   int work = 0;
@@ -27,11 +14,9 @@ struct surveyed_node {
   const node* reduction = nullptr;
   /// Whether all that it reads is row-major, so that a flat index can stand for a proper one.
   bool dense = true;
-  /// How many of its users are in this graph.
-  int users_here = 0;
 };
 
-/// Every node under the goals, inputs first. Each node's `note` is its position.
-std::pmr::vector<surveyed_node> survey(std::span<const goal> goals, std::pmr::memory_resource* memory);
+/// One for each entry.
+std::pmr::vector<node_costs> survey(const pinned_graph& graph, std::pmr::memory_resource* memory);
 
 }  // namespace cupric::detail

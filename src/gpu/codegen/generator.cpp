@@ -127,7 +127,9 @@ class generator {
   int most_threads() const { return form_.large_blocks ? largest_block : kernels::usual_block_size; }
   bool is_staged() const { return form_.kind == kernel_template::staged; }
   static bool is_load(const instruction& value) { return value.opcode == opcode::load; }
-  static bool has_address(const instruction& value) { return value.opcode >= opcode::check_index; }
+  static bool has_address(const instruction& value) {
+    return value.opcode == opcode::check_index || value.indexes_memory();
+  }
   static bool is_row_value(const instruction& value) {
     return value.per_row && value.opcode != opcode::constant;
   }

@@ -1,14 +1,14 @@
-#include "gpu/routines/sort.hpp"
-
+// Launches the kernels of device/kernels/sort/.
 #include <algorithm>
 #include <bit>
 
+#include "backend/sort_job.hpp"
 #include "base/text.hpp"
 #include "device/kernels/sort/sort_pass.cuh"
-#include "gpu/backend.hpp"
 #include "gpu/codegen/device_type.hpp"
+#include "gpu/launch_step.hpp"
+#include "gpu/routines/routines.hpp"
 #include "gpu/schedule/demands.hpp"
-#include "jit/compile/kernel_family.hpp"
 #include "jit/user_code/user_program.hpp"
 
 namespace cupric::detail::gpu {
@@ -28,7 +28,6 @@ constexpr std::array sort_template_names{"count_digits", "radix_sort", "merge_so
 struct sort_form {
   int tile() const { return threads * items; }
   int offset_bytes() const { return is_wide ? 8 : 4; }
-  friend auto operator<=>(const sort_form&, const sort_form&) = default;
 
   sort_template kind;
   dtype type;
@@ -41,8 +40,8 @@ struct sort_form {
 
 sort_form form_for(const sort_job& job) {
   sort_form form{sort_template::merge_sort,
-                 job.type == dtype::boolean && job.comparison < 0 ? dtype::uint8 : job.type,
-                 job.order != nullptr, job.length > longest_narrow_row};
+                 job.type == dtype::boolean && job.comparison < 0 ? dtype::uint8 : job.type, job.gives_order,
+                 job.length > longest_narrow_row};
   const int position_bytes = form.has_positions ? form.offset_bytes() : 0;
   const int alignment = std::max(alignment_of(job.type), position_bytes);
   const auto item_bytes =
@@ -96,17 +95,31 @@ jit::program program_for(const sort_form& form) {
   return code;
 }
 
-using sort_kernels = jit::kernel_family<sort_form, program_for>;
+/// The kernel of the passes, and for a radix sort then the one that counts digits.
+kernel_specs sort_kernels(const sort_form& of_passes) {
+  kernel_specs specs;
+  const auto add = [&](const sort_form& form) {
+    specs.push_back(
+        {concat("sort ", static_cast<int>(form.kind), ' ', static_cast<int>(form.type), ' ', form.comparison,
+                ' ', int{form.has_positions}, int{form.is_wide}, int{form.descending}, int{form.merges}),
+         [form] { return program_for(form); }});
+  };
+  add(of_passes);
+  if (of_passes.kind == sort_template::radix_sort) add(counting_form(of_passes));
+  return specs;
+}
 
 /// Passes go back and forth between two places, so that the last ends in the results.
 class sorter {
  public:
-  explicit sorter(const sort_job& job)
+  sorter(const sort_job& job, routine_context& on)
       : job_(job),
         form_(form_for(job)),
-        gpu_(gpu_context::of(job.keys->place())),
-        current_(gpu_),
-        on_(gpu_.current_stream()),
+        gpu_(on.stream().gpu()),
+        on_(on.stream()),
+        kernel_(on.kernel(sort_kernels(form_))),
+        counting_kernel_(form_.kind == sort_template::radix_sort ? &on.kernel({sort_kernels(form_)[1]})
+                                                                 : nullptr),
         tiles_(divide_up(job.length, form_.tile())),
         passes_(form_.kind == sort_template::radix_sort
                     ? byte_size(job.type)
@@ -117,15 +130,14 @@ class sorter {
         bookkeeping_(gpu_.place(), bytes_for_tickets() + bytes_for_rows() + bytes_for_tiles()) {}
 
   void run() {
+    const stream_order_lock lock;
     for (buffer* spare : {&spare_keys_, &other_keys_, &spare_positions_}) spare->allocate();
     if (bookkeeping_.bytes() > 0) allocate_zeros(bookkeeping_, on_);
-    job_.keys->will_use(on_, false);
-    for (buffer* written : std::array<buffer*, 5>{job_.sorted.get(), job_.order.get(), &spare_keys_,
-                                                  &other_keys_, &spare_positions_}) {
-      if (written && written->data()) written->will_use(on_, true);
+    for (buffer* spare : {&spare_keys_, &other_keys_, &spare_positions_}) {
+      if (spare->data()) spare->will_use(on_, true);
     }
     std::byte* const for_rows = bookkeeping_.data() + bytes_for_tickets();
-    kernels::sort_pass pass{.keys = job_.first_key(),
+    kernels::sort_pass pass{.keys = job_.keys,
                             .for_rows = for_rows,
                             .for_tiles = for_rows + bytes_for_rows(),
                             .tickets = reinterpret_cast<unsigned*>(bookkeeping_.data()),
@@ -138,10 +150,10 @@ class sorter {
       pass.is_last = pass.number == passes_ - 1;
       const bool to_spare = (passes_ - pass.number) % 2 == 0;
       pass.sorted_keys = to_spare       ? spare_keys_.data()
-                         : job_.sorted  ? job_.sorted->data()
+                         : job_.sorted  ? job_.sorted
                          : pass.is_last ? nullptr
                                         : other_keys_.data();
-      if (job_.order) pass.sorted_positions = to_spare ? spare_positions_.data() : job_.order->data();
+      if (job_.order) pass.sorted_positions = to_spare ? spare_positions_.data() : job_.order;
       run_pass(pass);
       pass.keys = pass.sorted_keys;
       pass.positions = pass.sorted_positions;
@@ -169,7 +181,7 @@ class sorter {
   }
 
   jit::loaded_kernel& kernel(const sort_form& form) const {
-    return sort_kernels::on(gpu_, form, {&form_, 1});
+    return form.kind == sort_template::count_digits ? *counting_kernel_ : kernel_;
   }
 
   void launch(const sort_form& form, std::int64_t blocks, kernels::sort_pass pass) const {
@@ -182,9 +194,7 @@ class sorter {
 
   void count_digits(kernels::sort_pass pass) const {
     const sort_form counting = counting_form(form_);
-    const std::int64_t resident =
-        std::int64_t{kernel(counting).blocks_per_multiprocessor(counting.threads, 0)} *
-        gpu_.multiprocessors();
+    const std::int64_t resident = kernel(counting).resident_blocks(counting.threads, 0);
     pass.tiles =
         static_cast<int>(std::clamp<std::int64_t>(resident / job_.rows, 1, divide_up(job_.length, 16384)));
     launch(counting, job_.rows * pass.tiles, pass);
@@ -206,8 +216,9 @@ class sorter {
   const sort_job& job_;
   sort_form form_;
   gpu_context& gpu_;
-  context_scope current_;
   stream& on_;
+  jit::loaded_kernel& kernel_;
+  jit::loaded_kernel* counting_kernel_;
   std::int64_t tiles_;
   int passes_;
   /// The memory of `order` is the other place for positions.
@@ -217,12 +228,13 @@ class sorter {
 
 }  // namespace
 
-void sort(const sort_job& job) { sorter(job).run(); }
+void run(const primitives::sort& op, routine_context& on) {
+  const sort_job job(op, on.call());
+  sorter(job, on).run();
+}
 
-void verify(const sort_job& job) {
-  const sort_form form = form_for(job);
-  form.kind == sort_template::radix_sort ? sort_kernels::verify(counting_form(form), {&form, 1})
-                                         : sort_kernels::verify(form);
+kernel_specs kernels_of(const primitives::sort& op, const routine_call& call) {
+  return sort_kernels(form_for({op, call}));
 }
 
 }  // namespace cupric::detail::gpu

@@ -5,6 +5,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/process_state.hpp"
 #include "gpu/codegen/arguments.hpp"
 #include "gpu/codegen/kernel_key.hpp"
 #include "gpu/schedule/boxes.hpp"
@@ -138,7 +139,7 @@ bool arguments_fit(const step& work) {
   const std::size_t per_operand = sizeof(kernels::staged_operand) + 8 * (1 + work.rank);
   std::size_t bytes = work.operands.size() * per_operand + other_argument_bytes;
   for (const instruction& value : work.code) {
-    if (value.opcode >= opcode::check_index) return false;
+    if (value.opcode == opcode::check_index || value.indexes_memory()) return false;
     if (value.opcode == opcode::constant) bytes += byte_size(value.type) + alignment_of(value.type);
   }
   return work.operands.size() <= most_staged_operands && bytes <= kernel_arguments::most_bytes;
@@ -170,7 +171,8 @@ std::optional<schedule> schedule_staged(const step& work, const demands& needs, 
   if (work.reduces()) least.add(work, work.rank - 1);
   std::vector<room> rooms = rooms_of(work, least);
   // Choosing takes longer than a launch, and a loop asks again and again.
-  static auto& remembered = *new std::unordered_map<std::string, std::optional<schedule>>;
+  auto& remembered = process_state<std::unordered_map<std::string, std::optional<schedule>>>();
+  const kernel_cache_lock lock;
   std::string key = key_of(work, rooms, card, may_cooperate);
   if (const auto known = remembered.find(key); known != remembered.end()) return known->second;
   if (remembered.size() == most_remembered) remembered.clear();

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/lock.hpp"
 #include "cupric/borrow.hpp"
 #include "expr/graph/graph.hpp"
 #include "runtime/driver/gpu_context.hpp"
@@ -18,10 +17,7 @@ handle allocate_outside_pool(std::int64_t bytes, device place) {
   gpu_context& gpu = gpu_context::of(place);
   const context_scope current(gpu);
   void* block = nullptr;
-  if (cuda::driver().cuMemAlloc_v2(&block, in_whole_chunks(bytes)) != cuda::success) {
-    gpu.pool().trim();
-    CUPRIC_DRIVER(cuMemAlloc_v2, &block, in_whole_chunks(bytes));
-  }
+  CUPRIC_DRIVER(cuMemAlloc_v2, &block, in_whole_chunks(bytes));
   const auto give_back = [&gpu](void* memory) {
     ignoring_errors([&] {
       const context_scope its(gpu);
@@ -36,13 +32,12 @@ handle allocate_outside_pool(std::int64_t bytes, device place) {
 }  // namespace
 
 handle message_buffers::take(dtype type, const shape& extents, device gpu) {
-  const library_lock lock;
   const auto bytes = static_cast<std::int64_t>(graph::storage_for(type, checked_size(extents), gpu)->bytes());
-  return graph::stored(block_of_at_least(bytes, gpu)->data, type, extents, row_major(extents));
+  return graph::stored(block_of_at_least(bytes, gpu)->data(), type, extents, row_major(extents));
 }
 
 handle message_buffers::block_of_at_least(std::int64_t bytes, device gpu) {
-  const auto is_idle = [](const handle& block) { return block->data.use_count() == 1; };
+  const auto is_idle = [](const handle& block) { return block->data().use_count() == 1; };
   for (const handle& block : kept_) {
     if (is_idle(block) && *block->place == gpu && block->size >= bytes) return block;
   }

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/raw.hpp"
 #include "cupric/stream.hpp"
-#include "interop/mpi/claims.hpp"
+#include "interop/mpi/call_signature.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/deferred.hpp"
 
@@ -115,10 +114,7 @@ class nccl_transport final : public transport {
   }
 
  private:
-  gpu_context& gpu() const {
-    const library_lock lock;
-    return gpu_context::of(card_);
-  }
+  gpu_context& gpu() const { return gpu_context::of(card_); }
 
   void queue_broadcast(const piece& data, CUstream_st* on) const {
     if (data.bytes > 0) api_.broadcast(data.data, data.data, data.bytes, nccl_byte, data.peer, comm_, on);

@@ -9,7 +9,7 @@
 #include "base/os/environment.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "interop/mpi/claims.hpp"
+#include "interop/mpi/call_signature.hpp"
 #include "interop/mpi/nccl.hpp"
 
 namespace cupric::detail::ranks {

@@ -9,10 +9,12 @@
 #include <sstream>
 
 #include "base/exit_guard.hpp"
+#include "base/lock.hpp"
 #include "base/log.hpp"
 #include "base/os/environment.hpp"
 #include "base/os/host.hpp"
 #include "base/os/side_by_side.hpp"
+#include "base/process_state.hpp"
 #include "base/statistics.hpp"
 #include "cupric/error.hpp"
 #include "jit/compile/digest.hpp"
@@ -32,9 +34,16 @@ std::string digest_of_headers() {
   return digest(all);
 }
 
+struct build_state {
+  const std::string headers = digest_of_headers();
+  const std::optional<std::string> precompile_folder = os::environment("CUPRIC_PRECOMPILE_DIR");
+  /// By NVRTC's file, under the kernel cache's lock.
+  std::map<std::string, std::string> nvrtc_builds;
+};
+
 std::string key_of(const program& code, std::string_view settings) {
-  static const auto& headers = *new std::string(digest_of_headers());
-  std::string all = concat(headers, '\0', settings, '\0', code.entry, '\0', code.source);
+  std::string all =
+      concat(process_state<build_state>().headers, '\0', settings, '\0', code.entry, '\0', code.source);
   for (const program::header& header : code.headers) all += concat('\0', header.name, '\0', header.text);
   return digest(all);
 }
@@ -42,7 +51,8 @@ std::string key_of(const program& code, std::string_view settings) {
 /// Tells patch releases apart, which NVRTC's own version does not. The file's size, its start with the build
 /// ID and its end with the section table are enough, and the same on every machine.
 const std::string& build_of(const toolkit::compiler& compiler) {
-  static auto& known = *new std::map<std::string, std::string>;
+  auto& known = process_state<build_state>().nvrtc_builds;
+  const kernel_cache_lock lock;
   const auto [entry, is_new] = known.try_emplace(compiler.library.path());
   if (is_new) {
     constexpr std::streamsize part = 16 << 10;
@@ -116,8 +126,7 @@ compute_capability parse_architecture(const std::string& text) {
 }
 
 const std::optional<std::string>& precompile_folder() {
-  static const auto& folder = *new std::optional(os::environment("CUPRIC_PRECOMPILE_DIR"));
-  return folder;
+  return process_state<build_state>().precompile_folder;
 }
 
 void keep_for_shipping(const toolkit::compiler& compiler, const program& code, const binary& built) {
@@ -161,7 +170,7 @@ void compile(const toolkit::compiler& compiler, compile_job& job) noexcept {
   job.taken = std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
 }
 
-/// On as many threads as there are cores for. They touch nothing that the library lock guards.
+/// On as many threads as there are cores for.
 void run_side_by_side(const toolkit::compiler& compiler, std::span<compile_job> jobs) {
   const exit_guard compiling;
   std::atomic<std::size_t> next = 0;
@@ -173,7 +182,10 @@ void run_side_by_side(const toolkit::compiler& compiler, std::span<compile_job> 
 }  // namespace
 
 std::vector<binary> build_together(const toolkit::compiler& compiler, std::span<const program> programs) {
-  static auto& cache = *new disk_cache(disk_cache::from_environment());
+  struct users_cache {
+    disk_cache on_disk = disk_cache::from_environment();
+  };
+  disk_cache& cache = process_state<users_cache>().on_disk;
   std::vector<binary> binaries(programs.size());
   std::vector<compile_job> jobs;
   std::vector<std::string> names;

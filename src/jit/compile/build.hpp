@@ -1,4 +1,4 @@
-// From source text to machine code, through the disk cache. Call these under the library lock.
+// From source text to machine code, through the disk cache.
 #pragma once
 
 #include <span>

@@ -91,12 +91,12 @@ std::optional<std::string> disk_cache::find(std::string_view key) const {
 bool disk_cache::store(std::string_view key, std::string_view contents) {
   const std::uint64_t size = header_size + contents.size();
   if (folder_.empty() || size > std::min(limit_, largest_entry)) return false;
-  if (size > allowance_) {
-    // Measuring again after a sixteenth of the limit keeps the overshoot small when processes share it.
-    allowance_ = std::max(size, limit_ / 16);
-    trim(limit_ - allowance_);
+  // Measuring again after a sixteenth of the limit keeps the overshoot small when processes share it.
+  const std::uint64_t allowance = std::max(size, limit_ / 16), before = bytes_added_.fetch_add(size);
+  if (!is_shipped() && (before == 0 || before + size > allowance)) {
+    bytes_added_ = size;
+    trim(limit_ - allowance);
   }
-  allowance_ -= size;
 
   try {
     os::make_guarded_folders(folder_, is_shipped() ? 0755 : 0700);

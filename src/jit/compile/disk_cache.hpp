@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -21,7 +22,7 @@ class disk_cache {
   static disk_cache from_environment();
   /// Without a limit, it is a set of shipped kernels.
   explicit disk_cache(std::filesystem::path folder, std::uint64_t limit = unlimited)
-      : folder_(std::move(folder)), limit_(limit), allowance_(limit == unlimited ? limit : 0) {}
+      : folder_(std::move(folder)), limit_(limit) {}
 
   /// Empty if there is nowhere to keep a cache.
   const std::filesystem::path& folder() const { return folder_; }
@@ -45,8 +46,8 @@ class disk_cache {
 
   std::filesystem::path folder_;
   std::uint64_t limit_;
-  /// What this process may still add before it measures the folder again.
-  std::uint64_t allowance_;
+  /// By this process, since it last measured the folder.
+  std::atomic<std::uint64_t> bytes_added_ = 0;
 };
 
 }  // namespace cupric::detail::jit

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "device/language/fault_report.cuh"
@@ -58,7 +59,7 @@ std::span<std::byte> loaded_module::global(const std::string& symbol) const {
 
 loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, const std::string& symbol,
                              const program& code)
-    : name_(code.name), faults_(module.faults) {
+    : name_(code.name), faults_(module.faults), multiprocessors_(gpu.multiprocessors()) {
   const context_scope current(gpu);
   const int status = cuda::driver().cuModuleGetFunction(
       &function_, module.native, (symbol.empty() ? module.built.symbol : symbol).c_str());
@@ -66,6 +67,8 @@ loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, cons
     throw kernel_error(
         concat(module.name, " has no kernel ", name_, "; give its symbol, or declare it extern \"C\""));
   cuda::check(status, "cuModuleGetFunction");
+  most_threads_ = attribute(cuda::function_most_threads);
+  static_shared_bytes_ = attribute(cuda::function_static_shared_bytes);
   // Older drivers cannot capture such a launch.
   starts_early_ = code.starts_early && attribute(cuda::function_ptx_architecture) >= 90 &&
                   toolkit::driver().version >= toolkit::release{12, 3};
@@ -89,10 +92,28 @@ int loaded_kernel::attribute(int which) const {
   return value;
 }
 
-int loaded_kernel::blocks_per_multiprocessor(int threads, std::size_t shared_bytes) const {
+int loaded_kernel::resident_blocks(int threads, int shared_bytes) {
+  const stream_order_lock lock;
+  if (const auto known = resident_blocks_.find({threads, shared_bytes}); known != resident_blocks_.end())
+    return known->second;
+  allow_shared_bytes(shared_bytes);
   int blocks = 0;
   CUPRIC_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function_, threads, shared_bytes);
-  return blocks;
+  // A loop may ask about a new size at every turn.
+  if (resident_blocks_.size() == 64) resident_blocks_.clear();
+  return resident_blocks_[{threads, shared_bytes}] = blocks * multiprocessors_;
+}
+
+int loaded_kernel::best_threads(int shared_bytes) {
+  const stream_order_lock lock;
+  // On a tie the earlier wins: large blocks leave more of the device idle at the end.
+  int best = 0, most_resident = -1;
+  for (const int candidate : {256, 128, 512, 64, 1024, 32}) {
+    const int threads = std::min(candidate, most_threads_),
+              resident = threads * resident_blocks(threads, shared_bytes);
+    if (resident > most_resident) most_resident = resident, best = threads;
+  }
+  return best;
 }
 
 void loaded_kernel::allow_shared_bytes(int bytes) {
@@ -104,6 +125,8 @@ void loaded_kernel::allow_shared_bytes(int bytes) {
 }
 
 void loaded_kernel::launch(stream& on, const launch_shape& shape, void** arguments) {
+  const stream_order_lock lock;
+  allow_shared_bytes(static_cast<int>(shape.shared_bytes));
   for (const variable_copy& each : variables_) each.shared->will_use(each.address, on, !each.is_constant);
   if (faults_) watch_for_faults(on, faults_);
   on.note_launch(name_.c_str());

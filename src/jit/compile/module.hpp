@@ -1,6 +1,7 @@
-// A program loaded onto a GPU, for good. Use it under the library lock.
+// A program loaded onto a GPU, for good.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -33,19 +34,24 @@ struct loaded_module {
 
 class loaded_kernel {
  public:
-  loaded_kernel(gpu_context& gpu, const program& code)
-      : loaded_kernel(gpu, loaded_module(gpu, code), {}, code) {}
   /// An empty symbol means the module's entry.
   loaded_kernel(gpu_context& gpu, const loaded_module& module, const std::string& symbol,
                 const program& code);
 
   cuda::function function() const { return function_; }
   int attribute(int which) const;
-  int blocks_per_multiprocessor(int threads, std::size_t shared_bytes) const;
-  /// Above 48 KB, a kernel must ask first.
-  void allow_shared_bytes(int bytes);
+  /// Lower than the card's if the kernel has launch bounds or needs many registers.
+  int most_threads() const { return most_threads_; }
+  int static_shared_bytes() const { return static_shared_bytes_; }
 
-  /// The caller has made the GPU current, and ordered the arguments' memory on the stream.
+  // The caller of these has made the GPU current.
+
+  /// How many such blocks the card runs at once.
+  int resident_blocks(int threads, int shared_bytes);
+  /// A block size with the best occupancy.
+  int best_threads(int shared_bytes);
+
+  /// The caller has ordered the arguments' memory on the stream.
   void launch(stream& on, const launch_shape& shape, void** arguments);
 
  private:
@@ -55,6 +61,8 @@ class loaded_kernel {
     bool is_constant;
   };
 
+  /// Above 48 KB, a kernel must ask first.
+  void allow_shared_bytes(int bytes);
   void launch_cooperatively(stream& on, const launch_shape& shape, void** arguments);
 
   std::string name_;
@@ -63,7 +71,10 @@ class loaded_kernel {
   std::vector<variable_copy> variables_;
   /// Null unless it calls `sync_grid`.
   std::byte* grid_arrivals_ = nullptr;
+  int multiprocessors_, most_threads_ = 0, static_shared_bytes_ = 0;
+  /// These two are under the stream order lock. The second is by threads and shared bytes.
   int allowed_shared_bytes_ = 0;
+  std::map<std::pair<int, int>, int> resident_blocks_;
   bool starts_early_ = false;
 };
 

@@ -1,7 +1,6 @@
 #include "jit/compile/reflection.hpp"
 
 #include <cstdlib>
-#include <deque>
 #include <filesystem>
 #include <fstream>
 
@@ -11,7 +10,8 @@
 #include "base/os/folders.hpp"
 #include "base/shapes.hpp"
 #include "jit/compile/build.hpp"
-#include "jit/compile/module.hpp"
+#include "jit/compile/digest.hpp"
+#include "jit/compile/kernel_cache.hpp"
 #include "toolkit/discover/machine.hpp"
 
 namespace cupric::detail::jit {
@@ -83,15 +83,14 @@ kernel_info reflect(const program& code, device place, compute_capability target
 
   gpu_context& gpu = gpu_context::of(place);
   const context_scope current(gpu);
-  // Loaded kernels stay, as their modules do.
-  static auto& loaded = *new std::deque<loaded_kernel>;
-  loaded_kernel& kernel = loaded.emplace_back(gpu, code);
+  const kernel_spec spec{concat("inspected ", code.entry, code.contract, digest(info.source)),
+                         [&] { return code; }};
+  loaded_kernel& kernel = load_kernel(gpu, {&spec, 1});
   info.registers = kernel.attribute(cuda::function_registers);
   const bool fits = threads <= kernel.attribute(cuda::function_most_threads) &&
                     shared_bytes + info.shared_bytes <= gpu.attribute(cuda::attribute_most_shared_bytes);
   if (!fits) return info;
-  kernel.allow_shared_bytes(shared_bytes);
-  info.blocks_per_multiprocessor = kernel.blocks_per_multiprocessor(threads, shared_bytes);
+  info.blocks_per_multiprocessor = kernel.resident_blocks(threads, shared_bytes) / gpu.multiprocessors();
   info.occupancy = 32.0 * static_cast<double>(info.blocks_per_multiprocessor * divide_up(threads, 32)) /
                    gpu.attribute(cuda::attribute_threads_per_multiprocessor);
   return info;

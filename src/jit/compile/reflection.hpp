@@ -6,7 +6,7 @@
 namespace cupric::detail::jit {
 
 /// Compiles a program afresh and reports on it, for blocks of that size. Without a `target` it is for
-/// `place`. Call it under the library lock.
+/// `place`.
 kernel_info reflect(const program& code, device place, compute_capability target, int threads,
                     int shared_bytes);
 

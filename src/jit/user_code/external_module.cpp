@@ -4,6 +4,8 @@
 #include <cstring>
 #include <set>
 
+#include "base/lock.hpp"
+#include "base/process_state.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "jit/user_code/names.hpp"
@@ -76,8 +78,8 @@ void check_parameter_sizes(cuda::function function, const std::string& name,
 }  // namespace
 
 std::size_t size_as_argument(const kernel_parameter& parameter) {
-  if (parameter.is == kernel_parameter::form::value) return parameter.type.size;
-  const int slots = parameter.is == kernel_parameter::form::span ? std::max(parameter.rank, 1) : 0;
+  if (parameter.passed_as == kernel_parameter::form::value) return parameter.type.size;
+  const int slots = parameter.passed_as == kernel_parameter::form::span ? std::max(parameter.rank, 1) : 0;
   return (1 + 2 * slots) * sizeof(std::int64_t);
 }
 
@@ -104,11 +106,12 @@ external_module& external_module::checked_and_kept(external_module made) {
   } else if (made.image_.empty() && verifying_compiler()) {
     build(*verifying_compiler(), made.code_);
   }
-  static auto& kept = *new std::deque<external_module>;
-  return kept.emplace_back(std::move(made));
+  const user_code_lock lock;
+  return process_state<std::deque<external_module>>().emplace_back(std::move(made));
 }
 
 const loaded_module& external_module::on(gpu_context& gpu) {
+  const std::lock_guard lock(*loading_);
   if (const auto known = loaded_.find(&gpu); known != loaded_.end()) return known->second;
   binary built = image_.empty() ? build_for_card(gpu.place().index(), code_) : binary{image_, {}, {}};
   return loaded_.try_emplace(&gpu, gpu, std::move(built), origin_).first->second;

@@ -1,7 +1,8 @@
-// A module that a user gives as text or as bytes. Use it under the library lock.
+// A module that a user gives as text or as bytes.
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <span>
 
 #include "cupric/detail/kernel_arguments.hpp"
@@ -33,6 +34,8 @@ class external_module {
   /// Empty for source.
   std::string image_;
   std::map<const gpu_context*, loaded_module> loaded_;
+  /// Threads that need this module wait for one to load it.
+  std::unique_ptr<std::mutex> loading_ = std::make_unique<std::mutex>();
 };
 
 /// How many bytes a kernel gets for it.

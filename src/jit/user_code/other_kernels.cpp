@@ -19,7 +19,7 @@ std::size_t past_group(token_span code, std::size_t start, std::string_view open
   std::vector<int> depths_at_if;
   int depth = 0;
   for (std::size_t at = start; at < code.size(); ++at) {
-    if (code[at].is == token::directive) {
+    if (code[at].kind == token::directive) {
       const std::vector<token> words = words_of(code[at]);
       if (words.empty()) continue;
       if (is_any(words[0], {"if", "ifdef", "ifndef"})) {
@@ -54,7 +54,7 @@ std::size_t name_after(token_span code, std::size_t keyword) {
     } else if (is_any(code[at], {"void", "static", "inline"})) {
       ++at;
     } else {
-      return code[at].is == token::word ? at : 0;
+      return code[at].kind == token::word ? at : 0;
     }
   }
   return 0;
@@ -65,7 +65,7 @@ std::string with_optional_bodies(std::string_view text) {
   std::string edited;
   const char* copied = text.data();
   for (const token& piece : tokenize(text)) {
-    const std::vector<token> code = piece.is == token::directive ? words_of(piece) : std::vector<token>();
+    const std::vector<token> code = piece.kind == token::directive ? words_of(piece) : std::vector<token>();
     for (std::size_t at = 2; at < code.size() && code[0] == "define"; ++at) {
       std::size_t last = code[at] == "__global__" && !may_be_template(code, at) ? name_after(code, at) : 0;
       if (last == 0) continue;
@@ -90,7 +90,7 @@ std::string with_optional_bodies(std::string_view text) {
 bool hides_structure(std::string_view text) {
   if (text.find("__COUNTER__") != std::string_view::npos) return true;
   return std::ranges::any_of(tokenize(text), [](const token& piece) {
-    const std::vector<token> words = piece.is == token::directive ? words_of(piece) : std::vector<token>();
+    const std::vector<token> words = piece.kind == token::directive ? words_of(piece) : std::vector<token>();
     int depth = 0;
     for (const token& word : words) {
       if ((depth += (word == "{") - (word == "}")) < 0) break;
@@ -114,7 +114,7 @@ std::string without_other_kernels(std::string_view text, std::string_view wanted
     if (at > 0 && code[at - 1] == "template" && (at == 1 || code[at - 2] != "extern")) {
       // Naming the wanted instance instantiates it too.
       std::size_t end = name;
-      while (end < code.size() && code[end].is != token::directive && code[end] != ";") ++end;
+      while (end < code.size() && code[end].kind != token::directive && code[end] != ";") ++end;
       if (end < code.size() && code[end] == ";") make_empty_statement(code[at - 1], code[end]);
     } else if (code[name] != wanted && !may_be_template(code, at)) {
       const std::size_t body = past_group(code, name + 1, "(", ")");

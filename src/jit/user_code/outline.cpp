@@ -22,8 +22,8 @@ class parser {
 
   outline run() {
     for (std::size_t index = 0; index < tokens_.size(); ++index) {
-      if (tokens_[index].is == token::directive) read_directive(words_of(tokens_[index]));
-      if (tokens_[index].is == token::word) ++found_.mentions[std::string(tokens_[index].text)];
+      if (tokens_[index].kind == token::directive) read_directive(words_of(tokens_[index]));
+      if (tokens_[index].kind == token::word) ++found_.mentions[std::string(tokens_[index].text)];
       if (tokens_[index] == "static") note_static_variables(index);
       if (index > 0 && is_any(tokens_[index - 1],
                               {"auto", "bool", "int", "long", "unsigned", "size_t", "float", "double"})) {
@@ -33,7 +33,7 @@ class parser {
     while (at_ < tokens_.size()) {
       const std::size_t start = at_;
       if (read_scope_change()) continue;
-      c_linkage_ = peek() == "extern" && peek(1).is == token::literal;
+      c_linkage_ = peek() == "extern" && peek(1).kind == token::literal;
       is_static_ = false;
       read_declaration();
       find_shared_arrays(start);
@@ -69,7 +69,7 @@ class parser {
     if (const std::string_view name = included_name(words); !name.empty()) found_.includes.push_back(name);
     for (const token& piece : words) {
       found_.pastes |= piece == "##";
-      if (piece.is == token::word) ++found_.mentions[std::string(piece.text)];
+      if (piece.kind == token::word) ++found_.mentions[std::string(piece.text)];
     }
   }
 
@@ -80,17 +80,17 @@ class parser {
       depth += (piece == "<") - (piece == ">");
       if (depth == 0) is_fixed = is_any(piece, {"const", "constexpr"}) || (is_fixed && piece != "*");
       if (is_fixed && is_any(piece, {"=", "[", "{"})) return;
-      if (!is_fixed && piece.is == token::word) found_.mutable_statics.emplace(piece.text);
+      if (!is_fixed && piece.kind == token::word) found_.mutable_statics.emplace(piece.text);
     }
   }
 
   bool read_scope_change() {
-    if (peek().is == token::directive || peek() == "}") {
+    if (peek().kind == token::directive || peek() == "}") {
       if (peek() == "}" && !scopes_.empty()) scopes_.pop_back();
       ++at_;
       return true;
     }
-    if (peek() == "extern" && peek(1).is == token::literal && peek(2) == "{") {
+    if (peek() == "extern" && peek(1).kind == token::literal && peek(2) == "{") {
       scopes_.emplace_back();
       at_ += 3;
       return true;
@@ -98,8 +98,8 @@ class parser {
     std::size_t ahead = peek() == "inline" ? 1 : 0;
     if (peek(ahead) != "namespace") return false;
     scope names;
-    for (++ahead; peek(ahead).is == token::word || peek(ahead) == "::"; ++ahead) {
-      if (peek(ahead).is == token::word) names.push_back(peek(ahead).text);
+    for (++ahead; peek(ahead).kind == token::word || peek(ahead) == "::"; ++ahead) {
+      if (peek(ahead).kind == token::word) names.push_back(peek(ahead).text);
     }
     if (peek(ahead) != "{") return false;
     scopes_.push_back(names.empty() ? scope{""} : names);
@@ -140,7 +140,7 @@ class parser {
     for (;;) {
       const token& piece = peek();
       if (is_attribute(piece) || (piece == "[" && peek(1) == "[")) {
-        at_ += piece.is == token::word;
+        at_ += piece.kind == token::word;
         if (is_any(peek(), {"(", "["})) skip_group();
       } else if (piece == "<") {
         skip_group();
@@ -160,10 +160,10 @@ class parser {
       } else {
         is_static_ |= piece == "static";
         is_kernel |= piece == "__global__";
-        is_extern |= piece == "extern" && peek(1).is != token::literal;
+        is_extern |= piece == "extern" && peek(1).kind != token::literal;
         is_fixed = is_any(piece, {"const", "constexpr", "using", "typedef", "concept"}) ||
                    (is_fixed && piece != "*");
-        if (piece.is == token::word) name = piece.text;
+        if (piece.kind == token::word) name = piece.text;
         ++at_;
       }
     }
@@ -175,7 +175,7 @@ class parser {
       if (is_attribute(tokens_[at_++])) skip_group();
     }
     // Anything else, such as `struct point origin;`, only uses the type.
-    const bool is_named = peek().is == token::word;
+    const bool is_named = peek().kind == token::word;
     if (is_named && !is_any(peek(1), {"{", ":", "<", ";", "final"})) return;
     if (is_named) declare(peek().text).is_definition = peek(1) != ";";
     skip_until({"{"});
@@ -183,7 +183,7 @@ class parser {
     const std::size_t start = at_;
     skip_group();
     for (std::size_t index = start + 1; has_bare_values && index < at_; ++index) {
-      if (tokens_[index].is == token::word && is_any(tokens_[index - 1], {"{", ","}))
+      if (tokens_[index].kind == token::word && is_any(tokens_[index - 1], {"{", ","}))
         declare(tokens_[index].text);
     }
   }
@@ -191,7 +191,7 @@ class parser {
   void read_function(std::string_view name, bool is_kernel) {
     // An out-of-line definition belongs to the class or namespace that it names.
     std::string qualifier;
-    for (std::size_t at = at_; at >= 3 && tokens_[at - 2] == "::" && tokens_[at - 3].is == token::word;
+    for (std::size_t at = at_; at >= 3 && tokens_[at - 2] == "::" && tokens_[at - 3].kind == token::word;
          at -= 2) {
       qualifier.insert(0, concat(tokens_[at - 3].text, "::"));
     }
@@ -210,7 +210,7 @@ class parser {
     int depth = 0;
     for (std::size_t index = first; index < end; ++index) {
       const std::vector<token> words =
-          tokens_[index].is == token::directive ? words_of(tokens_[index]) : std::vector<token>();
+          tokens_[index].kind == token::directive ? words_of(tokens_[index]) : std::vector<token>();
       const auto has = [&](std::initializer_list<std::string_view> spellings) {
         return std::any_of(words.begin(), words.end(),
                            [&](const token& piece) { return is_any(piece, spellings); });

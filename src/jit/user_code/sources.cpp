@@ -5,22 +5,21 @@
 
 #include "base/lock.hpp"
 #include "base/os/host.hpp"
+#include "base/process_state.hpp"
 #include "base/text.hpp"
 
 namespace cupric::detail {
 namespace jit {
 namespace {
 
-/// By number, which is the order of registration.
-std::map<int, source>& registry() {
-  static auto& sources = *new std::map<int, source>;
-  return sources;
-}
+struct registered_code {
+  /// By number, which is the order of registration.
+  std::map<int, source> sources;
+  std::map<const char*, std::string> unit_names;
+};
 
-std::map<const char*, std::string>& unit_names() {
-  static auto& names = *new std::map<const char*, std::string>;
-  return names;
-}
+std::map<int, source>& registry() { return process_state<registered_code>().sources; }
+std::map<const char*, std::string>& unit_names() { return process_state<registered_code>().unit_names; }
 
 }  // namespace
 
@@ -76,14 +75,14 @@ const source* summary_of(const char* unit) {
 }  // namespace jit
 
 source_registration::source_registration(const device_text& text) {
-  const library_lock lock;
+  const user_code_lock lock;
   static constinit int registered = 0;
   if (text.unit_name) jit::name_unit(text.unit, text.unit_name);
   jit::registry().try_emplace(number_ = ++registered, text);
 }
 
 source_registration::~source_registration() {
-  const library_lock lock;
+  const user_code_lock lock;
   jit::unit_names().erase(jit::registry().at(number_).unit);
   jit::registry().erase(number_);
 }

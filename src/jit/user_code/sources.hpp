@@ -1,4 +1,4 @@
-// The registry of users' device code. Call these under the library lock.
+// The registry of users' device code.
 #pragma once
 
 #include <optional>

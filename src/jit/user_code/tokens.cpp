@@ -25,7 +25,7 @@ class lexer {
         starts_line |= text_[at_++] == '\n';
         continue;
       }
-      const token::kind is = starts_line && text_[at_] == '#' ? skip_directive() : skip_token();
+      const token::token_kind is = starts_line && text_[at_] == '#' ? skip_directive() : skip_token();
       starts_line = false;
       tokens.push_back({is, text_.substr(start, at_ - start)});
     }
@@ -55,14 +55,14 @@ class lexer {
     return true;
   }
 
-  token::kind skip_directive() {
+  token::token_kind skip_directive() {
     while (!at_line_end()) {
       if (!skip_comment() && !skip_splice()) skip_token();
     }
     return token::directive;
   }
 
-  token::kind skip_token() {
+  token::token_kind skip_token() {
     const std::size_t start = at_;
     const char first = text_[at_++];
     if (first == '"' || first == '\'') {

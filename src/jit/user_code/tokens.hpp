@@ -9,8 +9,8 @@ namespace cupric::detail::jit {
 
 struct token {
   /// A directive is one token, to the end of its last line.
-  enum kind { word, literal, symbol, directive };
-  kind is;
+  enum token_kind { word, literal, symbol, directive };
+  token_kind kind;
   /// A part of the text that was cut.
   std::string_view text;
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/os/host.hpp"
+#include "base/process_state.hpp"
 #include "base/text.hpp"
 #include "jit/user_code/names.hpp"
 
@@ -271,7 +272,8 @@ std::vector<std::string> translation_unit::flags() const {
 }
 
 int translation_unit::number() const {
-  static auto& numbers = *new std::map<std::string, int>;
+  struct unit_numbers : std::map<std::string, int> {};
+  auto& numbers = process_state<unit_numbers>();
   const auto address = [](const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); };
   const int next = static_cast<int>(numbers.size()) + 1;
   // A unit keeps its number when a lambda tells its name, and so its summary, only later.

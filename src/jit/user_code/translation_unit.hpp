@@ -1,4 +1,4 @@
-// All the device code that the host compiler saw in one translation unit. Use it under the library lock.
+// All the device code that the host compiler saw in one translation unit.
 #pragma once
 
 #include <optional>

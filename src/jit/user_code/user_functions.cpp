@@ -1,7 +1,8 @@
 #include "jit/user_code/user_functions.hpp"
 
-#include <deque>
+#include <atomic>
 
+#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "jit/user_code/names.hpp"
@@ -14,10 +15,9 @@ namespace {
 constexpr std::size_t most_functions = 60000;
 constexpr int cost_of_a_call = 25, cost_of_a_loop = 100;
 
-std::deque<user_function>& functions() {
-  static auto& all = *new std::deque<user_function>;
-  return all;
-}
+/// Entries never move, so the CPU's threads read them without a lock. The system backs only the pages in use.
+constinit std::array<const user_function*, most_functions> numbered_functions{};
+constinit std::size_t function_count = 0;
 
 int guess_cost(std::string_view lambda) {
   const std::vector<token> tokens = tokenize(lambda);
@@ -26,7 +26,7 @@ int guess_cost(std::string_view lambda) {
     const token& before = tokens[at - 1];
     if (before == "for" || before == "while") {
       cost += cost_of_a_loop;
-    } else if (tokens[at] == "(" && before.is == token::word && before != "if" && before != "return") {
+    } else if (tokens[at] == "(" && before.kind == token::word && before != "if" && before != "return") {
       cost += cost_of_a_call;
     } else {
       cost += tokens[at].text.find_first_of("+-*/?") == 0;
@@ -38,20 +38,23 @@ int guess_cost(std::string_view lambda) {
 }  // namespace
 
 int number_of(function_description& description) {
-  if (description.number >= 0) return description.number;
-  if (functions().size() == most_functions) {
+  const std::atomic_ref number(description.number);
+  if (number >= 0) return number;
+  const user_code_lock lock;
+  if (number >= 0) return number;
+  if (function_count == most_functions) {
     throw error(concat("a process can use at most ", most_functions,
                        " functions on arrays; keep plugins loaded between uses"));
   }
   const device_text& lambda = description.text;
-  functions().push_back({description,
-                         lambda.text ? concat("the function at ", lambda.file, ':', lambda.line)
-                                     : tagged_name(*description.name.tag),
-                         lambda.text ? guess_cost(lambda.text) : cost_of_a_call,
-                         unit_needed_by(description)});
-  return description.number = static_cast<int>(functions().size() - 1);
+  numbered_functions[function_count] =
+      new user_function{description,
+                        lambda.text ? concat("the function at ", lambda.file, ':', lambda.line)
+                                    : tagged_name(*description.name.tag),
+                        lambda.text ? guess_cost(lambda.text) : cost_of_a_call, unit_needed_by(description)};
+  return number = static_cast<int>(function_count++);
 }
 
-const user_function& function_numbered(int number) { return functions()[number]; }
+const user_function& function_numbered(int number) { return *numbered_functions[number]; }
 
 }  // namespace cupric::detail::jit

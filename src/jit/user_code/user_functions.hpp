@@ -1,4 +1,4 @@
-// Users' functions, by the numbers that expressions know them by. Call these under the library lock.
+// Users' functions, by the numbers that expressions know them by.
 #pragma once
 
 #include <string>

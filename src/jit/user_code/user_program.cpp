@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 
+#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "jit/compile/digest.hpp"
@@ -203,7 +204,7 @@ class program_writer {
     std::string text = line_directive(1, file.file);
     const char* copied = kept.data();
     for (const token& piece : tokenize(kept)) {
-      const std::string_view spelling = piece.is == token::directive ? included_name(words_of(piece)) : "";
+      const std::string_view spelling = piece.kind == token::directive ? included_name(words_of(piece)) : "";
       if (spelling.empty()) continue;
       const auto path =
           std::ranges::find_if(file.includes, [&](const auto& entry) { return entry.first == spelling; });
@@ -359,6 +360,7 @@ void append_unit(program& generated, const std::vector<const function_call*>& ca
 }  // namespace
 
 program kernel_program(const kernel_description& kernel, bool contract) {
+  const user_code_lock lock;
   program code{.name = tagged_name(*kernel.name.tag), .contract = contract};
   const std::string signature = spelling_of(*kernel.signature);
   code.entry = concat("static_cast<", signature, ">(&", code.name, ')');
@@ -374,6 +376,7 @@ program kernel_program(const kernel_description& kernel, bool contract) {
 }
 
 bool is_gpu_only(const kernel_description& kernel) {
+  const user_code_lock lock;
   const std::string name = tagged_name(*kernel.name.tag);
   const std::optional<translation_unit> unit = translation_unit::defining(kernel.name);
   for (const source* code : unit ? unit->sources() : source_list()) {
@@ -389,6 +392,7 @@ program text_program(std::string_view text, const std::string& file) {
 }
 
 program variable_program(const variable_description& variable) {
+  const user_code_lock lock;
   program code{.name = tagged_name(*variable.name.tag)};
   code.entry = concat('&', code.name);
   translation_unit unit = unit_defining(variable.name);
@@ -406,6 +410,7 @@ std::string function_call::signature() const {
 }
 
 int unit_needed_by(const function_description& function) {
+  const user_code_lock lock;
   if (function.text.text == nullptr) {
     const std::optional<translation_unit> home = translation_unit::defining(function.name);
     return home ? home->number() : 0;
@@ -419,6 +424,7 @@ int unit_needed_by(const function_description& function) {
 }
 
 void append_functions(program& generated, std::span<const function_call> calls) {
+  const user_code_lock lock;
   std::vector<const function_call*> with_device_code;
   // Those that need no device code come first, where they cannot see any.
   for (const function_call& call : calls) {

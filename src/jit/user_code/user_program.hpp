@@ -1,4 +1,4 @@
-// Putting users' device code together for NVRTC. Call these under the library lock.
+// Putting users' device code together for NVRTC.
 #pragma once
 
 #include <span>

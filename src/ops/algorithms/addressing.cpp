@@ -44,22 +44,23 @@ handle hopeful_storage(const node& values) {
 }  // namespace
 
 handle underlying_array(const handle& x, int levels) {
-  if (x->is == node_kind::stored) return x;
-  if (levels == 0 || !x->only_rearranges() || x->flattens) return {};
+  if (x->is_array()) return x;
+  const node_pin pin(x);
+  const view_node* view = x->as<view_node>();
+  if (levels == 0 || !x->only_rearranges() || (view && view->flattens)) return {};
   const handle array = underlying_array(share(x->input(0)), levels - 1);
   if (!array.get()) return {};
-  return graph::view(array, x->extents,
-                     x->is == node_kind::view ? x->map : broadcast_map(x->extents, array->extents));
+  return graph::view(array, x->extents, view ? view->map : broadcast_map(x->extents, array->extents));
 }
 
 addresses::addresses(const handle& source, const shape& extents)
     : source_extents_(source->extents), extents_(extents), in_range_(graph::constant(true, dtype::boolean)) {
   if (const handle array = underlying_array(source); array.get()) {
-    const footprint reach(array->extents.begin(), array->extents.size(), array->layout, 1);
+    const footprint reach(array->extents.begin(), array->extents.size(), array->layout(), 1);
     const shape run = reach.last - reach.first + 1;
-    memory_ = graph::stored(array->data, array->type, run, {row_major(run).strides, reach.first});
-    source_strides_ = array->layout.strides;
-    counted_.offset = array->layout.offset - reach.first;
+    memory_ = graph::stored(array->data(), array->type, run, {row_major(run).strides, reach.first});
+    source_strides_ = array->layout().strides;
+    counted_.offset = array->layout().offset - reach.first;
   } else {
     memory_ = source;
     source_strides_ = row_major(source->extents).strides;

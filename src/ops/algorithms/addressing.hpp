@@ -1,4 +1,4 @@
-// Reaching an array's elements by indices that are computed. Use this under the library lock.
+// Reaching an array's elements by indices that are computed.
 #pragma once
 
 #include <string_view>

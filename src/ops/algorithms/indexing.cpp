@@ -1,7 +1,6 @@
 // From what users write as an index to the elements that it chooses.
 #include "cupric/indexing.hpp"
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
@@ -81,9 +80,9 @@ class mixed_index {
     int named = 0;
     for (const index_part& part : parts) {
       const handle& array = arrays.emplace_back(part.array.is_scalar() ? handle() : graph::take(part.array));
-      const subscript::kind is = part.plain.is;
+      const subscript::part_kind kind = part.plain.kind;
       named += is_mask(array) ? array->extents.size()
-                              : is == subscript::kind::position || is == subscript::kind::range;
+                              : kind == subscript::part_kind::position || kind == subscript::part_kind::range;
     }
     for (std::size_t index = 0; index < parts.size(); ++index)
       add(parts[index].plain, arrays[index], source->extents.size() - named);
@@ -108,13 +107,13 @@ class mixed_index {
 
   void add(const subscript& plain, const handle& array, int unnamed) {
     // Beside arrays, a position counts as one, which matters only for where their axes go.
-    const bool is_position = !array.get() && plain.is == subscript::kind::position;
+    const bool is_position = !array.get() && plain.kind == subscript::part_kind::position;
     const bool is_advanced = array.get() || is_position;
     if (is_advanced && !after_advanced_ && runs_++ == 0) first_ = axis_;
     after_advanced_ = is_advanced;
     if (!array.get()) {
       plain_.push_back(plain);
-      axis_ += plain.is == subscript::kind::ellipsis ? std::max(unnamed, 0) : !is_position;
+      axis_ += plain.kind == subscript::part_kind::ellipsis ? std::max(unnamed, 0) : !is_position;
       return;
     }
     (is_mask(array) ? masks_ : indices_).push_back({axis_, array});
@@ -136,7 +135,6 @@ class mixed_index {
 }  // namespace
 
 handle selection_of(const argument& x, std::initializer_list<index_part> index) {
-  const library_lock lock;
   const handle source = graph::take(x);
   const argument& first = index.begin()->array;
   if (index.size() == 1 && first.type == dtype::boolean) return select_by_mask(source, graph::take(first));
@@ -144,14 +142,12 @@ handle selection_of(const argument& x, std::initializer_list<index_part> index) 
 }
 
 handle selected_on_axis(const argument& x, const argument& indices, optional_index axis) {
-  const library_lock lock;
   const handle source = graph::take(x);
   const axis_indices taken{build::required_axis(axis, source->extents, "take"), graph::take(indices)};
   return share(resolved(select_by_indices(source, {&taken, 1}, taken.axis)));
 }
 
 handle selected_along_axis(const argument& x, const argument& indices, optional_index along) {
-  const library_lock lock;
   const handle source = graph::take(x), lines = graph::take(indices);
   graph::common_place(source->place, lines->place);
   const int rank = source->extents.size(),
@@ -174,13 +170,9 @@ handle selected_along_axis(const argument& x, const argument& indices, optional_
   return select_by_addresses(source, extents, std::move(chosen));
 }
 
-handle flat_positions(const argument& x) {
-  const library_lock lock;
-  return true_positions(graph::take(x), "flatnonzero");
-}
+handle flat_positions(const argument& x) { return true_positions(graph::take(x), "flatnonzero"); }
 
 std::vector<array<std::int64_t>> positions_by_axis(const argument& x) {
-  const library_lock lock;
   std::vector<array<std::int64_t>> arrays;
   for (handle& line : true_coordinates(graph::take(x), "nonzero"))
     arrays.push_back(access::make<array<std::int64_t>>(std::move(line)));

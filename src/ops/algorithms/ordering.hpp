@@ -1,12 +1,24 @@
-// What sorting, sets and counting share. Use this under the library lock.
+// What sorting, sets and counting share.
 #pragma once
 
-#include "exec/sort.hpp"
+#include "expr/graph/node.hpp"
 
 namespace cupric::detail {
 
+struct sort_request {
+  bool wants_sorted, wants_order;
+  bool descending = false;
+  /// The number of a user's function.
+  int comparison = -1;
+};
+
+/// Of the keys' shape, or null where they were not wanted. One alone may be an expression.
+struct sort_result {
+  handle sorted, order;
+};
+
 /// Along the last axis, for complex numbers too.
-exec::sort_result sort_rows(handle keys, const exec::sort_request& request);
+sort_result sort_rows(handle keys, const sort_request& request);
 
 /// `values` along an axis in the order of indices that are in range. The values may have more axes after
 /// theirs.

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/kernel/algorithms.hpp"
@@ -81,7 +80,6 @@ scalar identity_of(reduce_op reduction, dtype type) {
 }  // namespace
 
 handle scanned(reduce_op reduction, const argument& x, dtype type, const cumulative_options& options) {
-  const library_lock lock;
   const bool has_initial = options.initial.type != dtype::none;
   const dtype accumulated = arithmetic_type(type);
   const handle initial = has_initial ? build::option_as(options.initial, type, ".initial")
@@ -94,7 +92,6 @@ handle scanned(reduce_op reduction, const argument& x, dtype type, const cumulat
 
 handle scanned_with(function_description& op, dtype type, const argument& x, const argument* initial,
                     const scan_options& options) {
-  const library_lock lock;
   const scan_call call{reduce_op::custom, jit::number_of(op),
                        initial ? graph::take_as(*initial, type) : handle(), initial != nullptr};
   return call.run(graph::take_as(x, type), type, options, "scan");

@@ -1,6 +1,5 @@
 #include "ops/algorithms/selection.hpp"
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/indexing.hpp"
@@ -14,11 +13,9 @@ namespace {
 
 class chosen_elements : public deferred_value {
  public:
-  explicit chosen_elements(const handle& source)
-      : array_(source->is == node_kind::stored ? source : handle()) {}
+  explicit chosen_elements(const handle& source) : array_(source->is_array() ? source : handle()) {}
 
   const handle& value() final {
-    const library_lock lock;
     if (!value_.get()) {
       value_ = graph::as_expression(read());
       array_ = {};
@@ -162,11 +159,10 @@ class indexed_elements final : public chosen_elements {
 /// The selection is a temporary, so it ends with the write.
 template <class Write>
 void write_through(const argument& chosen, const argument& value, Write write) {
-  const library_lock lock;
   const handle held = std::move(*chosen.given);
-  if (!held.get() || !held->later)
+  if (!held.get() || !held->later())
     throw error("this selection is a value, not a place; write a[index] = ... in one statement");
-  write(static_cast<chosen_elements&>(*held->later), graph::take_as(value, held->type));
+  write(static_cast<chosen_elements&>(*held->later()), graph::take_as(value, held->type));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// What index arrays and masks choose from an array or an expression. Use this under the library lock.
+// What index arrays and masks choose from an array or an expression.
 #pragma once
 
 #include <optional>

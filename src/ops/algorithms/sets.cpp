@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/lock.hpp"
 #include "cupric/joining.hpp"
 #include "cupric/scans.hpp"
 #include "exec/evaluate.hpp"
@@ -77,7 +76,6 @@ handle differs_from_neighbour(const handle& line, bool after) {
 
 handle distinct_values(const argument& x, array<std::int64_t>* indices, array<std::int64_t>* inverse_indices,
                        array<std::int64_t>* counts) {
-  const library_lock lock;
   distinct_parts parts =
       distinct_in(graph::take(x), indices != nullptr, inverse_indices != nullptr, counts != nullptr);
   if (indices) *indices = access::make<array<std::int64_t>>(std::move(parts.indices));
@@ -87,7 +85,6 @@ handle distinct_values(const argument& x, array<std::int64_t>* indices, array<st
 }
 
 handle membership(const argument& given, const argument& given_set, bool invert) {
-  const library_lock lock;
   handle x = graph::take(given), set = graph::take(given_set);
   const device place = *graph::common_place(x->place, set->place);
   if (set->size == 0 || x->size == 0) return graph::filled(invert, dtype::boolean, x->extents, place);

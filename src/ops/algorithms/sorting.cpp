@@ -3,11 +3,11 @@
 #include <cmath>
 #include <limits>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/joining.hpp"
 #include "exec/evaluate.hpp"
+#include "exec/routines.hpp"
 #include "jit/user_code/user_functions.hpp"
 #include "ops/algorithms/addressing.hpp"
 #include "ops/algorithms/ordering.hpp"
@@ -17,18 +17,43 @@
 namespace cupric::detail {
 namespace {
 
+/// Along the last axis. A comparison takes any keys.
+sort_result sort_reals(handle keys, const sort_request& request) {
+  const shape extents = keys->extents;
+  const dtype type = keys->type;
+  const device place = *keys->place;
+  sort_result result;
+  if (keys->size == 0 || extents[-1] == 1) {
+    if (request.wants_order)
+      result.order = exec::stored_value(graph::filled(0, dtype::int64, extents, place));
+    if (request.wants_sorted) exec::compute({&(result.sorted = std::move(keys)), 1});
+    return result;
+  }
+  const primitives::sort op{request.wants_sorted, request.wants_order, request.descending,
+                            request.comparison};
+  if (op.gives_keys && op.gives_order) {
+    result = {graph::allocate(type, extents, place), graph::allocate(dtype::int64, extents, place)};
+    exec::run_routine(op, {exec::pinned_value(std::move(keys), true).array()}, {result.sorted, result.order});
+    return result;
+  }
+  if (!keys->is_contiguous_array()) keys = graph::as_expression(std::move(keys));
+  (op.gives_keys ? result.sorted : result.order) =
+      exec::routine(op, {std::move(keys)}, op.gives_keys ? type : dtype::int64, extents);
+  return result;
+}
+
 /// Back from the last axis, into an array as fresh as any other.
 handle returned_to(int axis, const handle& rows) {
   if (!rows.get()) return {};
-  return exec::contiguous_value(build::move_axis(rows, rows->extents.size() - 1, axis));
+  return exec::contiguous_value(build::move_axis(exec::stored_value(rows), rows->extents.size() - 1, axis));
 }
 
-exec::sort_result sort_along(handle keys, int axis, exec::sort_request request, const sort_options& options,
-                             function_description* less) {
+sort_result sort_along(handle keys, int axis, sort_request request, const sort_options& options,
+                       function_description* less) {
   request.descending = options.descending.value;
   request.comparison = less ? jit::number_of(*less) : -1;
   keys = build::move_axis(keys, axis, keys->extents.size() - 1);
-  const exec::sort_result rows = sort_rows(std::move(keys), request);
+  const sort_result rows = sort_rows(std::move(keys), request);
   return {returned_to(axis, rows.sorted), returned_to(axis, rows.order)};
 }
 
@@ -44,7 +69,7 @@ handle precedence_of(handle x, bool largest) {
                       std::numeric_limits<std::int64_t>::min() >> (64 - 8 * byte_size(bits)), precedence);
 }
 
-exec::sort_result top_of_rows(const handle& x, std::int64_t count, bool largest);
+sort_result top_of_rows(const handle& x, std::int64_t count, bool largest);
 
 /// The top `count` lie in the `count` stretches whose own best come first, or after the last whole stretch.
 /// Gives those positions in order, so that ties still go to the lowest.
@@ -65,17 +90,17 @@ handle top_candidates(const handle& x, std::int64_t count, std::int64_t stretch,
   return joined(std::array{build::pass(inner), build::pass(rest)}, last, false);
 }
 
-exec::sort_result top_of_rows(const handle& x, std::int64_t count, bool largest) {
+sort_result top_of_rows(const handle& x, std::int64_t count, bool largest) {
   const int last = x->extents.size() - 1;
   const std::int64_t length = x->extents[last];
   const auto stretch = static_cast<std::int64_t>(
       std::bit_floor(static_cast<std::uint64_t>(std::sqrt(length / std::max<std::int64_t>(count, 1)))));
   if (x->size < 1 << 15 || count == 0 || stretch < 8 || last + 2 > max_rank) {
-    const exec::sort_result all = sort_rows(x, {true, true, largest});
+    const sort_result all = sort_rows(x, {true, true, largest});
     return {build::narrow(all.sorted, last, 0, count), build::narrow(all.order, last, 0, count)};
   }
   const handle array = exec::stored_value(x), candidates = top_candidates(array, count, stretch, largest);
-  const exec::sort_result best = top_of_rows(reordered(array, candidates, last), count, largest);
+  const sort_result best = top_of_rows(reordered(array, candidates, last), count, largest);
   return {best.sorted, reordered(candidates, best.order, last)};
 }
 
@@ -110,14 +135,14 @@ handle quantile_of_rows(const handle& rows, dtype type, double fraction, quantil
 
 }  // namespace
 
-exec::sort_result sort_rows(handle keys, const exec::sort_request& request) {
-  if (!is_complex(keys->type) || request.comparison >= 0) return exec::sort(std::move(keys), request);
+sort_result sort_rows(handle keys, const sort_request& request) {
+  if (!is_complex(keys->type) || request.comparison >= 0) return sort_reals(std::move(keys), request);
   keys = exec::stored_value(std::move(keys));
   const int last = keys->extents.size() - 1;
   const auto order_by = [&](operation part, const handle& z) {
     const handle key = build::where(graph::apply(operation::isnan, z),
                                     std::numeric_limits<double>::quiet_NaN(), graph::apply(part, z));
-    return exec::sort(key, {false, true, request.descending}).order;
+    return sort_reals(key, {false, true, request.descending}).order;
   };
   const handle first = order_by(operation::imag, keys);
   const handle order =
@@ -141,19 +166,17 @@ handle search_in(const handle& sorted, const handle& values, bool after_equals) 
   const device place = *graph::common_place(sorted->place, values->place);
   if (sorted->size == 0) return graph::filled(0, dtype::int64, values->extents, place);
   const handle array = underlying_array(sorted);
-  const bool is_ready = array.get() && is_row_major(array->extents, array->layout);
+  const bool is_ready = array.get() && is_row_major(array->extents, array->layout());
   return graph::search(is_ready ? array : graph::as_expression(sorted), values, after_equals);
 }
 
 handle sorted(const argument& x, const sort_options& options, function_description* less) {
-  const library_lock lock;
   handle keys = graph::take(x);
   const int axis = build::required_axis(options.axis, keys->extents, "sort");
   return sort_along(std::move(keys), axis, {true, false}, options, less).sorted;
 }
 
 handle sorting_order(const argument& x, const sort_options& options, function_description* less) {
-  const library_lock lock;
   handle keys = graph::take(x);
   const int axis = build::required_axis(options.axis, keys->extents, "argsort");
   return sort_along(std::move(keys), axis, {false, true}, options, less).order;
@@ -161,7 +184,6 @@ handle sorting_order(const argument& x, const sort_options& options, function_de
 
 two_handles sorted_by_key(const argument& given_keys, const argument& given_values,
                           const sort_options& options, function_description* less) {
-  const library_lock lock;
   handle keys = graph::take(given_keys);
   const handle values = graph::take(given_values);
   graph::common_place(keys->place, values->place);
@@ -171,12 +193,11 @@ two_handles sorted_by_key(const argument& given_keys, const argument& given_valu
     throw shape_error(concat("values of shape ", values->extents, " do not go with keys of shape ",
                              keys->extents, "; their shape must begin with that of the keys"));
   }
-  const exec::sort_result result = sort_along(std::move(keys), axis, {true, true}, options, less);
+  const sort_result result = sort_along(std::move(keys), axis, {true, true}, options, less);
   return {result.sorted, exec::stored_value(reordered(values, result.order, axis))};
 }
 
 two_handles top_of(const argument& x, std::int64_t count, const top_k_options& options) {
-  const library_lock lock;
   const handle source = graph::take(x);
   const int last = source->extents.size() - 1,
             axis = build::required_axis(options.axis, source->extents, "top_k");
@@ -184,8 +205,7 @@ two_handles top_of(const argument& x, std::int64_t count, const top_k_options& o
     throw shape_error(concat("top_k cannot take ", count, " elements along axis ", axis, " of shape ",
                              source->extents, "; use a k from 0 to ", source->extents[axis]));
   }
-  const exec::sort_result top =
-      top_of_rows(build::move_axis(source, axis, last), count, options.largest.value);
+  const sort_result top = top_of_rows(build::move_axis(source, axis, last), count, options.largest.value);
   std::array results{build::move_axis(top.sorted, last, axis), build::move_axis(top.order, last, axis)};
   exec::compute(results);
   return {results[0], results[1]};
@@ -193,7 +213,6 @@ two_handles top_of(const argument& x, std::int64_t count, const top_k_options& o
 
 handle quantiles_of(const argument& x, dtype type, std::span<const double> fractions, bool stacks,
                     const quantile_options& options) {
-  const library_lock lock;
   for (const double fraction : fractions) {
     if (!(fraction >= 0 && fraction <= 1))
       throw error(
@@ -227,7 +246,6 @@ handle quantiles_of(const argument& x, dtype type, std::span<const double> fract
 }
 
 handle insertion_points(const argument& sorted, const argument& values, side where) {
-  const library_lock lock;
   const handle line = graph::take(sorted);
   build::require_one_axis(*line, "the sorted array of searchsorted");
   const bool rounds = values.is_scalar() && rounds_to(values.value, line->type);

@@ -1,5 +1,4 @@
-// Comparing numbers of different types by their values, which promotion would round. Use this under the
-// library lock.
+// Comparing numbers of different types by their values, which promotion would round.
 #pragma once
 
 #include "expr/graph/node.hpp"

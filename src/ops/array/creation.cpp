@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
@@ -45,18 +44,13 @@ handle grown(const handle& x, double factor) { return factor == 1 ? x : build::m
 
 }  // namespace
 
-handle make_empty(dtype type, const shape& extents, device on) {
-  const library_lock lock;
-  return graph::allocate(type, extents, on);
-}
+handle make_empty(dtype type, const shape& extents, device on) { return graph::allocate(type, extents, on); }
 
 handle make_full(dtype type, const shape& extents, device on, const scalar& value) {
-  const library_lock lock;
   return exec::stored_value(graph::filled(value, type, extents, on));
 }
 
 handle make_range(dtype type, const scalar& start, const scalar& stop, const scalar& step) {
-  const library_lock lock;
   const auto refuse = [&](const char* reason) {
     return shape_error(concat("arange from ", start, " to ", stop, " by ", step, reason));
   };
@@ -95,7 +89,6 @@ handle make_range(dtype type, const scalar& start, const scalar& stop, const sca
 }
 
 handle make_linspace(dtype type, const scalar& start, const scalar& stop, std::int64_t count, bool endpoint) {
-  const library_lock lock;
   encode(start, type);
   encode(stop, type);
   const handle position = build::positions(count);
@@ -114,7 +107,6 @@ handle make_linspace(dtype type, const scalar& start, const scalar& stop, std::i
 }
 
 handle make_eye(dtype type, const shape& extents, std::int64_t diagonal) {
-  const library_lock lock;
   return computed(build::equal(build::diagonal_numbers(extents), diagonal), type);
 }
 

@@ -1,13 +1,11 @@
 #include "cupric/elementwise.hpp"
 
-#include "base/lock.hpp"
 #include "expr/graph/graph.hpp"
 #include "ops/array/comparing.hpp"
 
 namespace cupric::detail {
 
 handle apply(operation op, dtype type, arguments operands) {
-  const library_lock lock;
   const argument* given = operands.begin();
   if (is_comparison(op) && given[0].type != given[1].type) return compared(op, given[0], given[1], type);
   const bool takes_bounds = op == operation::minimum || op == operation::maximum;
@@ -21,14 +19,10 @@ handle apply(operation op, dtype type, arguments operands) {
 }
 
 handle select(const argument& condition, const argument& if_true, const argument& if_false, dtype type) {
-  const library_lock lock;
   return graph::select(graph::take_as(condition, dtype::boolean), graph::take_as(if_true, type),
                        graph::take_as(if_false, type));
 }
 
-handle convert(const argument& x, dtype type) {
-  const library_lock lock;
-  return graph::as_expression(graph::take_as(x, type));
-}
+handle convert(const argument& x, dtype type) { return graph::as_expression(graph::take_as(x, type)); }
 
 }  // namespace cupric::detail

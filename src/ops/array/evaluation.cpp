@@ -3,7 +3,6 @@
 #include <ostream>
 #include <vector>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/map.hpp"
@@ -40,7 +39,7 @@ handle fitted_to(const shape& destination, handle value) {
 }
 
 void check_writable(const node& array) {
-  if (array.size == 0 || !repeats_elements(array.extents, array.layout)) return;
+  if (array.size == 0 || !repeats_elements(array.extents, array.layout())) return;
   throw error(concat("cannot write to a broadcast view of shape ", array.extents,
                      ", where several indices name one element; write to a cupric::copy of it"));
 }
@@ -50,14 +49,12 @@ std::int64_t size_of(const handle& x) { return x.get() ? resolved(x).size : 0; }
 device device_of(const handle& x) { return x.get() ? *x->place : current_device(); }
 
 handle to_fresh_array(const argument& x, dtype type) {
-  const library_lock lock;
   handle value = graph::take_as(x, type);
   exec::compute({&value, 1});
   return value;
 }
 
 handle to_assigned_expression(const argument& x, dtype type) {
-  const library_lock lock;
   handle value = graph::take_as(x, type);
   if (tracing_depth > 0) return graph::as_expression(std::move(value));
   if (!is_capturing()) return graph::as_expression(exec::stored_value(std::move(value)));
@@ -70,7 +67,6 @@ handle to_assigned_expression(const argument& x, dtype type) {
 }
 
 void write(arguments destinations, arguments values) {
-  const library_lock lock;
   const std::size_t count = values.size();
   // One destination is by far the commonest case, and needs no heap.
   std::array<handle, 2> one;
@@ -84,12 +80,11 @@ void write(arguments destinations, arguments values) {
 }
 
 void evaluate(arguments values, handle* results) {
-  const library_lock lock;
   std::vector<handle> expressions;
   std::vector<handle*> slots;
   for (const argument& x : values) {
     *results = graph::take(x);
-    if ((*results)->is != node_kind::stored) {
+    if (!(*results)->is_array()) {
       expressions.push_back(std::move(*results));
       slots.push_back(results);
     }
@@ -100,17 +95,12 @@ void evaluate(arguments values, handle* results) {
 }
 
 explanation explain_plan(arguments values) {
-  const library_lock lock;
-  std::vector<handle> expressions;
-  for (const argument& x : values) {
-    handle value = graph::take(x);
-    if (value->is != node_kind::stored && value->size > 0) expressions.push_back(std::move(value));
-  }
-  return exec::explain(expressions);
+  std::vector<handle> taken;
+  for (const argument& x : values) taken.push_back(graph::take(x));
+  return exec::explain(std::move(taken));
 }
 
 trace::trace(arguments operands) {
-  const library_lock lock;
   std::optional<device> place;
   for (const argument& x : operands) {
     const handle value = graph::take(x);
@@ -124,7 +114,6 @@ trace::trace(arguments operands) {
 trace::~trace() { --tracing_depth; }
 
 handle trace::spread(const argument& x) const {
-  const library_lock lock;
   const handle value = graph::take(x);
   handle spread = graph::convert(value, value->type, broadcast_shapes(shape_, value->extents));
   spread->place = graph::common_place(device_, value->place);

@@ -1,6 +1,5 @@
 #include "cupric/field.hpp"
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "expr/graph/graph.hpp"
@@ -8,9 +7,8 @@
 namespace cupric::detail {
 
 handle field_of(const argument& x, dtype type, std::size_t offset) {
-  const library_lock lock;
   const handle whole = graph::take(x);
-  if (whole->is != node_kind::stored) return graph::field(whole, type, static_cast<int>(offset));
+  if (!whole->is_array()) return graph::field(whole, type, static_cast<int>(offset));
 
   // Strides count whole elements of the field's type.
   const int size = byte_size(type), struct_size = byte_size(whole->type);
@@ -20,10 +18,10 @@ handle field_of(const argument& x, dtype type, std::size_t offset) {
                        " bytes, since its size must divide both; name one of its own members too, or read it "
                        "from cupric::expr(array)"));
   }
-  strided_layout layout = whole->layout;
+  strided_layout layout = whole->layout();
   for (std::int64_t& stride : layout.strides) stride *= struct_size / size;
   layout.offset = layout.offset * (struct_size / size) + static_cast<std::int64_t>(offset / size);
-  return graph::stored(whole->data, type, whole->extents, layout);
+  return graph::stored(whole->data(), type, whole->extents, layout);
 }
 
 }  // namespace cupric::detail

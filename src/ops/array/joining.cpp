@@ -1,6 +1,5 @@
 #include "cupric/joining.hpp"
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
@@ -45,7 +44,6 @@ handle written_join(std::span<handle> parts, int axis, const shape& extents) {
 }  // namespace
 
 handle joined(std::span<const argument> given, std::int64_t named_axis, bool on_new_axis) {
-  const library_lock lock;
   const char* function = on_new_axis ? "stack" : "concat";
   if (given.empty()) throw shape_error(concat(function, " was given no arrays; give it at least one"));
   const handle first = graph::take(given[0]);
@@ -75,7 +73,6 @@ handle joined(std::span<const argument> given, std::int64_t named_axis, bool on_
 }
 
 std::vector<handle> unstacked(const argument& x, std::int64_t named_axis) {
-  const library_lock lock;
   const handle source = graph::take(x);
   const int axis = checked_axis(named_axis, source->extents.size());
   std::vector<handle> parts;
@@ -87,7 +84,6 @@ std::vector<handle> unstacked(const argument& x, std::int64_t named_axis) {
 }
 
 std::vector<handle> split_evenly(const argument& x, std::int64_t count, std::int64_t named_axis) {
-  const library_lock lock;
   const handle source = graph::take(x);
   const int axis = checked_axis(named_axis, source->extents.size());
   const std::int64_t extent = source->extents[axis];
@@ -104,7 +100,6 @@ std::vector<handle> split_evenly(const argument& x, std::int64_t count, std::int
 }
 
 std::vector<handle> split_at(const argument& x, std::span<const std::int64_t> cuts, std::int64_t named_axis) {
-  const library_lock lock;
   const handle source = graph::take(x);
   std::vector<subscript> index(checked_axis(named_axis, source->extents.size()) + 1, slice());
   std::vector<handle> parts;
@@ -116,7 +111,6 @@ std::vector<handle> split_at(const argument& x, std::span<const std::int64_t> cu
 }
 
 std::vector<handle> grids_of(std::span<const argument> given, indexing order) {
-  const library_lock lock;
   if (given.size() > max_rank) refuse_rank(given.size());
   const int rank = static_cast<int>(given.size());
   const auto axis_of = [&](int line) {

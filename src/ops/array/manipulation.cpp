@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
@@ -39,29 +38,27 @@ index_map flattening_map(const shape& to, const shape& source) {
 
 handle reshape_node(handle x, const shape& extents) {
   if (x->size == 0) return graph::view(x, extents, {});
-  if (x->is != node_kind::stored) {
+  if (!x->is_array()) {
     const auto map = splitting_map(extents, x->extents);
     return graph::view(x, extents, map ? *map : flattening_map(extents, x->extents), !map);
   }
-  auto layout = reshape_layout(x->extents, x->layout, extents);
+  auto layout = reshape_layout(x->extents, x->layout(), extents);
   if (!layout) {
     exec::compute({&x, 1});
     layout = row_major(extents);
   }
-  return graph::stored(x->data, x->type, extents, *layout);
+  return graph::stored(x->data(), x->type, extents, *layout);
 }
 
 }  // namespace
 
 handle reshaped(const argument& x, const shape& extents) {
-  const library_lock lock;
   handle source = graph::take(x);
   const shape fitted = fit_to_size(extents, source->size);
   return reshape_node(std::move(source), fitted);
 }
 
 handle permuted(const argument& x, const axes& order) {
-  const library_lock lock;
   const handle source = graph::take(x);
   const int rank = source->extents.size();
   if (order.size() != rank || order.is_all()) {
@@ -79,7 +76,6 @@ handle permuted(const argument& x, const axes& order) {
 }
 
 handle broadcast(const argument& x, const shape& extents) {
-  const library_lock lock;
   const handle source = graph::take(x);
   checked_size(extents);
   if (!broadcasts_to(source->extents, extents)) {
@@ -90,7 +86,6 @@ handle broadcast(const argument& x, const shape& extents) {
 }
 
 handle squeezed(const argument& x, const axes& which) {
-  const library_lock lock;
   handle source = graph::take(x);
   const axis_set chosen = checked_axes(which, source->extents.size());
   shape extents;
@@ -107,7 +102,6 @@ handle squeezed(const argument& x, const axes& which) {
 }
 
 handle expanded(const argument& x, const axes& which) {
-  const library_lock lock;
   if (which.is_all()) throw shape_error("expand_dims was given no position; pass {.axis = ...}");
   handle source = graph::take(x);
   const int rank = source->extents.size() + which.size();
@@ -120,7 +114,6 @@ handle expanded(const argument& x, const axes& which) {
 }
 
 handle flipped(const argument& x, const axes& which) {
-  const library_lock lock;
   const handle source = graph::take(x);
   const axis_set chosen = checked_axes(which, source->extents.size());
   index_map map;

@@ -3,7 +3,6 @@
 #include <ostream>
 #include <vector>
 
-#include "base/lock.hpp"
 #include "exec/evaluate.hpp"
 #include "expr/graph/graph.hpp"
 #include "ops/array/number_text.hpp"
@@ -54,7 +53,6 @@ class printer {
   }
 
   static handle edge(const handle& part, int axis, std::int64_t start) {
-    const library_lock lock;
     shape extents = part->extents;
     index_map map = broadcast_map(extents, extents);
     extents[axis] = edge_items;
@@ -101,11 +99,8 @@ class printer {
 }  // namespace
 
 void print(std::ostream& out, const argument& x) {
-  handle array;
-  {
-    const library_lock lock;
-    array = exec::stored_value(graph::take(x));
-  }
+  const exec::pinned_value value(graph::take(x));
+  const handle& array = value.array();
   out << (array->size == 0 ? "[]" : printer(array).text());
 }
 

@@ -1,6 +1,5 @@
 #include "cupric/rearranging.hpp"
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
@@ -81,7 +80,6 @@ void require_matrices(const node& x, std::string_view function) {
 }  // namespace
 
 handle rolled(const argument& x, const per_axis& shifts, const axes& which) {
-  const library_lock lock;
   const handle source = graph::take(x);
   const shape& extents = source->extents;
   const int count = which.is_all() ? 1 : which.size();
@@ -106,7 +104,6 @@ handle rolled(const argument& x, const per_axis& shifts, const axes& which) {
 }
 
 handle tiled(const argument& x, const shape& repetitions) {
-  const library_lock lock;
   handle source = graph::take(x);
   while (source->extents.size() < repetitions.size())
     source = build::reshape(source, build::splice(source->extents, 0, 0, 1));
@@ -124,7 +121,6 @@ handle tiled(const argument& x, const shape& repetitions) {
 }
 
 handle repeated(const argument& x, const argument& repeats, optional_index named) {
-  const library_lock lock;
   const handle source = named.given ? graph::take(x) : build::flatten(graph::take(x));
   const int axis = checked_axis(named.value, source->extents.size());
   if (!repeats.is_scalar()) return repeat_by_counts(source, axis, graph::take(repeats));
@@ -136,7 +132,6 @@ handle repeated(const argument& x, const argument& repeats, optional_index named
 }
 
 handle padded(const argument& x, std::span<const pad_width> widths, const pad_options& options) {
-  const library_lock lock;
   const handle source = graph::take(x);
   const shape& inner = source->extents;
   if (widths.size() != 1 && widths.size() != static_cast<std::size_t>(inner.size()))
@@ -175,7 +170,6 @@ handle padded(const argument& x, std::span<const pad_width> widths, const pad_op
 }
 
 handle differenced(const argument& x, const diff_options& options) {
-  const library_lock lock;
   handle result = graph::as_expression(graph::take(x));
   const int axis = build::required_axis(options.axis, result->extents, "diff");
   if (options.n.value < 0)
@@ -190,7 +184,6 @@ handle differenced(const argument& x, const diff_options& options) {
 }
 
 handle with_axes_moved(const argument& x, const axes& from, const axes& to) {
-  const library_lock lock;
   const handle source = graph::take(x);
   const int rank = source->extents.size();
   if (from.size() != to.size() || from.is_all() || to.is_all())
@@ -207,7 +200,6 @@ handle with_axes_moved(const argument& x, const axes& from, const axes& to) {
 }
 
 handle triangle_of(const argument& x, std::int64_t diagonal, bool upper) {
-  const library_lock lock;
   const handle source = graph::take(x);
   require_matrices(*source, upper ? "triu" : "tril");
   const handle stays =
@@ -217,7 +209,6 @@ handle triangle_of(const argument& x, std::int64_t diagonal, bool upper) {
 }
 
 handle diagonal_of(const argument& x, std::int64_t offset) {
-  const library_lock lock;
   const handle source = graph::take(x);
   require_matrices(*source, "diagonal");
   const int down = source->extents.size() - 2, across = down + 1;
@@ -226,12 +217,12 @@ handle diagonal_of(const argument& x, std::int64_t offset) {
   const std::int64_t length = std::min(source->extents[down] - top, source->extents[across] - left);
   const shape extents = build::splice(source->extents, down, 2, length);
   if (checked_size(extents) == 0) return graph::view(source, extents, {});
-  if (source->is == node_kind::stored) {
-    strided_layout layout = source->layout;
+  if (source->is_array()) {
+    strided_layout layout = source->layout();
     layout.offset += top * layout.strides[down] + left * layout.strides[across];
     layout.strides[down] = length > 1 ? layout.strides[down] + layout.strides[across] : 0;
     layout.strides[across] = 0;
-    return graph::stored(source->data, source->type, extents, layout);
+    return graph::stored(source->data(), source->type, extents, layout);
   }
   addresses chosen(source, extents);
   for (int axis = 0; axis < down; ++axis) chosen.follow(axis, axis);
@@ -241,7 +232,6 @@ handle diagonal_of(const argument& x, std::int64_t offset) {
 }
 
 handle windows_of(const argument& x, const shape& window, const axes& which) {
-  const library_lock lock;
   const handle source = graph::as_expression(graph::take(x));
   const int rank = source->extents.size();
   if (window.size() != (which.is_all() ? rank : which.size())) {

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/manipulation.hpp"
@@ -90,7 +89,6 @@ handle squared_magnitude(const handle& x) {
 }  // namespace
 
 handle reduced(reduce_op reduction, const argument& x, dtype type, const reduce_options& options) {
-  const library_lock lock;
   handle input = take_for_arithmetic(x, type);
   const reduced_axes over(input->extents, options.axis);
   return over.finish(over.reduce(reduction, std::move(input)), locates(reduction) ? dtype::int64 : type,
@@ -99,7 +97,6 @@ handle reduced(reduce_op reduction, const argument& x, dtype type, const reduce_
 
 handle reduce_with(function_description& op, dtype type, const argument& x, const argument& identity,
                    const reduce_options& options) {
-  const library_lock lock;
   const handle input = graph::take_as(x, type);
   const reduced_axes over(input->extents, options.axis);
   return over.finish(over.reduce_with(jit::number_of(op), input, graph::take_as(identity, type)), type,
@@ -107,14 +104,12 @@ handle reduce_with(function_description& op, dtype type, const argument& x, cons
 }
 
 handle mean_of(const argument& x, dtype type, const reduce_options& options) {
-  const library_lock lock;
   handle input = take_for_arithmetic(x, type);
   const reduced_axes over(input->extents, options.axis);
   return over.finish(over.mean(std::move(input)), type, options.keepdims);
 }
 
 handle variance_of(const argument& x, dtype type, const variance_options& options, bool root) {
-  const library_lock lock;
   const handle input = take_for_arithmetic(x, type);
   const reduced_axes over(input->extents, options.axis);
   // Two passes, which stay accurate when the mean dwarfs the spread.
@@ -127,7 +122,6 @@ handle variance_of(const argument& x, dtype type, const variance_options& option
 handle closeness(const argument& a, const argument& b, dtype type, const closeness_options& options) {
   using graph::apply;
   using op = operation;
-  const library_lock lock;
   const auto would_round = [&](const argument& given) {
     return is_integer(given.type) &&
            !(given.is_scalar() ? rounds_to(given.value, type) : represents(type, given.type));

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "expr/graph/graph.hpp"
@@ -43,24 +42,23 @@ std::int64_t checked_position(std::int64_t position, const shape& extents, int a
 }  // namespace
 
 handle subscripted(const argument& x, std::initializer_list<subscript> index) {
-  const library_lock lock;
   return sliced(graph::take(x), index);
 }
 
 handle sliced(const handle& source, std::span<const subscript> index) {
   const shape& from = source->extents;
-  const auto count = [&](subscript::kind is) {
+  const auto count = [&](subscript::part_kind kind) {
     return static_cast<int>(
-        std::count_if(index.begin(), index.end(), [&](const subscript& part) { return part.is == is; }));
+        std::count_if(index.begin(), index.end(), [&](const subscript& part) { return part.kind == kind; }));
   };
-  const int named = count(subscript::kind::position) + count(subscript::kind::range);
+  const int named = count(subscript::part_kind::position) + count(subscript::part_kind::range);
   if (named > from.size()) {
     throw index_error(
         concat(named, " indices are too many for shape ", from, "; give at most ", from.size()));
   }
-  if (count(subscript::kind::ellipsis) > 1)
+  if (count(subscript::part_kind::ellipsis) > 1)
     throw index_error("an index has more than one ellipsis; use slice() for the others");
-  const int rank = from.size() - count(subscript::kind::position) + count(subscript::kind::new_axis);
+  const int rank = from.size() - count(subscript::part_kind::position) + count(subscript::part_kind::new_axis);
   if (rank > max_rank) refuse_rank(rank);
 
   shape extents;
@@ -73,14 +71,14 @@ handle sliced(const handle& source, std::span<const subscript> index) {
     extents.push_back(taken.count);
   };
   for (const subscript& part : index) {
-    switch (part.is) {
-      case subscript::kind::position:
+    switch (part.kind) {
+      case subscript::part_kind::position:
         map.start[axis] = checked_position(part.range.start.value, from, axis);
         ++axis;
         break;
-      case subscript::kind::range: take_range(part.range); break;
-      case subscript::kind::new_axis: extents.push_back(1); break;
-      case subscript::kind::ellipsis:
+      case subscript::part_kind::range: take_range(part.range); break;
+      case subscript::part_kind::new_axis: extents.push_back(1); break;
+      case subscript::part_kind::ellipsis:
         for (int skipped = named; skipped < from.size(); ++skipped) take_range({});
     }
   }

@@ -2,17 +2,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
+#include "exec/routines.hpp"
 #include "expr/graph/graph.hpp"
-#include "ops/fft/batch.hpp"
-#include "ops/libraries/session.hpp"
 #include "ops/operands.hpp"
-#include "runtime/stream/capture.hpp"
 
-namespace cupric::detail::vendor {
+namespace cupric::detail::routines {
 namespace {
 
 struct fft_axis {
@@ -81,14 +78,13 @@ handle resized(handle x, const shape& extents) {
     same.follow(axis, axis);
     widths.push_back({0, extents[axis] - kept[axis]});
   }
-  const library_lock lock;
   x = graph::view(x, kept, same);
   return kept == extents ? std::move(x) : padded(pass(std::move(x)), widths, {});
 }
 
 /// The batch, if the axes already lie as one needs them.
-std::optional<fft_batch> batch_for(const handle& x, fft_kind kind, fft_axes along) {
-  fft_batch batch{real_part(x->type), kind, {}};
+std::optional<primitives::fft> batch_for(const handle& x, fft_kind kind, fft_axes along) {
+  primitives::fft batch{real_part(x->type), kind, {}};
   int next = 0;
   for (int axis = 0; axis < x->extents.size(); ++axis) {
     if (next < std::ssize(along) && along[next].axis == axis) {
@@ -106,37 +102,29 @@ std::optional<fft_batch> batch_for(const handle& x, fft_kind kind, fft_axes alon
   return has_few_runs ? std::optional(batch) : std::nullopt;
 }
 
-handle run_batch(handle x, const fft_batch& batch, bool inverse, fft_axes along) {
+handle run_batch(handle x, primitives::fft batch, bool inverse, fft_axes along) {
+  batch.inverse = inverse;
   const dtype type = x->type;
   const device place = *x->place;
   const shape extents = shape_with(x->extents, along, batch.kind == fft_kind::from_real);
   // What has to be copied or computed anyway is ours to transform in place.
-  const bool is_readable = [&] {
-    const library_lock lock;
-    const node& array = x->is_computed() ? x->input(0) : *x;
-    return array.is == node_kind::stored && is_row_major(array.extents, array.layout);
-  }();
+  const handle named = array_named_by(x);
+  const bool is_readable = named.get() && named->is_contiguous_array();
   const bool is_ours = !is_readable || batch.kind == fft_kind::to_real;
   const handle input = is_ours ? scratch_copy(pass(std::move(x)), type)
                                : contiguous(pass(std::move(x)), type, byte_size(batch.complex_type()));
-  if (batch.kind == fft_kind::to_real) keep_hermitian_edges(batch, input);
   handle output =
       is_ours && batch.kind == fft_kind::complex ? input : fresh(batch.output_type(), extents, place);
-  if (place.is_gpu()) {
-    run_cufft(batch, inverse, input, output);
-    return output;
-  }
-  run_or_record([=] {
-    session on(place, "fft (pocketfft)");
-    run_pocketfft(batch, inverse, const_cast<void*>(on.read(input)), on.write(output));
-  });
+  batch.kind == fft_kind::to_real ? exec::run_routine(batch, {input}, {output, input})
+                                  : exec::run_routine(batch, {input}, {output});
   return output;
 }
 
 /// Unscaled, over at least one axis. The result is in storage of its own, in any order.
 handle transform(handle x, fft_kind kind, bool inverse, fft_axes along) {
-  if (along.size() > fft_batch::most_axes) {
-    const fft_axes last = along.last(fft_batch::most_axes), rest = along.first(along.size() - last.size());
+  if (along.size() > primitives::fft::most_axes) {
+    const fft_axes last = along.last(primitives::fft::most_axes),
+                   rest = along.first(along.size() - last.size());
     if (kind == fft_kind::to_real) {
       return transform(transform(std::move(x), fft_kind::complex, inverse, rest), kind, inverse, last);
     }
@@ -163,18 +151,15 @@ double scale_of(fft::norm norm, bool inverse, fft_axes along) {
 }
 
 }  // namespace
-}  // namespace cupric::detail::vendor
+}  // namespace cupric::detail::routines
 
 namespace cupric::detail {
 
 handle fourier_transform(const argument& x, dtype precision, fft_kind kind, bool inverse, int rank,
                          const fft::nd_options& options) {
-  using namespace vendor;
-  const fft_batch types{precision, kind, {}};
-  handle value = [&] {
-    const library_lock lock;
-    return graph::take_as(x, types.input_type());
-  }();
+  using namespace routines;
+  const primitives::fft types{precision, kind, {}};
+  handle value = [&] { return graph::take_as(x, types.input_type()); }();
   std::vector<fft_axis> along = resolve_axes(value->extents, kind, rank, options);
   const shape extents = shape_with(value->extents, along, kind == fft_kind::from_real);
   if (checked_size(extents) == 0 || value->size == 0 || (!along.empty() && along.back().points == 0)) {

@@ -1,13 +1,11 @@
 #include "cupric/kernel/functions.hpp"
 
-#include "base/lock.hpp"
 #include "expr/graph/graph.hpp"
 #include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail {
 
 handle call_function(function_description& function, const dtype* types, arguments operands) {
-  const library_lock lock;
   std::array<handle, max_function_arity> inputs;
   for (std::size_t index = 0; index < operands.size(); ++index)
     inputs[index] = graph::take_as(operands.begin()[index], types[index + 1]);

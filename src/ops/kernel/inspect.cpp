@@ -4,7 +4,6 @@
 #include <cmath>
 #include <ostream>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "exec/evaluate.hpp"
 #include "expr/graph/graph.hpp"
@@ -17,7 +16,6 @@ namespace cupric {
 namespace detail {
 
 kernel_info inspect_kernel(kernel_description& kernel, const inspect_options& options) {
-  const library_lock lock;
   const auto bounded = [](std::int64_t count, std::int64_t least, std::int64_t most) {
     return static_cast<int>(std::clamp(count, least, most));
   };
@@ -28,13 +26,15 @@ kernel_info inspect_kernel(kernel_description& kernel, const inspect_options& op
 }
 
 std::vector<kernel_info> inspect_plan(const argument& value, const inspect_options& options) {
-  const library_lock lock;
   handle root = graph::take(value);
   std::vector<kernel_info> kernels;
-  if (root->is == node_kind::stored || root->size == 0) return kernels;
+  if (root->is_array() || root->size == 0) return kernels;
   exec::prepare_goals({&root, 1});
-  const plan planned(std::array{goal{root.get()}}, *root->place);
+  const std::array goals{goal{root.get()}};
+  const pinned_graph graph(goals);
+  const plan planned(graph, *root->place);
   for (const step& work : planned.steps) {
+    if (work.routine) continue;
     const gpu::schedule laid_out = gpu::schedule_step(work);
     kernels.push_back(jit::reflect(gpu::generate(work, laid_out.form), work.place, options.target,
                                    laid_out.threads_x * laid_out.threads_y, laid_out.shared_bytes));

@@ -1,9 +1,8 @@
-#include "base/lock.hpp"
 #include "base/os/folders.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/kernel/module.hpp"
-#include "exec/launch.hpp"
+#include "exec/backends.hpp"
 #include "expr/graph/graph.hpp"
 #include "jit/user_code/external_module.hpp"
 #include "ops/checks.hpp"
@@ -12,12 +11,15 @@ namespace cupric::detail {
 
 kernel_description& find_module_kernel(jit::external_module& from, const std::string& name,
                                        const kernel_parameter* parameters, int count) {
-  const library_lock lock;
-  return exec::describe_external(from, name, {parameters, static_cast<std::size_t>(count)});
+  kernel_description& kernel =
+      jit::describe_external(from, name, {parameters, static_cast<std::size_t>(count)});
+  // Loading it now finds a wrong name or signature at this call.
+  if (current_device().is_gpu())
+    exec::backend_for(current_device()).limits_of({kernel, current_device(), true});
+  return kernel;
 }
 
 handle find_module_variable(jit::external_module& from, const std::string& name, dtype type) {
-  const library_lock lock;
   const device place = current_device();
   if (place.is_cpu())
     throw kernel_error(
@@ -36,12 +38,10 @@ handle find_module_variable(jit::external_module& from, const std::string& name,
 }  // namespace cupric::detail
 
 cupric::kernel_module cupric::kernel_module::from_source(std::string_view source) {
-  const detail::library_lock lock;
   return kernel_module(detail::jit::external_module::from_source(source, "the source text"));
 }
 
 cupric::kernel_module cupric::kernel_module::from_image(std::string_view bytes) {
-  const detail::library_lock lock;
   return kernel_module(detail::jit::external_module::from_image(bytes, "the image"));
 }
 
@@ -50,7 +50,6 @@ cupric::kernel_module cupric::kernel_module::from_file(const std::string& path) 
   const auto contents = detail::os::is_regular_file(path) ? detail::os::read_text(path) : std::nullopt;
   if (!contents)
     throw error(detail::concat("cannot read the module ", path, "; check the path and its permissions"));
-  const detail::library_lock lock;
   const bool is_source = path.ends_with(".cu") || path.ends_with(".cuh");
   return kernel_module(is_source ? external_module::from_source(*contents, path)
                                  : external_module::from_image(*contents, path));

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "base/lock.hpp"
 #include "cupric/manipulation.hpp"
 #include "expr/graph/graph.hpp"
 #include "ops/operands.hpp"
 
-namespace cupric::detail::vendor::dense {
+namespace cupric::detail::routines::dense {
 namespace {
 
 bool has_label(const std::string& labels, char label) { return labels.find(label) != std::string::npos; }
@@ -81,7 +80,7 @@ class contraction {
     }
     const value result = arranged(operands_[0], result_);
     // What a product gave is already ours alone.
-    const bool is_ours = multiplies && result.node()->is == node_kind::stored;
+    const bool is_ours = multiplies && result.node()->is_array();
     return is_ours ? contiguous(result, result.type()) : scratch_copy(result, result.type());
   }
 
@@ -167,8 +166,7 @@ class contraction {
 }  // namespace
 
 handle contract(std::vector<labelled> operands, const std::string& result, product_options options) {
-  const library_lock lock;
   return contraction(std::move(operands), result, options).run();
 }
 
-}  // namespace cupric::detail::vendor::dense
+}  // namespace cupric::detail::routines::dense

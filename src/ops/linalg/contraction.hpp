@@ -7,7 +7,7 @@
 #include "cupric/products.hpp"
 #include "ops/linalg/value.hpp"
 
-namespace cupric::detail::vendor::dense {
+namespace cupric::detail::routines::dense {
 
 /// An operand with one character for each axis.
 struct labelled {
@@ -19,4 +19,4 @@ struct labelled {
 /// extent, or 1 if they are in different operands. Gives a fresh array.
 handle contract(std::vector<labelled> operands, const std::string& result, product_options options);
 
-}  // namespace cupric::detail::vendor::dense
+}  // namespace cupric::detail::routines::dense

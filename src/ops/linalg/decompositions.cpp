@@ -10,7 +10,7 @@
 #include "ops/operands.hpp"
 #include "runtime/stream/capture.hpp"
 
-namespace cupric::detail::vendor::dense {
+namespace cupric::detail::routines::dense {
 namespace {
 
 /// Runs an iterative decomposition on a copy. The libraries may loop or stop the process on a NaN, and some
@@ -29,7 +29,7 @@ spectrum iterated(std::string_view routine, const value& a, Decompose decompose)
     scale = where(ordinary, 1, largest).last(newaxis);
     copy = matrices(scratch_copy(copy.memory() / scale->last(newaxis), a.type()));
   }
-  spectrum found = decompose(solver_for(a.place()), copy);
+  spectrum found = decompose(copy);
   if (const auto entry = first_true(found.status.as(dtype::boolean))) {
     throw linalg_error(concat(routine, " did not converge for ", name_of_entry(a.batch(), *entry),
                               ", with status ", element_at(found.status, *entry), "; try it in double"));
@@ -53,9 +53,8 @@ spectrum svd_of(std::string_view routine, const value& a, singular_vectors wante
     return empty_spectrum(a, real_part(a.type()), full ? a.rows() : k, full ? a.columns() : k);
   }
   const bool wide = a.rows() < a.columns();
-  spectrum found =
-      iterated(routine, wide ? transposed(a) : a,
-               [&](const solver& routines, const matrices& tall) { return routines.svd(tall, wanted); });
+  spectrum found = iterated(routine, wide ? transposed(a) : a,
+                            [&](const matrices& tall) { return solver::svd(tall, wanted); });
   if (wide) found.vectors = transposed(std::exchange(found.vh, transposed(found.vectors)));
   return found;
 }
@@ -115,61 +114,53 @@ value complex_vectors(const value& packed, const value& eigenvalues) {
 
 }  // namespace
 
-matrices room_for_q(const matrices& a, std::int64_t columns) {
-  if (columns <= a.columns()) return matrices::copy_of(a.elements().last(slice(columns)));
-  matrices q = matrices::copy_of(filled(0, a.type(), with_batch(a.batch(), {a.rows(), columns}), a.place()));
-  write({q.elements().last(slice(a.columns()))}, {a.elements()});
-  return q;
-}
-
-}  // namespace cupric::detail::vendor::dense
+}  // namespace cupric::detail::routines::dense
 
 namespace cupric::detail {
 
 linalg_parts qr_parts(const argument& a, dtype type, linalg::qr_options options) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   const matrices both = matrices::copy_of(checked_matrices("qr", a, type));
   const std::int64_t inner = options.mode == linalg::qr_mode::complete ? both.rows() : both.shorter_side();
   const value q = both.empty() ? identity(type, with_batch(both.batch(), {both.rows(), inner}), both.place())
-                               : solver_for(both.place()).factor_qr(both, inner);
+                               : solver::factor_qr(both, inner);
   return {finished(q),
           finished(where(height(inner, both.columns()) < 0, 0, both.elements().last(slice(inner), slice())))};
 }
 
 linalg_parts svd_parts(const argument& a, dtype type, linalg::svd_options options) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   const spectrum found = svd_of("svd", checked_matrices("svd", a, type),
                                 options.full_matrices ? singular_vectors::full : singular_vectors::thin);
   return {finished(found.vectors), finished(found.values), finished(found.vh)};
 }
 
 handle singular_values(const argument& a, dtype type) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   return finished(svd_of("svdvals", checked_matrices("svdvals", a, type), singular_vectors::none).values);
 }
 
 linalg_parts eigh_parts(const argument& a, dtype type, linalg::eigh_options options, bool vectors) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   const char* routine = vectors ? "eigh" : "eigvalsh";
   const value given = checked_squares(routine, a, type), lower = options.upper ? adjoint(given) : given;
   const value side = height(given.rows(), given.rows());
   const value whole = where(side < 0, lower, where(side > 0, adjoint(lower), real(lower)));
-  const spectrum found = given.size() == 0
-                             ? empty_spectrum(given, real_part(type), given.rows(), 0)
-                             : iterated(routine, whole, [&](const solver& routines, const matrices& x) {
-                                 return routines.eigh(x, vectors);
-                               });
+  const spectrum found =
+      given.size() == 0
+          ? empty_spectrum(given, real_part(type), given.rows(), 0)
+          : iterated(routine, whole, [&](const matrices& x) { return solver::eigh(x, vectors); });
   return {finished(found.values), vectors ? finished(found.vectors) : handle()};
 }
 
 linalg_parts eig_parts(const argument& a, dtype type, bool vectors) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   const char* routine = vectors ? "eig" : "eigvals";
   const value given = checked_squares(routine, a, type);
   const spectrum found = given.size() == 0
                              ? empty_spectrum(given, complex_type(type), given.rows(), 0)
-                             : iterated(routine, given, [&](const solver& routines, const matrices& x) {
-                                 spectrum packed = routines.eig(x, vectors);
+                             : iterated(routine, given, [&](const matrices& x) {
+                                 spectrum packed = solver::eig(x, vectors);
                                  if (vectors && !is_complex(type))
                                    packed.vectors = complex_vectors(packed.vectors, packed.values);
                                  return packed;
@@ -178,7 +169,7 @@ linalg_parts eig_parts(const argument& a, dtype type, bool vectors) {
 }
 
 linalg_parts least_squares(const argument& a, const argument& b, dtype type, linalg::rank_options options) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   const value matrix = checked_matrices("lstsq", a, type), given(b, type);
   graph::common_place(matrix.place(), given.place());
   const right_side sides("lstsq", matrix.extents(), given);
@@ -192,7 +183,7 @@ linalg_parts least_squares(const argument& a, const argument& b, dtype type, lin
 }
 
 handle pseudo_inverse(const argument& a, dtype type, linalg::rank_options options) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   const value matrix = checked_matrices("pinv", a, type);
   const ranked_svd found = svd_with_rank("pinv", matrix, singular_vectors::thin, options);
   const value kept = found.kept.last(newaxis);
@@ -200,17 +191,17 @@ handle pseudo_inverse(const argument& a, dtype type, linalg::rank_options option
 }
 
 handle rank_of(const argument& a, dtype type, linalg::rank_options options) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   const value matrix = checked_matrices("matrix_rank", a, type);
   return finished(count_of(svd_with_rank("matrix_rank", matrix, singular_vectors::none, options).kept));
 }
 
 handle power_of_matrix(const argument& a, std::int64_t power) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   const dtype type = a.type;
   value square = checked_squares("matrix_power", a, type);
   if (power == 0) return finished(identity(type, square.extents(), square.place()));
-  if (power == 1) return vendor::scratch_copy(square, type);
+  if (power == 1) return routines::scratch_copy(square, type);
   if (power < 0) {
     if (!is_floating(type))
       throw error(concat("matrix_power cannot raise a matrix of ", type, " to ", power,

@@ -6,7 +6,7 @@
 #include "cupric/error.hpp"
 #include "ops/linalg/contraction.hpp"
 
-namespace cupric::detail::vendor::dense {
+namespace cupric::detail::routines::dense {
 namespace {
 
 /// The axes that an ellipsis covers get the last of these labels, so that they line up from the right.
@@ -126,12 +126,12 @@ summed_axes as_lists(summed_axes given, const shape& a, const shape& b) {
 }
 
 }  // namespace
-}  // namespace cupric::detail::vendor::dense
+}  // namespace cupric::detail::routines::dense
 
 namespace cupric::detail {
 
 handle einstein_sum(std::string_view subscripts, arguments operands, dtype type, product_options options) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   std::vector<labelled> terms;
   for (const argument& x : operands) terms.push_back({value(x, type), ""});
   const std::string result = einsum_reader(subscripts).read(terms);
@@ -139,7 +139,7 @@ handle einstein_sum(std::string_view subscripts, arguments operands, dtype type,
 }
 
 handle tensor_product(const argument& a, const argument& b, dtype type, const tensordot_options& options) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   labelled left{value(a, type), "abcdefgh"}, right{value(b, type), "ABCDEFGH"};
   const shape &of_left = left.elements.extents(), &of_right = right.elements.extents();
   left.labels.resize(of_left.size());

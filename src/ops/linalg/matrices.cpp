@@ -2,13 +2,13 @@
 
 #include <limits>
 
+#include "backend/matrix_batch.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/manipulation.hpp"
-#include "ops/linalg/product.hpp"
 #include "ops/operands.hpp"
 
-namespace cupric::detail::vendor::dense {
+namespace cupric::detail::routines::dense {
 
 matrices matrices::copy_of(const value& x) { return matrices(scratch_copy(transposed(x), x.type())); }
 
@@ -19,19 +19,6 @@ matrices matrices::blank(dtype type, const shape& batch, std::int64_t rows, std:
 
 value matrices::per_matrix(dtype type, const shape& each) const {
   return fresh(type, with_batch(batch(), each), place());
-}
-
-axis_values matrices::steps_in(const shape& wider) const {
-  return broadcast_map(wider, batch()).place(row_major(batch())).strides;
-}
-
-std::int64_t matrices::entry_for(const shape& wider, std::int64_t entry) const {
-  return wider == batch() ? entry : offset_of_entry(wider, steps_in(wider), entry);
-}
-
-void* address_of(const value& array, std::int64_t entry, std::int64_t count) {
-  const node& stored = *array.node();
-  return stored.data->data() + (stored.layout.offset + stored.size / count * entry) * byte_size(stored.type);
 }
 
 value checked_matrices(std::string_view routine, const argument& x, dtype type) {
@@ -79,9 +66,9 @@ std::string name_of_entry(const shape& batch, std::int64_t entry) {
 
 handle finished(const value& result) {
   const node& x = *result.node();
-  const bool fills_storage = x.is == node_kind::stored && is_row_major(x.extents, x.layout) &&
-                             x.data->bytes() == static_cast<std::size_t>(x.size) * byte_size(x.type);
+  const bool fills_storage = x.is_array() && is_row_major(x.extents, x.layout()) &&
+                             x.data()->bytes() == static_cast<std::size_t>(x.size) * byte_size(x.type);
   return fills_storage ? result.node() : scratch_copy(result, result.type());
 }
 
-}  // namespace cupric::detail::vendor::dense
+}  // namespace cupric::detail::routines::dense

@@ -2,7 +2,7 @@
 
 #include "ops/linalg/value.hpp"
 
-namespace cupric::detail::vendor::dense {
+namespace cupric::detail::routines::dense {
 
 /// Column-major matrices, one after another, as LAPACK and cuSOLVER take them.
 class matrices {
@@ -14,6 +14,7 @@ class matrices {
                         device place);
 
   const value& memory() const { return memory_; }
+  const handle& node() const { return memory_.node(); }
   value elements() const { return transposed(memory_); }
 
   dtype type() const { return memory_.type(); }
@@ -28,20 +29,9 @@ class matrices {
   /// A new array with `each` for each matrix.
   value per_matrix(dtype type, const shape& each = {}) const;
 
-  /// How many matrices apart neighbours lie along each axis of a batch that this one broadcasts to.
-  axis_values steps_in(const shape& wider) const;
-  /// The number of the matrix that serves an entry of such a batch.
-  std::int64_t entry_for(const shape& wider, std::int64_t entry) const;
-
  private:
   value memory_;
 };
-
-/// Where an entry starts in a row-major array that has `count` of them. A GPU's must be lent to a session.
-void* address_of(const value& array, std::int64_t entry, std::int64_t count);
-inline void* address_of(const matrices& x, std::int64_t entry) {
-  return address_of(x.memory(), entry, x.count());
-}
 
 /// A routine's operand. Throws, naming the routine, unless it has two axes or more, of at most 2^31 - 1.
 value checked_matrices(std::string_view routine, const argument& x, dtype type);
@@ -67,4 +57,4 @@ std::string name_of_entry(const shape& batch, std::int64_t entry);
 /// Computes a result, row-major. What is stored must be the caller's alone, since it may be kept.
 handle finished(const value& result);
 
-}  // namespace cupric::detail::vendor::dense
+}  // namespace cupric::detail::routines::dense

@@ -7,7 +7,7 @@
 #include "cupric/manipulation.hpp"
 #include "ops/linalg/matrices.hpp"
 
-namespace cupric::detail::vendor::dense {
+namespace cupric::detail::routines::dense {
 namespace {
 
 /// One pass, in which no square leaves the range of a double.
@@ -54,25 +54,25 @@ value norm_of_each(const value& a, matrix_order order) {
 }
 
 }  // namespace
-}  // namespace cupric::detail::vendor::dense
+}  // namespace cupric::detail::routines::dense
 
 namespace cupric::detail {
 
 handle norm_of_vectors(const argument& x, dtype type, const linalg::vector_norm_options& options) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   if (std::isnan(options.ord))
     throw error("vector_norm was given an order of NaN; give a number or an infinity");
   return convert(norm_over(value(x, type), options.ord, {options.axis, options.keepdims}), real_part(type));
 }
 
 handle norm_of_matrices(const argument& x, dtype type, linalg::matrix_norm_options options) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   const value norms = norm_of_each(checked_matrices("matrix_norm", x, type), options.ord);
   return convert(options.keepdims ? norms.last(newaxis, newaxis) : norms, real_part(type));
 }
 
 handle diagonal_sum(const argument& a, dtype type, linalg::trace_options options) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   return convert(sum(diagonal(checked_matrices("trace", a, a.type), options.offset).as(type), {.axis = -1}),
                  type);
 }

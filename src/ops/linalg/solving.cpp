@@ -12,14 +12,14 @@
 #include "ops/operands.hpp"
 #include "runtime/stream/capture.hpp"
 
-namespace cupric::detail::vendor::dense {
+namespace cupric::detail::routines::dense {
 namespace {
 
 struct lu_form {
   explicit lu_form(const value& a)
       : packed(matrices::copy_of(a)),
         pivots(packed.empty() ? packed.per_matrix(dtype::int32, packed.shorter_side())
-                              : solver_for(a.place()).factor_lu(packed)) {}
+                              : solver::factor_lu(packed)) {}
 
   /// L below the diagonal, and U from it up.
   matrices packed;
@@ -68,7 +68,7 @@ matrices lower_cholesky(std::string_view routine, const value& a, flag wants_che
   const bool check = checks(routine, wants_check);
   matrices lower = matrices::copy_of(a);
   if (lower.empty()) return lower;
-  const value status = solver_for(a.place()).factor_cholesky(lower).last(newaxis);
+  const value status = solver::factor_cholesky(lower).last(newaxis);
   if (!check) return lower;
   // Not every library reports a NaN.
   const value failed =
@@ -121,11 +121,11 @@ value row_order(const lu_form& lu) {
 }
 
 }  // namespace
-}  // namespace cupric::detail::vendor::dense
+}  // namespace cupric::detail::routines::dense
 
 namespace cupric::detail {
 
-namespace dense = vendor::dense;
+namespace dense = routines::dense;
 
 handle kept_factors::solution(const argument& b) const {
   if (factors_.get() == nullptr)
@@ -133,12 +133,12 @@ handle kept_factors::solution(const argument& b) const {
   const dense::matrices a(factors_);
   const dense::value given(b, a.type());
   graph::common_place(a.place(), given.place());
-  const dense::solver& routines = dense::solver_for(a.place());
   return dense::solved(a, {pivots_.get() ? "lu_solve" : "cho_solve", shape_of(factors_), given},
                        [&](const dense::matrices& x) {
-                         if (pivots_.get()) return routines.solve_lu(a, pivots_, x);
-                         routines.solve_triangular(a, {.lower = true}, x);
-                         routines.solve_triangular(a, {.lower = true, .read = dense::reading::adjoint}, x);
+                         if (pivots_.get()) return dense::solver::solve_lu(a, pivots_, x);
+                         dense::solver::solve_triangular(a, {.lower = true}, x);
+                         dense::solver::solve_triangular(
+                             a, {.lower = true, .read = primitives::transposition::adjoint}, x);
                        });
 }
 
@@ -160,9 +160,8 @@ handle solution(const argument& a, const argument& b, dtype type, linalg::solve_
   const right_side sides("solve", matrix.extents(), given);
   const bool check = checks("solve", options.check);
   const lu_form lu(matrix);
-  handle x = solved(lu.packed, sides, [&](const matrices& into) {
-    solver_for(matrix.place()).solve_lu(lu.packed, lu.pivots, into);
-  });
+  handle x =
+      solved(lu.packed, sides, [&](const matrices& into) { solver::solve_lu(lu.packed, lu.pivots, into); });
   // Last, so that the device is never idle while the host waits.
   if (check) check_pivots("solve", lu.packed);
   return x;
@@ -176,20 +175,19 @@ handle triangular_solution(const argument& a, const argument& b, dtype type,
   graph::common_place(matrix.place(), given.place());
   const right_side sides("solve_triangular", matrix.extents(), given);
   const bool check = !options.unit_diagonal && checks("solve_triangular", options.check);
-  matrix = vendor::stored(matrix, type);
+  matrix = routines::stored(matrix, type);
   if (const auto position = check ? first_true(equal(diagonal(matrix), 0)) : std::nullopt)
     refuse_singular("solve_triangular", diagonal(matrix), *position);
 
   // A row-major matrix is a column-major transpose, so neither order needs a copy.
   const value turned = transposed(matrix);
-  const bool by_columns = is_row_major(turned.extents(), turned.node()->layout);
-  const matrices memory(vendor::contiguous(by_columns ? turned : matrix, type));
-  const triangle part{static_cast<bool>(options.lower) == by_columns,
-                      by_columns ? reading::as_is : reading::transposed,
-                      static_cast<bool>(options.unit_diagonal)};
-  return solved(memory, sides, [&](const matrices& into) {
-    solver_for(matrix.place()).solve_triangular(memory, part, into);
-  });
+  const bool by_columns = is_row_major(turned.extents(), turned.node()->layout());
+  const matrices memory(routines::contiguous(by_columns ? turned : matrix, type));
+  const primitives::solve_triangular part{
+      static_cast<bool>(options.lower) == by_columns,
+      by_columns ? primitives::transposition::none : primitives::transposition::transpose,
+      static_cast<bool>(options.unit_diagonal)};
+  return solved(memory, sides, [&](const matrices& into) { solver::solve_triangular(memory, part, into); });
 }
 
 handle inverse(const argument& a, dtype type, linalg::solve_options options) {

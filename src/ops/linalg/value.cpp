@@ -1,11 +1,10 @@
 #include "ops/linalg/value.hpp"
 
-#include "base/lock.hpp"
 #include "cupric/rearranging.hpp"
 #include "expr/graph/graph.hpp"
 #include "ops/operands.hpp"
 
-namespace cupric::detail::vendor::dense {
+namespace cupric::detail::routines::dense {
 namespace {
 
 dtype common_type(const term& a, const term& b) {
@@ -15,10 +14,7 @@ dtype common_type(const term& a, const term& b) {
 
 }  // namespace
 
-value::value(const argument& x, dtype type) {
-  const library_lock lock;
-  node_ = graph::take_as(x, type);
-}
+value::value(const argument& x, dtype type) { node_ = graph::take_as(x, type); }
 
 value combined(operation op, const term& a, const term& b) { return apply(op, common_type(a, b), {a, b}); }
 
@@ -38,19 +34,12 @@ value max(const value& x, const reduce_options& over) {
 }
 
 value filled(scalar number, dtype type, const shape& extents, device place) {
-  const library_lock lock;
   return graph::filled(number, type, extents, place);
 }
 
-value positions(std::int64_t count) {
-  const library_lock lock;
-  return build::positions(count);
-}
+value positions(std::int64_t count) { return build::positions(count); }
 
-value height(std::int64_t rows, std::int64_t columns) {
-  const library_lock lock;
-  return build::diagonal_numbers({rows, columns});
-}
+value height(std::int64_t rows, std::int64_t columns) { return build::diagonal_numbers({rows, columns}); }
 
 value identity(dtype type, const shape& extents, device place) {
   return where(equal(height(extents[-2], extents[-1]), 0), true, filled(0, type, extents, place));
@@ -81,4 +70,4 @@ double element_at(const value& x, std::int64_t position) {
   return element;
 }
 
-}  // namespace cupric::detail::vendor::dense
+}  // namespace cupric::detail::routines::dense

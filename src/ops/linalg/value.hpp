@@ -5,7 +5,7 @@
 #include "cupric/reductions.hpp"
 #include "expr/graph/node.hpp"
 
-namespace cupric::detail::vendor::dense {
+namespace cupric::detail::routines::dense {
 
 /// An array or an expression.
 class value {
@@ -105,4 +105,4 @@ std::optional<std::int64_t> first_true(const value& x);
 /// The element at a row-major position. Waits for the device.
 double element_at(const value& x, std::int64_t position);
 
-}  // namespace cupric::detail::vendor::dense
+}  // namespace cupric::detail::routines::dense

@@ -5,7 +5,7 @@
 #include "cupric/rearranging.hpp"
 #include "ops/linalg/value.hpp"
 
-namespace cupric::detail::vendor::dense {
+namespace cupric::detail::routines::dense {
 namespace {
 
 /// In the type that sums are made in, with the vectors along the last axis.
@@ -14,12 +14,12 @@ value vectors_of(const argument& x, dtype type, std::int64_t axis) {
 }
 
 }  // namespace
-}  // namespace cupric::detail::vendor::dense
+}  // namespace cupric::detail::routines::dense
 
 namespace cupric::detail {
 
 handle vector_product(const argument& a, const argument& b, dtype type, vector_options options) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   const shape of_a = shape_of(a), of_b = shape_of(b);
   const value x = vectors_of(a, type, options.axis), y = vectors_of(b, type, options.axis);
   if (x.columns() != y.columns()) {
@@ -30,7 +30,7 @@ handle vector_product(const argument& a, const argument& b, dtype type, vector_o
 }
 
 handle outer_product(const argument& a, const argument& b, dtype type) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   const value x(a, type), y(b, type);
   if (x.rank() != 1 || y.rank() != 1) {
     throw shape_error(concat("outer takes two vectors, not shapes ", x.extents(), " and ", y.extents(),
@@ -40,7 +40,7 @@ handle outer_product(const argument& a, const argument& b, dtype type) {
 }
 
 handle cross_product(const argument& a, const argument& b, dtype type, vector_options options) {
-  using namespace vendor::dense;
+  using namespace routines::dense;
   const shape of_a = shape_of(a), of_b = shape_of(b);
   const value x = vectors_of(a, type, options.axis), y = vectors_of(b, type, options.axis);
   if (x.columns() != 3 || y.columns() != 3) {

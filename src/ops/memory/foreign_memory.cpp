@@ -1,13 +1,13 @@
 // Arrays over memory that someone else allocated.
 #include <charconv>
 
-#include "base/lock.hpp"
 #include "base/os/shared_library.hpp"
 #include "base/text.hpp"
 #include "cupric/borrow.hpp"
 #include "cupric/error.hpp"
 #include "expr/graph/graph.hpp"
 #include "ops/checks.hpp"
+#include "ops/memory/overlapping_memory.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/driver/pointers.hpp"
@@ -80,12 +80,11 @@ void check_alignment(const void* first, dtype type, device place) {
 }
 
 handle wrap_memory(dtype type, const void* first, const shape& extents, pointer_options& options) {
-  const library_lock lock;
   std::int64_t elements = 0;
   const strided_layout layout = layout_over(extents, options.strides, elements);
   if (elements == 0) {
     handle nothing = graph::allocate(type, extents, options.device ? *options.device : current_device());
-    library_lock::destroy_after_unlock(std::move(options.owner));
+    options.owner = {};
     return nothing;
   }
   if (first == nullptr)
@@ -111,7 +110,9 @@ handle wrap_memory(dtype type, const void* first, const shape& extents, pointer_
   }
   auto data = std::make_shared<storage>(place, bytes, lowest, is_inside ? facts.kind : memory_kind::ordinary,
                                         options.owner);
-  return graph::stored(std::move(data), type, extents, layout);
+  handle array = graph::stored(std::move(data), type, extents, layout);
+  watch_for_overlap(array);
+  return array;
 }
 
 }  // namespace cupric::detail

@@ -1,4 +1,3 @@
-#include "base/lock.hpp"
 #include "cupric/error.hpp"
 #include "cupric/graph.hpp"
 #include "exec/bindings.hpp"
@@ -8,7 +7,7 @@
 namespace cupric::detail {
 namespace {
 
-captured_work* work_in(const keepsake& held) {
+captured_work* work_in(const any_owner& held) {
   return held.get() ? static_cast<std::unique_ptr<captured_work>*>(held.get())->get() : nullptr;
 }
 
@@ -16,15 +15,12 @@ captured_work* work_in(const keepsake& held) {
 }  // namespace cupric::detail
 
 cupric::graph::graph(detail::action_ref work) {
-  std::optional<detail::library_lock> lock(std::in_place);
   auto captured = std::make_unique<detail::captured_work>(current_device());
-  lock.reset();
   {
     detail::exec::binding_watch variables;
     work();
     variables.check();
   }
-  lock.emplace();
   captured->finish();
   work_ = std::move(captured);
 }
@@ -33,7 +29,6 @@ void cupric::graph::launch() const {
   if (!work_.get()) throw error("this graph holds nothing; assign it the result of cupric::capture first");
   if (detail::is_capturing())
     throw error("a graph cannot be launched inside a capture; call the function that it was captured from");
-  const detail::library_lock lock;
   detail::exec::launch_graph(*detail::work_in(work_));
 }
 

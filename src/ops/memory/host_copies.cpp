@@ -1,7 +1,6 @@
-// Moving elements to and from the host. Each function lets go of the library lock before it waits.
+// Moving elements to and from the host.
 #include <cstring>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/memory.hpp"
@@ -16,16 +15,8 @@
 namespace cupric::detail {
 namespace {
 
-std::size_t bytes_of(const node& array) {
-  return static_cast<std::size_t>(array.size) * byte_size(array.type);
-}
 std::size_t first_byte(const node& array) {
-  return static_cast<std::size_t>(array.layout.offset) * byte_size(array.type);
-}
-
-handle locked_take(const argument& x) {
-  const library_lock lock;
-  return graph::take(x);
+  return static_cast<std::size_t>(array.layout().offset) * byte_size(array.type);
 }
 
 void check_host_size(const node& array, std::size_t count) {
@@ -34,25 +25,16 @@ void check_host_size(const node& array, std::size_t count) {
                            array.size, "; give the range that size"));
 }
 
-handle contiguous(handle value) {
-  const library_lock lock;
-  return exec::contiguous_value(std::move(value));
-}
-
 void download_all(handle value, void* host) {
   refuse_in_capture("copying to the host");
-  std::optional<library_lock> lock(std::in_place);
-  const bool is_expression = value->is != node_kind::stored;
-  const handle array = contiguous(std::move(value));
-  // An expression's value may lie in an array that another thread is free to write, which must then wait.
-  if (!is_expression || (array->handle_count == 1 && array->data.use_count() == 1)) lock.reset();
-  download(*array->data, first_byte(*array), host, bytes_of(*array));
+  const exec::pinned_value source(std::move(value), true);
+  const node& array = *source.array();
+  download(*array.data(), first_byte(array), host, bytes_of(array));
 }
 
 /// Has a GPU compute one element straight into host memory, which saves a copy. Null if that does not apply.
 stream* compute_into_pinned_item(handle& value, handle& destination) {
-  const library_lock lock;
-  const bool is_wanted_again = value->handle_count > 1 || value->user_count > 0;
+  const bool is_wanted_again = !value->is_unique();
   if (value->place->is_cpu() || is_struct(value->type) || value->is_leaf() || value->is_computed() ||
       is_wanted_again)
     return nullptr;
@@ -69,15 +51,15 @@ stream* compute_into_pinned_item(handle& value, handle& destination) {
 template <class Fill>
 void write_through_contiguous(const handle& array, Fill fill) {
   check_writable(*array);
-  const bool is_direct = is_row_major(array->extents, array->layout);
+  const bool is_direct = is_row_major(array->extents, array->layout());
   handle target = array;
-  if (const library_lock lock; is_direct) {
+  if (is_direct) {
     exec::settle_readers(*array);
   } else {
     target = graph::allocate(array->type, array->extents, *array->place);
   }
   fill(*target);
-  if (const library_lock lock; !is_direct) exec::write({&array, 1}, {&target, 1});
+  if (!is_direct) exec::write({&array, 1}, {&target, 1});
 }
 
 }  // namespace
@@ -88,11 +70,11 @@ void read_item(const argument& x, void* item) {
     throw shape_error(concat("item() needs exactly one element, but shape ", shape_of(source), " has ",
                              size_of(source), "; index or reduce it first, or use to_vector()"));
   }
-  handle value = locked_take(x);
+  handle value = graph::take(x);
   handle pinned;
   if (stream* on = compute_into_pinned_item(value, pinned)) {
     on->synchronize();
-    report_faults(pinned->data->origin);
+    report_faults(pinned->data()->origin);
     std::memcpy(item, pinned->first_element(), byte_size(x.type));
   } else {
     download_all(std::move(value), item);
@@ -100,49 +82,45 @@ void read_item(const argument& x, void* item) {
 }
 
 void copy_to_host(const argument& x, void* elements, std::size_t count) {
-  handle value = locked_take(x);
+  handle value = graph::take(x);
   check_host_size(*value, count);
   download_all(std::move(value), elements);
 }
 
 void copy_from_host(const argument& destination, const void* elements, std::size_t count) {
   refuse_in_capture("copying from the host");
-  const handle array = locked_take(destination);
+  const handle array = graph::take(destination);
   check_host_size(*array, count);
   write_through_contiguous(array, [&](const node& target) {
-    upload(*target.data, first_byte(target), elements, bytes_of(target));
+    upload(*target.data(), first_byte(target), elements, bytes_of(target));
   });
 }
 
 handle to_device(const argument& x, device target) {
-  handle value = locked_take(x);
-  if (*value->place == target) return value->is == node_kind::stored ? value : to_fresh_array(x, x.type);
-  const handle source = contiguous(std::move(value));
-  handle moved;
-  {
-    const library_lock lock;
-    moved = graph::allocate(source->type, source->extents, target);
-  }
+  handle value = graph::take(x);
+  if (*value->place == target) return value->is_array() ? value : to_fresh_array(x, x.type);
+  const handle source = exec::contiguous_value(std::move(value));
+  handle moved = graph::allocate(source->type, source->extents, target);
   if (target.is_cpu()) {
-    download_all(source, moved->data->data());
+    download_all(source, moved->data()->data());
   } else {
-    transfer(*moved->data, 0, *source->data, first_byte(*source), bytes_of(*source));
+    transfer(*moved->data(), 0, *source->data(), first_byte(*source), bytes_of(*source));
   }
   return moved;
 }
 
 void queue_copy(const argument& destination, const argument& source) {
-  const handle array = locked_take(destination);
-  handle value = locked_take(source);
+  const handle array = graph::take(destination);
+  handle value = graph::take(source);
   if (array->extents != value->extents) {
     throw shape_error(concat("cannot copy shape ", value->extents, " into shape ", array->extents,
                              "; reshape or slice one to match the other"));
   }
   if (*array->place == *value->place)
     return write({{array, destination.type}}, {{std::move(value), source.type}});
-  value = contiguous(std::move(value));
+  value = exec::contiguous_value(std::move(value));
   write_through_contiguous(array, [&](const node& target) {
-    transfer(*target.data, first_byte(target), *value->data, first_byte(*value), bytes_of(target));
+    transfer(*target.data(), first_byte(target), *value->data(), first_byte(*value), bytes_of(target));
   });
 }
 

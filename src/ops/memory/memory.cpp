@@ -13,10 +13,10 @@ namespace {
 /// Calls `give` with the span of a managed array's memory, if the device can take hints about it.
 template <class Give>
 void hint_about_managed(const char* what, const argument& x, device about, Give give) {
-  const library_lock lock;
   const handle array = graph::take(x);
+  const stream_order_lock lock;
   if (array->place->is_cpu() || array->size == 0) return;
-  if (array->data->kind() != memory_kind::managed) {
+  if (array->data()->kind() != memory_kind::managed) {
     throw error(concat(what, " needs a managed array, but this one of shape ", array->extents,
                        " is in the ordinary memory of ", *array->place, "; make it with cupric::managed"));
   }
@@ -25,13 +25,12 @@ void hint_about_managed(const char* what, const argument& x, device about, Give 
   if (gpu.attribute(cuda::attribute_concurrent_managed_access) == 0) return;
   const context_scope current(gpu);
   const byte_range part = bytes_reached(*array);
-  give(*array->data, part, about.is_cpu() ? cuda::cpu_ordinal : ordinal_of(about));
+  give(*array->data(), part, about.is_cpu() ? cuda::cpu_ordinal : ordinal_of(about));
 }
 
 }  // namespace
 
 handle make_special(dtype type, const shape& extents, memory_kind wanted) {
-  const library_lock lock;
   const device current = current_device();
   if (current.is_gpu()) gpu_context::of(current);
   const device place = wanted == memory_kind::pinned ? device::cpu() : current;
@@ -42,10 +41,7 @@ handle make_special(dtype type, const shape& extents, memory_kind wanted) {
   return graph::stored(std::move(data), type, extents, row_major(extents));
 }
 
-memory_kind memory_kind_of(const argument& x) {
-  const library_lock lock;
-  return graph::take(x)->data->kind();
-}
+memory_kind memory_kind_of(const argument& x) { return graph::take(x)->data()->kind(); }
 
 void prefetch_managed(const argument& x, device target) {
   // The driver cannot capture it, and it is only a hint.

@@ -5,10 +5,10 @@
 #include <limits>
 #include <numbers>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/scans.hpp"
+#include "cupric/sorting.hpp"
 #include "exec/evaluate.hpp"
 #include "ops/algorithms/ordering.hpp"
 #include "ops/building.hpp"
@@ -154,7 +154,6 @@ handle weighted_choice(random_state& unused, const shape& extents, const handle&
 
 handle drawn(random_state& unused, distribution from, dtype type, const shape& extents, double first,
              double second) {
-  const library_lock lock;
   const bool is_uniform = from == distribution::uniform;
   if (!std::isfinite(first) || !std::isfinite(second) || second < (is_uniform ? first : 0)) {
     throw error(
@@ -172,7 +171,6 @@ handle drawn(random_state& unused, distribution from, dtype type, const shape& e
 
 handle drawn_integers(random_state& unused, dtype type, const shape& extents, const scalar& low,
                       const scalar& high, bool endpoint) {
-  const library_lock lock;
   const int128 first = exact_integer(low), last = exact_integer(high) - !endpoint;
   if (last < first)
     throw error(
@@ -188,7 +186,6 @@ handle drawn_integers(random_state& unused, dtype type, const shape& extents, co
 }
 
 handle drawn_poisson(random_state& unused, const shape& extents, const argument& given) {
-  const library_lock lock;
   const handle mean =
       graph::field(take_parameter(given, extents, "a mean", largest_poisson_mean), dtype::uint64, 0);
   return on_its_device(
@@ -196,14 +193,12 @@ handle drawn_poisson(random_state& unused, const shape& extents, const argument&
 }
 
 handle drawn_bernoulli(random_state& unused, const shape& extents, const argument& given) {
-  const library_lock lock;
   const handle chance = take_parameter(given, extents, "a chance", 1);
   return on_its_device(build::less(unit_doubles(unused, extents), chance));
 }
 
 handle drawn_choice(random_state& unused, const shape& extents, std::int64_t count, const argument* given,
                     bool replace) {
-  const library_lock lock;
   const std::int64_t wanted = checked_size(extents);
   handle weights = given ? graph::take_as(*given, dtype::float64) : handle();
   const device place = given ? *weights->place : current_device();

@@ -12,6 +12,7 @@
 namespace cupric::detail {
 namespace {
 
+/// Any thread may launch a graph that moves it on, so it is under the shorthands lock.
 using shared_streams = std::shared_ptr<random::streams>;
 
 /// A generator's value at the start of a launch, and the arrays in which the graph finds it.
@@ -20,8 +21,7 @@ struct launch_start {
   random::streams value = {};
   std::array<handle, 2> arrays = {};
 
-  void update() {
-    value = *source;
+  void write_arrays() {
     if (!arrays[0].get()) return;
     std::array words{graph::constant(value.seed, dtype::uint64), graph::constant(value.first, dtype::uint64)};
     exec::write(arrays, words);
@@ -54,12 +54,15 @@ class captured_generators {
 
  private:
   void advance() {
-    for (const std::shared_ptr<launch_start>& start : starts_) start->update();
+    std::optional<shorthands_lock> lock(std::in_place);
+    for (const std::shared_ptr<launch_start>& start : starts_) start->value = *start->source;
     for (const auto& [generator, state] : states_) {
       *generator =
           state.start ? random::streams{state.start->value.seed, state.start->value.first + state.value.first}
                       : state.value;
     }
+    lock.reset();
+    for (const std::shared_ptr<launch_start>& start : starts_) start->write_arrays();
   }
 
   std::vector<std::shared_ptr<launch_start>> starts_;
@@ -70,7 +73,11 @@ class captured_generators {
 
 class random_state_access {
  public:
-  /// Under the library lock, since another thread may launch a graph that shares it.
+  /// A generator that no graph has met needs none.
+  static std::optional<shorthands_lock> lock_for(const random_state& state) {
+    return state.shared_.get() ? std::optional<shorthands_lock>(std::in_place) : std::nullopt;
+  }
+
   static random::streams& value_of(const random_state& state) {
     auto* shared = static_cast<shared_streams*>(state.shared_.get());
     return shared ? **shared : const_cast<random::streams&>(state.value_);
@@ -88,20 +95,20 @@ random_state::random_state(std::uint64_t seed) : value_{seed, 0} {
 }
 
 random_state::random_state(const random_state& other) {
-  const library_lock lock;
+  const shorthands_lock lock;
   value_ = random_state_access::value_of(other);
   *this = other;
 }
 
 random_state::random_state(random_state&& other) noexcept {
-  const library_lock lock;
+  const shorthands_lock lock;
   value_ = other.value_ = random_state_access::value_of(other);
   shared_ = std::move(other.shared_);
 }
 
 random_state& random_state::operator=(const random_state& other) {
   if (this == &other) return *this;
-  const library_lock lock;
+  const shorthands_lock lock;
   if (is_capturing()) {
     random_state_access::captured(*this) = random_state_access::captured(other);
   } else {
@@ -123,14 +130,14 @@ stream_range take_streams(random_state& unused, std::int64_t count) {
     const capture_pause really;
     arrays = {graph::allocate(dtype::uint64, {}, place), graph::allocate(dtype::uint64, {}, place)};
     // Now, so that the first launch waits for no compiler.
-    state.start->update();
+    state.start->write_arrays();
   }
   return {arrays[0], build::add(arrays[1], std::exchange(state.value.first, state.value.first + count))};
 }
 
 random::streams reserved_streams(random_state& unused, std::int64_t count) {
   if (count < 0) throw error(concat("cannot reserve ", count, " streams; use a count from 0 up"));
-  const library_lock lock;
+  const auto lock = random_state_access::lock_for(unused);
   if (is_capturing() && random_state_access::captured(unused).start) {
     throw error(
         "cannot reserve streams inside cupric::capture, since every launch would get the same ones; draw an "

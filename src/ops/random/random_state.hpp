@@ -10,7 +10,7 @@ struct stream_range {
 };
 
 /// Sets aside so many streams. Inside a capture the graph reads where they start from memory, so each launch
-/// draws what the statements would. Call it under the library lock.
+/// draws what the statements would.
 stream_range take_streams(random_state& unused, std::int64_t count);
 
 }  // namespace cupric::detail

@@ -10,7 +10,7 @@
 #include "ops/sparse/routes.hpp"
 #include "runtime/stream/capture.hpp"
 
-namespace cupric::detail::vendor::sparse {
+namespace cupric::detail::routines::sparse {
 namespace {
 
 /// In the types that a result of that kind is computed in, and as it was sorted.
@@ -42,18 +42,7 @@ handle times_dense(const sparse_matrix& a, handle x) {
   shape extents = x->extents;
   extents[0] = shape_of(a)[0];
   if (a.values->size == 0 || x->size == 0) return make_full(type, extents, place, false);
-  if (suits_library(a)) {
-    const handle input = contiguous(pass(std::move(x)), type);
-    handle y = fresh(type, extents, place);
-    const bool is_vector = y->size == extents[0];
-    if (place.is_gpu()) {
-      (is_vector && has_many_short_rows(a) ? multiply_short_rows : multiply_with_cusparse)(a, input, y);
-    } else {
-      if (is_vector) verify_short_rows(a);
-      multiply_with_eigen(a, input, y);
-    }
-    return y;
-  }
+  if (suits_library(a)) return multiply_dense(a, contiguous(pass(std::move(x)), type), extents);
   handle y = make_full(type, extents, place, false);
   const handle factors = extents.size() == 1 ? handle(a.values) : expanded(pass(a.values), 1);
   add_selected(pass(selected(y, rows_of(a))), pass(times(factors, gathered(x, columns_of(a)))));
@@ -74,13 +63,13 @@ sparse_matrix product_by_expanding(const sparse_matrix& a, const sparse_matrix& 
 }
 
 }  // namespace
-}  // namespace cupric::detail::vendor::sparse
+}  // namespace cupric::detail::routines::sparse
 
 namespace cupric::detail {
 
 handle sparse_dense_product(const sparse_matrix& a, const argument& x, dtype type, bool dense_first) {
-  using namespace vendor;
-  using namespace vendor::sparse;
+  using namespace routines;
+  using namespace routines::sparse;
   handle dense = convert(x, arithmetic_type(type));
   const shape extents = dense->extents;
   if (extents.size() != 1 && extents.size() != 2) {
@@ -98,8 +87,8 @@ handle sparse_dense_product(const sparse_matrix& a, const argument& x, dtype typ
 }
 
 sparse_matrix sparse_sum(const sparse_matrix& a, const sparse_matrix& b, sparse_kind wanted) {
-  using namespace vendor;
-  using namespace vendor::sparse;
+  using namespace routines;
+  using namespace routines::sparse;
   if (shape_of(a) != shape_of(b)) {
     throw shape_error(concat("cannot add sparse matrices of shapes ", shape_of(a), " and ", shape_of(b),
                              "; they must be equal"));
@@ -113,8 +102,9 @@ sparse_matrix sparse_sum(const sparse_matrix& a, const sparse_matrix& b, sparse_
   const std::int64_t fewer = std::min(a.values->size, b.values->size), both = a.values->size + b.values->size;
   if (wanted.index_type == dtype::int32 && wanted.format != format::coo && fewer > 0 && both <= INT_MAX &&
       suits_library(left)) {
-    const auto add = place_of(a).is_gpu() ? sum_with_cusparse : sum_with_eigen;
-    return sparse_as(add(left, ordered(right, left.by_columns)), wanted);
+    const std::int64_t length = left.pattern->line_length;
+    return sparse_as(*combined(primitives::sparse_sum{length}, left, ordered(right, left.by_columns), length),
+                     wanted);
   }
   return assembled_as(joined(std::array{pass(left.values), pass(right.values)}, 0, false),
                       cupric::concat({rows_of(a), rows_of(b)}),
@@ -122,7 +112,7 @@ sparse_matrix sparse_sum(const sparse_matrix& a, const sparse_matrix& b, sparse_
 }
 
 sparse_matrix sparse_product(const sparse_matrix& a, const sparse_matrix& b, sparse_kind wanted) {
-  using namespace vendor::sparse;
+  using namespace routines::sparse;
   check_inner_extents(shape_of(a), shape_of(b));
   check_one_device(place_of(a), place_of(b));
   refuse_in_capture("the product of two sparse matrices");
@@ -132,18 +122,15 @@ sparse_matrix sparse_product(const sparse_matrix& a, const sparse_matrix& b, spa
   const positions terms = take(offsets(slice(1, {})) - offsets(slice({}, -1)), columns_of(left));
   const std::int64_t count = sum(terms).item();
   if (wanted.index_type == dtype::int32 && count > 0 && suits_library(left)) {
-    if (place_of(a).is_gpu()) {
-      if (auto product = product_with_cusparse(left, right)) return sparse_as(*std::move(product), wanted);
-    } else if (count <= INT_MAX) {
-      return sparse_as(product_with_eigen(left, right), wanted);
-    }
+    const primitives::sparse_product op{left.pattern->line_length, right.pattern->line_length, count};
+    if (auto product = combined(op, left, right, op.columns)) return sparse_as(*std::move(product), wanted);
   }
   return product_by_expanding(left, right, eval(cumulative_sum(terms)), count, wanted);
 }
 
 sparse_matrix sparse_kron(const sparse_matrix& a, const sparse_matrix& b, sparse_kind wanted) {
-  using namespace vendor;
-  using namespace vendor::sparse;
+  using namespace routines;
+  using namespace routines::sparse;
   check_one_device(place_of(a), place_of(b));
   const shape outer = shape_of(a), inner = shape_of(b);
   const shape extents{checked_size({outer[0], inner[0]}), checked_size({outer[1], inner[1]})};

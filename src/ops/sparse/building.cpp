@@ -7,7 +7,7 @@
 #include "cupric/scans.hpp"
 #include "ops/sparse/pattern.hpp"
 
-namespace cupric::detail::vendor::sparse {
+namespace cupric::detail::routines::sparse {
 namespace {
 
 /// Stored arrays of one length.
@@ -99,13 +99,13 @@ sparse_matrix filtered(const sparse_matrix& a, expr<bool> keep) {
           a.by_columns};
 }
 
-}  // namespace cupric::detail::vendor::sparse
+}  // namespace cupric::detail::routines::sparse
 
 namespace cupric::detail {
 
 sparse_matrix sparse_from_triplets(const argument& values, const argument& rows, const argument& columns,
                                    const shape& extents, sparse_kind wanted) {
-  using namespace vendor::sparse;
+  using namespace routines::sparse;
   check_indexable(extents, 0, wanted.index_type);
   const handle data = convert(values, wanted.type);
   const positions row = widened(rows), column = widened(columns);
@@ -116,7 +116,7 @@ sparse_matrix sparse_from_triplets(const argument& values, const argument& rows,
 
 sparse_matrix sparse_from_compressed(const argument& values, const argument& indices, const argument& offsets,
                                      const shape& extents, sparse_kind wanted) {
-  using namespace vendor::sparse;
+  using namespace routines::sparse;
   check_indexable(extents, 0, wanted.index_type);
   const bool by_columns = wanted.format == format::csc;
   const positions index = widened(indices), starts = widened(offsets);
@@ -128,17 +128,17 @@ sparse_matrix sparse_from_compressed(const argument& values, const argument& ind
 }
 
 sparse_matrix sparse_from_dense(const argument& x, sparse_kind wanted) {
-  using namespace vendor::sparse;
-  const handle dense = vendor::stored(x, x.type);
+  using namespace routines::sparse;
+  const handle dense = routines::stored(x, x.type);
   const shape& extents = dense->extents;
   check_indexable(extents, 0, wanted.index_type);
-  const positions at = widened(flat_positions(vendor::pass(dense)));
-  const handle flat = reshaped(vendor::pass(dense), dense->size);
+  const positions at = widened(flat_positions(routines::pass(dense)));
+  const handle flat = reshaped(routines::pass(dense), dense->size);
   return assemble(gathered(flat, at), at / extents[1], at % extents[1], extents, wanted);
 }
 
 sparse_matrix sparse_eye(const shape& extents, std::int64_t diagonal, sparse_kind wanted) {
-  using namespace vendor::sparse;
+  using namespace routines::sparse;
   check_indexable(extents, 0, wanted.index_type);
   diagonal = std::clamp(diagonal, -extents[0], extents[1]);
   const std::int64_t first_row = std::max<std::int64_t>(-diagonal, 0), first_column = first_row + diagonal;

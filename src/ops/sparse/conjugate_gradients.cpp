@@ -9,7 +9,7 @@
 #include "ops/sparse/pattern.hpp"
 #include "runtime/stream/capture.hpp"
 
-namespace cupric::detail::vendor::sparse {
+namespace cupric::detail::routines::sparse {
 namespace {
 
 /// Just enough arithmetic on untyped values. The result has the type of the left operand.
@@ -159,13 +159,13 @@ class cg_solver {
 };
 
 }  // namespace
-}  // namespace cupric::detail::vendor::sparse
+}  // namespace cupric::detail::routines::sparse
 
 namespace cupric::detail {
 
 cg_outcome conjugate_gradients(const argument& b, const cg_problem& problem) {
-  using namespace vendor;
-  using namespace vendor::sparse;
+  using namespace routines;
+  using namespace routines::sparse;
   refuse_in_capture("cg");
   if (!problem.matrix) throw error("cg was given an empty operator; pass a sparse matrix or a function");
   if (!(problem.rtol >= 0 && problem.atol >= 0) || problem.most_iterations.value < 0) {

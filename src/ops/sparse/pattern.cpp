@@ -2,19 +2,17 @@
 
 #include <climits>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/indexing.hpp"
 #include "cupric/sorting.hpp"
 #include "ops/building.hpp"
 #include "runtime/stream/capture.hpp"
 
-namespace cupric::detail::vendor::sparse {
+namespace cupric::detail::routines::sparse {
 
 positions widened(const argument& indices) { return access::make<positions>(convert(indices, dtype::int64)); }
 
 positions counting(std::int64_t count, device place) {
-  const library_lock lock;
   return access::make<positions>(build::spread(build::positions(count), count, place));
 }
 
@@ -35,16 +33,16 @@ handle selected(const handle& x, const positions& at) { return selection_of(pass
 void check_one_device(device a, device b) { graph::common_place(a, b); }
 
 handle offsets_of(const sparse_pattern& pattern) {
-  const library_lock lock;
-  if (pattern.offsets.get()) return pattern.offsets;
+  if (const std::lock_guard lock(pattern.caches_in_use); pattern.offsets.get()) return pattern.offsets;
   const dtype type = pattern.lines->type;
   const positions every_line = counting(pattern.line_count + 1, *pattern.lines->place);
   handle offsets = to_fresh_array(
       pass(insertion_points(pass(pattern.lines), pass(convert(access::pass(every_line), type)), side::left)),
       type);
   // Within a capture they are not computed until the graph runs.
-  if (!is_capturing()) pattern.offsets = offsets;
-  return offsets;
+  if (is_capturing()) return offsets;
+  const std::lock_guard lock(pattern.caches_in_use);
+  return pattern.offsets.get() ? pattern.offsets : pattern.offsets = offsets;
 }
 
 positions lines_of(const sparse_pattern& pattern) {
@@ -81,4 +79,4 @@ std::shared_ptr<sparse_pattern> make_pattern(std::int64_t line_count, std::int64
   return made;
 }
 
-}  // namespace cupric::detail::vendor::sparse
+}  // namespace cupric::detail::routines::sparse

@@ -4,14 +4,13 @@
 #include <atomic>
 #include <mutex>
 
+#include "backend/primitives.hpp"
 #include "cupric/detail/sparse_core.hpp"
 #include "cupric/error.hpp"
 #include "cupric/evaluation.hpp"
 #include "ops/operands.hpp"
 
 namespace cupric::detail {
-
-struct vector_product_plan;
 
 /// A pattern's entries by their diagonals, as `kernels::diagonal_layout` describes.
 struct diagonal_masks {
@@ -26,20 +25,22 @@ struct sparse_pattern {
   handle indices;
   /// Each entry's line.
   handle lines;
-  /// Where each line starts, and where the last one ends. Guarded by the library lock.
+  /// Where each line starts, and where the last one ends.
   mutable handle offsets;
   /// In entries, or -1 until it is needed.
   mutable std::atomic<std::int64_t> longest_line = -1;
   mutable std::atomic<std::int64_t> vector_products = 0;
-  /// Null until a few diagonals are found to hold every entry. Guarded by the library lock.
+  /// Null until a few diagonals are found to hold every entry.
   mutable std::shared_ptr<const diagonal_masks> diagonals;
+  /// Guards `offsets` and `diagonals`.
+  mutable std::mutex caches_in_use;
 
-  /// What cuSPARSE has learnt about products with a vector: as stored, and transposed.
-  mutable std::array<std::shared_ptr<vector_product_plan>, 2> plans;
-  mutable std::mutex plans_in_use;
+  /// For products with a vector: as stored, and transposed.
+  std::array<std::shared_ptr<primitives::library_plan>, 2> plans{
+      std::make_shared<primitives::library_plan>(), std::make_shared<primitives::library_plan>()};
 };
 
-namespace vendor::sparse {
+namespace routines::sparse {
 
 using cupric::sparse::format;
 /// Indices of either width, for arithmetic.
@@ -86,5 +87,5 @@ inline sparse_matrix transposed(sparse_matrix a) {
   return a;
 }
 
-}  // namespace vendor::sparse
+}  // namespace routines::sparse
 }  // namespace cupric::detail

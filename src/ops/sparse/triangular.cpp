@@ -5,8 +5,8 @@ namespace cupric::detail {
 
 std::shared_ptr<triangular_system> make_triangular_system(const sparse_matrix& a, dtype type,
                                                           sparse::triangular_options options) {
-  using namespace vendor;
-  using namespace vendor::sparse;
+  using namespace routines;
+  using namespace routines::sparse;
   const shape extents = shape_of(a);
   if (extents[0] != extents[1]) {
     throw shape_error(concat("cannot solve with a matrix of shape ", extents, "; it must be square"));
@@ -23,15 +23,17 @@ std::shared_ptr<triangular_system> make_triangular_system(const sparse_matrix& a
                               " is singular: its diagonal is zero in row ", *row,
                               "; fill it in, or pass {.unit_diagonal = true}"));
   }
-  auto system =
-      std::make_shared<triangular_system>(triangular_system{triangle, options.lower.value, nullptr});
-  if (place_of(a).is_gpu() && extents[0] > 0) system->plan = analyse_with_cusparse(*system);
-  return system;
+  const primitives::sparse_analysis analysis{
+      {}, options.lower.value, std::make_shared<primitives::library_plan>()};
+  if (extents[0] > 0 && exec::supports(analysis, place_of(a)))
+    exec::run_routine(analysis, {offsets_of(*triangle.pattern), triangle.pattern->indices, triangle.values},
+                      std::span<handle>());
+  return std::make_shared<triangular_system>(triangular_system{triangle, {analysis.lower, analysis.plan}});
 }
 
 handle solve_triangular_system(const std::shared_ptr<triangular_system>& system, const argument& b) {
-  using namespace vendor;
-  using namespace vendor::sparse;
+  using namespace routines;
+  using namespace routines::sparse;
   const sparse_matrix& a = system->triangle;
   const dtype type = a.values->type;
   handle sides = convert(b, type);
@@ -42,14 +44,10 @@ handle solve_triangular_system(const std::shared_ptr<triangular_system>& system,
   }
   check_one_device(place_of(a), *sides->place);
   if (sides->size == 0) return fresh(type, extents, place_of(a));
-  if (place_of(a).is_cpu()) {
-    handle x = scratch_copy(pass(std::move(sides)), type);
-    solve_with_eigen(*system, x);
-    return x;
-  }
-  handle x = make_full(type, extents, place_of(a), false);
-  solve_with_cusparse(*system, contiguous(pass(std::move(sides)), type), x);
-  return x;
+  return exec::try_routine(
+      system->solve,
+      {offsets_of(*a.pattern), a.pattern->indices, a.values, contiguous(pass(std::move(sides)), type)}, type,
+      extents);
 }
 
 }  // namespace cupric::detail

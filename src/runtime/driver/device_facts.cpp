@@ -17,7 +17,7 @@ device_telemetry device::telemetry() const {
 }
 
 device_memory device::memory() const {
-  const library_lock lock;
+  const stream_order_lock lock;
   std::size_t free = 0, total = 0;
   if (is_cpu()) {
     free = host_pool::bytes_free(), total = os::usable_memory();
@@ -54,7 +54,7 @@ void device::enable_access(device peer) const {
                               "; ask can_access first. Copies between them work without one"));
   }
   if (*this == peer) return;
-  const library_lock lock;
+  const stream_order_lock lock;
   gpu_context &reader = gpu_context::of(*this), &owner = gpu_context::of(peer);
   const context_scope current(reader);
   const int status = cuda::driver().cuCtxEnablePeerAccess(owner.native(), 0);
@@ -64,7 +64,7 @@ void device::enable_access(device peer) const {
 
 void device::make_context_current() const {
   if (is_cpu()) return;
-  const library_lock lock;
+  const stream_order_lock lock;
   CUPRIC_DRIVER(cuCtxSetCurrent, gpu_context::of(*this).native());
 }
 

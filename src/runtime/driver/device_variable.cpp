@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <map>
 
+#include "base/lock.hpp"
+#include "base/process_state.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/captured_work.hpp"
 
 namespace cupric::detail {
 
 device_variable& device_variable::shared(device gpu, const std::string& identity, std::span<std::byte> copy) {
-  static auto& all = *new std::map<std::tuple<int, std::size_t, std::string>, device_variable>;
+  auto& all = process_state<std::map<std::tuple<int, std::size_t, std::string>, device_variable>>();
+  const stream_order_lock lock;
   return all.try_emplace({gpu.index(), copy.size(), identity}, gpu, copy).first->second;
 }
 
@@ -40,6 +43,7 @@ void device_variable::will_use_in_graph(std::byte* needed, const std::vector<std
 }
 
 buffer& device_variable::for_host(stream& on, bool writes) {
+  const stream_order_lock lock;
   will_use(first_.data(), on, writes);
   return first_;
 }

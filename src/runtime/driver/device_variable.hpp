@@ -9,7 +9,8 @@
 namespace cupric::detail {
 
 /// A `__device__` or `__constant__` variable on one GPU. Every module that uses it has a copy, and this keeps
-/// them behaving as one: a copy is brought up to date before a kernel sees it. Use it under the library lock.
+/// them behaving as one: a copy is brought up to date before a kernel sees it. Use it under the stream order
+/// lock.
 class device_variable {
  public:
   /// The one of that identity. If it is new, `copy` holds its first value.

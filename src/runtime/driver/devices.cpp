@@ -74,7 +74,6 @@ device first_usable_device() {
 }  // namespace
 
 device device::gpu(int index) {
-  const library_lock lock;
   if (!started_driver().problem.empty()) throw driver_error(started_driver().problem);
   refuse_after_fork();
   if (index < 0 || index >= card_count()) {
@@ -108,7 +107,6 @@ std::vector<device> devices() {
 
 bool functional() noexcept {
   try {
-    const library_lock lock;
     const std::vector<device> usable = devices();
     if (!usable.empty()) gpu_context::of(usable.front());
     return !usable.empty();
@@ -120,12 +118,12 @@ bool functional() noexcept {
 
 device current_device() {
   if (scoped_device) return *scoped_device;
-  const library_lock lock;
-  static constinit std::optional<device> chosen;
-  if (!chosen) {
-    const auto request = os::environment("CUPRIC_DEVICE");
-    chosen = request ? requested_device(*request) : first_usable_device();
-  }
+  static constinit std::atomic<const device*> chosen = nullptr;
+  if (const device* known = chosen.load(std::memory_order_acquire)) return *known;
+  // Choosing opens a GPU, which takes this lock anyway.
+  const stream_order_lock lock;
+  const auto request = os::environment("CUPRIC_DEVICE");
+  if (chosen == nullptr) chosen = new device(request ? requested_device(*request) : first_usable_device());
   return *chosen;
 }
 
@@ -136,7 +134,7 @@ void synchronize() {
   refuse_in_capture("synchronize");
   std::vector<detail::stream*> streams;
   {
-    const library_lock lock;
+    const stream_order_lock lock;
     for (gpu_context* gpu : gpu_context::all_open()) {
       for (detail::stream& each : gpu->streams()) {
         // Once the lock is gone, a borrowed stream may be too.

@@ -18,17 +18,15 @@ constexpr int most_busy_spare_streams = 32;
 
 constinit bool forked_with_driver = false;
 
-std::vector<gpu_context*>& open_contexts() {
-  static auto& contexts = *new std::vector<gpu_context*>;
-  return contexts;
-}
+/// Newest first. Contexts are added under the stream order lock, and read without it.
+constinit std::atomic<gpu_context*> last_opened = nullptr;
 
 // A plain pointer, so that destructors of static objects can still use it after the thread's own have run.
 constinit thread_local stream* first_own_stream = nullptr;
 
 struct stream_recycler {
   ~stream_recycler() {
-    const library_lock lock;
+    const stream_order_lock lock;
     for (; first_own_stream; first_own_stream = first_own_stream->next_of_thread) --first_own_stream->holders;
   }
 };
@@ -55,18 +53,29 @@ gpu_context::gpu_context(device gpu)
       most_shared_bytes_(attribute(cuda::attribute_most_shared_bytes)),
       has_cooperative_launch_(attribute(cuda::attribute_cooperative_launch) != 0),
       pool_(*this) {
-  vendor::release_idle_memory = cuda::release_idle_memory;
+  libs::release_idle_memory = cuda::release_idle_memory;
 }
 
 gpu_context& gpu_context::of(device gpu) {
-  for (gpu_context* open : open_contexts()) {
-    if (open->place_ == gpu) return *open;
-  }
+  const auto find = [&] {
+    gpu_context* open = last_opened.load(std::memory_order_acquire);
+    while (open && open->place_ != gpu) open = open->opened_before_;
+    return open;
+  };
+  if (gpu_context* open = find()) return *open;
+  const stream_order_lock lock;
+  if (gpu_context* open = find()) return *open;
   refuse_after_fork();
-  return *open_contexts().emplace_back(new gpu_context(gpu));
+  auto* made = new gpu_context(gpu);
+  made->opened_before_ = last_opened;
+  return *(last_opened = made);
 }
 
-const std::vector<gpu_context*>& gpu_context::all_open() { return open_contexts(); }
+std::vector<gpu_context*> gpu_context::all_open() {
+  std::vector<gpu_context*> all;
+  for (gpu_context* open = last_opened; open; open = open->opened_before_) all.insert(all.begin(), open);
+  return all;
+}
 
 stream& gpu_context::captured_stream() {
   active_capture->check_place(place_);
@@ -88,6 +97,7 @@ stream& gpu_context::own_stream() {
     throw error(
         "a stream's callback cannot use the GPU, as CUDA forbids it; hand the work to another thread");
   static thread_local const stream_recycler recycler;
+  const stream_order_lock lock;
   stream& taken = take_stream(0);
   taken.next_of_thread = std::exchange(first_own_stream, &taken);
   return taken;
@@ -157,11 +167,12 @@ bool cuda::release_idle_memory() {
   static constinit thread_local bool is_releasing = false;
   if (is_releasing) return false;
   const scoped_value releasing(is_releasing, true);
-  const library_lock lock;
+  const stream_order_lock lock;
   context current = nullptr;
   CUPRIC_DRIVER(cuCtxGetCurrent, &current);
-  const auto gpu = std::ranges::find(open_contexts(), current, &gpu_context::native);
-  if (gpu == open_contexts().end() || (*gpu)->pool().bytes_idle() == 0) return false;
+  const std::vector<gpu_context*> open = gpu_context::all_open();
+  const auto gpu = std::ranges::find(open, current, &gpu_context::native);
+  if (gpu == open.end() || (*gpu)->pool().bytes_idle() == 0) return false;
   (*gpu)->pool().trim();
   return true;
 }

@@ -18,12 +18,13 @@ inline constinit thread_local const stream_choice* chosen_streams = nullptr;
 int ordinal_of(device gpu);
 
 /// One GPU's primary context, with its streams and its pool. It is never destroyed, because arrays in
-/// static objects outlive any order of destruction. Use it under the library lock.
+/// static objects outlive any order of destruction. Take streams, and use their lists and the pool, under the
+/// stream order lock.
 class gpu_context {
  public:
   /// Opened on first use.
   static gpu_context& of(device gpu);
-  static const std::vector<gpu_context*>& all_open();
+  static std::vector<gpu_context*> all_open();
 
   /// Where the calling thread queues work: its capture's stream, or else its chosen one.
   stream& current_stream() { return is_capturing() ? captured_stream() : chosen_stream(); }
@@ -55,6 +56,7 @@ class gpu_context {
   explicit gpu_context(device gpu);
   stream& captured_stream();
 
+  gpu_context* opened_before_ = nullptr;
   device place_;
   int ordinal_;
   cuda::context native_;

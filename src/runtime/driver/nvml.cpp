@@ -4,6 +4,7 @@
 
 #include "base/lock.hpp"
 #include "base/log.hpp"
+#include "base/process_state.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/choose/words.hpp"
 #include "toolkit/discover/driver.hpp"
@@ -20,8 +21,9 @@ bool succeeds(const os::shared_library& library, const char* name, Arguments... 
 }  // namespace
 
 const os::shared_library& nvml_library() {
-  const library_lock lock;
-  static auto& loaded = *new os::shared_library;
+  struct nvml : os::shared_library {};
+  os::shared_library& loaded = process_state<nvml>();
+  const toolkit_lock lock;
   if (loaded) return loaded;
   const std::string name = "libnvidia-ml.so.1";
   // It must be of the driver's version, so the one beside the driver comes first.

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "base/lock.hpp"
 #include "runtime/driver/gpu_context.hpp"
 
 namespace cupric::detail {
@@ -20,11 +19,7 @@ pointer_facts ask_driver_about(const void* address) {
 }
 
 void wait_for_host_access_to_managed() {
-  const std::vector<gpu_context*> open = [] {
-    const library_lock lock;
-    return gpu_context::all_open();
-  }();
-  for (const gpu_context* gpu : open) {
+  for (const gpu_context* gpu : gpu_context::all_open()) {
     if (gpu->attribute(cuda::attribute_concurrent_managed_access) != 0) continue;
     const context_scope current(*gpu);
     cuda::check(cuda::driver().cuCtxSynchronize(), "cuCtxSynchronize");

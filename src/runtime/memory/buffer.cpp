@@ -21,7 +21,7 @@ void* allocate_managed(gpu_context& gpu, std::size_t bytes) {
   return block;
 }
 
-keepsake owning_managed(gpu_context& gpu, void* block) {
+any_owner owning_managed(gpu_context& gpu, void* block) {
   const auto free_it = [&gpu](void* managed) {
     ignoring_errors([&] {
       const context_scope current(gpu);
@@ -33,9 +33,10 @@ keepsake owning_managed(gpu_context& gpu, void* block) {
 
 }  // namespace
 
-buffer::buffer(device place, std::size_t bytes, std::byte* data, memory_kind kind, keepsake& owner)
+buffer::buffer(device place, std::size_t bytes, std::byte* data, memory_kind kind, any_owner& owner)
     : place_(place), bytes_(bytes), block_{.data = data, .kind = kind, .from = source::user} {
   if (place.is_gpu()) {
+    const stream_order_lock lock;
     stream& on = gpu_context::of(place).chosen_stream();
     // Whoever lends a stream keeps the order on it.
     if (!on.borrowed) on.wait_for_native(nullptr);
@@ -45,13 +46,21 @@ buffer::buffer(device place, std::size_t bytes, std::byte* data, memory_kind kin
 }
 
 buffer::~buffer() {
+  if (block_.data == nullptr) return;
+  // Threads with arrays of their own on the CPU share no lock.
+  if (place_.is_cpu() && is_plain()) {
+    host_pool::free(block_.data, block_.bytes);
+    return;
+  }
+  const stream_order_lock lock;
+  origin = {};
   if (const std::shared_ptr<graph_memory> shared = block_.in_graphs.lock()) {
     shared->heir = std::make_unique<buffer>(place_, bytes_);
     shared->heir->take_over(*this);
     if (is_capturing()) active_capture->offer_for_reuse(*shared);
   } else if (block_.from == source::user) {
     ignoring_errors([&] { give_back_to_user(); });
-    library_lock::destroy_after_unlock(std::move(block_.owner));
+    destroy_after_unlock(std::move(block_.owner));
   } else if (block_.from == source::pool && block_.data != nullptr) {
     ignoring_errors([&] { give_back(); });
   }
@@ -59,7 +68,8 @@ buffer::~buffer() {
 
 void buffer::take_over(buffer& other) {
   block_ = std::exchange(other.block_, {});
-  block_.in_graphs.lock()->holder = this;
+  const std::shared_ptr<graph_memory> shared = block_.in_graphs.lock();
+  shared->holder = this, shared->named = weak_from_this();
 }
 
 void buffer::take_memory() {
@@ -67,6 +77,8 @@ void buffer::take_memory() {
     static constexpr std::array names{"arrays", "pinned arrays", "managed arrays"};
     return profiler::description{names.at(static_cast<int>(kind())), static_cast<std::int64_t>(bytes_)};
   });
+  if (place_.is_cpu() && kind() == memory_kind::ordinary && !is_capturing()) return take_from_pool();
+  const stream_order_lock lock;
   if (!is_capturing() || kind() != memory_kind::ordinary) return take_from_pool();
   if (active_capture->reuse_for(*this)) return;
   take_from_pool();
@@ -128,7 +140,7 @@ void buffer::will_use(stream& on, bool writes, byte_range part) {
 void buffer::wait_for_streams(bool writes, byte_range part) {
   std::vector<stream_mark> earlier;
   {
-    const library_lock lock;
+    const stream_order_lock lock;
     earlier = block_.pending.conflicts(writes, part);
     if (writes) note_overwritten();
   }
@@ -139,7 +151,14 @@ void buffer::wait_for_streams(bool writes, byte_range part) {
 
 void buffer::note_for_graph(bool writes) {
   // A loan may end after the capture that it began in.
-  if (is_capturing() && block_.data != nullptr) active_capture->note_use(*this, writes);
+  if (!is_capturing() || block_.data == nullptr) return;
+  const stream_order_lock lock;
+  active_capture->note_use(*this, writes);
+}
+
+void buffer::note_overwritten() {
+  const stream_order_lock lock;
+  origin.is_overwritten = true;
 }
 
 }  // namespace cupric::detail

@@ -12,9 +12,9 @@ namespace cupric::detail {
 class captured_work;
 struct graph_memory;
 
-/// A block of one device's memory, which remembers the work pending on it. Use it, and destroy it, under
-/// the library lock.
-class buffer {
+/// A block of one device's memory, which remembers the work pending on it. Call `will_use`, and use `origin`,
+/// under the stream order lock.
+class buffer : public std::enable_shared_from_this<buffer> {
  public:
   /// Takes no memory yet, so that a plan can name its temporaries before it runs.
   buffer(device place, std::size_t bytes, memory_kind kind = memory_kind::ordinary)
@@ -23,8 +23,8 @@ class buffer {
   buffer(device place, std::size_t bytes, std::byte* data)
       : place_(place), bytes_(bytes), block_{.data = data, .from = source::library} {}
   /// A user's memory. It follows the work on the default stream, which follows its last use in turn.
-  buffer(device place, std::size_t bytes, std::byte* data, memory_kind kind, keepsake& owner);
-  virtual ~buffer();
+  buffer(device place, std::size_t bytes, std::byte* data, memory_kind kind, any_owner& owner);
+  ~buffer();
   buffer(const buffer&) = delete;
   buffer& operator=(const buffer&) = delete;
 
@@ -48,7 +48,7 @@ class buffer {
   /// The same for some of it, which takes longer to track but lets work on other parts overlap.
   void will_use(stream& on, bool writes, byte_range part);
 
-  /// Waits until the host may use it. The caller need not hold the library lock.
+  /// Waits until the host may use it.
   void will_use_on_host(bool writes, byte_range part = {}) {
     if (block_.kind != memory_kind::ordinary) wait_for_streams(writes, part);
   }
@@ -57,7 +57,7 @@ class buffer {
   void note_for_graph(bool writes);
 
   /// For a write that cannot fail.
-  void note_overwritten() { origin.is_overwritten = true; }
+  void note_overwritten();
   provenance origin;
 
  private:
@@ -73,7 +73,7 @@ class buffer {
     memory_kind kind = memory_kind::ordinary;
     source from = source::pool;
     pending_work pending = {};
-    keepsake owner = {};
+    any_owner owner = {};
     std::weak_ptr<graph_memory> in_graphs = {};
   };
 
@@ -92,6 +92,8 @@ class buffer {
 /// Memory that graphs use.
 struct graph_memory {
   buffer* holder = nullptr;
+  /// The holder, while arrays share it.
+  std::weak_ptr<buffer> named = {};
   /// The holder, once the buffer that had it is gone.
   std::unique_ptr<buffer> heir = {};
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/lock.hpp"
 #include "base/log.hpp"
 #include "runtime/driver/gpu_context.hpp"
 
@@ -102,9 +103,12 @@ void device_pool::trim_if_card_is_full() {
 }
 
 std::size_t device_pool::count_growth(const std::function<void()>& allocating) {
+  std::optional<stream_order_lock> lock(std::in_place);
   trim_if_card_is_full();
   const std::size_t before = bytes_free();
+  lock.reset();
   allocating();
+  lock.emplace();
   // Other programs allocate and free meanwhile.
   const std::size_t taken = std::min(before - std::min(before, bytes_free()), room_for_libraries / 8);
   bytes_in_libraries_ += taken;

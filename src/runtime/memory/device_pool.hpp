@@ -30,8 +30,8 @@ class device_pool {
   void leave_room() {
     if (is_card_nearly_full_) trim_if_card_is_full();
   }
-  /// Runs something that takes the driver's memory for good, such as making a library's handle, and gives
-  /// how much that was. `bytes_held` counts it until `uncount` is called.
+  /// Without the stream order lock, runs something that takes the driver's memory for good, such as making a
+  /// library's handle, and gives how much that was. `bytes_held` counts it until `uncount` is called.
   std::size_t count_growth(const std::function<void()>& allocating);
   void uncount(std::size_t bytes) { bytes_in_libraries_ -= bytes; }
 

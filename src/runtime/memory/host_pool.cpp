@@ -5,8 +5,10 @@
 #include <deque>
 #include <new>
 
+#include "base/lock.hpp"
 #include "base/log.hpp"
 #include "base/os/host.hpp"
+#include "base/process_state.hpp"
 #include "base/sanitizer.hpp"
 
 namespace cupric::detail::host_pool {
@@ -27,6 +29,7 @@ struct pool {
   /// Oldest first.
   std::deque<idle_block> idle;
   std::size_t bytes_idle = 0;
+  /// Of the blocks that come from the pool. Its peak covers the small ones too.
   pool_account counted;
   std::size_t capacity = os::usable_memory();
 
@@ -59,12 +62,45 @@ struct pool {
   }
 };
 
-pool& the_pool() {
-  static auto& state = *new pool;
-  return state;
+pool& the_pool() { return process_state<pool>(); }
+
+/// Small blocks are counted without the lock. A thread takes that only when its share passes
+/// `small_bytes_allowed`, since the total may then have reached the peak or the limit.
+constinit sharded_counter small_bytes;
+constinit std::atomic<std::int64_t> small_bytes_allowed = 0;
+
+/// With the small blocks. Under the lock.
+pool_account whole_account() {
+  pool_account& large = the_pool().counted;
+  const std::size_t used = large.used + std::max<std::int64_t>(small_bytes.total(), 0);
+  large.peak = std::max(large.peak, used);
+  small_bytes_allowed = large.limit == SIZE_MAX ? static_cast<std::int64_t>(large.peak - large.used) : -1;
+  return {used, large.peak, large.limit};
 }
 
-std::size_t block_size(std::size_t bytes) { return bytes < smallest_pooled ? bytes : size_class(bytes); }
+void* allocate_small(std::size_t bytes) {
+  const bool needs_account = small_bytes.own_shard() + static_cast<std::int64_t>(bytes) > small_bytes_allowed;
+  std::optional<host_pool_lock> lock;
+  if (needs_account) lock.emplace(), whole_account().check_limit(device::cpu(), bytes);
+  void* block = operator new(bytes, cache_line, std::nothrow);
+  if (block == nullptr) return nullptr;
+  small_bytes.add(static_cast<std::int64_t>(bytes));
+  if (needs_account) whole_account();
+  return block;
+}
+
+void* allocate_large(std::size_t bytes) {
+  const host_pool_lock lock;
+  const std::size_t size = size_class(bytes);
+  whole_account().check_limit(device::cpu(), size);
+  void* pages = the_pool().reuse(size);
+  if (!pages && !(pages = the_pool().fresh(size))) return nullptr;
+  mark_unusable(pages, size);
+  mark_usable(pages, bytes);
+  the_pool().counted.used += size;
+  whole_account();
+  return pages;
+}
 
 }  // namespace
 
@@ -74,50 +110,61 @@ std::size_t size_class(std::size_t bytes) {
 }
 
 void* allocate(std::size_t bytes) {
-  pool& state = the_pool();
-  const std::size_t size = block_size(bytes);
-  state.counted.check_limit(device::cpu(), size);
-  const auto attempt = [&]() -> void* {
-    if (size < smallest_pooled) return operator new(size, cache_line, std::nothrow);
-    void* pages = state.reuse(size);
-    return pages ? pages : state.fresh(size);
-  };
-  void* block = attempt();
-  if (block == nullptr) {
-    log(topic::memory, "cpu: emptying the pool");
-    state.shrink_to(0);
-    block = attempt();
-  }
-  if (block == nullptr)
-    refuse_allocation(device::cpu(), bytes, state.counted.used, bytes_free(), state.capacity);
-  mark_unusable(block, size);
-  mark_usable(block, bytes);
-  state.counted.add(size);
-  return block;
+  const auto attempt = bytes < smallest_pooled ? allocate_small : allocate_large;
+  if (void* block = attempt(bytes)) return block;
+  log(topic::memory, "cpu: emptying the pool");
+  trim();
+  if (void* block = attempt(bytes)) return block;
+  refuse_allocation(device::cpu(), bytes, statistics().bytes_used, bytes_free(), the_pool().capacity);
 }
 
 void free(void* block, std::size_t bytes) {
-  pool& state = the_pool();
-  const std::size_t size = block_size(bytes);
-  state.counted.used -= size;
-  if (size < smallest_pooled) {
+  if (bytes < smallest_pooled) {
+    small_bytes.add(-static_cast<std::int64_t>(bytes));
     operator delete(block, cache_line);
     return;
   }
+  const host_pool_lock lock;
+  pool& state = the_pool();
+  const std::size_t size = size_class(bytes);
+  state.counted.used -= size;
   mark_unusable(block, size);
-  state.idle.push_back({block, size});
+  try {
+    state.idle.push_back({block, size});
+  } catch (const std::bad_alloc&) {
+    mark_usable(block, size);
+    return os::free_pages(block, size);
+  }
   state.bytes_idle += size;
   state.shrink_to(state.bytes_idle);
 }
 
-void trim() { the_pool().shrink_to(0); }
+void trim() {
+  const host_pool_lock lock;
+  the_pool().shrink_to(0);
+}
 
-pool_account& account() { return the_pool().counted; }
+pool_statistics statistics() {
+  const host_pool_lock lock;
+  const pool_account whole = whole_account();
+  return whole.statistics(whole.used + the_pool().bytes_idle);
+}
 
-void apply_limit() { the_pool().shrink_to(account().limit - std::min(account().limit, account().used)); }
+void reset_peak() {
+  const host_pool_lock lock;
+  the_pool().counted.peak = 0;
+  whole_account();
+}
 
-std::size_t bytes_held() { return account().used + the_pool().bytes_idle; }
+void set_limit(std::size_t bytes) {
+  const host_pool_lock lock;
+  the_pool().counted.limit = bytes;
+  the_pool().shrink_to(bytes - std::min(bytes, whole_account().used));
+}
 
-std::size_t bytes_free() { return the_pool().capacity - std::min(the_pool().capacity, account().used); }
+std::size_t bytes_free() {
+  const host_pool_lock lock;
+  return the_pool().capacity - std::min(the_pool().capacity, whole_account().used);
+}
 
 }  // namespace cupric::detail::host_pool

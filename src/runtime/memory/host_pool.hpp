@@ -1,5 +1,4 @@
 // Pooled memory for arrays on the CPU: fresh pages cost several times what the arithmetic does.
-// Call these under the library lock.
 #pragma once
 
 #include <cstddef>
@@ -13,10 +12,9 @@ void* allocate(std::size_t bytes);
 void free(void* block, std::size_t bytes);
 void trim();
 
-pool_account& account();
-/// Call it when the account's limit has changed.
-void apply_limit();
-std::size_t bytes_held();
+pool_statistics statistics();
+void reset_peak();
+void set_limit(std::size_t bytes);
 /// What this process may use, less what arrays do.
 std::size_t bytes_free();
 

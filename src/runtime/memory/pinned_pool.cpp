@@ -5,6 +5,7 @@
 #include <list>
 
 #include "base/log.hpp"
+#include "base/process_state.hpp"
 #include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/memory/host_pool.hpp"
@@ -52,10 +53,7 @@ struct pinned_blocks {
   }
 };
 
-pinned_blocks& the_blocks() {
-  static auto& state = *new pinned_blocks;
-  return state;
-}
+pinned_blocks& the_blocks() { return process_state<pinned_blocks>(); }
 
 std::size_t pinned_size(std::size_t bytes) {
   return host_pool::size_class(std::max(bytes, smallest_pinned_block));

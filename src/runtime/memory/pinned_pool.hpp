@@ -1,5 +1,5 @@
 // Pooled pinned memory: the driver takes milliseconds to pin pages, and waits for the GPU to free them.
-// Call these under the library lock.
+// Call these under the stream order lock.
 #pragma once
 
 #include <cstddef>

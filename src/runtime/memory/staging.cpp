@@ -39,7 +39,7 @@ staging_area::staging_area(stream& on, std::size_t bytes)
       bytes_(bytes),
       workers_(static_cast<int>(std::min<std::size_t>(bytes / (2 * staged_piece_bytes),
                                                       std::min(os::core_count(), most_staging_workers)))) {
-  const library_lock lock;
+  const stream_order_lock lock;
   // One size for all copies, so that they all reuse one block.
   pinned_.emplace(device::cpu(), 2 * staged_piece_bytes * std::min(os::core_count(), most_staging_workers),
                   memory_kind::pinned);
@@ -47,7 +47,7 @@ staging_area::staging_area(stream& on, std::size_t bytes)
 }
 
 staging_area::~staging_area() {
-  const library_lock lock;
+  const stream_order_lock lock;
   pinned_.reset();
 }
 

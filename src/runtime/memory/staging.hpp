@@ -7,7 +7,7 @@
 namespace cupric::detail {
 
 /// One large copy of ordinary host memory, through pinned memory. The driver would do the same on one
-/// thread, which is several times slower than the bus. Use it without the library lock.
+/// thread, which is several times slower than the bus. Use it without the stream order lock.
 class staging_area {
  public:
   /// The GPU must be current.

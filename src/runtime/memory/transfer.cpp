@@ -31,7 +31,7 @@ void copy_and_wait(buffer& memory, std::size_t offset, std::byte* host, std::siz
     return;
   }
 
-  std::optional<library_lock> lock(std::in_place);
+  std::optional<stream_order_lock> lock(std::in_place);
   stream& on = gpu_context::of(memory.place()).current_stream();
   memory.will_use(on, uploads, on.is_attached() ? part : byte_range());
   if (uploads) memory.note_overwritten();
@@ -77,7 +77,7 @@ void transfer(buffer& destination, std::size_t destination_offset, buffer& sourc
   if (is_pageable(destination)) return download(source, source_offset, into, bytes);
   if (is_pageable(source)) return upload(destination, destination_offset, out_of, bytes);
 
-  const library_lock lock;
+  const stream_order_lock lock;
   const device from = source.place(), to = destination.place();
   stream& on = gpu_context::of(to.is_gpu() ? to : from).current_stream();
   const context_scope current(on.gpu());

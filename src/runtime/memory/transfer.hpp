@@ -1,4 +1,4 @@
-// Copies between devices. They may wait for the copy, so call them without the library lock.
+// Copies between devices. They may wait for the copy, so call them without the stream order lock.
 #pragma once
 
 #include <cstddef>

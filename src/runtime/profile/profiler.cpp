@@ -56,7 +56,7 @@ bool runs_on_stream(const interval& timed) {
 }
 
 void time_if_recording(interval& timed) {
-  const library_lock lock;
+  const stream_order_lock lock;
   // What is being captured does not run now.
   const bool runs_later = timed.kind != activity::allocation && timed.kind != activity::compilation &&
                           timed.kind != activity::range && is_capturing();
@@ -114,7 +114,7 @@ void scope::close() noexcept {
   if (ended->is_nvtx_range) nvtx::pop_range();
   if (!ended->is_timed) return;
   try {
-    const library_lock lock;
+    const stream_order_lock lock;
     stop_timing(std::move(ended));
   } catch (const error&) {
     // The context is lost, which the next call reports.

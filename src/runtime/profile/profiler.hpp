@@ -23,15 +23,9 @@ struct description {
 struct interval;
 
 /// Times the work that this thread queues on a GPU's current stream while it lives, or else the thread
-/// itself. It costs one branch when nobody listens. It takes the library lock when it needs it.
+/// itself. It costs one branch when nobody listens. It takes the stream order lock when it needs it.
 class scope {
  public:
-  /// A library's routine, such as "matmul (cuBLAS)", and the bytes that it moves if they are known.
-  scope(std::string_view name, device place, std::int64_t bytes = 0) {
-    if (is_on()) [[unlikely]]
-      open(activity::library, place, {std::string(name), bytes});
-  }
-
   /// `describe` runs only if someone listens. On a GPU, a kernel's scope times only its `launch_scope`s.
   template <std::invocable Describe>
   scope(activity kind, device place, Describe describe) {

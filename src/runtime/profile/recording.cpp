@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/lock.hpp"
+#include "base/process_state.hpp"
 #include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
 
@@ -59,18 +60,9 @@ struct recorder_state {
   std::map<const gpu_context*, gpu_clock> clocks;
 };
 
-recorder_state& recorder() {
-  static auto& state = *new recorder_state;
-  return state;
-}
+recorder_state& recorder() { return process_state<recorder_state>(); }
 
 gpu_clock& clock_of(const gpu_context& gpu) { return recorder().clocks.try_emplace(&gpu, gpu).first->second; }
-
-int thread_number() {
-  static constinit int threads = 0;
-  static constinit thread_local int number = 0;
-  return number != 0 ? number : number = ++threads;
-}
 
 void deliver(const interval& timed, clock::time_point start, double seconds, int lane) {
   if (timed.outer_nested) *timed.outer_nested += seconds;
@@ -123,13 +115,13 @@ void stop_timing(std::unique_ptr<interval> timed) {
 }
 
 recording::recording() {
-  const library_lock lock;
+  const stream_order_lock lock;
   recorder().recordings.push_back(this);
   ++listeners;
 }
 
 recording::~recording() {
-  const library_lock lock;
+  const stream_order_lock lock;
   std::erase(recorder().recordings, this);
   --listeners;
 }
@@ -152,7 +144,7 @@ void recording::add(const interval& timed, clock::time_point start, double secon
 }
 
 profile_report recording::finish() {
-  const library_lock lock;
+  const stream_order_lock lock;
   while (!recorder().in_flight.empty()) deliver_oldest(true);
   std::erase(recorder().recordings, this);
   report_.wall_time_ = clock::now() - began_;

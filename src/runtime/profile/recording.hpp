@@ -1,4 +1,4 @@
-// Turning the profiler's intervals into reports. Use it under the library lock.
+// Turning the profiler's intervals into reports. Use it under the stream order lock.
 #pragma once
 
 #include <chrono>

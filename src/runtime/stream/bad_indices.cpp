@@ -1,6 +1,7 @@
 #include "runtime/stream/bad_indices.hpp"
 
 #include "base/lock.hpp"
+#include "base/process_state.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "runtime/stream/stream.hpp"
@@ -24,7 +25,7 @@ class bad_index_slot final : public fault_source {
     *report = {};
   }
   ~bad_index_slot() override {
-    const library_lock lock;
+    const stream_order_lock lock;
     spare().push_back(report);
   }
   bad_index_slot(const bad_index_slot&) = delete;
@@ -41,8 +42,7 @@ class bad_index_slot final : public fault_source {
 
  private:
   static std::vector<kernels::bad_index*>& spare() {
-    static auto& slots = *new std::vector<kernels::bad_index*>;
-    return slots;
+    return process_state<std::vector<kernels::bad_index*>>();
   }
 
   static void add_spare_slots() {

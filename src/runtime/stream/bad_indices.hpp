@@ -11,7 +11,7 @@ class stream;
 
 [[noreturn]] void refuse_array_index(std::int64_t index, std::int64_t extent);
 
-/// Where the next launch on that stream puts one. Call it under the library lock, with the GPU current.
+/// Where the next launch on that stream puts one. Call it under the stream order lock, with the GPU current.
 kernels::bad_index* bad_index_report(stream& on);
 
 }  // namespace cupric::detail

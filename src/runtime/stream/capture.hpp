@@ -25,14 +25,8 @@ inline void refuse_in_capture(std::string_view what) {
   if (is_capturing()) fail_in_capture(what);
 }
 
+/// For a graph on the CPU to run at each launch.
 void record_on_host(std::function<void()> work);
-
-/// Runs work on the CPU device now, or at each launch of the graph being captured. So it must hold its
-/// arrays and scalars by value, and borrow the arrays only when it runs.
-template <class Work>
-void run_or_record(Work&& work) {
-  is_capturing() ? record_on_host(std::forward<Work>(work)) : static_cast<void>(work());
-}
 
 /// Keeps something that captured work uses, such as a library's plan, for as long as the graph. Does
 /// nothing outside a capture.

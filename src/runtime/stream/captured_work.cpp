@@ -1,5 +1,6 @@
 #include "runtime/stream/captured_work.hpp"
 
+#include <algorithm>
 #include "base/lock.hpp"
 #include "base/text.hpp"
 #include "runtime/driver/device_variable.hpp"
@@ -12,14 +13,14 @@ namespace cupric::detail {
 namespace {
 
 std::uint32_t next_capture_number() {
-  static constinit std::uint32_t captures = 0;
+  static constinit std::atomic<std::uint32_t> captures = 0;
   return ++captures;
 }
 
 /// Frees a graph's stream for the next graph.
 std::shared_ptr<const void> holding_stream(stream& held) {
   return {&held, [](stream* idle) {
-            const library_lock lock;
+            const stream_order_lock lock;
             --idle->holders;
           }};
 }
@@ -45,6 +46,7 @@ captured_work::captured_work(device place) : place_(place), number_(next_capture
   if (place.is_gpu()) {
     gpu_context& gpu = gpu_context::of(place);
     const context_scope current(gpu);
+    const stream_order_lock lock;
     stream_ = &gpu.take_capture_stream();
     kept.push_back(holding_stream(*stream_));
     // Relaxed, since compiling, loading and allocating all go on meanwhile.
@@ -55,6 +57,7 @@ captured_work::captured_work(device place) : place_(place), number_(next_capture
 }
 
 int captured_work::stop_capturing() {
+  const stream_order_lock lock;
   active_capture = nullptr;
   active_capture_number = 0;
   if (stream_ == nullptr) return cuda::success;
@@ -81,7 +84,7 @@ void captured_work::finish() {
 }
 
 captured_work::~captured_work() {
-  const library_lock lock;
+  const stream_order_lock lock;
   ignoring_errors([&] {
     if (active_capture == this) stop_capturing();
     if (stream_ == nullptr) return;
@@ -104,7 +107,9 @@ void captured_work::check_place(device used) const {
 
 captured_work::memory_use& captured_work::use_of(buffer& memory) {
   std::shared_ptr<graph_memory> shared = memory.block_.in_graphs.lock();
-  if (!shared) memory.block_.in_graphs = shared = std::make_shared<graph_memory>(graph_memory{&memory});
+  if (!shared)
+    memory.block_.in_graphs = shared =
+        std::make_shared<graph_memory>(graph_memory{&memory, memory.weak_from_this()});
   const auto [position, is_new] = positions_.try_emplace(shared.get(), uses_.size());
   return is_new ? uses_.emplace_back(memory_use{std::move(shared)}) : uses_[position->second];
 }
@@ -141,18 +146,41 @@ bool captured_work::reuse_for(buffer& wanting) {
   return true;
 }
 
+std::vector<std::shared_ptr<buffer>> captured_work::named_results() const {
+  std::vector<std::shared_ptr<buffer>> named;
+  const stream_order_lock lock;
+  for (const memory_use& use : uses_) {
+    if (auto holder = use.writes ? use.memory->named.lock() : nullptr) named.push_back(std::move(holder));
+  }
+  return named;
+}
+
+void captured_work::wait_for_copies() const {
+  std::vector<stream_mark> earlier;
+  {
+    const stream_order_lock lock;
+    for (const memory_use& use : uses_)
+      std::ranges::copy(use.memory->holder->block_.pending.conflicts(use.writes),
+                        std::back_inserter(earlier));
+  }
+  for (const stream_mark& mark : earlier) mark.wait_on_host();
+  if (!earlier.empty()) report_faults();
+}
+
 void captured_work::launch() {
+  const std::lock_guard turn(launching_);
   const auto describe = [&] {
     return profiler::description{concat("graph ", number_, ", of ", size_, size_ == 1 ? " node" : " nodes")};
   };
   for (const std::function<void()>& work : before_launch) work();
   if (stream_ == nullptr) {
-    for (const memory_use& use : uses_) use.memory->holder->will_use_on_host(use.writes);
+    wait_for_copies();
     const profiler::scope timed(activity::graph, place_, describe);
     for (const std::function<void()>& work : host_work) work();
     return;
   }
   const context_scope current(stream_->gpu());
+  const stream_order_lock lock;
   stream& on = stream_->gpu().current_stream();
   for (const auto& [variable, use] : variables) variable->will_use_in_graph(use.needed, use.up_to_date, on);
   launch_inputs inputs;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <unordered_map>
 
 #include "base/scoped_value.hpp"
@@ -12,7 +13,7 @@ namespace cupric::detail {
 class device_variable;
 
 /// A graph. On a GPU, the driver captures a stream that is this graph's alone, so that its scratch memory
-/// is too. On the CPU it is a list of things to do. Use it under the library lock.
+/// is too. On the CPU it is a list of things to do.
 class captured_work {
  public:
   struct memory_use {
@@ -40,6 +41,7 @@ class captured_work {
   void check_place(device used) const;
   stream& captured_stream() const { return *stream_; }
 
+  // The next four are under the stream order lock.
   void note_use(buffer& memory, bool writes);
   void adopt(buffer& allocated);
   /// Call it when the buffer that had this memory is gone.
@@ -53,7 +55,8 @@ class captured_work {
   std::uint32_t number() const { return number_; }
   std::int64_t size() const { return size_; }
   cuda::graph native() const { return native_; }
-  const std::vector<memory_use>& memory_uses() const { return uses_; }
+  /// What it writes that arrays still share.
+  std::vector<std::shared_ptr<buffer>> named_results() const;
 
   /// What really runs at the start of each launch, such as moving a generator on.
   std::vector<std::function<void()>> before_launch;
@@ -64,6 +67,8 @@ class captured_work {
  private:
   memory_use& use_of(buffer& memory);
   int stop_capturing();
+  /// Of pinned memory that a graph for the CPU uses.
+  void wait_for_copies() const;
 
   device place_;
   std::uint32_t number_;
@@ -78,6 +83,7 @@ class captured_work {
   std::vector<std::shared_ptr<fault_source>> fault_sources_;
   /// Launches take turns, since they share scratch memory.
   pending_work launches_;
+  std::mutex launching_;
 };
 
 /// While it lives, this thread's work really runs.

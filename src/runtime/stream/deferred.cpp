@@ -6,6 +6,7 @@
 #include <list>
 
 #include "base/lock.hpp"
+#include "base/process_state.hpp"
 #include "base/scoped_value.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/capture.hpp"
@@ -15,22 +16,19 @@ namespace {
 
 struct doomed_object {
   std::vector<stream_mark> marks;
-  keepsake object;
+  any_owner object;
 };
 
-std::list<doomed_object>& doomed_objects() {
-  static auto& waiting = *new std::list<doomed_object>;
-  return waiting;
-}
+std::list<doomed_object>& doomed_objects() { return process_state<std::list<doomed_object>>(); }
 
 bool destroy_if_due(doomed_object& doomed) {
   if (!std::all_of(doomed.marks.begin(), doomed.marks.end(), std::mem_fn(&stream_mark::is_reached)))
     return false;
-  library_lock::destroy_after_unlock(std::move(doomed.object));
+  destroy_after_unlock(std::move(doomed.object));
   return true;
 }
 
-/// Not under the library lock, whose holder may be waiting for the callback's stream.
+/// Not under the stream order lock, whose holder may be waiting for the callback's stream.
 struct callback_faults final : fault_source {
   ~callback_faults() override { delete failure.load(); }
   bool has_fault() const override { return failure != nullptr; }
@@ -42,7 +40,7 @@ struct callback_faults final : fault_source {
 };
 
 struct queued_callback {
-  keepsake callback;
+  any_owner callback;
   void (*call)(void*);
   std::shared_ptr<callback_faults> faults = std::make_shared<callback_faults>();
 };
@@ -63,8 +61,8 @@ void run_callback(void* erased) {
 
 }  // namespace
 
-void destroy_after(std::vector<stream_mark> marks, keepsake used) {
-  const library_lock lock;
+void destroy_after(std::vector<stream_mark> marks, any_owner used) {
+  const stream_order_lock lock;
   auto& waiting = doomed_objects();
   waiting.push_back({std::move(marks), std::move(used)});
   if (destroy_if_due(waiting.back())) waiting.pop_back();
@@ -72,7 +70,7 @@ void destroy_after(std::vector<stream_mark> marks, keepsake used) {
   while (!waiting.empty() && destroy_if_due(waiting.front())) waiting.pop_front();
 }
 
-void queue_callback(stream& on, keepsake callback, void (*call)(void*)) {
+void queue_callback(stream& on, any_owner callback, void (*call)(void*)) {
   auto queued = std::make_shared<queued_callback>(queued_callback{std::move(callback), call});
   const context_scope current(on.gpu());
   watch_for_faults(on, queued->faults);

@@ -9,15 +9,15 @@
 
 namespace cupric::detail {
 
-/// Destroys it outside the library lock: now if the marks have been reached, or else at a later wait or
+/// Destroys it outside the stream order lock: now if the marks have been reached, or else at a later wait or
 /// call of this function. Never blocks.
-void destroy_after(std::vector<stream_mark> marks, keepsake used);
+void destroy_after(std::vector<stream_mark> marks, any_owner used);
 
 /// Queues a call on one of the driver's threads.
-void queue_callback(stream& on, keepsake callback, void (*call)(void*));
+void queue_callback(stream& on, any_owner callback, void (*call)(void*));
 bool is_in_callback();
 
-/// Call it under the library lock.
+/// Call it under the stream order lock.
 void destroy_what_is_due();
 
 /// For destructors. If the driver has shut down or the context is lost, what they would have given back

@@ -66,7 +66,7 @@ std::shared_ptr<fault_source> connect_fault_channel(gpu_context& gpu, const std:
 }
 
 std::string kernels_in_flight() {
-  const library_lock lock;
+  const stream_order_lock lock;
   std::vector<std::string_view> names;
   for (gpu_context* gpu : gpu_context::all_open()) {
     for (const stream& each : gpu->streams()) {

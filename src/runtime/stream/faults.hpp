@@ -11,7 +11,7 @@ namespace cupric::detail {
 
 class gpu_context;
 
-/// Connects a module's `fault_channel`. Call it under the library lock, with the GPU current.
+/// Connects a module's `fault_channel`. Call it under the stream order lock, with the GPU current.
 std::shared_ptr<fault_source> connect_fault_channel(gpu_context& gpu, const std::string& kernel,
                                                     std::byte* channel);
 

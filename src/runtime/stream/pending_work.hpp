@@ -16,7 +16,7 @@ struct byte_range {
   bool covers(const byte_range& other) const { return first <= other.first && other.end <= end; }
 };
 
-/// The uses of some memory that streams may not have finished. Use it under the library lock.
+/// The uses of some memory that streams may not have finished. Use it under the stream order lock.
 class pending_work {
  public:
   /// Orders the work about to be queued on a stream after any that conflicts with it.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lock.hpp"
+#include "base/process_state.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/deferred.hpp"
 
@@ -43,10 +44,7 @@ struct fault_state {
   int threads = 0;
 };
 
-fault_state& faults() {
-  static auto& state = *new fault_state;
-  return state;
-}
+fault_state& faults() { return process_state<fault_state>(); }
 
 template <class Visit>
 void for_each_record(Visit visit) {
@@ -59,7 +57,7 @@ constinit thread_local int own_thread = 0;
 
 struct thread_end {
   ~thread_end() {
-    const library_lock lock;
+    const stream_order_lock lock;
     const auto disown = [](auto& owned) { owned.thread = owned.thread == own_thread ? 0 : owned.thread; };
     for_each_record(disown);
     for (const std::shared_ptr<fault_notice>& notice : faults().undelivered) disown(*notice);
@@ -211,13 +209,13 @@ provenance launch_inputs::after_launch(stream& on, bool spoils) {
 }
 
 void report_faults(bool of_ended_threads) {
-  const library_lock lock;
+  const stream_order_lock lock;
   collect_faults();
   deliver_notices(of_ended_threads);
 }
 
 void report_faults(provenance& read) {
-  const library_lock lock;
+  const stream_order_lock lock;
   collect_faults();
   if (read.record && faults().has_any_failed) resolve(*read.record, effort::wait);
   if (read.record && read.record->is_resolved && must_throw(read)) {

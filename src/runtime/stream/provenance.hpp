@@ -1,5 +1,5 @@
 // Work on a GPU fails after its statement has returned. The failure belongs to the thread that queued the
-// work, and to every result that came from it. Use all this under the library lock.
+// work, and to every result that came from it. Use all this under the stream order lock.
 #pragma once
 
 #include <atomic>
@@ -60,7 +60,7 @@ class launch_inputs {
   std::vector<provenance> inputs_;
 };
 
-// Call these after waiting for a GPU. They take the library lock.
+// Call these after waiting for a GPU. They take the stream order lock.
 
 /// Throws a failure of this thread's work that it has not been told of. With `of_ended_threads`, also of
 /// theirs.

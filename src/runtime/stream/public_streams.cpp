@@ -76,19 +76,19 @@ namespace cupric {
 using namespace detail;
 
 cupric::stream::stream(detail::stream* queue) : queue_(queue) {
-  const library_lock lock;
+  const stream_order_lock lock;
   if (queue_) ++queue_->holders;
 }
 
 cupric::stream::stream(const stream_options& options) {
   if (options.device.is_cpu()) return;
-  const library_lock lock;
+  const stream_order_lock lock;
   queue_ = &gpu_context::of(options.device).take_stream(options.priority);
 }
 
 cupric::stream cupric::stream::borrow(CUstream_st* native) {
   if (native == cuda::legacy_stream()) native = nullptr;
-  const library_lock lock;
+  const stream_order_lock lock;
   if (native == nullptr && current_device().is_cpu()) return stream(nullptr);
   stream lent(nullptr);
   lent.queue_ = &gpu_of_stream(native).borrow_stream(native);
@@ -104,7 +104,7 @@ cupric::stream& cupric::stream::operator=(const stream& other) {
 }
 
 cupric::stream::~stream() {
-  const library_lock lock;
+  const stream_order_lock lock;
   if (queue_) --queue_->holders;
 }
 
@@ -120,7 +120,7 @@ int cupric::stream::priority() const {
 
 CUstream_st* cupric::stream::native() const {
   if (queue_ == nullptr) return nullptr;
-  const library_lock lock;
+  const stream_order_lock lock;
   // The caller's own driver calls need a context on this thread.
   const context_scope current(queue_->gpu());
   return is_capturing() ? queue_->gpu().current_stream().native()
@@ -147,25 +147,25 @@ void cupric::stream::wait(const stream& other) const {
   wait(so_far);
 }
 
-void cupric::stream::enqueue_erased(keepsake callback, void (*call)(void*)) const {
+void cupric::stream::enqueue_erased(any_owner callback, void (*call)(void*)) const {
   if (queue_ == nullptr) {
-    const auto kept = std::make_shared<keepsake>(std::move(callback));
-    return run_or_record([kept, call] { call(kept->get()); });
+    const auto kept = std::make_shared<any_owner>(std::move(callback));
+    return is_capturing() ? record_on_host([kept, call] { call(kept->get()); }) : call(kept->get());
   }
-  const library_lock lock;
+  const stream_order_lock lock;
   const stream_scope on(*this);
   queue_callback(queue_->gpu().current_stream(), std::move(callback), call);
 }
 
 cupric::stream current_stream(device on) {
-  const library_lock lock;
+  const stream_order_lock lock;
   return stream_access::handle_to(on.is_cpu() ? nullptr : &gpu_context::of(on).chosen_stream());
 }
 
 stream_scope::stream_scope(const cupric::stream& on)
     : stream_(on), choice_{stream_access::queue_of(on), chosen_streams} {
   if (choice_.on != nullptr) {
-    const library_lock lock;
+    const stream_order_lock lock;
     if (is_timed(on)) on.wait(active_timing->start);
     choice_.on->attach();
   }
@@ -175,7 +175,7 @@ stream_scope::stream_scope(const cupric::stream& on)
 stream_scope::~stream_scope() {
   chosen_streams = choice_.outer;
   if (choice_.on == nullptr) return;
-  const library_lock lock;
+  const stream_order_lock lock;
   choice_.on->detach();
   if (!is_timed(stream_)) return;
   auto& ends = active_timing->ends;

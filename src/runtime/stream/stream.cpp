@@ -24,7 +24,7 @@ bool stream_mark::is_reached() const {
 }
 
 void stream_mark::wait_on_host() const {
-  std::optional<library_lock> lock(std::in_place);
+  std::optional<stream_order_lock> lock(std::in_place);
   if (ticket <= on->reached_ticket_) return;
   const stream::recorded_point point = on->point_after(ticket);
   lock.reset();

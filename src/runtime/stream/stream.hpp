@@ -21,7 +21,7 @@ struct stream_mark {
   std::uint64_t ticket = 0;
 
   bool is_reached() const;
-  /// Blocks the host, so prefer to call it without the library lock.
+  /// Blocks the host, so prefer to call it without the stream order lock.
   void wait_on_host() const;
 };
 
@@ -46,7 +46,7 @@ class stream {
   /// Nothing ever runs on it, and it has no marks.
   bool only_captures() const { return only_captures_; }
 
-  /// Marks the work that the caller queues before it gives up the library lock.
+  /// Marks the work that the caller queues before it gives up the stream order lock.
   stream_mark mark() { return {this, ++last_ticket_}; }
 
   /// Makes later work wait for a mark. An event is recorded only if no checkpoint covers the mark, so that
@@ -69,7 +69,7 @@ class stream {
   /// Makes `own_native()` wait for what is on a borrowed stream.
   void catch_up();
 
-  /// Blocks the host, so prefer to call it without the library lock.
+  /// Blocks the host, so prefer to call it without the stream order lock.
   void synchronize() { synchronize(native()); }
   void synchronize(cuda::stream which);
 

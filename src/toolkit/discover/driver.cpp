@@ -170,12 +170,13 @@ loaded_driver load_driver(const machine& host) {
 }
 
 const loaded_driver& driver() {
-  // Under the lock, so that no thread forks while another is half way through.
-  const library_lock lock;
-  static constinit const loaded_driver* loaded = nullptr;
-  if (loaded != nullptr) return *loaded;
+  static constinit std::atomic<const loaded_driver*> loaded = nullptr;
+  if (const loaded_driver* known = loaded.load(std::memory_order_acquire)) return *known;
   const exit_guard starting;
-  return *(loaded = new loaded_driver(load_driver(this_machine())));
+  // Under a lock, and not a static's guard, so that no thread forks while another is half way through.
+  const toolkit_lock lock;
+  if (loaded == nullptr) loaded = new loaded_driver(load_driver(this_machine()));
+  return *loaded;
 }
 
 std::string describe_driver_status(int status) {

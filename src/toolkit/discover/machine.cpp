@@ -1,6 +1,7 @@
 #include "toolkit/discover/machine.hpp"
 
 #include "base/os/folders.hpp"
+#include "base/process_state.hpp"
 #include "base/text.hpp"
 
 namespace cupric::detail::toolkit {
@@ -80,8 +81,10 @@ machine& this_machine() {
 #else
   constexpr const char* processor = "x86_64";
 #endif
-  static auto& self = *new machine{platform::gnu_linux, processor, "", os::all_variables()};
-  return self;
+  struct own_machine {
+    machine self{platform::gnu_linux, processor, "", os::all_variables()};
+  };
+  return process_state<own_machine>().self;
 }
 
 }  // namespace cupric::detail::toolkit

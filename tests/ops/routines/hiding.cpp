@@ -11,7 +11,7 @@ environment without_library(const std::string& name, const scratch_folder& folde
   namespace files = std::filesystem;
   const files::path copy = folder.path() / "lib";
   files::create_directory(copy);
-  const files::path nvrtc = detail::vendor::library_file("nvrtc"), original = nvrtc.parent_path();
+  const files::path nvrtc = detail::libs::library_file("nvrtc"), original = nvrtc.parent_path();
   // Through a symbolic link to NVRTC, cupric would find the whole toolkit.
   files::copy_file(nvrtc, copy / nvrtc.filename());
   // CUDA 12's wheels keep each library in a folder of its own.

@@ -102,7 +102,7 @@ TEST(Products, NameTheirRoute) {
                        {uses_gpu() ? "matmul (cuBLAS)" : "matmul (BLAS)"}));
   if (!uses_gpu()) return;
   const auto whole = counting<int>({8, 8});
-  EXPECT_TRUE(mentions(routes_of([&] { static_cast<void>(cu::matmul(whole, whole)); }), {"matmul_tiles"}));
+  EXPECT_TRUE(mentions(routes_of([&] { static_cast<void>(cu::matmul(whole, whole)); }), {"matmul_tiled"}));
 }
 
 TEST(Products, PromoteAndTakeExpressions) {
@@ -184,7 +184,7 @@ TEST(Products, OfALargeMatrixAndAFewLinesAreExactAroundEveryEdge) {
       EXPECT_TRUE(
           cu::array_equal(cu::matmul(cu::copy(cu::transpose(thin)), cu::transpose(x)), cu::transpose(want)));
       const std::string routes = routes_of([&] { static_cast<void>(cu::matmul(x, thin)); });
-      EXPECT_EQ(routes.find("matmul_thin") != std::string::npos, is_thin && uses_gpu()) << routes;
+      EXPECT_EQ(routes.find("matmul_skinny") != std::string::npos, is_thin && uses_gpu()) << routes;
     }
     const auto misaligned = padded(S(), S(1, -3));
     EXPECT_TRUE(cu::array_equal(cu::matmul(misaligned, thin), exactly(misaligned)));
@@ -267,7 +267,7 @@ TEST(Products, OfAFewTermsEachAreExactAroundEveryEdge) {
     EXPECT_TRUE(cu::array_equal(cu::matmul(turned(left), turned(right)), want));
     EXPECT_TRUE(cu::array_equal(cu::matmul(cu::flip(left), cu::flip(right)), cu::flip(want)));
     const std::string routes = routes_of([&] { static_cast<void>(cu::matmul(left, right)); });
-    EXPECT_EQ(routes.find("matmul_shallow") != std::string::npos, is_shallow && uses_gpu()) << routes;
+    EXPECT_EQ(routes.find("matmul_small_k") != std::string::npos, is_shallow && uses_gpu()) << routes;
   }
 }
 

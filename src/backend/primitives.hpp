@@ -1,0 +1,258 @@
+// The routines that are not made of element-wise steps. Each is a struct of its options, whose comment lists
+// its inputs and, after the arrow, its outputs. An output marked "in place" starts as an input. No input is
+// empty.
+//
+// To add one: write its struct, list it in `any`, and give it a `run` in gpu/routines/ and in cpu/routines/.
+#pragma once
+
+#include <mutex>
+#include <variant>
+
+#include "backend/gemm_layout.hpp"
+#include "cupric/fft.hpp"
+
+namespace cupric::detail {
+namespace gpu {
+class prologue;
+}
+
+namespace primitives {
+
+/// The CPU has none of these, and the caller then takes another route.
+struct gpu_only {};
+
+/// Row-major keys -> those in order, the int64 position that each came from, or both. Each row of at least
+/// two keys is sorted stably.
+struct sort {
+  static constexpr const char* name = "sort";
+  bool gives_keys, gives_order;
+  bool descending = false;
+  /// The number of a user's function, without which the keys are real numbers.
+  int comparison = -1;
+};
+
+/// Row-major signal -> its unscaled transform over the middle axes of shape (outer, points..., inner). A
+/// complex one may be in place. One to real has its input as a second output, since it ruins it.
+struct fft {
+  static constexpr const char* name = "fft";
+  static constexpr int most_axes = 3;
+
+  dtype complex_type() const { return promote(precision, dtype::complex64); }
+  dtype input_type() const { return kind == fft_kind::from_real ? precision : complex_type(); }
+  dtype output_type() const { return kind == fft_kind::to_real ? precision : complex_type(); }
+  friend bool operator==(const fft&, const fft&) = default;
+
+  dtype precision;
+  fft_kind kind;
+  /// For a real transform, those of its real side. Then `inner` is 1, and the last axis is the halved one.
+  shape points;
+  std::int64_t outer = 1, inner = 1;
+  /// Only a complex transform takes a direction.
+  bool inverse = false;
+};
+
+/// -> numbers from cuRAND: bits, uniform above 0 up to 1, or an even count of normal ones.
+struct random_fill : gpu_only {
+  static constexpr const char* name = "rand";
+  bool is_uniform;
+  /// The numbers start again from `seed` whenever `restarts` changes.
+  std::uint64_t seed, restarts;
+};
+
+// Products: left, right -> a row-major result.
+
+/// By BLAS or cuBLAS. Each factor has a `blas_layout`.
+struct matmul {
+  static constexpr const char* name = "matmul";
+  gemm_layout work;
+  bool tf32;
+};
+
+/// For any type.
+struct matmul_tiled : gpu_only {
+  static constexpr const char* name = "matmul_tiled";
+  gemm_layout work;
+};
+
+/// A large float result of a few terms each.
+struct matmul_small_k : gpu_only {
+  static constexpr const char* name = "matmul_small_k";
+  gemm_layout work;
+};
+
+/// A float matrix of a few lines -> its product with a large one, which the kernel computes as it reads it.
+struct matmul_skinny : gpu_only {
+  static constexpr const char* name = "matmul_skinny";
+  const gpu::prologue* large;
+  /// Whether the large one is the left factor, and whether the prologue goes along its lines.
+  bool left_is_large, along_lines;
+  std::int64_t lines;
+  bool tf32;
+};
+
+// Factorisations, as LAPACK defines them, of the column-major batches of backend/matrix_batch.hpp. `batched`
+// asks for the routines that suit many small matrices. A status is an int32 for each matrix.
+
+/// -> matrices in place, and the row that each row was swapped with, from 1: int32 if batched, or else int64.
+struct lu {
+  static constexpr const char* name = "lu";
+  bool batched;
+};
+
+/// Factors whose batch broadcasts, such pivots for each right side -> right sides in place.
+struct lu_solve {
+  static constexpr const char* name = "lu_solve";
+  bool batched;
+};
+
+enum class transposition : std::uint8_t { none, transpose, adjoint };
+
+/// Matrices whose batch broadcasts -> right sides in place.
+struct solve_triangular {
+  static constexpr const char* name = "solve_triangular";
+  bool lower;
+  transposition read = transposition::none;
+  bool unit_diagonal = false;
+  bool batched = false;
+};
+
+/// -> lower triangles in place, and the first pivot that is not positive, from 1, or 0.
+struct cholesky {
+  static constexpr const char* name = "cholesky";
+  bool batched;
+};
+
+/// -> R and the reflectors in place, and the reflectors' scales.
+struct qr {
+  static constexpr const char* name = "qr";
+  bool batched;
+};
+
+/// Those scales -> Q in place of the reflectors.
+struct form_q {
+  static constexpr const char* name = "qr";
+  bool batched;
+};
+
+enum class singular_vectors : std::uint8_t { none, thin, full };
+
+/// -> matrices of at least as many rows as columns, ruined; values, U, the adjoint of V, and a status.
+struct svd {
+  static constexpr const char* name = "svd";
+  singular_vectors wanted;
+};
+
+/// The same for sides of at most 32, with all of U, and V itself.
+struct svd_jacobi : gpu_only {
+  static constexpr const char* name = "svd";
+  bool with_vectors;
+};
+
+/// -> vectors in place, values, and a status.
+struct eigh {
+  static constexpr const char* name = "eigh";
+  bool with_vectors, batched;
+};
+
+/// -> matrices ruined, complex values, vectors, and a status. A real matrix's conjugate vectors are two
+/// columns: the real part, then the imaginary.
+struct eig {
+  static constexpr const char* name = "eig";
+  bool with_vectors;
+};
+
+// A sparse matrix is three arrays: where each row starts, each entry's column, and the values, which are
+// floats, doubles or complex. Dense operands are row-major vectors or matrices.
+
+/// What a library has learnt about one sparse matrix, for its later calls.
+struct library_plan {
+  std::mutex in_use;
+  std::shared_ptr<void> state;
+};
+
+/// Sparse, dense -> the product of the matrix, or of its transpose.
+struct sparse_matmul {
+  static constexpr const char* name = "sparse matmul";
+  std::int64_t columns;
+  bool transposes;
+  std::shared_ptr<library_plan> plan;
+};
+
+/// The same for a real vector, and rows of at most 32 entries.
+struct sparse_short_rows : gpu_only {
+  static constexpr const char* name = "sparse_matmul_short_rows";
+};
+
+/// The same bits, from a fifth input: for each row, a mask of the diagonals on which it has entries.
+struct sparse_diagonals : gpu_only {
+  static constexpr const char* name = "sparse_matmul_diagonals";
+  std::vector<std::int64_t> diagonals;
+};
+
+// These three take 32-bit indices, and give a sparse matrix. The first two size their outputs as they run,
+// and leave them null if they are too large.
+
+struct sparse_product {
+  static constexpr const char* name = "sparse matmul";
+  std::int64_t inner, columns;
+  /// The products of two entries, which bound the result's entries.
+  std::int64_t terms;
+};
+
+struct sparse_sum {
+  static constexpr const char* name = "sparse sum";
+  std::int64_t columns;
+};
+
+struct sparse_transpose {
+  static constexpr const char* name = "sparse conversion";
+  std::int64_t columns;
+};
+
+/// A sparse triangle with no zero on its diagonal -> nothing but the plan for solving with it.
+struct sparse_analysis : gpu_only {
+  static constexpr const char* name = "sparse triangular analysis";
+  bool lower;
+  std::shared_ptr<library_plan> plan;
+};
+
+/// That triangle, right sides -> solutions.
+struct sparse_solve {
+  static constexpr const char* name = "sparse triangular solve";
+  bool lower;
+  std::shared_ptr<library_plan> plan;
+};
+
+template <class Op, class... Candidates>
+constexpr bool is_one_of = (std::is_same_v<Op, Candidates> || ...);
+
+using any = std::variant<sort, fft, random_fill, matmul, matmul_tiled, matmul_small_k, matmul_skinny, lu,
+                         lu_solve, solve_triangular, cholesky, qr, form_q, svd, svd_jacobi, eigh, eig,
+                         sparse_matmul, sparse_short_rows, sparse_diagonals, sparse_product, sparse_sum,
+                         sparse_transpose, sparse_analysis, sparse_solve>;
+
+}  // namespace primitives
+
+struct primitive {
+  primitive(std::convertible_to<primitives::any> auto op) : options(std::move(op)) {}
+
+  const char* name() const {
+    return std::visit([](const auto& op) { return op.name; }, options);
+  }
+
+  primitives::any options;
+};
+
+/// A primitive with its arrays.
+struct routine_call {
+  const node& input(int position) const { return *inputs[position]; }
+  const node& output(int position) const { return *outputs[position]; }
+
+  const primitive& op;
+  device place;
+  std::span<const handle> inputs;
+  /// A null one is the routine's to allocate.
+  std::span<handle> outputs;
+};
+
+}  // namespace cupric::detail

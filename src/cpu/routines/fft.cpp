@@ -1,0 +1,96 @@
+// Transforms on the CPU: pocketfft, one axis at a time, on cupric's own threads.
+#include <algorithm>
+#include <mutex>
+
+#include "base/shapes.hpp"
+#include "cpu/routines/routines.hpp"
+#include "cpu/thread_pool.hpp"
+
+#define POCKETFFT_NO_MULTITHREADING
+// Older releases give aligned_alloc a size that AddressSanitizer rejects, unless they see this.
+#define _LIBCPP_HAS_NO_ALIGNED_ALLOCATION
+#include <pocketfft_hdronly.h>
+
+namespace cupric::detail::cpu {
+namespace {
+
+/// pocketfft keeps its plans in static objects. Made this early, they outlast every `exit_guard`.
+[[gnu::constructor(101)]] void make_plan_caches() {
+  using namespace pocketfft::detail;
+  get_plan<pocketfft_c<float>>(1), get_plan<pocketfft_c<double>>(1);
+  get_plan<pocketfft_r<float>>(1), get_plan<pocketfft_r<double>>(1);
+}
+
+/// Lines along the middle axis of a row-major array.
+struct lines {
+  std::int64_t outer, points, inner;
+};
+
+template <class T>
+pocketfft::stride_t byte_strides(std::int64_t extent, std::int64_t inner) {
+  constexpr std::int64_t size = sizeof(T);
+  return {extent * inner * size, inner * size, size};
+}
+
+/// Cuts the lines into tasks. The cuts depend only on the shape, so any number of cores gives the same bits.
+template <class Real, class In, class Out>
+void transform_lines(const lines& all, bool inverse, const In* input, Out* output) {
+  constexpr std::int64_t task_elements = 1 << 15, fewest_lines = 16;
+  const std::int64_t task_lines =
+      divide_up(divide_up(task_elements, all.points), fewest_lines) * fewest_lines;
+  const std::int64_t inner_step = std::min(all.inner, task_lines), outer_step = task_lines / inner_step;
+  const std::int64_t inner_tasks = divide_up(all.inner, inner_step);
+
+  constexpr bool from_real = std::is_same_v<In, Real>, to_real = std::is_same_v<Out, Real>;
+  const std::int64_t halved = all.points / 2 + 1;
+  const std::int64_t in_extent = to_real ? halved : all.points, out_extent = from_real ? halved : all.points;
+  const auto in_strides = byte_strides<In>(in_extent, all.inner);
+  const auto out_strides = byte_strides<Out>(out_extent, all.inner);
+
+  parallel_for(divide_up(all.outer, outer_step) * inner_tasks, [&](std::int64_t task, int /*worker*/) {
+    const std::int64_t outer = task / inner_tasks * outer_step, inner = task % inner_tasks * inner_step;
+    const pocketfft::shape_t extents{static_cast<std::size_t>(std::min(outer_step, all.outer - outer)),
+                                     static_cast<std::size_t>(all.points),
+                                     static_cast<std::size_t>(std::min(inner_step, all.inner - inner))};
+    const In* from = input + outer * in_extent * all.inner + inner;
+    Out* to = output + outer * out_extent * all.inner + inner;
+    if constexpr (from_real) {
+      pocketfft::r2c(extents, in_strides, out_strides, 1, pocketfft::FORWARD, from, to, Real{1});
+    } else if constexpr (to_real) {
+      pocketfft::c2r(extents, in_strides, out_strides, 1, pocketfft::BACKWARD, from, to, Real{1});
+    } else {
+      pocketfft::c2c(extents, in_strides, out_strides, {1}, !inverse, from, to, Real{1});
+    }
+  });
+}
+
+template <class Real>
+void transform_batch(const primitives::fft& batch, void* input, void* output) {
+  const bool inverse = batch.inverse;
+  using complex = std::complex<Real>;
+  const bool is_real = batch.kind != fft_kind::complex;
+  const lines last{batch.outer * checked_size(batch.points) / batch.points[-1], batch.points[-1],
+                   batch.inner};
+  auto* spectrum = static_cast<complex*>(batch.kind == fft_kind::to_real ? input : output);
+
+  if (batch.kind == fft_kind::from_real)
+    transform_lines<Real>(last, false, static_cast<Real*>(input), spectrum);
+  if (!is_real) transform_lines<Real>(last, inverse, static_cast<complex*>(input), spectrum);
+  lines along{last.outer, is_real ? last.points / 2 + 1 : last.points, last.inner};
+  for (int axis = batch.points.size() - 1; axis-- > 0;) {
+    along = {along.outer / batch.points[axis], batch.points[axis], along.points * along.inner};
+    transform_lines<Real>(along, is_real ? batch.kind == fft_kind::to_real : inverse, spectrum, spectrum);
+  }
+  if (batch.kind == fft_kind::to_real)
+    transform_lines<Real>(last, true, spectrum, static_cast<Real*>(output));
+}
+
+}  // namespace
+
+void run(const primitives::fft& op, routine_call& call) {
+  (op.precision == dtype::float32
+       ? transform_batch<float>
+       : transform_batch<double>)(op, call.input(0).first_element(), call.output(0).first_element());
+}
+
+}  // namespace cupric::detail::cpu

@@ -1,0 +1,74 @@
+#include "cpu/routines/fortran.hpp"
+
+#include <atomic>
+#include <mutex>
+
+#include "base/lock.hpp"
+#include "base/os/shared_library.hpp"
+#include "base/shapes.hpp"
+#include "base/text.hpp"
+#include "cpu/thread_pool.hpp"
+#include "cupric/error.hpp"
+
+namespace cupric::detail::cpu {
+namespace {
+
+/// OpenBLAS built without threads shares its buffers between callers, with no lock.
+std::atomic<bool> takes_one_caller = false;
+
+/// Debian's names for whichever implementation is installed come first, then other systems' OpenBLAS.
+const os::shared_library& load_fortran(const char* name) {
+  auto& library = *new os::shared_library(name);
+  if (os::shared_library other; !library && (other = os::shared_library("libopenblas.so.0"))) library = other;
+  if (auto* parallel = library.function<int()>("openblas_get_parallel"); parallel && parallel() == 0)
+    takes_one_caller = true;
+  return library;
+}
+
+const os::shared_library& system_blas() {
+  static const os::shared_library& library = load_fortran("libblas.so.3");
+  return library;
+}
+
+fortran_routine routine_of(const os::shared_library& library, const char* title, std::string_view name,
+                           dtype type) {
+  const bool wide = real_part(type) == dtype::float64;
+  const std::string symbol = concat(is_complex(type) ? "cz"[wide] : "sd"[wide], name, '_');
+  if (void* address = library.symbol(symbol.c_str())) return fortran_routine(address);
+  throw error(concat("linear algebra on the CPU needs ", title, ", but ",
+                     library ? concat(library.path(), " lacks ", symbol)
+                             : concat("it does not load (", library.problem(), ')'),
+                     "; on Debian or Ubuntu, run `sudo apt-get install libopenblas0`"));
+}
+
+}  // namespace
+
+bool has_blas() { return static_cast<bool>(system_blas()); }
+
+fortran_routine blas(std::string_view name, dtype type) {
+  return routine_of(system_blas(), "BLAS", name, type);
+}
+
+fortran_routine lapack(std::string_view name, dtype type) {
+  static const os::shared_library& library = load_fortran("liblapack.so.3");
+  return routine_of(library, "LAPACK", name, type);
+}
+
+void for_each_matrix(std::int64_t count, std::int64_t longest_side,
+                     const std::function<void(std::int64_t)>& run) {
+  // OpenBLAS has buffers for only so many callers at once.
+  constexpr std::int64_t most_callers = 32, fewest_per_caller = 16;
+  const std::int64_t per_task = longest_side > 64 || takes_one_caller
+                                    ? count
+                                    : std::max(divide_up(count, most_callers), fewest_per_caller);
+  const auto run_task = [&](std::int64_t task, int) {
+    for (std::int64_t entry = task * per_task; entry < std::min(count, (task + 1) * per_task); ++entry)
+      run(entry);
+  };
+  static constinit std::mutex only_caller;
+  std::unique_lock turn(only_caller, std::defer_lock);
+  if (takes_one_caller) turn.lock();
+  parallel_for(divide_up(count, per_task), run_task);
+}
+
+}  // namespace cupric::detail::cpu

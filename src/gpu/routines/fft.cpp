@@ -1,0 +1,202 @@
+// Transforms on a GPU, and the plans that are kept for them.
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+#include "base/process_state.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "device/kernels/fft/spectrum_layout.cuh"
+#include "gpu/routines/routines.hpp"
+#include "libs/cufft.hpp"
+
+namespace cupric::detail::gpu {
+namespace {
+
+namespace cufft = libs::cufft;
+using libs::data_type;
+
+/// It owns no workspace, so what it keeps on the GPU is small, and any stream may use it.
+struct fft_plan {
+  fft_plan(device place, const primitives::fft& batch) : place(place), batch(batch) {}
+
+  /// Returns cuFFT's status.
+  int make() {
+    const device_scope on(place);
+    made.emplace();
+    cufft::cufftSetAutoAllocation(made->native(), 0);
+    std::array<long long, primitives::fft::most_axes> points{};
+    std::copy(batch.points.begin(), batch.points.end(), points.begin());
+    // With no extents given, cuFFT takes the transforms to follow each other.
+    const bool is_interleaved = batch.inner > 1;
+    long long* extents = is_interleaved ? points.data() : nullptr;
+    return cufft::cufftXtMakePlanMany.status(
+        made->native(), batch.points.size(), points.data(), extents, batch.inner, 1,
+        data_type(batch.input_type()), extents, batch.inner, 1, data_type(batch.output_type()),
+        is_interleaved ? batch.inner : batch.outer, &workspace_bytes, data_type(batch.complex_type()));
+  }
+
+  const device place;
+  const primitives::fft batch;
+  std::optional<cupric::fft::cufft_handle> made;
+  std::size_t workspace_bytes = 0;
+  /// Held from setting its stream and workspace until the transform is queued.
+  std::mutex in_use;
+};
+
+using plan_list = std::list<std::shared_ptr<fft_plan>>;
+
+struct fft_plan_cache {
+  /// Gives those that it drops, to destroy after unlocking, since that waits for the device.
+  plan_list shrink_to(std::size_t count) {
+    const std::lock_guard lock(mutex);
+    plan_list dropped;
+    dropped.splice(dropped.end(), plans, std::next(plans.begin(), std::min(plans.size(), count)),
+                   plans.end());
+    return dropped;
+  }
+
+  std::shared_ptr<fft_plan> find(device place, const primitives::fft& batch) {
+    const std::lock_guard lock(mutex);
+    const auto found = std::ranges::find_if(
+        plans, [&](const auto& plan) { return plan->place == place && plan->batch == batch; });
+    if (found == plans.end()) return nullptr;
+    plans.splice(plans.begin(), plans, found);
+    return plans.front();
+  }
+
+  std::mutex mutex;
+  /// The most recently used comes first.
+  plan_list plans;
+  std::atomic<int> limit = 32;
+};
+
+std::shared_ptr<fft_plan> plan_for(const primitives::fft& batch, routine_context& on) {
+  auto& cache = process_state<fft_plan_cache>();
+  if (auto known = cache.find(on.call().place, batch)) return known;
+  auto plan = std::make_shared<fft_plan>(on.call().place, batch);
+  int status = plan->make();
+  // cuFFT's tables do not come from the pool, and it reports a lack of room for them in either way.
+  if ((status == cufft::no_memory || status == cufft::internal_error) && on.runs_now()) {
+    cache.shrink_to(0);
+    cuda::release_idle_memory();
+    status = plan->make();
+  }
+  if (status == cufft::invalid_size) {
+    throw shape_error(concat("cuFFT cannot transform ", batch.outer * batch.inner, " arrays of shape ",
+                             batch.points, "; split the batch, or pad to lengths with small prime factors"));
+  }
+  cufft::cufftXtMakePlanMany.check(status);
+  {
+    const std::lock_guard lock(cache.mutex);
+    cache.plans.push_front(plan);
+  }
+  if (on.runs_now()) cache.shrink_to(cache.limit);
+  return plan;
+}
+
+jit::program edges_program(dtype precision) {
+  const std::string name = concat("hermitian_edges_", precision);
+  return {.name = name,
+          .source = concat("#include \"device/kernels/fft/hermitian_edges.cuh\"\n"
+                           "using namespace cupric::detail::kernels;\nextern \"C\" __global__ void ",
+                           name, '(', precision == dtype::float32 ? "float2" : "double2",
+                           "* spectrum, const spectrum_layout placed) {\n"
+                           "  keep_hermitian_edges(spectrum, placed);\n}\n"),
+          .starts_early = true};
+}
+
+/// cuFFT leaves the result undefined unless bin 0 and the Nyquist bin are those of a real signal. NumPy
+/// ignores the part of them that is not, and spectral derivatives rely on that.
+void keep_hermitian_edges(const primitives::fft& batch, routine_context& on) {
+  const node& spectrum = on.call().input(0);
+  const shape& points = batch.points;
+  kernels::spectrum_layout layout{.lines = spectrum.size / spectrum.extents[-1],
+                                  .planes = points.size() > 2 ? points[-3] : 1,
+                                  .rows = points.size() > 1 ? points[-2] : 1,
+                                  .bins = spectrum.extents[-1]};
+  void* bins = on.input(0);
+  void* arguments[] = {&bins, &layout};
+  // Each thread touches cache lines of its own, so small blocks spread that over the card.
+  constexpr unsigned threads = 64;
+  const unsigned edges = points[-1] % 2 == 0 ? 2 : 1;
+  on.kernel(kernels_of(batch, on.call()))
+      .launch(on.stream(),
+              {.blocks = {static_cast<unsigned>(divide_up(layout.lines, threads)), edges, 1},
+               .threads = {threads, 1, 1}},
+              arguments);
+}
+
+}  // namespace
+
+kernel_specs kernels_of(const primitives::fft& op, const routine_call& /*call*/) {
+  if (op.kind != fft_kind::to_real) return {};
+  return {{concat("hermitian_edges ", op.precision), [type = op.precision] { return edges_program(type); }}};
+}
+
+void run(const primitives::fft& op, routine_context& on) {
+  if (op.kind == fft_kind::to_real) keep_hermitian_edges(op, on);
+  // A plan has one batch axis, so with axes on both sides it runs once for each outer index.
+  const std::int64_t runs = op.inner > 1 ? op.outer : 1;
+  primitives::fft each = op;
+  each.outer /= runs, each.inverse = false;
+  const std::shared_ptr<fft_plan> plan = plan_for(each, on);
+  on.keep_alive(plan);
+
+  const auto* from = static_cast<const std::byte*>(on.input(0));
+  auto* to = static_cast<std::byte*>(on.output(0));
+  void* workspace = on.workspace(plan->workspace_bytes);
+  const std::size_t run_bytes = bytes_of(on.call().output(0)) / runs;
+  const int native = plan->made->native();
+  const std::lock_guard turn(plan->in_use);
+  cufft::cufftSetStream(native, on.stream().native());
+  if (workspace) cufft::cufftSetWorkArea(native, workspace);
+  for (std::int64_t run = 0; run < runs; ++run) {
+    cufft::cufftXtExec(native, from + run * run_bytes, to + run * run_bytes,
+                       op.inverse ? cufft::inverse : cufft::forward);
+  }
+}
+
+}  // namespace cupric::detail::gpu
+
+namespace cupric::fft {
+
+int cached_plans() {
+  auto& cache = detail::process_state<detail::gpu::fft_plan_cache>();
+  const std::lock_guard lock(cache.mutex);
+  return static_cast<int>(cache.plans.size());
+}
+
+int set_plan_limit(int most) {
+  if (most < 0) throw error(detail::concat("the limit of ", most, " plans is negative; use 0 to keep none"));
+  auto& cache = detail::process_state<detail::gpu::fft_plan_cache>();
+  cache.shrink_to(most);
+  return cache.limit.exchange(most);
+}
+
+cufft_handle::cufft_handle() : device_(current_device()) {
+  namespace cufft = detail::libs::cufft;
+  if (device_.is_cpu()) {
+    throw error(
+        "a cuFFT handle needs a GPU, but the current device is the CPU; check "
+        "cupric::current_device().is_gpu() first");
+  }
+  detail::gpu_context& gpu = detail::gpu_context::of(device_);
+  const detail::context_scope current(gpu);
+  cufft::cufftCreate(&native_);
+  if (const int status = cufft::cufftSetStream.status(native_, gpu.current_stream().native())) {
+    cufft::cufftDestroy.status(native_);
+    cufft::cufftSetStream.check(status);
+  }
+}
+
+cufft_handle::~cufft_handle() {
+  try {
+    const detail::context_scope current(detail::gpu_context::of(device_));
+    detail::libs::cufft::cufftDestroy.status(native_);
+  } catch (const error&) {
+    // The context is lost, and the plan with it.
+  }
+}
+
+}  // namespace cupric::fft

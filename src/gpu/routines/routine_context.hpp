@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "backend/primitives.hpp"
+#include "gpu/routines/handles.hpp"
+#include "jit/compile/kernel_cache.hpp"
+
+namespace cupric::detail::gpu {
+
+using kernel_specs = std::vector<jit::kernel_spec>;
+
+/// What a routine has while it runs. Its GPU is current, and whatever it queues on `stream()` is ordered with
+/// all other uses of its arrays. No lock is held, so a routine that blocks leaves other threads running.
+class routine_context {
+ public:
+  explicit routine_context(routine_call& call);
+  ~routine_context();
+  routine_context(const routine_context&) = delete;
+  routine_context& operator=(const routine_context&) = delete;
+
+  const routine_call& call() const { return call_; }
+  /// The address of the element at index 0.
+  void* input(int position) const { return call_.input(position).first_element(); }
+  void* output(int position) const { return call_.output(position).first_element(); }
+  /// For an output that the caller left null.
+  void* allocate_output(int position, dtype type, std::int64_t size);
+
+  detail::stream& stream() const { return stream_; }
+  /// The first of those, ready to launch.
+  jit::loaded_kernel& kernel(const kernel_specs& specs) const {
+    return jit::load_kernel(stream_.gpu(), specs);
+  }
+  /// Bound to the stream.
+  void* cublas();
+  void* cusolver() { return library_handle(cusolver_kind).native; }
+  void* cusparse() { return library_handle(cusparse_kind).native; }
+
+  /// Memory from the pool, until the routine returns. Null for no bytes.
+  void* workspace(std::size_t bytes);
+  /// Memory that calls share, and on whose contents no failure rests.
+  void* scratch(const handle& array);
+  /// Memory that a launch reads besides the inputs.
+  void also_read(const std::shared_ptr<storage>& data);
+
+  /// False if the work only goes into a graph, so that a later call cannot build on it.
+  static bool runs_now() { return !is_capturing(); }
+  /// For a library's plan, which must last as long as any graph that uses it.
+  static void keep_alive(std::shared_ptr<const void> plan) { keep_for_graph(std::move(plan)); }
+  /// Call it before a library's routine that waits for the device.
+  static void will_wait(std::string_view what) { refuse_in_capture(what); }
+
+ private:
+  kept_handle& library_handle(const handle_kind& kind);
+  /// Under the stream order lock.
+  void order_arrays();
+
+  exit_guard exit_guard_;
+  routine_call& call_;
+  detail::stream& stream_;
+  context_scope current_;
+  std::optional<handle_lease> handles_;
+  launch_inputs inputs_;
+  /// With whether it is written.
+  std::vector<std::pair<std::shared_ptr<storage>, bool>> others_;
+};
+
+}  // namespace cupric::detail::gpu

@@ -1,0 +1,113 @@
+#include "jit/compile/kernel_cache.hpp"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "base/exit_guard.hpp"
+#include "base/lock.hpp"
+#include "base/os/host.hpp"
+#include "base/process_state.hpp"
+
+namespace cupric::detail::jit {
+namespace {
+
+struct cached_kernel {
+  /// The process in which a thread is building it, or 0. A forked child has no such thread.
+  int builder = 0;
+  bool is_ready = false;
+  std::unique_ptr<loaded_kernel> loaded;
+};
+
+/// By GPU. What was only verified is under null.
+struct kernel_cache : std::map<const gpu_context*, std::unordered_map<std::string, cached_kernel>> {};
+
+/// The kernels that this thread has promised to build. Any that it does not finish are left to others.
+class build_claims {
+ public:
+  build_claims(const gpu_context* gpu, std::span<const kernel_spec> specs) {
+    specs_.reserve(specs.size()), entries_.reserve(specs.size());
+    const kernel_cache_lock lock;
+    auto& kernels = process_state<kernel_cache>()[gpu];
+    // Apart, so that nothing throws after the first claim.
+    for (const kernel_spec& spec : specs) kernels[spec.key];
+    for (const kernel_spec& spec : specs) {
+      cached_kernel& entry = kernels.find(spec.key)->second;
+      if (entry.is_ready || entry.builder == os::process_id()) continue;
+      entry.builder = os::process_id();
+      specs_.push_back(&spec), entries_.push_back(&entry);
+    }
+  }
+  ~build_claims() {
+    const kernel_cache_lock lock;
+    for (cached_kernel* entry : entries_) entry->builder = 0;
+  }
+  build_claims(const build_claims&) = delete;
+  build_claims& operator=(const build_claims&) = delete;
+
+  std::vector<program> programs() const {
+    std::vector<program> written;
+    written.reserve(specs_.size());
+    for (const kernel_spec* spec : specs_) written.push_back(spec->write());
+    return written;
+  }
+
+  void finish(std::size_t index, std::unique_ptr<loaded_kernel> loaded) const {
+    const kernel_cache_lock lock;
+    entries_[index]->loaded = std::move(loaded);
+    entries_[index]->is_ready = true;
+  }
+
+ private:
+  std::vector<const kernel_spec*> specs_;
+  std::vector<cached_kernel*> entries_;
+};
+
+const cached_kernel* ready_kernel(const gpu_context* gpu, const std::string& key) {
+  const kernel_cache_lock lock;
+  auto& kernels = process_state<kernel_cache>()[gpu];
+  const auto known = kernels.find(key);
+  return known != kernels.end() && known->second.is_ready ? &known->second : nullptr;
+}
+
+}  // namespace
+
+loaded_kernel* find_kernel(const gpu_context& gpu, const std::string& key) {
+  const cached_kernel* known = ready_kernel(&gpu, key);
+  return known ? known->loaded.get() : nullptr;
+}
+
+loaded_kernel& load_kernel(gpu_context& gpu, std::span<const kernel_spec> specs) {
+  for (backoff waiting;; waiting.pause()) {
+    if (loaded_kernel* known = find_kernel(gpu, specs[0].key)) return *known;
+    // First, so that a thread that the exit stops has claimed nothing.
+    const exit_guard building;
+    const build_claims claimed(&gpu, specs);
+    const std::vector<program> programs = claimed.programs();
+    std::vector<binary> built = build_together_for_card(gpu.place().index(), programs);
+    for (std::size_t index = 0; index < built.size(); ++index) {
+      const loaded_module module(gpu, std::move(built[index]), programs[index].name);
+      claimed.finish(index, std::make_unique<loaded_kernel>(gpu, module, "", programs[index]));
+    }
+  }
+}
+
+loaded_kernel& add_kernel(const gpu_context& gpu, const std::string& key, loaded_kernel loaded) {
+  const kernel_cache_lock lock;
+  cached_kernel& entry = process_state<kernel_cache>()[&gpu][key];
+  if (!entry.is_ready) entry = {0, true, std::make_unique<loaded_kernel>(std::move(loaded))};
+  return *entry.loaded;
+}
+
+void verify_kernels(std::span<const kernel_spec> specs) {
+  const auto is_verified = [](const kernel_spec& spec) { return ready_kernel(nullptr, spec.key) != nullptr; };
+  for (backoff waiting; verifying_compiler() && !std::ranges::all_of(specs, is_verified); waiting.pause()) {
+    const exit_guard building;
+    const build_claims claimed(nullptr, specs);
+    const std::vector<program> programs = claimed.programs();
+    build_together(*verifying_compiler(), programs);
+    for (std::size_t index = 0; index < programs.size(); ++index) claimed.finish(index, nullptr);
+  }
+}
+
+}  // namespace cupric::detail::jit

@@ -1,0 +1,30 @@
+// Every kernel that the process has loaded, whoever wrote it. Two threads that need the same one compile it
+// once, and other threads go on meanwhile.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "jit/compile/module.hpp"
+
+namespace cupric::detail::jit {
+
+struct kernel_spec {
+  /// Equal only for equal programs.
+  std::string key;
+  std::function<program()> write;
+};
+
+/// Null if it has not been loaded on that GPU.
+loaded_kernel* find_kernel(const gpu_context& gpu, const std::string& key);
+
+/// Gives the first. If that is new, the others are compiled beside it.
+loaded_kernel& load_kernel(gpu_context& gpu, std::span<const kernel_spec> specs);
+
+/// For one that comes from a module. If another thread was sooner, its copy stays.
+loaded_kernel& add_kernel(const gpu_context& gpu, const std::string& key, loaded_kernel loaded);
+
+/// Under `CUPRIC_VERIFY`, compiles those that it has not yet.
+void verify_kernels(std::span<const kernel_spec> specs);
+
+}  // namespace cupric::detail::jit
