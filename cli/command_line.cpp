@@ -2,8 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/library_info.hpp"
 #include "base/log.hpp"
-#include "base/version.hpp"
 #include "cli/commands.hpp"
 
 namespace cupric::detail::cli {

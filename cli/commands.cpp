@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "base/log.hpp"
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "cupric/error.hpp"
 #include "jit/compile/disk_cache.hpp"
 #include "runtime/driver/nvml.hpp"

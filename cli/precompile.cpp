@@ -1,6 +1,6 @@
 #include <iostream>
 
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cupric/error.hpp"

@@ -1,7 +1,7 @@
 // Every report has two forms: text for people and JSON for scripts.
 #pragma once
 
-#include "report/checkup.hpp"
+#include "report/doctor.hpp"
 #include "toolkit/choose/selection.hpp"
 #include "toolkit/install/install.hpp"
 #include "toolkit/shipped.hpp"

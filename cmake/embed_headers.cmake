@@ -7,7 +7,7 @@ foreach(header IN LISTS HEADERS)
   string(REGEX REPLACE "^include/" "" name "${header}")
   string(APPEND rows "    {\"${name}\", R\"cupric_header(${text})cupric_header\"},\n")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"jit/compile/embedded_headers.hpp\"
+file(WRITE "${OUTPUT}" "#include \"jit/compile/nvrtc.hpp\"
 
 std::span<const cupric::detail::jit::embedded_header> cupric::detail::jit::embedded_headers() {
   static constexpr embedded_header headers[] = {

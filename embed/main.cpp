@@ -4,10 +4,10 @@
 #include <iostream>
 #include <map>
 
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "base/text.hpp"
 #include "cupric/detail/device_source.hpp"
-#include "jit/user_code/outline.hpp"
+#include "jit/user_code/symbol_index.hpp"
 #include "jit/user_code/tokens.hpp"
 #include "unit_summary.hpp"
 

@@ -1,4 +1,4 @@
-// Gives a header of the toolkit's 64-bit integer types of its own, since it makes them `long long`.
+// The toolkit's headers define int64_t as `long long`, where ours is `long`. This renames theirs.
 #if __CUDACC_VER_MAJOR__ == 12
 #include "device/language/iterator_traits.cuh"
 #endif

@@ -10,12 +10,12 @@ __device__ unsigned long long cupric_grid_arrivals;
 
 namespace cupric::detail {
 
-/// Keeps the end of a text that is too long.
-template <int Room>
-__device__ void copy_text(char (&to)[Room], const char* from) {
+/// If the text does not fit, its start is cut off.
+template <int Capacity>
+__device__ void copy_text(char (&to)[Capacity], const char* from) {
   int length = 0;
   while (from[length] != 0) ++length;
-  const int skipped = length < Room ? 0 : length - Room + 1;
+  const int skipped = length < Capacity ? 0 : length - Capacity + 1;
 #pragma unroll 1
   for (int at = skipped; at <= length; ++at) to[at - skipped] = from[at];
 }

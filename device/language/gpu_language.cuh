@@ -37,9 +37,9 @@ __device__ inline void sync_grid() {
     const unsigned blocks = gridDim.x * gridDim.y * gridDim.z;
     __threadfence();
     const unsigned long long ticket = atomicAdd(&cupric_grid_arrivals, 1);
-    const unsigned long long everyone = ticket - (ticket - detail::grid_arrivals_start) % blocks + blocks;
+    const unsigned long long all_arrived = ticket - (ticket - detail::grid_arrivals_start) % blocks + blocks;
     // A block whose first thread has failed never arrives.
-    while (arrivals < everyone && static_cast<const volatile unsigned&>(cupric_faults.claimed) == 0) {
+    while (arrivals < all_arrived && static_cast<const volatile unsigned&>(cupric_faults.claimed) == 0) {
     }
     __threadfence();
   }
@@ -48,7 +48,7 @@ __device__ inline void sync_grid() {
 
 namespace detail {
 
-/// Between the generated code's types and the user's, which have the same bytes.
+/// Converts between the generated code's types and the user's, which have the same bytes.
 template <class To, class From>
 __device__ __forceinline__ To repack(const From& value) {
   if constexpr (std::is_arithmetic_v<To> || std::is_same_v<To, From>) {

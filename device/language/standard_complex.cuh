@@ -1,4 +1,4 @@
-// Stands in for <complex>, with the same formulas as array expressions use.
+// Replaces <complex>, with the same formulas as array expressions use.
 #pragma once
 
 #include "device/language/standard_math.cuh"

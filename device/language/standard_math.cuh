@@ -1,4 +1,4 @@
-// Stands in for <cmath>, <cfloat>, <limits> and <numbers>.
+// Replaces <cmath>, <cfloat>, <limits> and <numbers>.
 #pragma once
 
 #include "cupric/detail/portable.hpp"

@@ -1,4 +1,4 @@
-// Stands in for <cstddef>, <cstdint>, <climits>, <cstdio>, <cstring> and the common part of <type_traits>.
+// Replaces <cstddef>, <cstdint>, <climits>, <cstdio>, <cstring> and the common part of <type_traits>.
 // NVRTC has no standard library, and the toolkit's takes over a second to compile.
 #pragma once
 

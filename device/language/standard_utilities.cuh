@@ -1,4 +1,4 @@
-// Stands in for the common part of <algorithm>, <array>, <bit> and <utility>. NVRTC has move and forward.
+// Replaces the common part of <algorithm>, <array>, <bit> and <utility>. NVRTC has move and forward.
 #pragma once
 
 #include "cupric/detail/portable.hpp"

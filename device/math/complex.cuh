@@ -3,7 +3,7 @@
 
 #include "device/math/real.cuh"
 
-// Apart from `math`, and found through its arguments: a `sin` there would hide the real ones.
+// A separate namespace, found by argument-dependent lookup: a `sin` in `math` would hide the real overloads.
 namespace cupric::detail::complex_math {
 
 using namespace math;
@@ -24,30 +24,31 @@ struct complex {
 
   /// Smith's method, which avoids squaring the divisor. It has no branch, so that loops of it are vectorised.
   friend CUPRIC_INLINE complex smith_quotient(complex a, complex b) {
-    const bool is_flat = fabs(b.re) >= fabs(b.im);
-    const T major = is_flat ? b.re : b.im, minor = is_flat ? b.im : b.re;
-    const T along = is_flat ? a.re : a.im, across = is_flat ? a.im : a.re;
-    const T slope = minor / major, turned = along * slope;
+    const bool real_is_larger = fabs(b.re) >= fabs(b.im);
+    const T major = real_is_larger ? b.re : b.im, minor = real_is_larger ? b.im : b.re;
+    const T a_major = real_is_larger ? a.re : a.im, a_minor = real_is_larger ? a.im : a.re;
+    const T slope = minor / major, a_major_scaled = a_major * slope;
     const bool by_zero = (b.re == 0) & (b.im == 0);
     const T scale = by_zero ? T(0) : major + minor * slope;
-    const T re = along + across * slope, im = is_flat ? across - turned : turned - across;
+    const T re = a_major + a_minor * slope,
+            im = real_is_larger ? a_minor - a_major_scaled : a_major_scaled - a_minor;
     return {(by_zero ? a.re : re) / scale, (by_zero ? a.im : im) / scale};
   }
 
   friend CUPRIC_INLINE complex operator/(complex a, complex b) {
-    const T back = move_from_ends(a, false) * move_from_ends(b, true);
+    const T unscale = prescale(a, false) * prescale(b, true);
     const complex quotient = smith_quotient(a, b);
-    return {quotient.re * back, quotient.im * back};
+    return {quotient.re * unscale, quotient.im * unscale};
   }
 
-  /// For the sum of the sizes of the parts, in a division.
+  /// A division rescales an operand whose |re| + |im| is outside these bounds.
   static constexpr T most_unscaled = limits<T>::largest_finite / 2,
                      least_unscaled = 4 * limits<T>::smallest_normal;
 
  private:
   /// Scales a number whose parts could overflow or lose bits in a sum. Gives the factor that undoes this in a
   /// quotient.
-  static CUPRIC_INLINE T move_from_ends(complex& z, bool is_divisor) {
+  static CUPRIC_INLINE T prescale(complex& z, bool is_divisor) {
     constexpr T down = 0.25, up = 4 / limits<T>::epsilon;
     const T size = fabs(z.re) + fabs(z.im);
     const bool is_large = size > most_unscaled, is_small = size < least_unscaled;

@@ -116,15 +116,15 @@ CUPRIC_INLINE complex<T> tanh(complex<T> z) {
   return {secant_squared * ::sqrt(1 + sine * sine) * sine / divisor, tangent / divisor};
 }
 
-/// Past this, 1 is lost beside z.
+/// Whether 1 + z rounds to z, so that the asymptotic formulas apply.
 template <class T>
-CUPRIC_INLINE bool dwarfs_one(complex<T> z) {
+CUPRIC_INLINE bool is_huge(complex<T> z) {
   return is_infinite(z) || largest_part(z) > 1 / limits<T>::epsilon;
 }
 
 template <class T>
 CUPRIC_INLINE complex<T> asin(complex<T> z) {
-  if (dwarfs_one(z)) return {atan2(z.re, fabs(z.im)), copysign(log_magnitude(z) + ln2<T>, z.im)};
+  if (is_huge(z)) return {atan2(z.re, fabs(z.im)), copysign(log_magnitude(z) + ln2<T>, z.im)};
   if (z.re == 0) return {z.re, ::asinh(z.im)};
   const complex<T> a = sqrt(complex<T>{1 - z.re, -z.im}), b = sqrt(complex<T>{1 + z.re, z.im});
   return {atan2(z.re, a.re * b.re - a.im * b.im), ::asinh(a.re * b.im - a.im * b.re)};
@@ -132,7 +132,7 @@ CUPRIC_INLINE complex<T> asin(complex<T> z) {
 
 template <class T>
 CUPRIC_INLINE complex<T> acos(complex<T> z) {
-  if (dwarfs_one(z)) return {atan2(fabs(z.im), z.re), -copysign(log_magnitude(z) + ln2<T>, z.im)};
+  if (is_huge(z)) return {atan2(fabs(z.im), z.re), -copysign(log_magnitude(z) + ln2<T>, z.im)};
   if (z.re == 0) return {half_pi<T>, -::asinh(z.im)};
   const complex<T> a = sqrt(complex<T>{1 - z.re, -z.im}), b = sqrt(complex<T>{1 + z.re, z.im});
   return {2 * atan2(a.re, b.re), ::asinh(b.re * a.im - b.im * a.re)};
@@ -147,7 +147,7 @@ CUPRIC_INLINE complex<T> acosh(complex<T> z) {
 template <class T>
 CUPRIC_INLINE complex<T> atanh(complex<T> z) {
   const T x = fabs(z.re), y = z.im;
-  if (dwarfs_one(z)) {
+  if (is_huge(z)) {
     const T real = is_infinite(z) ? T(0) : x / magnitude(z) / magnitude(z);
     return {copysign(real, z.re), math::is_nan(y) ? y : copysign(half_pi<T>, y)};
   }

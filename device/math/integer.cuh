@@ -5,20 +5,21 @@
 
 namespace cupric::detail::math {
 
-// From sm_90 on, ptxas (13.0 at least) merges two signed minima or maxima and drops an operand's negation.
-// These two hide each side of that pattern from it.
+// From sm_90 on, CUDA 13.0's ptxas fuses `max(max(-a, b), c)`, or the same with min, into one three-input
+// instruction and drops the negation. These overloads hide both the negation and the min or max from it.
+// Users' code is repaired as PTX instead, in src/jit/compile/ptx.cpp.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
 template <class T>
-concept merges_wrongly = integer_type<T> && is_signed<T> && sizeof(T) <= 4;
+concept has_min_max_bug = integer_type<T> && is_signed<T> && sizeof(T) <= 4;
 
-template <merges_wrongly T>
+template <has_min_max_bug T>
 CUPRIC_INLINE T negated(T a) {
-  unsigned below_2_to_the_31;
-  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(below_2_to_the_31));
-  return T((below_2_to_the_31 >> 31) - wrapping(a));
+  unsigned opaque;  // Its top bit is 0, which ptxas cannot know.
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(opaque));
+  return T((opaque >> 31) - wrapping(a));
 }
 
-template <merges_wrongly T>
+template <has_min_max_bug T>
 CUPRIC_INLINE T if_less(T a, T b, T then, T otherwise) {
   int chosen;
   asm("{.reg .pred less; setp.lt.s32 less, %1, %2; selp.b32 %0, %3, %4, less;}"

@@ -26,7 +26,7 @@ CUPRIC_INLINE long long insertion_point(const T* sorted, long long count, T valu
   return first + goes_before(sorted[first]);
 }
 
-/// Turns numbers, as the unsigned `Bits` of their size, into codes that ascend as the sort does.
+/// Radix sort keys: maps the bits of a number to an unsigned integer of the same size and order.
 template <class T, class Bits>
 struct sort_code {
   static constexpr bool is_float = !integer_type<T>;
@@ -43,7 +43,7 @@ struct sort_code {
   static CUPRIC_INLINE bool is_special(Bits number) {
     return is_float && (number == sign || is_nan_bits(number));
   }
-  /// What a number sorts by.
+  /// The key to compare: all NaNs share the largest, and -0 has that of 0.
   CUPRIC_INLINE Bits rank(Bits number) const {
     return !is_float ? encode(number) : is_nan_bits(number) ? all : encode(number == sign ? 0 : number);
   }

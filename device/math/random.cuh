@@ -5,7 +5,7 @@
 
 namespace cupric::detail::math {
 
-/// One of the equal parts of a block.
+/// The `Bits` bits of a 128-bit Philox block that belong to `element`.
 template <int Bits>
 CUPRIC_INLINE unsigned long long part_of(const philox_block& block, unsigned long long element) {
   const bool upper = (element & (64 / Bits)) != 0;
@@ -37,11 +37,11 @@ CUPRIC_INLINE T sine_series(T squared) {
   }
 }
 
-/// For -1/2 to 1 turn. It needs none of the branches that reduce an angle in radians.
+/// cos(2 pi turns), for -1/2 to 1 turn. Unlike radians, turns need no branching range reduction.
 template <class T>
 CUPRIC_INLINE T cosine_of_turns(T turns) {
-  const T short_of_quarter = fabs(fabs(turns) - T(0.5)) - T(0.25);
-  return short_of_quarter * sine_series<1>(short_of_quarter * short_of_quarter);
+  const T sine_turns = fabs(fabs(turns) - T(0.5)) - T(0.25);
+  return sine_turns * sine_series<1>(sine_turns * sine_turns);
 }
 
 }  // namespace cupric::detail::math

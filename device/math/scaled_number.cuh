@@ -16,8 +16,8 @@ struct scaled_number {
 
   scaled_number() = default;
   CUPRIC_INLINE scaled_number(T number, real earlier_steps = 0) {
-    const real size = size_of(number);
-    fraction = by(number, size > most ? 1 / step : size < least ? step : real(1));
+    const real size = max_component(number);
+    fraction = multiply(number, size > most ? 1 / step : size < least ? step : real(1));
     steps = earlier_steps + (size > most ? real(1) : size < least ? real(-1) : real(0));
   }
 
@@ -27,18 +27,18 @@ struct scaled_number {
 #endif
     // Three steps take any fraction out of the type's range.
     const real factor = steps > 0 ? step : 1 / step, count = fabs(steps);
-    return by(by(by(fraction, count > 0 ? factor : real(1)), count > 1 ? factor : real(1)),
-              count > 2 ? factor : real(1));
+    return multiply(multiply(multiply(fraction, count > 0 ? factor : real(1)), count > 1 ? factor : real(1)),
+                    count > 2 ? factor : real(1));
   }
 
   T fraction;
   real steps;
 
  private:
-  static CUPRIC_INLINE real size_of(real x) { return fabs(x); }
-  static CUPRIC_INLINE real size_of(complex_math::complex<real> z) { return largest_part(z); }
-  static CUPRIC_INLINE real by(real x, real factor) { return x * factor; }
-  static CUPRIC_INLINE auto by(complex_math::complex<real> z, real factor) { return scaled(z, factor); }
+  static CUPRIC_INLINE real max_component(real x) { return fabs(x); }
+  static CUPRIC_INLINE real max_component(complex_math::complex<real> z) { return largest_part(z); }
+  static CUPRIC_INLINE real multiply(real x, real factor) { return x * factor; }
+  static CUPRIC_INLINE auto multiply(complex_math::complex<real> z, real factor) { return scaled(z, factor); }
 };
 
 }  // namespace cupric::detail::math

@@ -20,7 +20,7 @@ template <class T>
 concept real_type = is_same<T, float> || is_same<T, double>;
 template <class T>
 concept short_float_type = is_same<T, half> || is_same<T, bfloat16>;
-/// With bool.
+/// Includes bool.
 template <class T>
 concept integer_type = requires(T value) { value % value; };
 

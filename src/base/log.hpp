@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string_view>
 
 #include "base/text.hpp"
@@ -19,5 +20,19 @@ void log(topic subject, const Pieces&... pieces) {
 
 /// One line on stderr, whatever `CUPRIC_DEBUG` says.
 void warn(std::string_view message);
+
+/// Logs how long its scope took, which shows where a slow start comes from.
+class timed_step {
+ public:
+  explicit timed_step(const char* name) : name_(name) {}
+  ~timed_step() {
+    log(topic::toolkit, name_, " took ", (clock::now() - start_) / std::chrono::microseconds(1), " µs");
+  }
+
+ private:
+  using clock = std::chrono::steady_clock;
+  const char* name_;
+  clock::time_point start_ = clock::now();
+};
 
 }  // namespace cupric::detail

@@ -1,6 +1,6 @@
 #include "exec/backends.hpp"
 
-#include "base/statistics.hpp"
+#include "base/library_info.hpp"
 #include "base/text.hpp"
 #include "cpu/backend.hpp"
 #include "exec/profile_names.hpp"

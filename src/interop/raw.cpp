@@ -7,14 +7,14 @@
 #include "base/process_state.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "jit/user_code/names.hpp"
+#include "jit/user_code/demangle.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/driver/nvml.hpp"
 #include "runtime/stream/deferred.hpp"
-#include "toolkit/choose/words.hpp"
 #include "toolkit/compiler.hpp"
+#include "toolkit/discover/components.hpp"
 #include "toolkit/discover/driver.hpp"
-#include "toolkit/discover/parts.hpp"
+#include "toolkit/strings.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -171,7 +171,7 @@ void ensure_context() {
 }
 
 void fail_raw(const std::type_info& type, int status, const char* file, int line) {
-  const std::string name = jit::spelling_of(type), call = concat("the call at ", file, ':', line);
+  const std::string name = jit::demangled_name(type), call = concat("the call at ", file, ':', line);
   if (name == "cudaError_enum") cuda::fail(status, call.c_str());
   const raw_library* owner = library_of(name);
   throw driver_error(concat(call, " failed", owner ? concat(" in ", owner->title) : "", ": ",

@@ -55,7 +55,7 @@ void append_number(std::string& text, Number number, char after) {
 
 /// `T` is a type that holds every value exactly, and prints it no longer than its own would.
 template <class T>
-void write_entries(os::file_draft& file, const sparse_matrix& a, bool with_values) {
+void write_entries(os::atomic_file& file, const sparse_matrix& a, bool with_values) {
   constexpr std::int64_t piece = 1 << 16;
   const positions rows = routines::sparse::rows_of(a), columns = routines::sparse::columns_of(a);
   const auto values = access::make<expr<T>>(convert(pass(a.values), dtype_of<T>));
@@ -133,7 +133,7 @@ void write_matrix_market(const std::string& path, const sparse_matrix& a,
       const int least_depth = options.symmetry == sparse::symmetry::skew_symmetric ? 1 : 0;
       listed = filtered(listed, rows_of(listed) - columns_of(listed) >= least_depth);
     }
-    os::file_draft file(path);
+    os::atomic_file file(path);
     file.write(market_header(listed, options));
     entry_writer(a.values->type)(file, listed, !options.pattern);
     file.commit();

@@ -94,7 +94,7 @@ void save_npy(const std::string& path, const argument& x) {
       reversed->is_contiguous_array() && !value->is_contiguous_array())
     header.fortran_order = true, value = std::move(reversed);
   naming_file("save", path, [&] {
-    os::file_draft file(path);
+    os::atomic_file file(path);
     file.write(format_npy_header(header));
     std::vector<char> bytes = room_for_a_piece(*value);
     for_each_piece(value, [&](handle piece) {

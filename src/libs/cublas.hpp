@@ -19,20 +19,20 @@
   X(CUBLAS_STATUS_NOT_SUPPORTED, 15)
 
 #define CUPRIC_CUBLAS_CONSTANTS(X) \
-  X(as_is, CUBLAS_OP_N, 0) \
-  X(transposed, CUBLAS_OP_T, 1) \
-  X(adjoint, CUBLAS_OP_C, 2) \
+  X(op_n, CUBLAS_OP_N, 0) \
+  X(op_t, CUBLAS_OP_T, 1) \
+  X(op_c, CUBLAS_OP_C, 2) \
   X(lower, CUBLAS_FILL_MODE_LOWER, 0) \
   X(upper, CUBLAS_FILL_MODE_UPPER, 1) \
-  X(stored_diagonal, CUBLAS_DIAG_NON_UNIT, 0) \
+  X(non_unit_diagonal, CUBLAS_DIAG_NON_UNIT, 0) \
   X(unit_diagonal, CUBLAS_DIAG_UNIT, 1) \
-  X(on_the_left, CUBLAS_SIDE_LEFT, 0) \
-  X(in_float, CUBLAS_COMPUTE_32F, 68) \
-  X(in_double, CUBLAS_COMPUTE_64F, 70) \
-  X(in_tf32, CUBLAS_COMPUTE_32F_FAST_TF32, 77) \
-  X(best_algorithm, CUBLAS_GEMM_DEFAULT, -1) \
-  X(sums_stay_wide, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, 16) \
-  X(card_too_old, CUBLAS_STATUS_ARCH_MISMATCH, 8) \
+  X(side_left, CUBLAS_SIDE_LEFT, 0) \
+  X(compute_32f, CUBLAS_COMPUTE_32F, 68) \
+  X(compute_64f, CUBLAS_COMPUTE_64F, 70) \
+  X(compute_tf32, CUBLAS_COMPUTE_32F_FAST_TF32, 77) \
+  X(gemm_default, CUBLAS_GEMM_DEFAULT, -1) \
+  X(no_reduced_precision_reduction, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, 16) \
+  X(arch_mismatch, CUBLAS_STATUS_ARCH_MISMATCH, 8) \
   X(not_supported, CUBLAS_STATUS_NOT_SUPPORTED, 15)
 
 #define CUPRIC_CUBLAS_FUNCTIONS(X) \
@@ -56,10 +56,10 @@
 
 namespace cupric::detail::libs::cublas {
 
-inline constexpr named_status statuses[] = {CUPRIC_CUBLAS_STATUSES(CUPRIC_VENDOR_STATUS)};
+inline constexpr named_status statuses[] = {CUPRIC_CUBLAS_STATUSES(CUPRIC_LIBRARY_STATUS)};
 inline constinit library api("cublas", statuses, 3);
 
-CUPRIC_CUBLAS_CONSTANTS(CUPRIC_VENDOR_CONSTANT)
-CUPRIC_CUBLAS_FUNCTIONS(CUPRIC_VENDOR_FUNCTION)
+CUPRIC_CUBLAS_CONSTANTS(CUPRIC_LIBRARY_CONSTANT)
+CUPRIC_CUBLAS_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
 
 }  // namespace cupric::detail::libs::cublas

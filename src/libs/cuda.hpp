@@ -75,16 +75,16 @@ struct pool_properties {
 };
 
 /// CUlaunchAttribute, for a kernel that may start before the one before it has ended.
-struct early_start {
+struct programmatic_launch_attribute {
   int id = 6;
   alignas(8) int value[16] = {1};
 };
 
 /// CUlaunchConfig.
-struct launch_settings {
+struct launch_config {
   unsigned blocks[3], threads[3], shared_bytes;
   stream on;
-  const early_start* attributes;
+  const programmatic_launch_attribute* attributes;
   unsigned attribute_count;
 };
 
@@ -118,7 +118,7 @@ struct launch_settings {
   X(cuLaunchCooperativeKernel, function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     unsigned, stream, void**)                                                                        \
   X(cuLaunchHostFunc, stream, void (*)(void*), void*)                                                \
-  X(cuLaunchKernelEx, const launch_settings*, function, void**, void**)                              \
+  X(cuLaunchKernelEx, const launch_config*, function, void**, void**)                                \
   X(cuMemAdvise, const void*, std::size_t, int, int)                                                 \
   X(cuMemAllocFromPoolAsync, void**, std::size_t, memory_pool, stream)                               \
   X(cuMemAllocHost_v2, void**, std::size_t)                                                          \

@@ -37,11 +37,11 @@
 
 namespace cupric::detail::libs::cufft {
 
-CUPRIC_CUFFT_CONSTANTS(CUPRIC_VENDOR_CONSTANT)
+CUPRIC_CUFFT_CONSTANTS(CUPRIC_LIBRARY_CONSTANT)
 
-inline constexpr named_status statuses[] = {CUPRIC_CUFFT_STATUSES(CUPRIC_VENDOR_STATUS)};
+inline constexpr named_status statuses[] = {CUPRIC_CUFFT_STATUSES(CUPRIC_LIBRARY_STATUS)};
 inline constinit library api("cufft", statuses, no_memory);
 
-CUPRIC_CUFFT_FUNCTIONS(CUPRIC_VENDOR_FUNCTION)
+CUPRIC_CUFFT_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
 
 }  // namespace cupric::detail::libs::cufft

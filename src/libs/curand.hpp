@@ -35,10 +35,10 @@
 
 namespace cupric::detail::libs::curand {
 
-inline constexpr named_status statuses[] = {CUPRIC_CURAND_STATUSES(CUPRIC_VENDOR_STATUS)};
+inline constexpr named_status statuses[] = {CUPRIC_CURAND_STATUSES(CUPRIC_LIBRARY_STATUS)};
 inline constinit library api("curand", statuses, 102);
 
-CUPRIC_CURAND_CONSTANTS(CUPRIC_VENDOR_CONSTANT)
-CUPRIC_CURAND_FUNCTIONS(CUPRIC_VENDOR_FUNCTION)
+CUPRIC_CURAND_CONSTANTS(CUPRIC_LIBRARY_CONSTANT)
+CUPRIC_CURAND_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
 
 }  // namespace cupric::detail::libs::curand

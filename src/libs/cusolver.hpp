@@ -22,10 +22,10 @@
 // and ends with workspace on the device and on the host.
 #define CUPRIC_TYPED int, void*
 #define CUPRIC_MATRIX int, void*, std::int64_t
-#define CUPRIC_ROOMS void*, std::size_t, void*, std::size_t
+#define CUPRIC_WORKSPACES void*, std::size_t, void*, std::size_t
 #define CUPRIC_WITH_SIZE(X, name, ...) \
   X(name##_bufferSize, void*, void*, __VA_ARGS__, int, std::size_t*, std::size_t*) \
-  X(name, void*, void*, __VA_ARGS__, int, CUPRIC_ROOMS, void*)
+  X(name, void*, void*, __VA_ARGS__, int, CUPRIC_WORKSPACES, void*)
 
 #define CUPRIC_CUSOLVER_Q(X, name) \
   X(name##_bufferSize, void*, int, int, int, void*, int, void*, int*) \
@@ -39,7 +39,7 @@
   X(cusolverDnDestroy, void*) \
   X(cusolverDnSetStream, void*, cuda::stream) \
   X(cusolverDnXgetrf_bufferSize, void*, void*, std::int64_t, std::int64_t, CUPRIC_MATRIX, int, std::size_t*, std::size_t*) \
-  X(cusolverDnXgetrf, void*, void*, std::int64_t, std::int64_t, CUPRIC_MATRIX, void*, int, CUPRIC_ROOMS, void*) \
+  X(cusolverDnXgetrf, void*, void*, std::int64_t, std::int64_t, CUPRIC_MATRIX, void*, int, CUPRIC_WORKSPACES, void*) \
   X(cusolverDnXgetrs, void*, void*, int, std::int64_t, std::int64_t, CUPRIC_MATRIX, void*, CUPRIC_MATRIX, void*) \
   CUPRIC_WITH_SIZE(X, cusolverDnXgeqrf, std::int64_t, std::int64_t, CUPRIC_MATRIX, CUPRIC_TYPED) \
   CUPRIC_WITH_SIZE(X, cusolverDnXgesvd, signed char, signed char, std::int64_t, std::int64_t, CUPRIC_MATRIX, \
@@ -61,17 +61,17 @@
   CUPRIC_WITH_SIZE(X, cusolverDnXgeev, int, int, std::int64_t, CUPRIC_MATRIX, CUPRIC_TYPED, CUPRIC_MATRIX, CUPRIC_MATRIX) \
   X(cusolverDnXsyevBatched_bufferSize, void*, void*, int, int, std::int64_t, CUPRIC_MATRIX, CUPRIC_TYPED, int, \
     std::size_t*, std::size_t*, std::int64_t) \
-  X(cusolverDnXsyevBatched, void*, void*, int, int, std::int64_t, CUPRIC_MATRIX, CUPRIC_TYPED, int, CUPRIC_ROOMS, \
+  X(cusolverDnXsyevBatched, void*, void*, int, int, std::int64_t, CUPRIC_MATRIX, CUPRIC_TYPED, int, CUPRIC_WORKSPACES, \
     void*, std::int64_t)
 // clang-format on
 
 namespace cupric::detail::libs::cusolver {
 
-inline constexpr named_status statuses[] = {CUPRIC_CUSOLVER_STATUSES(CUPRIC_VENDOR_STATUS)};
+inline constexpr named_status statuses[] = {CUPRIC_CUSOLVER_STATUSES(CUPRIC_LIBRARY_STATUS)};
 inline constinit library api("cusolver", statuses, 2);
 
-CUPRIC_CUSOLVER_CONSTANTS(CUPRIC_VENDOR_CONSTANT)
-CUPRIC_CUSOLVER_FUNCTIONS(CUPRIC_VENDOR_FUNCTION)
-CUPRIC_NEWER_CUSOLVER_FUNCTIONS(CUPRIC_VENDOR_FUNCTION)
+CUPRIC_CUSOLVER_CONSTANTS(CUPRIC_LIBRARY_CONSTANT)
+CUPRIC_CUSOLVER_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
+CUPRIC_NEWER_CUSOLVER_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
 
 }  // namespace cupric::detail::libs::cusolver

@@ -20,17 +20,17 @@
 
 #define CUPRIC_CUSPARSE_CONSTANTS(X) \
   X(no_memory, CUSPARSE_STATUS_ALLOC_FAILED, 2) \
-  X(too_large, CUSPARSE_STATUS_INSUFFICIENT_RESOURCES, 11) \
-  X(as_is, CUSPARSE_OPERATION_NON_TRANSPOSE, 0) \
-  X(as_transpose, CUSPARSE_OPERATION_TRANSPOSE, 1) \
+  X(insufficient_resources, CUSPARSE_STATUS_INSUFFICIENT_RESOURCES, 11) \
+  X(op_n, CUSPARSE_OPERATION_NON_TRANSPOSE, 0) \
+  X(op_t, CUSPARSE_OPERATION_TRANSPOSE, 1) \
   X(index32, CUSPARSE_INDEX_32I, 2) \
   X(index64, CUSPARSE_INDEX_64I, 3) \
-  X(from_zero, CUSPARSE_INDEX_BASE_ZERO, 0) \
+  X(index_base_zero, CUSPARSE_INDEX_BASE_ZERO, 0) \
   X(row_order, CUSPARSE_ORDER_ROW, 2) \
   X(fill_mode, CUSPARSE_SPMAT_FILL_MODE, 0) \
   X(lower, CUSPARSE_FILL_MODE_LOWER, 0) \
   X(upper, CUSPARSE_FILL_MODE_UPPER, 1) \
-  X(with_values, CUSPARSE_ACTION_NUMERIC, 1) \
+  X(action_numeric, CUSPARSE_ACTION_NUMERIC, 1) \
   X(csr2csc_default, CUSPARSE_CSR2CSC_ALG1, 1) \
   X(spmv_default, CUSPARSE_SPMV_ALG_DEFAULT, 0) \
   X(spmm_default, CUSPARSE_SPMM_ALG_DEFAULT, 0) \
@@ -95,11 +95,11 @@
 
 namespace cupric::detail::libs::cusparse {
 
-CUPRIC_CUSPARSE_CONSTANTS(CUPRIC_VENDOR_CONSTANT)
+CUPRIC_CUSPARSE_CONSTANTS(CUPRIC_LIBRARY_CONSTANT)
 
-inline constexpr named_status statuses[] = {CUPRIC_CUSPARSE_STATUSES(CUPRIC_VENDOR_STATUS)};
+inline constexpr named_status statuses[] = {CUPRIC_CUSPARSE_STATUSES(CUPRIC_LIBRARY_STATUS)};
 inline constinit library api("cusparse", statuses, no_memory);
 
-CUPRIC_CUSPARSE_FUNCTIONS(CUPRIC_VENDOR_FUNCTION)
+CUPRIC_CUSPARSE_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
 
 }  // namespace cupric::detail::libs::cusparse

@@ -5,7 +5,7 @@
 #include "base/log.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/compiler.hpp"
-#include "toolkit/discover/parts.hpp"
+#include "toolkit/discover/components.hpp"
 
 namespace cupric::detail::libs {
 

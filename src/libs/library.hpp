@@ -91,9 +91,9 @@ class function {
 
 // The rows of a library's lists. Its namespace names the library `api`. In a function's parameters an
 // enumeration is an `int`, and a pointer to anything may be a `void*`.
-#define CUPRIC_VENDOR_FUNCTION(name, ...) inline constinit const function<__VA_ARGS__> name{api, #name};
-#define CUPRIC_VENDOR_CONSTANT(ours, theirs, value) inline constexpr int ours = value;
-#define CUPRIC_VENDOR_STATUS(theirs, value) {value, #theirs},
+#define CUPRIC_LIBRARY_FUNCTION(name, ...) inline constinit const function<__VA_ARGS__> name{api, #name};
+#define CUPRIC_LIBRARY_CONSTANT(ours, theirs, value) inline constexpr int ours = value;
+#define CUPRIC_LIBRARY_STATUS(theirs, value) {value, #theirs},
 
 /// The rows of a function that has a version for each of BLAS's four types.
 #define CUPRIC_EACH_TYPE(X, prefix, name, ...) \

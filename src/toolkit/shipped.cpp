@@ -1,10 +1,10 @@
 #include "toolkit/shipped.hpp"
 
-#include "base/os/folders.hpp"
+#include "base/library_info.hpp"
+#include "base/os/files.hpp"
 #include "base/os/host.hpp"
 #include "base/process_state.hpp"
 #include "base/text.hpp"
-#include "base/version.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/discover/driver.hpp"
 

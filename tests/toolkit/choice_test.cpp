@@ -1,5 +1,5 @@
 #include "fixture.hpp"
-#include "toolkit/choose/advice.hpp"
+#include "toolkit/choose/diagnosis.hpp"
 #include "toolkit/install/store.hpp"
 
 namespace cupric::detail::toolkit {

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "fixture.hpp"
 
 namespace cupric::detail::toolkit {

@@ -1,9 +1,9 @@
 #include "toolkit/discover/discovery.hpp"
 
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "base/text.hpp"
 #include "fixture.hpp"
-#include "toolkit/discover/driver_files.hpp"
+#include "toolkit/discover/driver.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

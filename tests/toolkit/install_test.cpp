@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <thread>
 
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "fixture.hpp"
-#include "toolkit/discover/parts.hpp"
+#include "toolkit/discover/components.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

@@ -1,12 +1,10 @@
 // Machines on which other CUDA libraries failed.
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "base/text.hpp"
 #include "fixture.hpp"
-#include "toolkit/choose/advice.hpp"
+#include "toolkit/choose/diagnosis.hpp"
 #include "toolkit/discover/discovery.hpp"
 #include "toolkit/discover/driver.hpp"
-#include "toolkit/discover/driver_files.hpp"
-#include "toolkit/discover/driver_status.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

@@ -2,11 +2,26 @@
 
 #include <charconv>
 #include <cstdlib>
+#include <mutex>
+#include <string>
 
+#include "base/process_state.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 
 namespace cupric::detail::os {
+namespace {
+
+struct locale_state {
+  std::mutex mutex;
+  int scopes = 0;
+  std::string of_process;
+  locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+};
+
+locale_state& locales() { return process_state<locale_state>(); }
+
+}  // namespace
 
 std::optional<std::string> environment(const char* name) {
   const char* value = std::getenv(name);
@@ -24,6 +39,20 @@ std::optional<std::int64_t> environment_count(const char* name, std::int64_t lea
     throw error(concat(name, " is \"", *text, "\"; set it to a whole number from ", least, " to ", most));
   }
   return count;
+}
+
+c_locale_scope::c_locale_scope() {
+  const std::lock_guard lock(locales().mutex);
+  if (locales().scopes == 0) locales().of_process = std::setlocale(LC_ALL, nullptr);
+  ++locales().scopes;
+  former_ = uselocale(locales().plain);
+}
+
+c_locale_scope::~c_locale_scope() {
+  const std::lock_guard lock(locales().mutex);
+  if (--locales().scopes == 0 && locales().of_process != std::setlocale(LC_ALL, nullptr))
+    std::setlocale(LC_ALL, locales().of_process.c_str());
+  uselocale(former_);
 }
 
 }  // namespace cupric::detail::os

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <clocale>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,5 +12,18 @@ std::optional<std::string> environment(const char* name);
 
 /// A variable that holds a count. Throws if it holds anything but a whole number from `least` to `most`.
 std::optional<std::int64_t> environment_count(const char* name, std::int64_t least, std::int64_t most);
+
+/// Puts this thread in the "C" locale. When the last such scope ends, the process gets back the locale that
+/// it had before the first, which NVRTC 12.0 to 12.4 change.
+class c_locale_scope {
+ public:
+  c_locale_scope();
+  ~c_locale_scope();
+  c_locale_scope(const c_locale_scope&) = delete;
+  c_locale_scope& operator=(const c_locale_scope&) = delete;
+
+ private:
+  locale_t former_ = nullptr;
+};
 
 }  // namespace cupric::detail::os

@@ -4,14 +4,17 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include <sys/syscall.h>
 #include <algorithm>
 #include <fstream>
+#include <system_error>
+#include <thread>
+#include <vector>
 
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "base/text.hpp"
 
 namespace cupric::detail::os {
@@ -96,6 +99,30 @@ void end_thread_at_once() {
 
 void around_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
   pthread_atfork(before, in_parent, in_child);
+}
+
+// Not std::async, whose thread-local state in libstdc++ would stop dlopen from loading this library.
+void run_in_parallel(int workers, const std::function<void(int)>& work) {
+  std::vector<std::exception_ptr> failures(workers);
+  const auto try_work = [&](int worker) {
+    try {
+      work(worker);
+    } catch (...) {
+      failures[worker] = std::current_exception();
+    }
+  };
+  std::vector<std::jthread> helpers;
+  helpers.reserve(workers);
+  try {
+    for (int worker = 1; worker < workers; ++worker) helpers.emplace_back(try_work, worker);
+  } catch (const std::system_error&) {
+    // Those that did start share all the pieces.
+  }
+  try_work(0);
+  helpers.clear();
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
 }
 
 }  // namespace cupric::detail::os

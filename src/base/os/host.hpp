@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -34,5 +35,9 @@ bool is_main_thread();
 [[noreturn]] void end_thread_at_once();
 /// Registers what to run before a fork, and after it in the parent and in the child.
 void around_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
+
+/// Runs `work(worker)` on this thread as worker 0, and on up to `workers - 1` new ones. The system may refuse
+/// some, so each worker must take pieces until none is left. Throws what the first one that failed threw.
+void run_in_parallel(int workers, const std::function<void(int)>& work);
 
 }  // namespace cupric::detail::os

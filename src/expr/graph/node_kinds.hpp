@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "base/element_types.hpp"
-#include "base/index_map.hpp"
+#include "base/layout.hpp"
 #include "base/shapes.hpp"
 #include "cupric/detail/core.hpp"
 

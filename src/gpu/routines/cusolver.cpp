@@ -133,7 +133,7 @@ void run(const primitives::lu_solve& op, routine_context& on) {
     return in_runs(b, [&](std::int64_t first, int count) {
       int unused = 0;
       CUPRIC_FOR_TYPE(a.type, cublas::cublas, getrsBatched)
-      (on.cublas(), cublas::as_is, n, b.columns, each_a + first, n, b.part(pivots, first), each_b + first, n,
+      (on.cublas(), cublas::op_n, n, b.columns, each_a + first, n, b.part(pivots, first), each_b + first, n,
        &unused, count);
     });
   }
@@ -141,20 +141,20 @@ void run(const primitives::lu_solve& op, routine_context& on) {
   void* const status = on.workspace(sizeof(int));
   for (std::int64_t entry = 0; entry < b.count; ++entry) {
     solver.call(cusolverDnXgetrs,
-                std::tuple(cublas::as_is, n, b.columns, data_type(a.type), a.serving(b.batch, entry), n,
+                std::tuple(cublas::op_n, n, b.columns, data_type(a.type), a.serving(b.batch, entry), n,
                            b.part(pivots, entry)),
                 solver.matrix(0, entry), std::tuple(status));
   }
 }
 
 void run(const primitives::solve_triangular& op, routine_context& on) {
-  constexpr int transpositions[] = {cublas::as_is, cublas::transposed, cublas::adjoint};
+  constexpr int transpositions[] = {cublas::op_n, cublas::op_t, cublas::op_c};
   const matrix_batch a(on.call().input(0)), b(on.call().output(0));
   void* const native = on.cublas();
   const auto solve = [&](const auto& function, void* from, void* into, auto... count) {
-    function(native, cublas::on_the_left, op.lower ? cublas::lower : cublas::upper,
+    function(native, cublas::side_left, op.lower ? cublas::lower : cublas::upper,
              transpositions[static_cast<int>(op.read)],
-             op.unit_diagonal ? cublas::unit_diagonal : cublas::stored_diagonal, b.rows, b.columns,
+             op.unit_diagonal ? cublas::unit_diagonal : cublas::non_unit_diagonal, b.rows, b.columns,
              blas_scale(a.type, true), from, b.rows, into, b.rows, count...);
   };
   if (op.batched) {

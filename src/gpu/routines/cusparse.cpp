@@ -41,7 +41,7 @@ struct csr_arrays {
   descriptor describe() const {
     const int width = index_type == dtype::int32 ? index32 : index64;
     return make_descriptor(cusparseCreateCsr, cusparseDestroySpMat, rows, columns, entries, offsets, indices,
-                           values, width, width, from_zero, data_type(type));
+                           values, width, width, index_base_zero, data_type(type));
   }
 
   std::int64_t rows, columns, entries;
@@ -88,8 +88,8 @@ void multiply_vector(const primitives::sparse_matmul& op, routine_context& on) {
   const std::lock_guard turn(op.plan->in_use);
   auto plan = std::static_pointer_cast<vector_product_plan>(op.plan->state);
   const auto call = [&](const auto& stage, auto last) {
-    stage(native, op.transposes ? as_transpose : as_is, &factors.one, plan->matrix.get(), input.get(),
-          &factors.zero, output.get(), data_type(a.type), spmv_default, last);
+    stage(native, op.transposes ? op_t : op_n, &factors.one, plan->matrix.get(), input.get(), &factors.zero,
+          output.get(), data_type(a.type), spmv_default, last);
   };
   if (!plan || plan->type != a.type) {
     plan = std::make_shared<vector_product_plan>(vector_product_plan{a.type, a.describe(), a.values, {}});
@@ -118,7 +118,7 @@ template <class Stage, class... Last>
 void call_spsv(const Stage& stage, routine_context& on, const triangular_plan& plan, Last... last) {
   const dtype type = on.call().input(2).type;
   const plain_factors factors(type);
-  stage(on.cusparse(), as_is, &factors.one, plan.matrix.get(), plan.b.get(), plan.x.get(), data_type(type),
+  stage(on.cusparse(), op_n, &factors.one, plan.matrix.get(), plan.b.get(), plan.x.get(), data_type(type),
         spsv_default, plan.analysis.get(), last...);
 }
 
@@ -130,8 +130,8 @@ void solve_columns(const primitives::sparse_solve& op, routine_context& on) {
   const descriptor analysis = make_descriptor(cusparseSpSM_createDescr, cusparseSpSM_destroyDescr);
   const plain_factors factors(type);
   const auto call = [&](const auto& stage, auto... last) {
-    stage(on.cusparse(), as_is, as_is, &factors.one, matrix.get(), sides.get(), solution.get(),
-          data_type(type), spsm_default, analysis.get(), last...);
+    stage(on.cusparse(), op_n, op_n, &factors.one, matrix.get(), sides.get(), solution.get(), data_type(type),
+          spsm_default, analysis.get(), last...);
   };
   std::size_t bytes = 0;
   call(cusparseSpSM_bufferSize, &bytes);
@@ -155,7 +155,7 @@ void run(const primitives::sparse_matmul& op, routine_context& on) {
   const descriptor input = describe_dense(x), output = describe_dense(on.call().output(0));
   const plain_factors factors(x.type);
   const auto call = [&](const auto& stage, auto last) {
-    stage(on.cusparse(), op.transposes ? as_transpose : as_is, as_is, &factors.one, matrix.get(), input.get(),
+    stage(on.cusparse(), op.transposes ? op_t : op_n, op_n, &factors.one, matrix.get(), input.get(),
           &factors.zero, output.get(), data_type(x.type), spmm_default, last);
   };
   std::size_t bytes = 0;
@@ -203,14 +203,14 @@ void run(const primitives::sparse_product& op, routine_context& on) {
   void* const offsets = on.allocate_output(0, dtype::int32, left.rows + 1);
   const descriptor result =
       make_descriptor(cusparseCreateCsr, cusparseDestroySpMat, left.rows, right.columns, 0, offsets, nullptr,
-                      nullptr, index32, index32, from_zero, data_type(left.type));
+                      nullptr, index32, index32, index_base_zero, data_type(left.type));
   const descriptor work = make_descriptor(cusparseSpGEMM_createDescr, cusparseSpGEMM_destroyDescr);
   const plain_factors factors(left.type);
   const auto succeeds = [&](const auto& stage, auto... last) {
     const int status =
-        stage.status(on.cusparse(), as_is, as_is, &factors.one, first.get(), second.get(), &factors.zero,
+        stage.status(on.cusparse(), op_n, op_n, &factors.one, first.get(), second.get(), &factors.zero,
                      result.get(), data_type(left.type), spgemm_default, work.get(), last...);
-    if (status != too_large) stage.check(status);
+    if (status != insufficient_resources) stage.check(status);
     return status == 0;
   };
   // Each stage is called once for the size of its workspace, and once with it.
@@ -255,7 +255,7 @@ void run(const primitives::sparse_transpose& op, routine_context& on) {
   const csr_arrays old(on.call().inputs, op.columns);
   const auto call = [&](const auto& stage, auto last) {
     stage(on.cusparse(), old.rows, old.columns, old.entries, old.values, old.offsets, old.indices,
-          on.output(2), on.output(0), on.output(1), data_type(old.type), with_values, from_zero,
+          on.output(2), on.output(0), on.output(1), data_type(old.type), action_numeric, index_base_zero,
           csr2csc_default, last);
   };
   std::size_t bytes = 0;

@@ -20,29 +20,29 @@ bool multiply_with_cublas(const gemm_layout& work, bool tf32, routine_context& o
   const dtype type = work.type;
   const blas_layout left = *layout_for_blas(work.left, work.depth),
                     right = *layout_for_blas(work.right, work.depth);
-  const int left_op = left.lines_are_columns ? cublas::as_is : cublas::transposed;
-  const int right_op = right.lines_are_columns ? cublas::transposed : cublas::as_is;
+  const int left_op = left.lines_are_columns ? cublas::op_n : cublas::op_t;
+  const int right_op = right.lines_are_columns ? cublas::op_t : cublas::op_n;
   const std::int64_t rows = work.left.lines, columns = work.right.lines;
   const void *one = blas_scale(type, true), *zero = blas_scale(type, false);
   tf32 = tf32 && real_part(type) == dtype::float32;
   const int elements = data_type(type);
-  const int sums = real_part(type) == dtype::float64 ? cublas::in_double
-                   : tf32                            ? cublas::in_tf32
-                                                     : cublas::in_float;
+  const int sums = real_part(type) == dtype::float64 ? cublas::compute_64f
+                   : tf32                            ? cublas::compute_tf32
+                                                     : cublas::compute_32f;
 
   void* native = on.cublas();
   void *a = on.input(0), *b = on.input(1), *out = on.output(0);
   const auto succeeds = [](const auto& function, auto... arguments) {
     const int status = function.status(arguments...);
     // Old cards lack the 16-bit types, and some sizes are past every kernel.
-    if (status == cublas::not_supported || status == cublas::card_too_old) return false;
+    if (status == cublas::not_supported || status == cublas::arch_mismatch) return false;
     function.check(status);
     return true;
   };
   if (work.batch.empty()) {
     return succeeds(cublas::cublasGemmEx_64, native, right_op, left_op, columns, rows, work.depth, one, b,
                     elements, right.leading, a, elements, left.leading, zero, out, elements, columns, sums,
-                    cublas::best_algorithm);
+                    cublas::gemm_default);
   }
 
   const int axis = longest_axis(work.batch);
@@ -59,7 +59,7 @@ bool multiply_with_cublas(const gemm_layout& work, bool tf32, routine_context& o
                   one, start(b, work.right.batch_strides), elements, right.leading,
                   work.right.batch_strides[axis], start(a, work.left.batch_strides), elements, left.leading,
                   work.left.batch_strides[axis], zero, start(out, result_strides), elements, columns,
-                  result_strides[axis], per_call, sums, cublas::best_algorithm))
+                  result_strides[axis], per_call, sums, cublas::gemm_default))
       return false;
   }
   return true;

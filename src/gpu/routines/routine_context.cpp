@@ -95,7 +95,7 @@ void* routine_context::cublas() {
   kept_handle& kept = library_handle(cublas_kind);
   const handle memory = cublas_workspace_of(stream_);
   if (scratch(memory) != kept.workspace) {
-    cublas::cublasSetMathMode(kept.native, cublas::sums_stay_wide);
+    cublas::cublasSetMathMode(kept.native, cublas::no_reduced_precision_reduction);
     cublas::cublasSetWorkspace_v2(kept.native, memory->first_element(), memory->size);
     kept.workspace = memory->first_element();
   }

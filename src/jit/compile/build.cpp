@@ -9,17 +9,15 @@
 #include <sstream>
 
 #include "base/exit_guard.hpp"
+#include "base/library_info.hpp"
 #include "base/lock.hpp"
 #include "base/log.hpp"
 #include "base/os/environment.hpp"
 #include "base/os/host.hpp"
-#include "base/os/side_by_side.hpp"
 #include "base/process_state.hpp"
-#include "base/statistics.hpp"
 #include "cupric/error.hpp"
-#include "jit/compile/digest.hpp"
 #include "jit/compile/disk_cache.hpp"
-#include "jit/compile/embedded_headers.hpp"
+#include "jit/compile/nvrtc.hpp"
 #include "jit/compile/ptx.hpp"
 #include "runtime/profile/profiler.hpp"
 #include "toolkit/shipped.hpp"
@@ -174,7 +172,7 @@ void compile(const toolkit::compiler& compiler, compile_job& job) noexcept {
 void run_side_by_side(const toolkit::compiler& compiler, std::span<compile_job> jobs) {
   const exit_guard compiling;
   std::atomic<std::size_t> next = 0;
-  os::side_by_side(std::min(static_cast<int>(jobs.size()), os::core_count()), [&](int /*worker*/) {
+  os::run_in_parallel(std::min(static_cast<int>(jobs.size()), os::core_count()), [&](int /*worker*/) {
     for (std::size_t index = next++; index < jobs.size(); index = next++) compile(compiler, jobs[index]);
   });
 }

@@ -1,13 +1,17 @@
 #include "jit/compile/disk_cache.hpp"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
+#include <array>
+#include <cinttypes>
+#include <cstdio>
 #include <vector>
 
 #include "base/log.hpp"
 #include "base/os/environment.hpp"
 #include "base/os/files.hpp"
-#include "base/os/folders.hpp"
-#include "jit/compile/digest.hpp"
 
 namespace cupric::detail::jit {
 namespace {
@@ -58,6 +62,13 @@ fs::path cache_root() {
 
 }  // namespace
 
+std::string digest(std::string_view bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  std::array<char, digest_length + 1> text{};
+  std::snprintf(text.data(), text.size(), "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+  return text.data();
+}
+
 disk_cache disk_cache::from_environment() {
   const fs::path root = cache_root();
   const auto limit_kb = os::environment_count("CUPRIC_CACHE_LIMIT_KB", 0, std::int64_t{1} << 40);
@@ -100,7 +111,7 @@ bool disk_cache::store(std::string_view key, std::string_view contents) {
 
   try {
     os::make_guarded_folders(folder_, is_shipped() ? 0755 : 0700);
-    os::file_draft file(entry(key), {.permissions = is_shipped() ? 0644U : 0600U, .disposable = true});
+    os::atomic_file file(entry(key), {.permissions = is_shipped() ? 0644U : 0600U, .disposable = true});
     file.write(header(key, contents));
     file.write(contents);
     file.commit();

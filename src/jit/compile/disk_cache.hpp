@@ -9,6 +9,11 @@
 
 namespace cupric::detail::jit {
 
+inline constexpr std::size_t digest_length = 32;
+
+/// XXH3's 128 bits, in hexadecimal.
+std::string digest(std::string_view bytes);
+
 /// Compiled kernels, one checksummed file each. Any number of processes may share a folder: entries appear
 /// by renaming, and nothing is locked. No failure here is an error, since it only costs a recompile.
 class disk_cache {

@@ -132,13 +132,13 @@ void loaded_kernel::launch(stream& on, const launch_shape& shape, void** argumen
   on.note_launch(name_.c_str());
   const profiler::launch_scope timed(name_, on.gpu().place());
   if (shape.cooperative) return launch_cooperatively(on, shape, arguments);
-  static constexpr cuda::early_start early;
-  const cuda::launch_settings settings{{shape.blocks[0], shape.blocks[1], shape.blocks[2]},
-                                       {shape.threads[0], shape.threads[1], shape.threads[2]},
-                                       shape.shared_bytes,
-                                       on.native(),
-                                       &early,
-                                       starts_early_ ? 1U : 0U};
+  static constexpr cuda::programmatic_launch_attribute early;
+  const cuda::launch_config settings{{shape.blocks[0], shape.blocks[1], shape.blocks[2]},
+                                     {shape.threads[0], shape.threads[1], shape.threads[2]},
+                                     shape.shared_bytes,
+                                     on.native(),
+                                     &early,
+                                     starts_early_ ? 1U : 0U};
   CUPRIC_DRIVER(cuLaunchKernelEx, &settings, function_, arguments, nullptr);
 }
 

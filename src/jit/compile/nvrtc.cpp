@@ -5,11 +5,10 @@
 #include <memory>
 #include <utility>
 
-#include "base/os/c_locale.hpp"
-#include "base/os/folders.hpp"
+#include "base/os/environment.hpp"
+#include "base/os/files.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "jit/compile/embedded_headers.hpp"
 #include "jit/compile/ptx.hpp"
 
 namespace cupric::detail::jit {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -7,6 +8,15 @@
 #include "toolkit/compiler.hpp"
 
 namespace cupric::detail::jit {
+
+struct embedded_header {
+  /// As an `#include` spells it.
+  const char* name;
+  const char* text;
+};
+
+/// The device code that the build copied into the library.
+std::span<const embedded_header> embedded_headers();
 
 /// Device code, which may include the embedded headers.
 struct program {

@@ -7,10 +7,10 @@
 #include "base/exit_guard.hpp"
 #include "base/log.hpp"
 #include "base/os/child_process.hpp"
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "base/shapes.hpp"
 #include "jit/compile/build.hpp"
-#include "jit/compile/digest.hpp"
+#include "jit/compile/disk_cache.hpp"
 #include "jit/compile/kernel_cache.hpp"
 #include "toolkit/discover/machine.hpp"
 

@@ -8,7 +8,7 @@
 #include "base/process_state.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "jit/user_code/names.hpp"
+#include "jit/user_code/demangle.hpp"
 #include "jit/user_code/user_program.hpp"
 #include "toolkit/discover/driver.hpp"
 

@@ -6,7 +6,7 @@
 #include "base/lock.hpp"
 #include "base/process_state.hpp"
 #include "base/text.hpp"
-#include "jit/user_code/names.hpp"
+#include "jit/user_code/demangle.hpp"
 #include "jit/user_code/user_program.hpp"
 
 namespace cupric::detail::jit {

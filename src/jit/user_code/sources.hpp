@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cupric/detail/device_source.hpp"
-#include "jit/user_code/outline.hpp"
+#include "jit/user_code/symbol_index.hpp"
 
 namespace cupric::detail::jit {
 

@@ -7,7 +7,7 @@
 #include "base/os/host.hpp"
 #include "base/process_state.hpp"
 #include "base/text.hpp"
-#include "jit/user_code/names.hpp"
+#include "jit/user_code/demangle.hpp"
 
 namespace cupric::detail::jit {
 namespace {

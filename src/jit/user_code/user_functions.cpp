@@ -5,7 +5,7 @@
 #include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "jit/user_code/names.hpp"
+#include "jit/user_code/demangle.hpp"
 #include "jit/user_code/tokens.hpp"
 #include "jit/user_code/user_program.hpp"
 

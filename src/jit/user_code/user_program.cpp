@@ -7,9 +7,9 @@
 #include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "jit/compile/digest.hpp"
-#include "jit/user_code/names.hpp"
-#include "jit/user_code/other_kernels.hpp"
+#include "jit/compile/disk_cache.hpp"
+#include "jit/user_code/demangle.hpp"
+#include "jit/user_code/strip_kernels.hpp"
 #include "jit/user_code/tokens.hpp"
 #include "jit/user_code/translation_unit.hpp"
 #include "jit/user_code/user_functions.hpp"
@@ -61,7 +61,7 @@ std::string layout_checks(translation_unit& unit, std::span<const type_facts> ty
   std::string checks = line_directive(1, "layout checks");
   for (const type_facts& type : types) {
     if (type.name == nullptr) continue;
-    const std::string name = spelling_of(*type.name);
+    const std::string name = demangled_name(*type.name);
     unit.guess_files(outline_of(name));
     const std::string message =
         concat(name, " is laid out differently on the GPU than on the host, where it has size ", type.size,
@@ -256,7 +256,7 @@ translation_unit unit_defining(const device_name& name) {
 
 /// The innermost namespace of device code around a lambda, as `a::b::`.
 std::string namespace_around(const std::type_info& lambda, const source_list& sources) {
-  const std::string place = spelling_of(lambda);
+  const std::string place = demangled_name(lambda);
   std::string around;
   for (const source* code : sources) {
     for (const declaration& each : code->names().declarations) {
@@ -311,10 +311,10 @@ std::string function_definition(const function_call& call, const std::string& ca
   const function_description& described = function_numbered(call.number).description;
   std::vector<std::string> arguments;
   for (int position = 1; position <= described.arity; ++position) {
-    arguments.push_back(concat("::cupric::detail::repack<", spelling_of(*described.types[position].name),
+    arguments.push_back(concat("::cupric::detail::repack<", demangled_name(*described.types[position].name),
                                ">(cupric_", position, ')'));
   }
-  return concat(call.signature(), " {\n  const ", spelling_of(*described.types[0].name),
+  return concat(call.signature(), " {\n  const ", demangled_name(*described.types[0].name),
                 " cupric_result = ", callee, '(', join(arguments, ", "),
                 ");\n  return ::cupric::detail::repack<", call.types[0], ">(cupric_result);\n}\n");
 }
@@ -362,7 +362,7 @@ void append_unit(program& generated, const std::vector<const function_call*>& ca
 program kernel_program(const kernel_description& kernel, bool contract) {
   const user_code_lock lock;
   program code{.name = tagged_name(*kernel.name.tag), .contract = contract};
-  const std::string signature = spelling_of(*kernel.signature);
+  const std::string signature = demangled_name(*kernel.signature);
   code.entry = concat("static_cast<", signature, ">(&", code.name, ')');
   translation_unit unit = unit_defining(kernel.name);
   std::vector<type_facts> types;

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "base/text.hpp"
-#include "jit/user_code/names.hpp"
+#include "jit/user_code/demangle.hpp"
 
 namespace cupric::detail::jit {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/user_code/outline.hpp"
+#include "jit/user_code/symbol_index.hpp"
 
 namespace cupric::detail::jit {
 

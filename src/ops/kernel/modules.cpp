@@ -1,4 +1,4 @@
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/kernel/module.hpp"

@@ -6,8 +6,8 @@
 #include "base/log.hpp"
 #include "base/process_state.hpp"
 #include "cupric/error.hpp"
-#include "toolkit/choose/words.hpp"
 #include "toolkit/discover/driver.hpp"
+#include "toolkit/strings.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "base/lock.hpp"
 #include "base/os/host.hpp"
-#include "base/os/side_by_side.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/driver/pointers.hpp"
 
@@ -71,7 +70,7 @@ void staging_area::run(Begin begin_piece, End end_piece) {
       CUPRIC_DRIVER(cuEventRecord, slot.copied, on_.native());
     }
   };
-  os::side_by_side(workers_, work);
+  os::run_in_parallel(workers_, work);
 }
 
 void staging_area::upload(std::byte* gpu, const std::byte* host) {

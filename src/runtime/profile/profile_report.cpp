@@ -91,7 +91,7 @@ std::ostream& cupric::operator<<(std::ostream& out, const profile_report& report
 
 void cupric::profile_report::write_trace(const std::string& path) const try {
   using namespace detail;
-  os::file_draft file(path);
+  os::atomic_file file(path);
   std::string text = concat(R"({"otherData":{"events_left_out":)", events_left_out_, R"(},"traceEvents":[
 {"ph":"M","name":"process_sort_index","pid":1,"args":{"sort_index":0}})");
   std::set<std::pair<int, int>> named_lanes;

@@ -1,7 +1,7 @@
 // From a snapshot to a toolkit and a target for each card. Nothing here looks at the machine.
 #pragma once
 
-#include "toolkit/discover/snapshot.hpp"
+#include "toolkit/discover/discovery.hpp"
 
 namespace cupric::detail::toolkit {
 

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "toolkit/choose/words.hpp"
+#include "toolkit/strings.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

@@ -1,10 +1,9 @@
 #include "toolkit/choose/selection.hpp"
 
 #include "base/log.hpp"
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/discover/nvrtc.hpp"
-#include "toolkit/install/timed_step.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

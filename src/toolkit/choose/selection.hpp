@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/os/shared_library.hpp"
-#include "toolkit/choose/advice.hpp"
+#include "toolkit/choose/diagnosis.hpp"
 #include "toolkit/discover/driver.hpp"
 
 namespace cupric::detail::toolkit {

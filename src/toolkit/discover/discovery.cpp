@@ -1,11 +1,10 @@
 #include "toolkit/discover/discovery.hpp"
 
 #include "base/log.hpp"
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/discover/layouts.hpp"
 #include "toolkit/install/store.hpp"
-#include "toolkit/install/timed_step.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

@@ -1,4 +1,4 @@
-#include "toolkit/discover/driver_status.hpp"
+#include "toolkit/discover/driver.hpp"
 
 #include <array>
 #include <utility>

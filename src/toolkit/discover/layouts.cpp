@@ -3,9 +3,9 @@
 #include <array>
 #include <set>
 
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "base/text.hpp"
-#include "toolkit/discover/parts.hpp"
+#include "toolkit/discover/components.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "toolkit/discover/snapshot.hpp"
+#include "toolkit/discover/discovery.hpp"
 
 namespace cupric::detail::toolkit {
 

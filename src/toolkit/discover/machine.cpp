@@ -1,6 +1,6 @@
 #include "toolkit/discover/machine.hpp"
 
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "base/process_state.hpp"
 #include "base/text.hpp"
 

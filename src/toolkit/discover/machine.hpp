@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/os/child_process.hpp"
-#include "toolkit/choose/words.hpp"
+#include "toolkit/strings.hpp"
 
 namespace cupric::detail::toolkit {
 

@@ -1,7 +1,7 @@
 #include "toolkit/discover/nvrtc.hpp"
 
 #include "base/log.hpp"
-#include "base/os/c_locale.hpp"
+#include "base/os/environment.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/os/shared_library.hpp"
-#include "toolkit/discover/snapshot.hpp"
+#include "toolkit/discover/discovery.hpp"
 
 namespace cupric::detail::toolkit {
 

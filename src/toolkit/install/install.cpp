@@ -1,9 +1,9 @@
 #include "toolkit/install/install.hpp"
 
 #include "base/log.hpp"
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "cupric/error.hpp"
-#include "toolkit/choose/advice.hpp"
+#include "toolkit/choose/diagnosis.hpp"
 #include "toolkit/discover/layouts.hpp"
 #include "toolkit/discover/nvrtc.hpp"
 #include "toolkit/install/pip.hpp"

@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "base/log.hpp"
-#include "base/os/folders.hpp"
+#include "base/os/files.hpp"
 #include "cupric/error.hpp"
 
 namespace cupric::detail::toolkit {

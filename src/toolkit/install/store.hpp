@@ -8,7 +8,7 @@
 
 #include <functional>
 
-#include "toolkit/discover/snapshot.hpp"
+#include "toolkit/discover/discovery.hpp"
 
 namespace cupric::detail::toolkit {
 

@@ -1,9 +1,16 @@
+// What the library reports about itself: its version, and counts of its work.
 #pragma once
 
 #include "base/process_state.hpp"
+#include "base/text.hpp"
 #include "cupric/detail/statistics.hpp"
+#include "cupric/version.hpp"
 
 namespace cupric::detail {
+
+inline std::string library_version() {
+  return concat(CUPRIC_VERSION_MAJOR, '.', CUPRIC_VERSION_MINOR, '.', CUPRIC_VERSION_PATCH);
+}
 
 struct live_statistics {
   sharded_counter steps_run;

@@ -1,4 +1,4 @@
-#include "jit/user_code/other_kernels.hpp"
+#include "jit/user_code/strip_kernels.hpp"
 
 #include <algorithm>
 #include <span>

@@ -1,4 +1,4 @@
-#include "jit/user_code/outline.hpp"
+#include "jit/user_code/symbol_index.hpp"
 
 #include <algorithm>
 #include <span>

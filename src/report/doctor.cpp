@@ -1,14 +1,15 @@
-#include "report/checkup.hpp"
+#include "report/doctor.hpp"
 
 #include <array>
 
-#include "base/os/folders.hpp"
+#include "base/library_info.hpp"
+#include "base/os/files.hpp"
 #include "base/os/host.hpp"
 #include "base/text.hpp"
-#include "base/version.hpp"
+#include "cupric/cupric.hpp"
 #include "cupric/error.hpp"
 #include "cupric/versioninfo.hpp"
-#include "report/runtime_checks.hpp"
+#include "jit/compile/disk_cache.hpp"
 #include "toolkit/choose/selection.hpp"
 #include "toolkit/discover/discovery.hpp"
 #include "toolkit/discover/nvrtc.hpp"
@@ -35,7 +36,7 @@ void check_driver(findings& out) {
   if (started.problem.empty()) {
     out.push_back({"driver", status::ok,
                    concat(started.kernel_version, started.kernel_version.empty() ? "" : ", ", "for CUDA ",
-                          started.version.value_or(release{}), ", at ", started.path)});
+                          started.version.value_or(toolkit::release{}), ", at ", started.path)});
   } else if (started.card_present) {
     out.push_back(from_message("driver", status::problem, started.problem));
   } else {
@@ -115,6 +116,45 @@ void check_memory(findings& out) {
     out.push_back({"memory", status::note,
                    concat("the job's limit is ", format_bytes(*limit), ", at which compiling may stall"),
                    concat("ask the scheduler for ", format_bytes(comfortable), " or more")});
+  }
+}
+
+finding check_cache() try {
+  constexpr std::uint64_t room_for_some_kernels = 4 << 20;
+  const std::string without = ", so every run compiles its kernels again";
+  const std::string cure = "set CUPRIC_CACHE_DIR to a folder that you can write, on a disk with room";
+  const auto cache = jit::disk_cache::from_environment();
+  const std::string folder = cache.folder();
+  if (folder.empty()) return {"cache", status::note, "there is no home folder" + without, cure};
+  if (!os::can_write_in(folder))
+    return {"cache", status::note, concat(folder, " cannot be written", without), cure};
+
+  const auto used = cache.measure();
+  const auto free = os::free_bytes(folder);
+  const std::string state = concat(folder, " holds ", used.entries, " kernels in ", format_bytes(used.bytes),
+                                   " of ", format_bytes(cache.limit()), ", with ",
+                                   free ? format_bytes(*free) : "an unknown amount", " free");
+  if (free && *free < room_for_some_kernels) return {"cache", status::note, state + without, cure};
+  return {"cache", status::ok, state};
+} catch (const error& failure) {
+  return from_message("cache", status::problem, failure.what());
+}
+
+/// Runs a fused reduction on that GPU, or else on the CPU, and checks its result.
+finding check_kernel(std::optional<int> gpu) {
+  const std::string where = gpu ? concat("gpu:", *gpu) : "the CPU";
+  try {
+    const device_scope on(gpu ? device::gpu(*gpu) : device::cpu());
+    // The first n odd numbers add up to n squared.
+    constexpr std::int64_t count = 100'000;
+    const std::int64_t total = sum(2 * arange<std::int64_t>(count) + 1).item();
+    if (total == count * count)
+      return {"kernel", status::ok, concat("a fused sum ran on ", where, " and gave the right result")};
+    return {"kernel", status::problem,
+            concat("a sum on ", where, " gave ", total, " instead of ", count * count),
+            "run `cupric cache clear`, and report a bug if it happens again"};
+  } catch (const std::exception& failure) {
+    return from_message("kernel", status::problem, concat("on ", where, ", ", failure.what()));
   }
 }
 

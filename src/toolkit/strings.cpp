@@ -1,4 +1,4 @@
-#include "toolkit/choose/words.hpp"
+#include "toolkit/strings.hpp"
 
 #include <charconv>
 

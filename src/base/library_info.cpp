@@ -1,4 +1,8 @@
-#include "base/statistics.hpp"
+#include "base/library_info.hpp"
+
+#include "cupric/detail/version_check.hpp"
+
+const char CUPRIC_MATCHING_LIBRARY = 0;
 
 namespace cupric::detail {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "toolkit/choose/choice.hpp"
-#include "toolkit/discover/parts.hpp"
+#include "toolkit/discover/components.hpp"
 
 namespace cupric::detail::toolkit {
 

@@ -1,4 +1,4 @@
-#include "jit/user_code/names.hpp"
+#include "jit/user_code/demangle.hpp"
 
 #include <cxxabi.h>
 
@@ -46,10 +46,12 @@ std::string with_plain_addresses(std::string name) {
 
 }  // namespace
 
-std::string spelling_of(const std::type_info& type) { return with_plain_addresses(demangled(type.name())); }
+std::string demangled_name(const std::type_info& type) {
+  return with_plain_addresses(demangled(type.name()));
+}
 
 std::string tagged_name(const std::type_info& tag) {
-  const std::string whole = spelling_of(tag);
+  const std::string whole = demangled_name(tag);
   const std::size_t start = whole.find_first_not_of('&', whole.find('<') + 1);
   return whole.substr(start, whole.find_last_not_of(' ', whole.size() - 2) + 1 - start);
 }

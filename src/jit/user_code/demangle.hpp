@@ -8,7 +8,7 @@
 namespace cupric::detail::jit {
 
 /// A type's name, without anonymous namespaces.
-std::string spelling_of(const std::type_info& type);
+std::string demangled_name(const std::type_info& type);
 
 /// The function or variable of a `name_tag`: `ns::increment<float>`.
 std::string tagged_name(const std::type_info& tag);

@@ -1,4 +1,4 @@
-#include "toolkit/choose/advice.hpp"
+#include "toolkit/choose/diagnosis.hpp"
 
 #include "base/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "toolkit/discover/parts.hpp"
+#include "toolkit/discover/components.hpp"
 
 #include <cctype>
 
