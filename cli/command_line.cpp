@@ -25,7 +25,7 @@ class command_line {
     app_.require_subcommand(0, 1);
     add(app_, "doctor", "Check everything from the driver to a running kernel", doctor);
     add(app_, "devices", "List the cards", devices)
-        .add_flag("--supported", given_.supported, "Show which capabilities each toolkit serves");
+        .add_flag("--supported", arguments_.supported, "Show which capabilities each toolkit serves");
     add_toolkit_commands();
     add_cache_commands();
     add_precompile_command();
@@ -42,12 +42,12 @@ class command_line {
       return wrong_usage;
     }
     try {
-      const int code = chosen_(given_, given_.json ? json_reports() : text_reports());
+      const int code = chosen_(arguments_, arguments_.json ? json_reports() : text_reports());
       if (!std::cout.flush()) throw std::runtime_error("cannot write the output; check where it is sent");
       return code;
     } catch (const std::exception& failure) {
       warn(failure.what());
-      if (given_.json) std::cout << json_error(failure.what());
+      if (arguments_.json) std::cout << json_error(failure.what());
       return dynamic_cast<const usage_error*>(&failure) ? wrong_usage : failed;
     }
   }
@@ -55,7 +55,7 @@ class command_line {
  private:
   CLI::App& add(CLI::App& parent, const char* name, const char* summary, command* action) {
     CLI::App& added = *parent.add_subcommand(name, summary);
-    added.add_flag("--json", given_.json, "Print JSON");
+    added.add_flag("--json", arguments_.json, "Print JSON");
     // The innermost command comes last, and so wins.
     added.preparse_callback([this, action](std::size_t) { chosen_ = action; });
     added.require_subcommand(0, 1);
@@ -67,28 +67,29 @@ class command_line {
         add(app_, "toolkit", "List, explain, pin, install and remove CUDA toolkits", list_toolkits);
     add(toolkit, "list", "List the toolkits and their libraries (the default)", list_toolkits);
     add(toolkit, "why", "Show why each toolkit is chosen or not", explain_toolkits)
-        .add_option("VERSION", given_.subject, "Only this one, installed or not: 13 or 12.9");
+        .add_option("VERSION", arguments_.toolkit_name, "Only this one, installed or not: 13 or 12.9");
     add(toolkit, "use", "Pin a toolkit for this user", use_toolkit)
-        .add_option("TOOLKIT", given_.subject, "A version, a folder, or auto to remove the pin")
+        .add_option("TOOLKIT", arguments_.toolkit_name, "A version, a folder, or auto to remove the pin")
         ->required();
 
     CLI::App& install = add(toolkit, "install", "Fetch NVIDIA's wheels into cupric's store", install_toolkit);
-    CLI::Option* version = install.add_option(
-        "VERSION", given_.subject, "13, 12.9 or 12.9.1; by default the newest that suits this machine");
+    CLI::Option* version =
+        install.add_option("VERSION", arguments_.toolkit_name,
+                           "13, 12.9 or 12.9.1; by default the newest that suits this machine");
     install
-        .add_option("--parts", given_.parts,
+        .add_option("--parts", arguments_.components,
                     "Comma-separated; by default all that cupric uses, which is all but cupti")
         ->delimiter(',')
         ->allow_extra_args(false);
-    install.add_option("--from", given_.wheel_folder, "A folder of wheels, to install offline");
+    install.add_option("--from", arguments_.wheel_folder, "A folder of wheels, to install offline");
     install
-        .add_flag("--if-needed", given_.if_needed,
+        .add_flag("--if-needed", arguments_.if_needed,
                   "Do nothing unless a card lacks only a toolkit, and then take just nvrtc,headers")
         ->excludes(version);
     install.footer(install_footer);
 
     add(toolkit, "remove", "Delete a toolkit from cupric's store", remove_toolkit)
-        .add_option("VERSION", given_.subject, "As `cupric toolkit list` shows it")
+        .add_option("VERSION", arguments_.toolkit_name, "As `cupric toolkit list` shows it")
         ->required();
   }
 
@@ -96,7 +97,7 @@ class command_line {
     CLI::App& cache = add(app_, "cache", "Show, trim or clear the kernel cache", show_cache);
     add(cache, "show", "Show its folder and size (the default)", show_cache);
     add(cache, "trim", "Delete the kernels that were used longest ago", trim_cache)
-        .add_option("SIZE", given_.size, "What may stay, such as 100MiB; by default the cache's limit")
+        .add_option("SIZE", arguments_.size, "What may stay, such as 100MiB; by default the cache's limit")
         ->check(
             [](const std::string& size) { return size.starts_with('-') ? "a size cannot be negative" : ""; })
         ->transform(CLI::AsSizeValue(true));
@@ -104,21 +105,22 @@ class command_line {
   }
 
   void add_precompile_command() {
-    CLI::App& ahead =
+    CLI::App& command_app =
         add(app_, "precompile", "Run a program, and keep its kernels to ship with it", precompile);
-    ahead
+    command_app
         .add_option(
-            "--arch", given_.architectures,
+            "--arch", arguments_.architectures,
             "Comma-separated, such as sm_80,sm_90, for a run each on the CPU; by default one run on the GPU")
         ->delimiter(',')
         ->allow_extra_args(false);
-    ahead.add_option("--output", given_.output_folder, "By default PROGRAM.kernels, where the program looks");
-    ahead.add_option("PROGRAM", given_.program, "The program and its arguments")->required();
-    ahead.positionals_at_end();
+    command_app.add_option("--output", arguments_.output_folder,
+                           "By default PROGRAM.kernels, where the program looks");
+    command_app.add_option("PROGRAM", arguments_.program, "The program and its arguments")->required();
+    command_app.positionals_at_end();
   }
 
   CLI::App app_{"Finds, installs and explains the CUDA set-up that cupric programs use.", "cupric"};
-  arguments given_;
+  arguments arguments_;
   command* chosen_ = nullptr;
 };
 

@@ -18,8 +18,8 @@ struct arguments {
   bool supported = false;
   bool if_needed = false;
   /// A version, or for `use` also a folder.
-  std::optional<std::string> subject;
-  std::vector<std::string> parts;
+  std::optional<std::string> toolkit_name;
+  std::vector<std::string> components;
   std::optional<std::string> wheel_folder;
   std::optional<std::uint64_t> size;
   std::vector<std::string> architectures;
@@ -29,7 +29,7 @@ struct arguments {
 };
 
 /// Prints to stdout and returns an exit code, or throws.
-using command = int(const arguments& given, const reports& style);
+using command = int(const arguments& args, const reports& output);
 
 command doctor, devices;
 command list_toolkits, explain_toolkits, use_toolkit, install_toolkit, remove_toolkit;

@@ -27,9 +27,9 @@ json or_null(const std::optional<T>& value) {
 json summary(const candidate& item) {
   return {{"version", to_text(item.kit.version)},
           {"root", or_null(item.kit.root)},
-          {"usable", item.judged.usable},
+          {"usable", item.checked.usable},
           {"chosen", item.chosen},
-          {"reason", item.judged.reason}};
+          {"reason", item.checked.reason}};
 }
 
 std::string print_toolkits(const toolkit_report& toolkits, const json& entries) {
@@ -41,19 +41,19 @@ std::string print_toolkits(const toolkit_report& toolkits, const json& entries) 
 }
 
 json stored(const stored_toolkit& kit) {
-  return {{"version", to_text(kit.version)}, {"root", kit.folder}, {"parts", kit.parts}};
+  return {{"version", to_text(kit.version)}, {"root", kit.folder}, {"parts", kit.components}};
 }
 
 class json_style : public reports {
-  std::string doctor(const report::checkup& result) const override {
+  std::string doctor(const report::findings& result) const override {
     json findings = json::array();
-    for (const report::finding& item : result.findings) {
+    for (const report::finding& item : result) {
       findings.push_back({{"topic", item.topic},
                           {"status", to_text(item.level)},
                           {"text", item.text},
                           {"cure", or_null(item.cure)}});
     }
-    return print({{"healthy", result.healthy()}, {"findings", findings}});
+    return print({{"healthy", report::is_healthy(result)}, {"findings", findings}});
   }
 
   std::string devices(const std::vector<device_row>& rows, const std::string& driver_problem) const override {
@@ -66,13 +66,13 @@ class json_style : public reports {
                          {"target", or_null(row.target)},
                          {"problem", or_null(row.problem)},
                          {"uuid", or_null(row.uuid)},
-                         {"utilization_percent", or_null(row.now.utilization_percent)},
-                         {"memory_utilization_percent", or_null(row.now.memory_utilization_percent)},
-                         {"temperature_celsius", or_null(row.now.temperature_celsius)},
-                         {"power_watts", or_null(row.now.power_watts)},
-                         {"power_limit_watts", or_null(row.now.power_limit_watts)},
-                         {"clock_megahertz", or_null(row.now.clock_megahertz)},
-                         {"memory_clock_megahertz", or_null(row.now.memory_clock_megahertz)}});
+                         {"utilization_percent", or_null(row.telemetry.utilization_percent)},
+                         {"memory_utilization_percent", or_null(row.telemetry.memory_utilization_percent)},
+                         {"temperature_celsius", or_null(row.telemetry.temperature_celsius)},
+                         {"power_watts", or_null(row.telemetry.power_watts)},
+                         {"power_limit_watts", or_null(row.telemetry.power_limit_watts)},
+                         {"clock_megahertz", or_null(row.telemetry.clock_megahertz)},
+                         {"memory_clock_megahertz", or_null(row.telemetry.memory_clock_megahertz)}});
     }
     return print({{"devices", entries}, {"problem", or_null(driver_problem)}});
   }
@@ -104,7 +104,7 @@ class json_style : public reports {
     json entries = json::array();
     for (const candidate& item : toolkits.candidates) {
       json& branches = entries.emplace_back(summary(item))["constraints"];
-      for (const constraint& branch : item.judged.constraints) {
+      for (const constraint& branch : item.checked.constraints) {
         branches.push_back({{"met", branch.met}, {"text", branch.text}, {"because", branch.because}});
       }
     }
@@ -150,8 +150,8 @@ class json_style : public reports {
 }  // namespace
 
 const reports& json_reports() {
-  static const json_style style;
-  return style;
+  static const json_style output;
+  return output;
 }
 
 std::string json_error(const std::string& message) { return print({{"error", message}}); }

@@ -20,7 +20,7 @@ std::string path_of_program(const std::string& name) {
   }
   if (os::is_program(name)) return name;
   throw usage_error(
-      concat("there is no program ", toolkit::as_typed(name), "; give its path, such as ./app"));
+      concat("there is no program ", toolkit::shell_quoted(name), "; give its path, such as ./app"));
 }
 
 /// Without an architecture, on the GPU.
@@ -43,20 +43,20 @@ void collect_kernels(const strings& command, const std::string& folder, const st
 
 }  // namespace
 
-int precompile(const arguments& given, const reports& style) {
-  for (const std::string& name : given.architectures) {
+int precompile(const arguments& args, const reports& output) {
+  for (const std::string& name : args.architectures) {
     if (!name.starts_with("sm_") || name.size() < 5 || name.find_first_not_of("0123456789", 3) != name.npos)
       throw usage_error(concat('"', name, "\" is not an architecture; write capability 9.0 as sm_90"));
   }
-  strings command = given.program;
+  strings command = args.program;
   command[0] = path_of_program(command[0]);
   const std::string folder =
-      given.output_folder ? os::absolute_path(*given.output_folder) : os::real_path(command[0]) + ".kernels";
+      args.output_folder ? os::absolute_path(*args.output_folder) : os::real_path(command[0]) + ".kernels";
   if (!os::can_write_in(folder))
     throw error(concat("cannot write in ", folder, "; name another folder with --output"));
 
   os::pass_interrupts_to_children();
-  for (const std::string& architecture : given.architectures.empty() ? strings{""} : given.architectures)
+  for (const std::string& architecture : args.architectures.empty() ? strings{""} : args.architectures)
     collect_kernels(command, folder, architecture);
 
   std::vector<precompiled_set> sets;
@@ -66,7 +66,7 @@ int precompile(const arguments& given, const reports& style) {
   }
   if (sets.empty())
     throw error(concat(command[0], " needed no kernel; give it arguments with which it computes"));
-  std::cout << style.precompiled(folder, sets);
+  std::cout << output.precompiled(folder, sets);
   return success;
 }
 

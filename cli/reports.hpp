@@ -11,7 +11,7 @@ namespace cupric::detail::cli {
 /// A toolkit with the verdict on it. One that is only asked about has no root.
 struct candidate {
   toolkit::found_toolkit kit;
-  toolkit::verdict judged;
+  toolkit::verdict checked;
   bool chosen = false;
 };
 
@@ -28,7 +28,7 @@ struct device_row {
   std::string target;
   std::string problem;
   std::string uuid;
-  device_telemetry now;
+  device_telemetry telemetry;
 };
 
 struct cache_report {
@@ -49,7 +49,7 @@ struct precompiled_set {
 class reports {
  public:
   virtual ~reports() = default;
-  virtual std::string doctor(const report::checkup& result) const = 0;
+  virtual std::string doctor(const report::findings& result) const = 0;
   virtual std::string devices(const std::vector<device_row>& rows,
                               const std::string& driver_problem) const = 0;
   virtual std::string supported() const = 0;

@@ -24,10 +24,9 @@ std::string closing_lines(const toolkit_report& toolkits) {
 }
 
 std::string tree(const candidate& item) {
-  const auto& constraints = item.judged.constraints;
-  const auto unmet =
-      std::find_if(constraints.begin(), constraints.end(), [](const constraint& c) { return !c.met; });
-  std::string text = concat(headline(item), item.judged.usable ? item.judged.reason : unmet->text, '\n');
+  const auto& constraints = item.checked.constraints;
+  const auto unmet = std::ranges::find(constraints, false, &constraint::met);
+  std::string text = concat(headline(item), item.checked.usable ? item.checked.reason : unmet->text, '\n');
   for (const constraint& branch : constraints) {
     const bool last = &branch == &constraints.back();
     text += concat(last ? "└─ " : "├─ ", branch.met ? "yes: " : "NO: ", branch.text, '\n');
@@ -38,20 +37,22 @@ std::string tree(const candidate& item) {
   return text;
 }
 
-std::string describe_readings(const device_telemetry& now) {
+std::string describe_readings(const device_telemetry& telemetry) {
   strings items;
-  if (now.utilization_percent) items.push_back(concat(*now.utilization_percent, "% busy"));
-  if (now.temperature_celsius) items.push_back(concat(*now.temperature_celsius, " C"));
-  if (now.power_watts)
-    items.push_back(concat(std::lround(*now.power_watts), " W",
-                           now.power_limit_watts ? concat(" of ", std::lround(*now.power_limit_watts)) : ""));
-  if (now.clock_megahertz) items.push_back(concat(*now.clock_megahertz, " MHz"));
-  if (now.memory_clock_megahertz) items.push_back(concat("memory ", *now.memory_clock_megahertz, " MHz"));
+  if (telemetry.utilization_percent) items.push_back(concat(*telemetry.utilization_percent, "% busy"));
+  if (telemetry.temperature_celsius) items.push_back(concat(*telemetry.temperature_celsius, " C"));
+  if (telemetry.power_watts)
+    items.push_back(
+        concat(std::lround(*telemetry.power_watts), " W",
+               telemetry.power_limit_watts ? concat(" of ", std::lround(*telemetry.power_limit_watts)) : ""));
+  if (telemetry.clock_megahertz) items.push_back(concat(*telemetry.clock_megahertz, " MHz"));
+  if (telemetry.memory_clock_megahertz)
+    items.push_back(concat("memory ", *telemetry.memory_clock_megahertz, " MHz"));
   return join(items, ", ");
 }
 
 class text_style : public reports {
-  std::string doctor(const report::checkup& result) const override {
+  std::string doctor(const report::findings& result) const override {
     return report::format(result, os::output_is_terminal() && !this_machine().variable("NO_COLOR"));
   }
 
@@ -61,7 +62,7 @@ class text_style : public reports {
       const device_row& row = rows[index];
       text += concat("gpu:", index, "  ", describe(row.gpu), ", ", format_bytes(row.gpu.memory), ", ",
                      row.target.empty() ? "unusable: " : "target ", row.target, row.problem, '\n');
-      for (const std::string& line : {row.uuid, describe_readings(row.now)})
+      for (const std::string& line : {row.uuid, describe_readings(row.telemetry)})
         text += line.empty() ? "" : concat("       ", line, '\n');
     }
     return text;
@@ -87,7 +88,7 @@ class text_style : public reports {
     std::string text;
     for (const candidate& item : toolkits.candidates) {
       text +=
-          concat(headline(item), item.judged.reason, "\n  ", padded("found by", 12), item.kit.source, '\n');
+          concat(headline(item), item.checked.reason, "\n  ", padded("found by", 12), item.kit.source, '\n');
       for (const library_kind& kind : library_kinds()) {
         const auto found = item.kit.libraries.find(kind.name);
         text += concat("  ", padded(kind.name, 12),
@@ -112,7 +113,7 @@ class text_style : public reports {
   std::string installed(const std::optional<install_outcome>& outcome) const override {
     if (!outcome) return {};
     const stored_toolkit& kit = outcome->toolkit;
-    return concat("CUDA ", kit.package_version, " (", join(kit.parts, ", "), ") is ",
+    return concat("CUDA ", kit.package_version, " (", join(kit.components, ", "), ") is ",
                   outcome->changed ? "now" : "already", " installed at ", kit.folder, '\n');
   }
 
@@ -141,8 +142,8 @@ class text_style : public reports {
 }  // namespace
 
 const reports& text_reports() {
-  static const text_style style;
-  return style;
+  static const text_style output;
+  return output;
 }
 
 }  // namespace cupric::detail::cli

@@ -1,5 +1,4 @@
-add_executable(cupric_embed main.cpp unit_summary.cpp
-  ../src/jit/user_code/symbol_index.cpp ../src/jit/user_code/tokens.cpp)
+add_executable(cupric_embed main.cpp unit_summary.cpp ../src/jit/user_code/scanner.cpp)
 add_executable(cupric::embed ALIAS cupric_embed)
 target_link_libraries(cupric_embed PRIVATE cupric_base CLI11::CLI11)
 # None of it is hot, and the header-only library is slow to optimise.

@@ -7,8 +7,7 @@
 #include "base/os/files.hpp"
 #include "base/text.hpp"
 #include "cupric/detail/device_source.hpp"
-#include "jit/user_code/symbol_index.hpp"
-#include "jit/user_code/tokens.hpp"
+#include "jit/user_code/scanner.hpp"
 #include "unit_summary.hpp"
 
 namespace {
@@ -52,7 +51,7 @@ class embedder {
   explicit embedder(std::vector<std::string> include_folders)
       : include_folders_(std::move(include_folders)) {}
 
-  /// With the files that it includes. Gives its real path.
+  /// Adds a file and those that it includes. Returns its real path.
   std::string add(const std::string& name, bool is_guarded = false) {
     std::string path = os::real_path(name);
     if (files_.contains(path) && (is_guarded || !files_[path].is_guarded)) return path;
@@ -61,8 +60,8 @@ class embedder {
     file.text = text;
     file.is_guarded = is_guarded;
     dependencies_.insert(path);
-    const jit::outline names = jit::outline_of(text);
-    for (const auto& [word, count] : names.mentions) words_.insert(word);
+    const jit::symbol_index names = jit::index_symbols(text);
+    for (const auto& [identifier, count] : names.occurrences) identifiers_.insert(identifier);
     shared_symbols_.insert(names.shared_symbols.begin(), names.shared_symbols.end());
     for (const embed::directive& each : embed::directives_of(text)) {
       // What is not found may be the toolkit's, or behind a false #if. The compilers will tell.
@@ -72,7 +71,7 @@ class embedder {
     return path;
   }
 
-  /// Notes which files a translation unit includes, and the macros that it defines for them. Add those first.
+  /// Records a translation unit's includes and the macros that it defines for them. Call `add` first.
   void add_unit(const std::string& name) {
     // It may be generated later, or be no C++ at all.
     static const jit::name_set extensions{".cpp", ".cc", ".cxx", ".c++", ".C"};
@@ -81,8 +80,8 @@ class embedder {
   }
 
   std::string source(const std::string& anchor) const {
-    const embed::unit_summaries summaries(project_, words_);
-    std::string text = "// Written by cupric-embed.\n" + definitions(summaries.words());
+    const embed::unit_summaries summaries(project_, identifiers_);
+    std::string text = "// Written by cupric-embed.\n" + definitions(summaries.identifiers());
     int number = 0;
     for (const auto& [name, path] : units_)
       text += concat("static const char* const includes_", ++number, "[] = {\n", summaries.list_for(path),
@@ -146,18 +145,20 @@ class embedder {
     return "";
   }
 
-  /// Before any header, a word is a macro only if a flag made it one, however the build gave that flag.
-  static std::string definitions(const jit::name_set& words) {
+  /// Before any header, an identifier is a macro only if a `-D` flag made it one.
+  static std::string definitions(const jit::name_set& identifiers) {
     static const jit::name_set not_flags{"and",   "and_eq", "bitand", "bitor",       "compl", "defined",
                                          "not",   "not_eq", "or",     "or_eq",       "xor",   "xor_eq",
                                          "linux", "unix",   "NDEBUG", "_GNU_SOURCE", "_LP64", "_Pragma"};
     std::string text =
         "#define CUPRIC_SPELLED(...) #__VA_ARGS__\n#define CUPRIC_EXPANDED(...) CUPRIC_SPELLED(__VA_ARGS__)\n"
         "static const char* const cupric_definitions[] = {\n";
-    for (const std::string& word : words) {
-      const bool is_plain = std::all_of(word.begin(), word.end(), [](unsigned char c) { return c < 0x80; });
-      if (word.starts_with("__") || not_flags.contains(word) || !is_plain) continue;
-      text += concat("#ifdef ", word, "\n\"", word, " \" CUPRIC_EXPANDED(", word, "),\n#endif\n");
+    for (const std::string& identifier : identifiers) {
+      const bool is_plain =
+          std::all_of(identifier.begin(), identifier.end(), [](unsigned char c) { return c < 0x80; });
+      if (identifier.starts_with("__") || not_flags.contains(identifier) || !is_plain) continue;
+      text += concat("#ifdef ", identifier, "\n\"", identifier, " \" CUPRIC_EXPANDED(", identifier,
+                     "),\n#endif\n");
     }
     return text + "nullptr};\n";
   }
@@ -188,7 +189,7 @@ class embedder {
   /// From the name of each to its real path.
   std::map<std::string, std::string> units_;
   embed::project project_;
-  jit::name_set words_, shared_symbols_, dependencies_;
+  jit::name_set identifiers_, shared_symbols_, dependencies_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "jit/user_code/tokens.hpp"
+#include "jit/user_code/scanner.hpp"
 
 namespace cupric::detail::embed {
 namespace {
@@ -17,7 +17,8 @@ bool changes_macro(const directive& each) {
 }
 
 bool tests_for_cuda(const directive& each) {
-  return std::ranges::any_of(each.words, [](const std::string& word) { return word.starts_with("__CUDA"); });
+  return std::ranges::any_of(each.identifiers,
+                             [](const std::string& identifier) { return identifier.starts_with("__CUDA"); });
 }
 
 /// The `#endif` of the `#if` at `start`, or the end.
@@ -39,20 +40,21 @@ std::vector<directive> directives_of(std::string_view text) {
   int line = 1;
   const char* counted = text.data();
   for (const jit::token& piece : jit::tokenize(text)) {
-    const auto words = piece.kind == jit::token::directive ? words_of(piece) : std::vector<jit::token>();
-    if (words.empty()) continue;
+    const auto identifiers = directive_tokens(piece);
+    if (identifiers.empty()) continue;
     line += static_cast<int>(std::count(counted, piece.text.data(), '\n'));
     counted = piece.text.data();
-    directive& each = all.emplace_back(directive{line, std::string(words[0].text),
-                                                 std::string(words.size() > 1 ? words[1].text : ""),
-                                                 concat('#', words[0].text)});
-    for (std::size_t at = 1; at < words.size(); ++at) {
-      each.text += concat(words[at - 1].text.end() == words[at].text.begin() ? "" : " ", words[at].text);
-      if (words[at].kind == jit::token::word) each.words.emplace(words[at].text);
-      each.has_call |=
-          at > 1 && words[at] == "(" && words[at - 1].kind == jit::token::word && words[at - 1] != "defined";
+    directive& each = all.emplace_back(directive{
+        line, std::string(identifiers[0].text),
+        std::string(identifiers.size() > 1 ? identifiers[1].text : ""), concat('#', identifiers[0].text)});
+    for (std::size_t at = 1; at < identifiers.size(); ++at) {
+      each.text += concat(identifiers[at - 1].text.end() == identifiers[at].text.begin() ? "" : " ",
+                          identifiers[at].text);
+      if (identifiers[at].kind == jit::token::identifier) each.identifiers.emplace(identifiers[at].text);
+      each.has_call |= at > 1 && identifiers[at] == "(" &&
+                       identifiers[at - 1].kind == jit::token::identifier && identifiers[at - 1] != "defined";
     }
-    each.included = included_name(words);
+    each.included = included_name(identifiers);
     if (opens(each)) cuda_tests.push_back(false);
     if ((opens(each) || continues(each)) && !cuda_tests.empty() && tests_for_cuda(each))
       cuda_tests.back() = true;
@@ -69,10 +71,10 @@ project_file::project_file(const std::string& path, const std::string& text, boo
   for (const char* sign : {"__device__", "__global__", "__constant__", "CUPRIC_FN", "CUPRIC_DEVICE_CODE"})
     has_device_code |= text.find(sign) != std::string::npos;
   for (const jit::token& piece : jit::tokenize(has_device_code ? std::string_view(text) : "")) {
-    if (piece.kind == jit::token::word) words.emplace(piece.text);
+    if (piece.kind == jit::token::identifier) identifiers.emplace(piece.text);
   }
   for (const directive& each : directives) {
-    if (has_device_code) words.insert(each.words.begin(), each.words.end());
+    if (has_device_code) identifiers.insert(each.identifiers.begin(), each.identifiers.end());
     is_read_once |= each.text == "#pragma once";
   }
   if (directives.size() > 2 && directives[0].keyword == "ifndef" &&
@@ -84,28 +86,31 @@ project_file::project_file(const std::string& path, const std::string& text, boo
   }
 }
 
-struct unit_summaries::reading {
+struct unit_summaries::listing_state {
   jit::name_set open, certainly_read, listed, changed_macros;
 };
 
-unit_summaries::unit_summaries(const project& files, jit::name_set embedded_words)
-    : files_(files), words_(std::move(embedded_words)) {
+unit_summaries::unit_summaries(const project& files, jit::name_set embedded_identifiers)
+    : files_(files), identifiers_(std::move(embedded_identifiers)) {
   for (const auto& [path, file] : files) {
-    words_.insert(file.words.begin(), file.words.end());
+    identifiers_.insert(file.identifiers.begin(), file.identifiers.end());
     if (file.has_device_code) relevant_.insert(path);
   }
-  const auto total = [&] { return words_.size() + needed_.size() + calling_.size() + relevant_.size(); };
+  const auto total = [&] {
+    return identifiers_.size() + needed_.size() + calling_.size() + relevant_.size();
+  };
   for (std::size_t known = 0; std::exchange(known, total()) != total();) {
-    needed_.insert(words_.begin(), words_.end());
+    needed_.insert(identifiers_.begin(), identifiers_.end());
     for (const auto& [path, file] : files) {
       for (const directive& each : file.directives) {
         const bool is_needed = changes_macro(each) && needed_.contains(each.name);
         if (is_needed || relevant_.contains(each.included)) relevant_.insert(path);
-        if (is_needed && words_.contains(each.name)) words_.insert(each.words.begin(), each.words.end());
+        if (is_needed && identifiers_.contains(each.name))
+          identifiers_.insert(each.identifiers.begin(), each.identifiers.end());
         if (is_needed || ((opens(each) || continues(each)) && relevant_.contains(path)))
-          needed_.insert(each.words.begin(), each.words.end());
-        const auto calls = [&](const std::string& word) { return calling_.contains(word); };
-        if (changes_macro(each) && (each.has_call || std::ranges::any_of(each.words, calls)))
+          needed_.insert(each.identifiers.begin(), each.identifiers.end());
+        const auto calls = [&](const std::string& identifier) { return calling_.contains(identifier); };
+        if (changes_macro(each) && (each.has_call || std::ranges::any_of(each.identifiers, calls)))
           calling_.insert(each.name);
       }
     }
@@ -113,7 +118,7 @@ unit_summaries::unit_summaries(const project& files, jit::name_set embedded_word
 }
 
 std::string unit_summaries::list_for(const std::string& unit) const {
-  reading state{.open = {unit}, .certainly_read = {}, .listed = {}, .changed_macros = {}};
+  listing_state state{.open = {unit}, .certainly_read = {}, .listed = {}, .changed_macros = {}};
   const std::string list = list_file(unit, state);
   std::string before, after;
   for (const std::string& name : state.changed_macros) {
@@ -123,15 +128,15 @@ std::string unit_summaries::list_for(const std::string& unit) const {
   return before + list + after;
 }
 
-std::string unit_summaries::list_file(const std::string& path, reading& state) const {
+std::string unit_summaries::list_file(const std::string& path, listing_state& state) const {
   const project_file& file = files_.at(path);
   std::string list;
-  for (std::size_t at = 0; at < file.directives.size(); ++at) list += list_arm(file, at, true, state);
+  for (std::size_t at = 0; at < file.directives.size(); ++at) list += list_branch(file, at, true, state);
   return list;
 }
 
-std::string unit_summaries::list_arm(const project_file& file, std::size_t& at, bool is_certain,
-                                     reading& state) const {
+std::string unit_summaries::list_branch(const project_file& file, std::size_t& at, bool is_certain,
+                                        listing_state& state) const {
   std::string list;
   for (; at < file.directives.size(); ++at) {
     const directive& each = file.directives[at];
@@ -141,7 +146,7 @@ std::string unit_summaries::list_arm(const project_file& file, std::size_t& at, 
     } else if (changes_macro(each) && is_certain && needed_.contains(each.name)) {
       state.changed_macros.insert(each.name);
       list += concat("#undef ", each.name, '\n', each.text, '\n',
-                     words_.contains(each.name) ? entry(each.line, each.text) : "");
+                     identifiers_.contains(each.name) ? entry(each.line, each.text) : "");
     } else if (!each.included.empty() && !state.open.contains(each.included)) {
       const project_file& included = files_.at(each.included);
       // Any file may be another target's device code, so each is listed at least once.
@@ -164,31 +169,31 @@ std::string unit_summaries::list_arm(const project_file& file, std::size_t& at, 
 }
 
 std::string unit_summaries::list_conditional(const project_file& file, std::size_t& at, bool is_certain,
-                                             reading& state) const {
+                                             listing_state& state) const {
   // Where the condition differs on the GPU, or calls what only another header defines, the includes of every
-  // arm count and the macros of none.
+  // branch count and the macros of none.
   const std::size_t end = end_of_conditional(file.directives, at);
-  const auto calls = [&](const std::string& word) { return calling_.contains(word); };
+  const auto calls = [&](const std::string& identifier) { return calling_.contains(identifier); };
   bool is_decidable = true;
-  for (std::size_t arm = at; arm < end; ++arm) {
-    const directive& each = file.directives[arm];
-    if (arm > at && opens(each)) {
-      arm = end_of_conditional(file.directives, arm);
+  for (std::size_t branch = at; branch < end; ++branch) {
+    const directive& each = file.directives[branch];
+    if (branch > at && opens(each)) {
+      branch = end_of_conditional(file.directives, branch);
     } else if (opens(each) || continues(each)) {
       is_decidable &= !tests_for_cuda(each) && !each.has_call &&
-                      (each.keyword.ends_with("def") || std::ranges::none_of(each.words, calls));
+                      (each.keyword.ends_with("def") || std::ranges::none_of(each.identifiers, calls));
     }
   }
-  std::string list, arms;
+  std::string list, branches;
   const jit::name_set read_before = state.certainly_read;
   while (at < end) {
     const std::string& condition = file.directives[at++].text;
-    const std::string arm = list_arm(file, at, is_certain && is_decidable, state);
-    list += concat(condition, '\n', arm);
-    arms += arm;
+    const std::string branch = list_branch(file, at, is_certain && is_decidable, state);
+    list += concat(condition, '\n', branch);
+    branches += branch;
     state.certainly_read = read_before;
   }
-  return is_decidable && !arms.empty() ? list + "#endif\n" : arms;
+  return is_decidable && !branches.empty() ? list + "#endif\n" : branches;
 }
 
 }  // namespace cupric::detail::embed

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/user_code/symbol_index.hpp"
+#include "jit/user_code/scanner.hpp"
 
 namespace cupric::detail::embed {
 
@@ -15,9 +15,9 @@ struct directive {
   std::string keyword, name;
   /// On one line, without comments.
   std::string text;
-  /// Those after the keyword.
-  jit::name_set words = {};
-  /// It has a word before parentheses, which an `#if` accepts only of a macro that is defined.
+  /// The identifiers after the keyword.
+  jit::name_set identifiers = {};
+  /// It has an identifier before parentheses, which an `#if` accepts only of a macro that is defined.
   bool has_call = false;
   /// An `#include`'s `"name"` or `<name>`, and in a `project` the real path that it leads to.
   std::string included = {};
@@ -35,7 +35,7 @@ struct project_file {
   std::vector<directive> directives;
   bool is_read_once = false;
   bool has_device_code;
-  jit::name_set words;
+  jit::name_set identifiers;
 };
 
 /// By real path.
@@ -43,27 +43,28 @@ using project = std::map<std::string, project_file>;
 
 class unit_summaries {
  public:
-  unit_summaries(const project& files, jit::name_set embedded_words);
+  unit_summaries(const project& files, jit::name_set embedded_identifiers);
 
-  /// Those that device code may use as macros.
-  const jit::name_set& words() const { return words_; }
+  /// The identifiers that device code may use as macros.
+  const jit::name_set& identifiers() const { return identifiers_; }
   /// C++ for the strings of `device_text::includes`, which must come before any header.
   std::string list_for(const std::string& unit) const;
 
  private:
-  struct reading;
+  struct listing_state;
 
-  std::string list_file(const std::string& path, reading& state) const;
-  /// From `at` to the end of the arm of an `#if`, or of the file.
-  std::string list_arm(const project_file& file, std::size_t& at, bool is_certain, reading& state) const;
+  std::string list_file(const std::string& path, listing_state& state) const;
+  /// From `at` to the end of the branch of an `#if`, or of the file.
+  std::string list_branch(const project_file& file, std::size_t& at, bool is_certain,
+                          listing_state& state) const;
   std::string list_conditional(const project_file& file, std::size_t& at, bool is_certain,
-                               reading& state) const;
+                               listing_state& state) const;
 
   const project& files_;
-  jit::name_set words_;
+  jit::name_set identifiers_;
   /// The macros that device code or a condition may use.
   jit::name_set needed_;
-  /// Those that may expand to a call.
+  /// The macros that may expand to a call.
   jit::name_set calling_;
   /// The files that lead to device code or to a macro that it uses.
   jit::name_set relevant_;

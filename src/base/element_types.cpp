@@ -10,7 +10,7 @@
 namespace cupric::detail {
 namespace {
 
-[[noreturn]] void refuse(const scalar& value, dtype type) {
+[[noreturn]] void throw_out_of_range(const scalar& value, dtype type) {
   throw error(concat("the scalar ", value, " is out of range for ", type,
                      "; convert the array to a wider type with cupric::astype"));
 }
@@ -18,7 +18,7 @@ namespace {
 template <class Real>
 Real to_real(const scalar& value, double part, dtype type) {
   const auto narrowed = static_cast<Real>(part);
-  if (std::isinf(static_cast<double>(narrowed)) && !std::isinf(part)) refuse(value, type);
+  if (std::isinf(static_cast<double>(narrowed)) && !std::isinf(part)) throw_out_of_range(value, type);
   return narrowed;
 }
 
@@ -33,7 +33,7 @@ T to_element(const scalar& value) {
     const bool in_range = is_negative
                               ? as_signed >= static_cast<std::int64_t>(std::numeric_limits<T>::min())
                               : value.bits <= static_cast<std::uint64_t>(std::numeric_limits<T>::max());
-    if (!in_range) refuse(value, type);
+    if (!in_range) throw_out_of_range(value, type);
     return static_cast<T>(value.bits);
   } else if constexpr (is_complex(type)) {
     using part = typename T::value_type;

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <string>
-#include <string_view>
 
 #include "cupric/detail/handle.hpp"
 
@@ -16,7 +15,7 @@ inline int byte_size(dtype type) {
   return is_struct(type) ? static_cast<int>(type) - number_type_count : number_size(type);
 }
 
-/// A struct's is the most that its size allows, which every array of it has.
+/// For a struct, the largest power of two up to 16 that divides its size.
 inline int alignment_of(dtype type) {
   const int size = byte_size(real_part(type));
   return size % 16 == 0 ? 16 : size & -size;
@@ -24,11 +23,11 @@ inline int alignment_of(dtype type) {
 
 /// How many binary digits a value has, or each part of a complex one. The sign does not count.
 int significant_bits(dtype type);
-/// Of a floating type.
+/// These two take a floating type.
 double largest_finite(dtype type);
 double epsilon_of(dtype type);
 
-/// NumPy's name for it.
+/// NumPy's name for the type.
 std::string to_text(dtype type);
 
 /// Calls `visitor.operator()<T>()` with the C++ type of a number type.
@@ -43,7 +42,7 @@ decltype(auto) visit_number_type(dtype type, Visitor&& visitor) {
   }
 }
 
-/// Room for one number of any type.
+/// Storage for one number of any type.
 using number_bytes = std::array<std::byte, 16>;
 
 /// A scalar as an element of `type`, whose kind is at least as general. Throws if it is out of range.

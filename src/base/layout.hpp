@@ -1,4 +1,4 @@
-// Where an array's elements lie in its storage.
+// Strided layouts, and the affine index maps that views apply to them.
 #pragma once
 
 #include <array>
@@ -31,16 +31,16 @@ std::optional<strided_layout> reshape_layout(const shape& from, const strided_la
 struct footprint {
   footprint(const std::int64_t* extents, int rank, const strided_layout& layout, int element_size);
 
-  /// False only if they are certainly apart.
+  /// Conservative: false only if the two certainly share no byte.
   bool may_overlap(const footprint& other) const;
 
   std::int64_t first, last, period = 0, size;
 };
 
-/// Takes an index of one shape to an index of another, its source. Slices, permutations, flips and
-/// broadcasts are all of this form, and so are any of them in a row.
+/// An affine map from an index of a view to an index of its source. Slices, permutations, flips and
+/// broadcasts have this form, and so does any composition of them.
 struct index_map {
-  /// One along axis `a` is `step[a]` along the source's `axis[a]`. A step of 0 stays in place.
+  /// Moving by 1 along axis `a` moves by `step[a]` along the source's `axis[a]`. A step of 0 broadcasts.
   std::array<std::uint8_t, max_rank> axis{};
   axis_values step{};
   /// The source's index for index 0.
@@ -52,9 +52,9 @@ struct index_map {
   }
   bool moves(int own_axis) const { return step[own_axis] != 0; }
 
-  /// This map and then its source's own.
+  /// Composition: this map, and then `next`.
   index_map then(const index_map& next) const;
-  /// Where the mapped elements lie, given where the source's do.
+  /// The view's layout, given the source's.
   strided_layout place(const strided_layout& source) const;
 
   friend bool operator==(const index_map&, const index_map&) = default;

@@ -7,7 +7,7 @@
 
 namespace cupric::detail {
 
-/// The words that `CUPRIC_DEBUG` takes.
+/// The values that `CUPRIC_DEBUG` takes.
 enum class topic { toolkit, jit, memory };
 
 bool logging(topic subject);
@@ -22,10 +22,10 @@ void log(topic subject, const Pieces&... pieces) {
 void warn(std::string_view message);
 
 /// Logs how long its scope took, which shows where a slow start comes from.
-class timed_step {
+class scoped_timer {
  public:
-  explicit timed_step(const char* name) : name_(name) {}
-  ~timed_step() {
+  explicit scoped_timer(const char* name) : name_(name) {}
+  ~scoped_timer() {
     log(topic::toolkit, name_, " took ", (clock::now() - start_) / std::chrono::microseconds(1), " µs");
   }
 

@@ -1,6 +1,5 @@
 #include "base/shapes.hpp"
 
-#include <algorithm>
 #include <ostream>
 
 #include "base/text.hpp"

@@ -20,7 +20,7 @@ std::int64_t checked_size(const shape& extents);
 /// Replaces a -1 so that the shape holds `size` elements. Throws if it cannot.
 shape fit_to_size(const shape& requested, std::int64_t size);
 
-/// Throws unless they broadcast together.
+/// Throws if the shapes are not compatible.
 shape broadcast_shapes(const shape& a, const shape& b);
 bool broadcasts_to(const shape& from, const shape& to);
 
@@ -33,7 +33,7 @@ constexpr std::int64_t divide_up(std::int64_t count, std::int64_t per_part) {
   return (count + per_part - 1) / per_part;
 }
 
-/// Where a part starts when `count` is shared as evenly as can be, the longer parts first.
+/// The first index of a part, when `count` is split as evenly as possible with the longer parts first.
 constexpr std::int64_t start_of_share(std::int64_t count, std::int64_t parts, std::int64_t part) {
   return count / parts * part + std::min(part, count % parts);
 }

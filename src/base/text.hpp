@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cupric::detail {
 
@@ -36,6 +37,9 @@ std::string join(const Range& pieces, std::string_view separator) {
   }
   return text;
 }
+
+/// For a C function that takes an array of strings. It ends with null, and points into `texts`.
+std::vector<const char*> c_strings(const std::vector<std::string>& texts);
 
 /// As a C++ string literal. Every byte keeps its value.
 std::string quoted_literal(std::string_view text);

@@ -11,8 +11,8 @@
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/driver/nvml.hpp"
 #include "runtime/stream/deferred.hpp"
+#include "toolkit/choose/releases.hpp"
 #include "toolkit/compiler.hpp"
-#include "toolkit/discover/components.hpp"
 #include "toolkit/discover/driver.hpp"
 #include "toolkit/strings.hpp"
 

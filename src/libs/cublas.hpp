@@ -1,10 +1,6 @@
 // The part of cuBLAS that cupric calls. All of it is in CUDA 12.0.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
-#include "libs/cuda.hpp"
 #include "libs/library.hpp"
 
 // clang-format off
@@ -56,10 +52,6 @@
 
 namespace cupric::detail::libs::cublas {
 
-inline constexpr named_status statuses[] = {CUPRIC_CUBLAS_STATUSES(CUPRIC_LIBRARY_STATUS)};
-inline constinit library api("cublas", statuses, 3);
-
-CUPRIC_CUBLAS_CONSTANTS(CUPRIC_LIBRARY_CONSTANT)
-CUPRIC_CUBLAS_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
+CUPRIC_DEFINE_LIBRARY("cublas", CUBLAS, /*out_of_memory_status=*/3)
 
 }  // namespace cupric::detail::libs::cublas

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 struct CUctx_st;
 struct CUevent_st;
@@ -74,7 +73,7 @@ struct pool_properties {
   unsigned char unused[72] = {};
 };
 
-/// CUlaunchAttribute, for a kernel that may start before the one before it has ended.
+/// CUlaunchAttribute for programmatic dependent launch: the kernel may start before the previous one ends.
 struct programmatic_launch_attribute {
   int id = 6;
   alignas(8) int value[16] = {1};

@@ -1,9 +1,6 @@
 // The part of cuFFT that cupric calls. All of it is in CUDA 12.0.
 #pragma once
 
-#include <cstddef>
-
-#include "libs/cuda.hpp"
 #include "libs/library.hpp"
 
 // clang-format off
@@ -37,11 +34,6 @@
 
 namespace cupric::detail::libs::cufft {
 
-CUPRIC_CUFFT_CONSTANTS(CUPRIC_LIBRARY_CONSTANT)
-
-inline constexpr named_status statuses[] = {CUPRIC_CUFFT_STATUSES(CUPRIC_LIBRARY_STATUS)};
-inline constinit library api("cufft", statuses, no_memory);
-
-CUPRIC_CUFFT_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
+CUPRIC_DEFINE_LIBRARY("cufft", CUFFT, /*out_of_memory_status=*/2)
 
 }  // namespace cupric::detail::libs::cufft

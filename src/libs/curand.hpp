@@ -1,9 +1,6 @@
 // The part of cuRAND that cupric calls. All of it is in CUDA 12.0.
 #pragma once
 
-#include <cstddef>
-
-#include "libs/cuda.hpp"
 #include "libs/library.hpp"
 
 // clang-format off
@@ -35,10 +32,6 @@
 
 namespace cupric::detail::libs::curand {
 
-inline constexpr named_status statuses[] = {CUPRIC_CURAND_STATUSES(CUPRIC_LIBRARY_STATUS)};
-inline constinit library api("curand", statuses, 102);
-
-CUPRIC_CURAND_CONSTANTS(CUPRIC_LIBRARY_CONSTANT)
-CUPRIC_CURAND_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
+CUPRIC_DEFINE_LIBRARY("curand", CURAND, /*out_of_memory_status=*/102)
 
 }  // namespace cupric::detail::libs::curand

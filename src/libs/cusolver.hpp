@@ -67,11 +67,7 @@
 
 namespace cupric::detail::libs::cusolver {
 
-inline constexpr named_status statuses[] = {CUPRIC_CUSOLVER_STATUSES(CUPRIC_LIBRARY_STATUS)};
-inline constinit library api("cusolver", statuses, 2);
-
-CUPRIC_CUSOLVER_CONSTANTS(CUPRIC_LIBRARY_CONSTANT)
-CUPRIC_CUSOLVER_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
+CUPRIC_DEFINE_LIBRARY("cusolver", CUSOLVER, /*out_of_memory_status=*/2)
 CUPRIC_NEWER_CUSOLVER_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
 
 }  // namespace cupric::detail::libs::cusolver

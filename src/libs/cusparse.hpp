@@ -1,10 +1,6 @@
 // The part of cuSPARSE that cupric calls. All of it is in CUDA 12.0, but for cusparseSpMV_preprocess (12.4).
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
-#include "libs/cuda.hpp"
 #include "libs/library.hpp"
 
 // clang-format off
@@ -95,11 +91,6 @@
 
 namespace cupric::detail::libs::cusparse {
 
-CUPRIC_CUSPARSE_CONSTANTS(CUPRIC_LIBRARY_CONSTANT)
-
-inline constexpr named_status statuses[] = {CUPRIC_CUSPARSE_STATUSES(CUPRIC_LIBRARY_STATUS)};
-inline constinit library api("cusparse", statuses, no_memory);
-
-CUPRIC_CUSPARSE_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
+CUPRIC_DEFINE_LIBRARY("cusparse", CUSPARSE, /*out_of_memory_status=*/2)
 
 }  // namespace cupric::detail::libs::cusparse

@@ -4,8 +4,8 @@
 
 #include "base/log.hpp"
 #include "cupric/error.hpp"
+#include "toolkit/choose/releases.hpp"
 #include "toolkit/compiler.hpp"
-#include "toolkit/discover/components.hpp"
 
 namespace cupric::detail::libs {
 
@@ -42,13 +42,12 @@ void* library::symbol(const char* function) const {
                              toolkit::find_library_kind(name_)->title));
 }
 
-bool library::makes_room_after(int status) const {
+bool library::should_retry(int status) const {
   return status == out_of_memory_status_ && release_idle_memory != nullptr && release_idle_memory.load()();
 }
 
 void library::fail(int status, const char* function) const {
-  const auto known =
-      std::find_if(statuses_.begin(), statuses_.end(), [&](named_status row) { return row.value == status; });
+  const auto known = std::ranges::find(statuses_, status, &named_status::value);
   const std::string failure =
       concat(function, " failed with ", known != statuses_.end() ? known->name : concat("status ", status));
   if (status == out_of_memory_status_) {

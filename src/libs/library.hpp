@@ -1,6 +1,6 @@
 // Calling NVIDIA's libraries through declarations of our own, so that building needs none of their headers.
 //
-// A library's header lists its functions, constants and statuses in macros, as cublas_api.hpp does, and
+// A library's header lists its functions, constants and statuses in macros, as cublas.hpp does, and
 // tests/ops/routines/declarations.hpp checks those lists against the real headers.
 #pragma once
 
@@ -12,6 +12,7 @@
 #include "base/exit_guard.hpp"
 #include "cupric/detail/api.hpp"
 #include "cupric/detail/dtype.hpp"
+#include "libs/cuda.hpp"
 
 namespace cupric::detail::libs {
 
@@ -20,7 +21,7 @@ struct named_status {
   const char* name;
 };
 
-/// Set once a GPU is open: empties the current one's pool, and says whether that freed anything.
+/// Set by the runtime. Empties the current GPU's memory pool, and returns whether that freed anything.
 inline constinit std::atomic<bool (*)()> release_idle_memory = nullptr;
 
 class library {
@@ -29,17 +30,17 @@ class library {
   constexpr library(const char* name, std::span<const named_status> statuses, int out_of_memory_status)
       : name_(name), statuses_(statuses), out_of_memory_status_(out_of_memory_status) {}
 
-  /// Loads it if it can, for choosing a fallback. Only the first call takes time.
+  /// Tries to load the library, for choosing a fallback. Only the first call takes time.
   bool available();
-  /// Says that `call` is several times slower without it, and how to install it. Only the first time.
+  /// Warns once that `call` is several times slower without the library, and says how to install it.
   void warn_of_slow_fallback(std::string_view call);
 
   /// These throw `toolkit_error`, with the command that installs the library, if it is missing.
   void* symbol_or_null(const char* function) const;
   void* symbol(const char* function) const;
 
-  /// Whether the call lacked memory, and the pool has now given some back.
-  bool makes_room_after(int status) const;
+  /// Whether the call ran out of memory and the pool has now released some, so that a retry may work.
+  bool should_retry(int status) const;
   [[noreturn]] void fail(int status, const char* function) const;
 
  private:
@@ -71,16 +72,15 @@ class function {
     void* address = address_.load(std::memory_order_acquire);
     if (address == nullptr) address_.store(address = owner_.symbol(name_), std::memory_order_release);
     const int status = reinterpret_cast<signature*>(address)(arguments...);
-    return status != 0 && owner_.makes_room_after(status)
-               ? reinterpret_cast<signature*>(address)(arguments...)
-               : status;
+    return status != 0 && owner_.should_retry(status) ? reinterpret_cast<signature*>(address)(arguments...)
+                                                      : status;
   }
 
   void check(int status) const {
     if (status != 0) owner_.fail(status, name_);
   }
 
-  /// For one that older releases lack.
+  /// For a function that older releases lack.
   bool exists() const { return address_.load() != nullptr || owner_.symbol_or_null(name_) != nullptr; }
 
  private:
@@ -94,6 +94,12 @@ class function {
 #define CUPRIC_LIBRARY_FUNCTION(name, ...) inline constinit const function<__VA_ARGS__> name{api, #name};
 #define CUPRIC_LIBRARY_CONSTANT(ours, theirs, value) inline constexpr int ours = value;
 #define CUPRIC_LIBRARY_STATUS(theirs, value) {value, #theirs},
+
+/// Defines `api`, the constants and the functions from the lists CUPRIC_`NAME`_STATUSES and so on.
+#define CUPRIC_DEFINE_LIBRARY(name, NAME, out_of_memory_status)                                 \
+  inline constexpr named_status statuses[] = {CUPRIC_##NAME##_STATUSES(CUPRIC_LIBRARY_STATUS)}; \
+  inline constinit library api(name, statuses, out_of_memory_status);                           \
+  CUPRIC_##NAME##_CONSTANTS(CUPRIC_LIBRARY_CONSTANT) CUPRIC_##NAME##_FUNCTIONS(CUPRIC_LIBRARY_FUNCTION)
 
 /// The rows of a function that has a version for each of BLAS's four types.
 #define CUPRIC_EACH_TYPE(X, prefix, name, ...) \

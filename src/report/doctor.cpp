@@ -18,25 +18,34 @@ namespace cupric::detail::report {
 namespace {
 
 using namespace toolkit;
-using findings = std::vector<finding>;
+
+/// Splits one of our error messages, which end in their cure after a semicolon.
+finding from_message(std::string topic, status level, std::string_view message) {
+  const auto split = message.rfind("; ");
+  return {std::move(topic), level, std::string(message.substr(0, split)),
+          split == message.npos ? "" : std::string(message.substr(split + 2))};
+}
+
+template <class... Pieces>
+finding passed(const char* topic, const Pieces&... pieces) {
+  return {topic, status::ok, concat(pieces...)};
+}
 
 void check_settings(findings& out) {
   strings settings;
   for (const auto& [name, value] : this_machine().variables) {
     if (name.starts_with("CUPRIC_") || name == "CUDA_VISIBLE_DEVICES")
-      settings.push_back(concat(name, '=', as_typed(value)));
+      settings.push_back(concat(name, '=', shell_quoted(value)));
   }
-  out.push_back({"cupric", status::ok,
-                 concat(library_version(), " on ", this_machine().processor,
-                        settings.empty() ? "" : ", with ", join(settings, " "))});
+  out.push_back(passed("cupric", library_version(), " on ", this_machine().processor,
+                       settings.empty() ? "" : ", with ", join(settings, " ")));
 }
 
 void check_driver(findings& out) {
   const loaded_driver& started = driver();
   if (started.problem.empty()) {
-    out.push_back({"driver", status::ok,
-                   concat(started.kernel_version, started.kernel_version.empty() ? "" : ", ", "for CUDA ",
-                          started.version.value_or(toolkit::release{}), ", at ", started.path)});
+    out.push_back(passed("driver", started.kernel_version, started.kernel_version.empty() ? "" : ", ",
+                         "for CUDA ", started.version.value_or(toolkit::release{}), ", at ", started.path));
   } else if (started.card_present) {
     out.push_back(from_message("driver", status::problem, started.problem));
   } else {
@@ -52,10 +61,10 @@ void check_cards(const selection& current, findings& out) {
     const card& gpu = current.found.cards[index];
     const std::string title = concat("gpu:", index, ' ', describe(gpu), ", ", format_bytes(gpu.memory));
     if (const std::string target = current.target(index); !target.empty()) {
-      out.push_back({"card", status::ok, concat(title, ", target ", target)});
+      out.push_back(passed("card", title, ", target ", target));
     } else {
-      const diagnosis lack = explain_no_toolkit(current.found, current.chosen, index);
-      out.push_back({"card", status::problem, concat(title, ": ", lack.cause), lack.cure});
+      const diagnosis problem = current.diagnose(index);
+      out.push_back({"card", status::problem, concat(title, ": ", problem.cause), problem.cure});
     }
   }
 }
@@ -63,9 +72,8 @@ void check_cards(const selection& current, findings& out) {
 void check_choice(const selection& current, findings& out) {
   const auto describe_toolkit = [&](std::size_t index, std::string_view outcome) {
     const found_toolkit& kit = current.found.toolkits[index];
-    out.push_back(
-        {"toolkit", status::ok,
-         concat("CUDA ", kit.version, " at ", kit.root, outcome, current.chosen.verdicts[index].reason)});
+    out.push_back(passed("toolkit", "CUDA ", kit.version, " at ", kit.root, outcome,
+                         current.chosen.verdicts[index].reason));
   };
   if (const auto winner = current.chosen.winner) {
     describe_toolkit(*winner, " is used: ");
@@ -75,8 +83,9 @@ void check_choice(const selection& current, findings& out) {
     for (const std::string& note : current.found.notes)
       out.push_back(from_message("toolkit", status::note, note));
   } else if (current.found.cards.empty()) {
-    const diagnosis lack = explain_no_toolkit(current.found, current.chosen, std::nullopt);
-    out.push_back({"toolkit", current.found.pin ? status::problem : status::note, lack.cause, lack.cure});
+    const diagnosis problem = current.diagnose();
+    out.push_back(
+        {"toolkit", current.found.pin ? status::problem : status::note, problem.cause, problem.cure});
   }
 }
 
@@ -86,16 +95,14 @@ void check_libraries(const selection& current, findings& out) {
   std::erase(targets, "");
   const std::string target = targets.empty() ? newest_target(kit) : targets.front();
   if (const std::string problem = try_compiling(current.nvrtc, target); problem.empty()) {
-    out.push_back(
-        {"library", status::ok, concat("NVRTC at ", kit.libraries.at("nvrtc"), " compiles for ", target)});
+    out.push_back(passed("library", "NVRTC at ", kit.libraries.at("nvrtc"), " compiles for ", target));
   } else {
     out.push_back({"library", status::problem, problem, cure_for_broken(kit)});
   }
 
   for (const library_kind& kind : library_kinds().subspan(1)) {
     try {
-      out.push_back(
-          {"library", status::ok, concat(kind.title, " at ", load_library(current.found, kit, kind).path())});
+      out.push_back(passed("library", kind.title, " at ", load_library(current.found, kit, kind).path()));
     } catch (const toolkit_error& failure) {
       out.push_back(
           from_message("library", first_missing(kit, kind) ? status::note : status::problem, failure.what()));
@@ -108,10 +115,10 @@ void check_memory(findings& out) {
   constexpr std::uint64_t comfortable = std::uint64_t{1} << 30;
   const auto limit = os::job_memory_limit(this_machine().root);
   if (!limit) {
-    out.push_back({"memory", status::ok,
-                   concat("the job has no limit, and the machine has ", format_bytes(os::usable_memory()))});
+    out.push_back(
+        passed("memory", "the job has no limit, and the machine has ", format_bytes(os::usable_memory())));
   } else if (*limit >= comfortable) {
-    out.push_back({"memory", status::ok, concat("the job's limit is ", format_bytes(*limit))});
+    out.push_back(passed("memory", "the job's limit is ", format_bytes(*limit)));
   } else {
     out.push_back({"memory", status::note,
                    concat("the job's limit is ", format_bytes(*limit), ", at which compiling may stall"),
@@ -120,7 +127,7 @@ void check_memory(findings& out) {
 }
 
 finding check_cache() try {
-  constexpr std::uint64_t room_for_some_kernels = 4 << 20;
+  constexpr std::uint64_t enough_free_bytes = 4 << 20;
   const std::string without = ", so every run compiles its kernels again";
   const std::string cure = "set CUPRIC_CACHE_DIR to a folder that you can write, on a disk with room";
   const auto cache = jit::disk_cache::from_environment();
@@ -134,7 +141,7 @@ finding check_cache() try {
   const std::string state = concat(folder, " holds ", used.entries, " kernels in ", format_bytes(used.bytes),
                                    " of ", format_bytes(cache.limit()), ", with ",
                                    free ? format_bytes(*free) : "an unknown amount", " free");
-  if (free && *free < room_for_some_kernels) return {"cache", status::note, state + without, cure};
+  if (free && *free < enough_free_bytes) return {"cache", status::note, state + without, cure};
   return {"cache", status::ok, state};
 } catch (const error& failure) {
   return from_message("cache", status::problem, failure.what());
@@ -149,7 +156,7 @@ finding check_kernel(std::optional<int> gpu) {
     constexpr std::int64_t count = 100'000;
     const std::int64_t total = sum(2 * arange<std::int64_t>(count) + 1).item();
     if (total == count * count)
-      return {"kernel", status::ok, concat("a fused sum ran on ", where, " and gave the right result")};
+      return passed("kernel", "a fused sum ran on ", where, " and gave the right result");
     return {"kernel", status::problem,
             concat("a sum on ", where, " gave ", total, " instead of ", count * count),
             "run `cupric cache clear`, and report a bug if it happens again"};
@@ -165,24 +172,17 @@ std::string_view to_text(status level) {
   return names.at(static_cast<int>(level));
 }
 
-finding from_message(std::string topic, status level, std::string_view message) {
-  const auto split = message.rfind("; ");
-  return {std::move(topic), level, std::string(message.substr(0, split)),
-          split == message.npos ? "" : std::string(message.substr(split + 2))};
+bool is_healthy(const findings& result) {
+  return std::ranges::count(result, status::problem, &finding::level) == 0;
 }
 
-bool checkup::healthy() const {
-  return std::none_of(findings.begin(), findings.end(),
-                      [](const finding& f) { return f.level == status::problem; });
-}
-
-checkup examine_machine() {
+findings run_checks() {
   findings out;
   check_settings(out);
   check_driver(out);
   std::vector<int> served;
   try {
-    const selection current = select(with_driver(discover(this_machine()), driver()));
+    const selection current = select(discover_all());
     check_cards(current, out);
     check_choice(current, out);
     if (current.winner()) check_libraries(current, out);
@@ -196,13 +196,13 @@ checkup examine_machine() {
   check_memory(out);
   for (const int index : served) out.push_back(check_kernel(index));
   if (served.empty()) out.push_back(check_kernel(std::nullopt));
-  return {out};
+  return out;
 }
 
-std::string format(const checkup& result, bool colour) {
+std::string format(const findings& result, bool colour) {
   constexpr std::array<std::string_view, 3> green_yellow_red{"\033[32m", "\033[33m", "\033[31m"};
   std::string text;
-  for (const finding& item : result.findings) {
+  for (const finding& item : result) {
     const std::string label = padded(to_text(item.level), 9);
     text += colour ? concat(green_yellow_red.at(static_cast<int>(item.level)), label, "\033[0m") : label;
     text += concat(padded(item.topic, 9), item.text, '\n');
@@ -213,4 +213,4 @@ std::string format(const checkup& result, bool colour) {
 
 }  // namespace cupric::detail::report
 
-std::string cupric::versioninfo() { return detail::report::format(detail::report::examine_machine(), false); }
+std::string cupric::versioninfo() { return detail::report::format(detail::report::run_checks(), false); }

@@ -19,17 +19,12 @@ struct finding {
   std::string cure = {};
 };
 
-/// Splits one of our messages, which end in their cure after a semicolon.
-finding from_message(std::string topic, status level, std::string_view message);
+using findings = std::vector<finding>;
 
-struct checkup {
-  std::vector<finding> findings;
+bool is_healthy(const findings& result);
 
-  bool healthy() const;
-};
-
-checkup examine_machine();
+findings run_checks();
 /// `colour` adds a terminal's escape codes.
-std::string format(const checkup& result, bool colour);
+std::string format(const findings& result, bool colour);
 
 }  // namespace cupric::detail::report

@@ -4,8 +4,8 @@
 
 #include "base/exit_guard.hpp"
 #include "base/lock.hpp"
-#include "base/log.hpp"
 #include "base/process_state.hpp"
+#include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/choose/selection.hpp"
 #include "toolkit/discover/discovery.hpp"
@@ -14,7 +14,7 @@
 namespace cupric::detail::toolkit {
 namespace {
 
-// Never destroyed, since destructors of static arrays may still compile. Guarded by the library's lock.
+// Never destroyed, since destructors of static arrays may still compile. Guarded by the toolkit lock.
 struct loaded_toolkits {
   std::optional<selection> for_cards;
   std::map<int, compiler> by_card;
@@ -26,45 +26,40 @@ struct loaded_toolkits {
 
 loaded_toolkits& state() { return process_state<loaded_toolkits>(); }
 
-bool installs_on_demand() {
-  const std::string setting = this_machine().variable("CUPRIC_INSTALL").value_or("never");
-  if (setting != "auto" && setting != "never") {
-    throw toolkit_error(concat("CUPRIC_INSTALL is \"", setting, "\"; set it to auto or never"));
-  }
-  return setting == "auto";
-}
-
 // Returns whether it installed something.
-bool try_install(const snapshot& found, const diagnosis& lack) {
-  if (!lack.install || !installs_on_demand()) return false;
-  std::string& failure = state().failed_installs[lack.cure];
+bool try_install(const snapshot& found, const diagnosis& problem) {
+  if (!problem.install) return false;
+  const std::string setting = this_machine().variable("CUPRIC_INSTALL").value_or("never");
+  if (setting == "never") return false;
+  if (setting != "auto")
+    throw toolkit_error(concat("CUPRIC_INSTALL is \"", setting, "\"; set it to auto or never"));
+  std::string& failure = state().failed_installs[problem.cure];
   if (failure.empty()) {
     try {
-      install(this_machine(), found, {lack.install, lack.parts.empty() ? compiler_parts() : lack.parts, {}});
+      install(this_machine(), found,
+              {problem.install, problem.components.empty() ? compiler_components() : problem.components, {}});
       return true;
     } catch (const toolkit_error& cause) {
-      failure = concat(lack.cause, ", and CUPRIC_INSTALL=auto could not fetch it: ", cause.what());
+      failure = concat(problem.cause, ", and CUPRIC_INSTALL=auto could not fetch it: ", cause.what());
     }
   }
   throw toolkit_error(failure);
 }
 
 // Leaves `current` with a toolkit, which serves the card at `index` if there is one, or throws.
-template <class Survey>
-void require_toolkit(std::optional<selection>& current, std::optional<std::size_t> index, Survey survey,
+template <class Search>
+void require_toolkit(std::optional<selection>& current, std::optional<std::size_t> index, Search search,
                      const library_kind* wanted = nullptr) {
   const exit_guard probing;
-  // Having no toolkit is never remembered: the user may have installed one since.
-  if (!current || !current->winner()) current = select(survey());
+  // A failed search is not cached: the user may have installed one since.
+  if (!current || !current->winner()) current = select(search());
   const auto served = [&] { return index ? !current->target(*index).empty() : current->winner() != nullptr; };
   if (served()) return;
-  const auto lack = [&] { return explain_no_toolkit(current->found, current->chosen, index, wanted); };
   // A toolkit that is in use for another card stays, or the process would mix two.
-  if (!current->winner() && try_install(current->found, lack())) current = select(survey());
-  if (!served()) throw toolkit_error(lack().line());
+  if (!current->winner() && try_install(current->found, current->diagnose(index, wanted)))
+    current = select(search());
+  if (!served()) throw toolkit_error(current->diagnose(index, wanted).line());
 }
-
-snapshot survey_cards() { return with_driver(discover(this_machine()), driver()); }
 
 compiler compiler_of(const selection& current, std::size_t index) {
   const found_toolkit& kit = *current.winner();
@@ -95,7 +90,7 @@ const compiler& compiler_for_card(int index) {
     throw toolkit_error(concat("there is no GPU ", index, "; `cupric devices` lists the ",
                                driver().cards.size(), " of this machine"));
   }
-  require_toolkit(state().for_cards, index, survey_cards);
+  require_toolkit(state().for_cards, index, discover_all);
   return state().by_card[index] = compiler_of(*state().for_cards, index);
 }
 
@@ -120,7 +115,7 @@ const os::shared_library& library(std::string_view name) {
   if (const auto known = state().libraries.find(kind); known != state().libraries.end()) return known->second;
 
   std::optional<selection>& current = state().for_cards;
-  require_toolkit(current, std::nullopt, survey_cards, kind);
+  require_toolkit(current, std::nullopt, discover_all, kind);
   if (const library_kind* missing = first_missing(*current->winner(), *kind)) {
     if (try_install(current->found, explain_missing_library(current->found, *current->winner(), *missing))) {
       switch_to_store(*current);

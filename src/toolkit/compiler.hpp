@@ -15,12 +15,12 @@ struct compiler {
   os::shared_library library;
   /// 1000 * major + 10 * minor, as CUDA counts.
   int version = 0;
-  /// `sm_90` for machine code, or `compute_90` for PTX that the driver finishes.
+  /// `sm_90` for machine code, or `compute_90` for PTX that the driver compiles.
   std::string target;
   /// The toolkit's headers and programs, where it has them.
   std::vector<std::string> include_folders;
   std::vector<std::string> program_folders;
-  /// The card's.
+  /// Of the card, which may be newer than `target`.
   compute_capability capability;
 };
 

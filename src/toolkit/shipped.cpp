@@ -15,13 +15,13 @@ namespace {
 constexpr std::string_view format_folder = "/kernels-v1/", cuda_mark = "cuda", library_mark = "cupric";
 
 /// The kernels that came with this program.
-struct shipment {
+struct shipped_kernels {
   std::optional<std::string> named = this_machine().variable("CUPRIC_SHIPPED_DIR");
-  std::string root = named ? this_machine().tidy_path(*named) : os::program_path() + ".kernels";
+  std::string root = named ? this_machine().normalize_path(*named) : os::program_path() + ".kernels";
   std::vector<shipped_set> sets = shipped_sets_in(root);
 };
 
-const shipment& programs_shipment() { return process_state<shipment>(); }
+const shipped_kernels& own_shipped_kernels() { return process_state<shipped_kernels>(); }
 
 std::string machine_target(int index) { return target_name("sm", driver().cards.at(index).capability); }
 
@@ -29,18 +29,15 @@ bool loads_on_card(const shipped_set& set, int index) {
   return set.target == machine_target(index) && set.cuda_major <= driver().version.value_or(release{}).major;
 }
 
-bool is_complete_for_card(const shipped_set& set, int index) {
-  return loads_on_card(set, index) && set.library_version == library_version();
-}
-
 bool has_kernels_for_card(int index) {
-  return std::ranges::any_of(programs_shipment().sets,
-                             [&](const shipped_set& set) { return is_complete_for_card(set, index); });
+  return std::ranges::any_of(own_shipped_kernels().sets, [&](const shipped_set& set) {
+    return loads_on_card(set, index) && set.library_version == library_version();
+  });
 }
 
 /// Empty if the program came with no kernels.
 std::string why_not_shipped(int index, const std::string& kernel) {
-  const auto& [named, root, sets] = programs_shipment();
+  const auto& [named, root, sets] = own_shipped_kernels();
   if (sets.empty())
     return named ? concat("CUPRIC_SHIPPED_DIR is ", root, ", where `cupric precompile` put no kernels") : "";
   if (has_kernels_for_card(index)) {
@@ -81,7 +78,7 @@ std::string shipped_folder_for(const std::string& root, const compiler& maker) {
 }
 
 std::vector<shipped_set> shipped_sets_for_card(int index) {
-  std::vector<shipped_set> sets = programs_shipment().sets;
+  std::vector<shipped_set> sets = own_shipped_kernels().sets;
   std::erase_if(sets, [&](const shipped_set& set) { return !loads_on_card(set, index); });
   return sets;
 }
@@ -92,10 +89,10 @@ void require_kernels_for_card(int index) {
 
 const compiler& compiler_for_unshipped(int index, const std::string& kernel) try {
   return compiler_for_card(index);
-} catch (const toolkit_error& lack) {
+} catch (const toolkit_error& problem) {
   const std::string reason = why_not_shipped(index, kernel);
   if (reason.empty()) throw;
-  throw toolkit_error(concat(reason, ". They cannot be compiled here, because ", lack.what()));
+  throw toolkit_error(concat(reason, ". They cannot be compiled here, because ", problem.what()));
 }
 
 }  // namespace cupric::detail::toolkit

@@ -16,17 +16,17 @@ struct shipped_set {
   std::string library_version;
 };
 
-/// Those below a folder that `cupric precompile` filled, by name.
+/// The sets below a folder that `cupric precompile` filled, sorted by name.
 std::vector<shipped_set> shipped_sets_in(const std::string& root);
 /// Where below such a folder this compiler's kernels belong.
 std::string shipped_folder_for(const std::string& root, const compiler& maker);
 
-/// Those of this program that a card and its driver can load, from any version of cupric.
+/// This program's sets that a card and its driver can load, from any version of cupric.
 std::vector<shipped_set> shipped_sets_for_card(int index);
 
 /// Throws `toolkit_error` unless the card has shipped kernels from this version of cupric, or a compiler.
 void require_kernels_for_card(int index);
-/// For a kernel that was not shipped. Its `toolkit_error` also says what was.
+/// For a kernel that was not shipped. Its `toolkit_error` also says which kernels were.
 const compiler& compiler_for_unshipped(int index, const std::string& kernel);
 
 }  // namespace cupric::detail::toolkit

@@ -39,7 +39,7 @@ std::vector<int> leading_numbers(std::string_view text) {
   return numbers;
 }
 
-std::string as_typed(std::string_view word) {
+std::string shell_quoted(std::string_view word) {
   if (word.find_first_of(" \t\n\"'\\$`&|;<>()[]{}*?!#~") == word.npos) return std::string(word);
   std::string text = "'";
   for (const char c : word) text += c == '\'' ? std::string("'\\''") : std::string(1, c);
@@ -51,6 +51,6 @@ std::string parent_of(std::string_view path) {
   return std::string(path.substr(0, slash == path.npos ? 0 : slash));
 }
 
-std::string leaf_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+std::string file_name_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
 
 }  // namespace cupric::detail::toolkit

@@ -8,7 +8,7 @@ namespace {
 
 const std::string pin_file = "/home/.local/share/cupric/pin";
 
-class toolkit_command : public made_up_machine {
+class toolkit_command : public fake_machine {
  protected:
   // One value of a command's JSON, as JSON.
   std::string field(strings arguments, const std::string& pointer) const {
@@ -25,9 +25,9 @@ class toolkit_command : public made_up_machine {
 };
 
 TEST_F(toolkit_command, help_and_exit_codes) {
-  const outcome help = cupric({"--help"});
+  const run_result help = cupric({"--help"});
   EXPECT_EQ(help.status, 0);
-  EXPECT_TRUE(says(help.out, {"doctor", "devices", "toolkit", "cache", "Exit codes"}));
+  EXPECT_TRUE(contains_all(help.out, {"doctor", "devices", "toolkit", "cache", "Exit codes"}));
   for (const strings& wrong : std::vector<strings>{{},
                                                    {"docter"},
                                                    {"toolkit", "use"},
@@ -36,18 +36,19 @@ TEST_F(toolkit_command, help_and_exit_codes) {
                                                    {"toolkit", "install", "13; touch x"},
                                                    {"cache", "trim", "lots"},
                                                    {"cache", "trim", "--", "-1"}}) {
-    const outcome result = cupric(wrong);
+    const run_result result = cupric(wrong);
     EXPECT_EQ(result.status, 2) << result.all();
     EXPECT_EQ(result.out, "");
     EXPECT_NE(result.errors, "");
   }
-  EXPECT_TRUE(says(field({"toolkit", "remove", "13"}, "/error"), {"not in cupric's store"}));
+  EXPECT_TRUE(contains_all(field({"toolkit", "remove", "13"}, "/error"), {"not in cupric's store"}));
 }
 
 TEST_F(toolkit_command, doctor_passes_a_machine_without_a_card_and_fails_one_with_an_idle_card) {
-  const outcome report = cupric({"doctor"});
+  const run_result report = cupric({"doctor"});
   EXPECT_EQ(report.status, 0);
-  EXPECT_TRUE(says(report.out, {"programs run on the CPU", "no CUDA toolkit was found", "ok       kernel"}));
+  EXPECT_TRUE(
+      contains_all(report.out, {"programs run on the CPU", "no CUDA toolkit was found", "ok       kernel"}));
   EXPECT_EQ(field({"doctor"}, "/healthy"), "true");
   add_card();
   EXPECT_EQ(cupric({"doctor"}).status, 1);
@@ -66,15 +67,15 @@ TEST_F(toolkit_command, doctor_loads_each_library_and_versioninfo_says_the_same)
                          "note     library  cuBLAS is missing",
                          "problem  library  cuFFT of CUDA 13.0 does not load",
                          "cure: repair"};
-  EXPECT_TRUE(says(cupric({"doctor"}).out, expected));
-  EXPECT_TRUE(says(program({"versioninfo"}).out, expected));
+  EXPECT_TRUE(contains_all(cupric({"doctor"}).out, expected));
+  EXPECT_TRUE(contains_all(program({"versioninfo"}).out, expected));
 }
 
 TEST_F(toolkit_command, doctor_fails_when_the_kernel_cannot_run) {
   add_card();
   add_two_toolkits();
-  const outcome report = cupric({"doctor"});
-  EXPECT_TRUE(says(report.out, {"580.65.06, for CUDA 13.0", "ok       card", "problem  kernel"}));
+  const run_result report = cupric({"doctor"});
+  EXPECT_TRUE(contains_all(report.out, {"580.65.06, for CUDA 13.0", "ok       card", "problem  kernel"}));
   EXPECT_EQ(report.status, 1);
 }
 
@@ -87,9 +88,10 @@ TEST_F(toolkit_command, devices) {
             R"("memory_clock_megahertz":null,"memory_utilization_percent":null,"name":"H100 \"SXM\"",)"
             R"("power_limit_watts":null,"power_watts":null,"problem":null,"target":"sm_90",)"
             R"("temperature_celsius":null,"utilization_percent":null,"uuid":null})");
+  EXPECT_TRUE(contains_all(cupric({"devices"}).out,
+                           {"gpu:1  K80 (capability 3.7), 8.00 GiB, unusable", "CUDA 11.8"}));
   EXPECT_TRUE(
-      says(cupric({"devices"}).out, {"gpu:1  K80 (capability 3.7), 8.00 GiB, unusable", "CUDA 11.8"}));
-  EXPECT_TRUE(says(cupric({"devices", "--supported"}).out,
+      contains_all(cupric({"devices", "--supported"}).out,
                    {"6.1         Pascal        12.0 to 12.9", "12.0        Blackwell     12.8 and up"}));
   EXPECT_EQ(field({"devices", "--supported"}, "/capabilities/0/supported"), "false");
 }
@@ -99,27 +101,28 @@ TEST_F(toolkit_command, list_and_why) {
   add_nvrtc("/a \"b\" \xff/lib", 12, 4);
   set("CUDA_HOME", at("/a \"b\" \xff"));
   EXPECT_EQ(field({"toolkit", "list"}, "/toolkits/0/libraries/nvrtc"), R"("/a \"b\" �/lib/libnvrtc.so.12")");
-  EXPECT_TRUE(says(cupric({"toolkit"}).out,
-                   {"is chosen: CUDA_HOME names it", "/lib/libnvrtc.so.12", "cublas      missing"}));
-  EXPECT_TRUE(says(cupric({"toolkit", "why", "12.9"}).out,
-                   {"not installed: it would work", "cupric toolkit install 12.9"}));
+  EXPECT_TRUE(contains_all(cupric({"toolkit"}).out,
+                           {"is chosen: CUDA_HOME names it", "/lib/libnvrtc.so.12", "cublas      missing"}));
+  EXPECT_TRUE(contains_all(cupric({"toolkit", "why", "12.9"}).out,
+                           {"not installed: it would work", "cupric toolkit install 12.9"}));
   EXPECT_EQ(field({"toolkit", "why", "13"}, "/toolkits/0/constraints/2/met"), "false");
 }
 
-TEST_F(toolkit_command, a_pin_holds_until_it_is_lifted) {
+TEST_F(toolkit_command, a_pin_holds_until_it_is_removed) {
   add_card();
   add_two_toolkits();
   add_nvrtc("/elsewhere/lib64", 12, 6);
   EXPECT_EQ(field({"toolkit", "use", "12"}, "/pin"), R"("12")");
   EXPECT_EQ(program({"card:0"}).all(), "compiled for sm_90 with 12040\n");
-  EXPECT_TRUE(says(cupric({"toolkit", "use", "12.8"}).errors, {"nothing was changed", "install 12.8"}));
+  EXPECT_TRUE(
+      contains_all(cupric({"toolkit", "use", "12.8"}).errors, {"nothing was changed", "install 12.8"}));
   EXPECT_EQ(os::read_text(at(pin_file)), "cupric-pin 1\n12\n");
 
   EXPECT_EQ(cupric({"toolkit", "use", at("/elsewhere/lib64/")}).status, 0);
   EXPECT_EQ(program({"card:0"}).all(), "compiled for sm_90 with 12060\n");
   os::remove_tree(at("/elsewhere"));
-  EXPECT_TRUE(says(program({"card:0"}).out,
-                   {"error: the pin", "no toolkit was found in that folder", "cupric toolkit use auto"}));
+  EXPECT_TRUE(contains_all(program({"card:0"}).out, {"error: the pin", "no toolkit was found in that folder",
+                                                     "cupric toolkit use auto"}));
   set("CUPRIC_TOOLKIT", "12.4");
   EXPECT_EQ(program({"card:0"}).all(), "compiled for sm_90 with 12040\n");
 
@@ -131,18 +134,19 @@ TEST_F(toolkit_command, a_pin_holds_until_it_is_lifted) {
 TEST_F(toolkit_command, a_pin_that_cannot_be_read_is_an_error_and_is_kept) {
   add_two_toolkits();
   write(pin_file, "cupric-pin 2\n12.4\n");
-  EXPECT_TRUE(says(program({"capability:90"}).out, {"error:", "newer cupric"}));
+  EXPECT_TRUE(contains_all(program({"capability:90"}).out, {"error:", "newer cupric"}));
   EXPECT_EQ(cupric({"toolkit", "use", "13"}).status, 1);
   EXPECT_EQ(os::read_text(at(pin_file)), "cupric-pin 2\n12.4\n");
   write(pin_file, "12.4");
-  EXPECT_TRUE(says(cupric({"doctor"}).out, {"problem  toolkit", "pin is damaged", "cure: delete it"}));
+  EXPECT_TRUE(
+      contains_all(cupric({"doctor"}).out, {"problem  toolkit", "pin is damaged", "cure: delete it"}));
 }
 
 TEST_F(toolkit_command, cache_shows_trims_and_clears_only_kernels) {
   const std::string folder = "/home/.cache/cupric/kernels-v1/";
   for (const char* name : {"a.kernel", "b.kernel", "c.kernel", "notes.txt"})
     write(folder + name, std::string(1024, 'x'));
-  EXPECT_TRUE(says(cupric({"cache"}).out, {"kernels  3", "size     3.00 KiB"}));
+  EXPECT_TRUE(contains_all(cupric({"cache"}).out, {"kernels  3", "size     3.00 KiB"}));
   EXPECT_EQ(field({"cache", "trim"}, "/kernels"), "3");
   EXPECT_EQ(field({"cache", "trim", "2KiB"}, "/deleted_bytes"), "1024");
   EXPECT_EQ(field({"cache", "show"}, "/bytes"), "2048");
@@ -155,7 +159,8 @@ TEST_F(toolkit_command, the_debug_log_gives_each_place_and_verdict) {
   add_two_toolkits();
   set("CUDA_PATH", at("/gone"));
   set("CUPRIC_DEBUG", "toolkit");
-  EXPECT_TRUE(says(program({"card:0"}).errors,
+  EXPECT_TRUE(
+      contains_all(program({"card:0"}).errors,
                    {"/gone (CUDA_PATH): no such folder", "x86_64-linux-gnu (the loader's path): no NVRTC",
                     "/usr/local (a usual place): CUDA 12.4 at", "the driver started",
                     "cuda-12.4 is not chosen: it is older"}));

@@ -9,7 +9,7 @@ namespace cupric::detail::toolkit {
 namespace {
 
 // Discovery goes by names alone, so these libraries are empty files.
-class toolkit_discovery : public made_up_machine {
+class toolkit_discovery : public fake_machine {
  protected:
   void files(const std::string& folder, const strings& names) const {
     for (const std::string& name : names) write(concat(folder, '/', name));
@@ -48,7 +48,7 @@ TEST_F(toolkit_discovery, runfile_reached_by_many_paths_counts_once) {
   EXPECT_FALSE(kit.libraries.contains("cublas"));
 }
 
-TEST_F(toolkit_discovery, a_careless_variable_still_leads_to_its_toolkit) {
+TEST_F(toolkit_discovery, an_inexact_variable_still_leads_to_its_toolkit) {
   nvrtc("/apps/my toolkit/lib64");
   files("/apps/my toolkit",
         {"bin/nvcc", "include/cuda.h", "lib64/stubs/libcuda.so", "nvvm/libdevice/libdevice.10.bc"});
@@ -72,7 +72,7 @@ TEST_F(toolkit_discovery, a_wrong_variable_is_noted_and_names_nothing) {
   nvrtc("/usr/local/cuda-12.4/lib64");
   set("CUDA_HOME", at("/usr/local/cuda-12.5"));
   EXPECT_FALSE(only_toolkit("/usr/local/cuda-12.4").named);
-  EXPECT_TRUE(says(discover(host).notes.at(0), {"CUDA_HOME", "cuda-12.5", "does not exist"}));
+  EXPECT_TRUE(contains_all(discover(host).notes.at(0), {"CUDA_HOME", "cuda-12.5", "does not exist"}));
 }
 
 TEST_F(toolkit_discovery, debian_keeps_two_majors_apart_in_one_folder) {
@@ -92,7 +92,7 @@ TEST_F(toolkit_discovery, debian_keeps_two_majors_apart_in_one_folder) {
   EXPECT_EQ(kit.include_folders, strings{});
 }
 
-TEST_F(toolkit_discovery, arch) {
+TEST_F(toolkit_discovery, arch_linux) {
   nvrtc("/opt/cuda/lib64");
   only_toolkit("/opt/cuda");
 }
@@ -181,7 +181,7 @@ TEST_F(toolkit_discovery, jetson_and_arm_servers) {
   files("/usr/lib/aarch64-linux-gnu/nvidia", {"libcuda.so.1"});
   only_toolkit("/usr/local/cuda");
   EXPECT_TRUE(discover(host).jetson);
-  EXPECT_TRUE(shows_a_card(host));
+  EXPECT_TRUE(has_nvidia_card(host));
   EXPECT_EQ(find_driver_files(host, "").size(), 1U);
 }
 
@@ -220,7 +220,7 @@ TEST_F(toolkit_discovery, dangling_links_and_loops_are_not_libraries) {
   link("/opt/cuda/cuda", ".");
   EXPECT_EQ(discover(host).toolkits.size(), 0U);
   files("/usr/local/cuda/lib64", {"libnvrtc.so.12"});
-  EXPECT_TRUE(says(discover(host).toolkits.at(0).defect, {"builtins"}));
+  EXPECT_TRUE(contains_all(discover(host).toolkits.at(0).defect, {"builtins"}));
 }
 
 }  // namespace

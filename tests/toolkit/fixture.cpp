@@ -9,14 +9,15 @@
 
 namespace cupric::detail::toolkit {
 
-testing::AssertionResult says(const std::string& text, const strings& pieces) {
+testing::AssertionResult contains_all(const std::string& text, const strings& pieces) {
   for (const std::string& piece : pieces) {
-    if (!mentions(text, piece)) return testing::AssertionFailure() << "no \"" << piece << "\" in:\n" << text;
+    if (!has_substring(text, piece))
+      return testing::AssertionFailure() << "no \"" << piece << "\" in:\n" << text;
   }
   return testing::AssertionSuccess() << text;
 }
 
-made_up_machine::made_up_machine() {
+fake_machine::fake_machine() {
   // Every test runs under a path with a space and an accent.
   host.root = os::real_path(os::make_unique_folder(testing::TempDir() + "cupric café "));
   set("HOME", at("/home"));
@@ -25,9 +26,9 @@ made_up_machine::made_up_machine() {
   }
 }
 
-made_up_machine::~made_up_machine() { os::remove_tree(host.root); }
+fake_machine::~fake_machine() { os::remove_tree(host.root); }
 
-void made_up_machine::write(const std::string& path, const std::string& text) const {
+void fake_machine::write(const std::string& path, const std::string& text) const {
   os::make_folders(parent_of(at(path)));
   std::FILE* file = std::fopen(at(path).c_str(), "w");
   ASSERT_NE(file, nullptr) << path;
@@ -35,39 +36,39 @@ void made_up_machine::write(const std::string& path, const std::string& text) co
   std::fclose(file);
 }
 
-void made_up_machine::write_program(const std::string& path, const std::string& text) const {
+void fake_machine::write_program(const std::string& path, const std::string& text) const {
   write(path, text);
   chmod(at(path).c_str(), 0755);
 }
 
-void made_up_machine::link(const std::string& path, const std::string& target) const {
+void fake_machine::link(const std::string& path, const std::string& target) const {
   os::make_folders(parent_of(at(path)));
   ASSERT_EQ(symlink(target.c_str(), at(path).c_str()), 0) << path;
 }
 
-void made_up_machine::copy_stand_in(const std::string& name, const std::string& path) const {
+void fake_machine::copy_stand_in(const std::string& name, const std::string& path) const {
   write(path, os::read_text(concat(STAND_INS, '/', name, ".so")).value());
 }
 
-void made_up_machine::add_driver(const std::string& folder, const std::string& file_version,
-                                 const std::string& settings, const std::string& stand_in) const {
+void fake_machine::add_driver(const std::string& folder, const std::string& file_version,
+                              const std::string& settings, const std::string& stand_in) const {
   copy_stand_in(stand_in, concat(folder, "/libcuda.so.", file_version));
   if (file_version != "1") link(folder + "/libcuda.so.1", "libcuda.so." + file_version);
   write(folder + "/driver.txt", settings);
 }
 
-void made_up_machine::add_kernel_module(const std::string& version) const {
+void fake_machine::add_kernel_module(const std::string& version) const {
   write("/proc/driver/nvidia/version", concat("NVRM version: NVIDIA UNIX x86_64 Kernel Module  ", version,
                                               "  Tue May  6 2025\nGCC version:  gcc version 12.2.0\n"));
 }
 
-void made_up_machine::add_card(const std::string& card) const {
+void fake_machine::add_card(const std::string& card) const {
   add_kernel_module("580.65.06");
   add_driver(system_libraries, "580.65.06", "13000 0\n" + card);
 }
 
-void made_up_machine::add_nvrtc(const std::string& folder, int major, int minor,
-                                const std::string& architectures) const {
+void fake_machine::add_nvrtc(const std::string& folder, int major, int minor,
+                             const std::string& architectures) const {
   copy_stand_in("nvrtc", concat(folder, "/libnvrtc.so.", major));
   copy_stand_in(major == 12 ? "builtins12" : "builtins13",
                 concat(folder, "/libnvrtc-builtins.so.", major, '.', minor));
@@ -77,12 +78,12 @@ void made_up_machine::add_nvrtc(const std::string& folder, int major, int minor,
   write(folder + "/nvrtc.txt", concat(major, ' ', minor, ' ', architectures.empty() ? usual : architectures));
 }
 
-outcome made_up_machine::program(const strings& steps) const {
+run_result fake_machine::program(const strings& steps) const {
   const std::string out_file = os::make_unique_folder(at("/out-")) + "/stdout";
   strings command = {"/bin/sh", "-c", R"(exec "$@" >"$0")", out_file, PROBE, host.root};
   command.insert(command.end(), steps.begin(), steps.end());
   const os::child_result result = os::run_child(command, host.variables, false);
-  outcome seen{result.status, os::read_text(out_file).value(), result.errors};
+  run_result seen{result.status, os::read_text(out_file).value(), result.errors};
   for (std::string* text : {&seen.out, &seen.errors}) {
     for (auto found = text->find(host.root); found != text->npos; found = text->find(host.root))
       text->erase(found, host.root.size());
@@ -90,7 +91,7 @@ outcome made_up_machine::program(const strings& steps) const {
   return seen;
 }
 
-outcome made_up_machine::cupric(strings arguments) const {
+run_result fake_machine::cupric(strings arguments) const {
   arguments.insert(arguments.begin(), "cupric");
   return program(arguments);
 }

@@ -1,4 +1,4 @@
-// A made-up machine: a folder that stands for `/`, and an environment.
+// A fake machine: a temporary folder that serves as `/`, and an environment.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -7,7 +7,7 @@
 
 namespace cupric::detail::toolkit {
 
-struct outcome {
+struct run_result {
   int status = 0;
   std::string out;
   std::string errors;
@@ -15,14 +15,14 @@ struct outcome {
   std::string all() const { return out + errors; }
 };
 
-/// Whether a text has every piece.
-testing::AssertionResult says(const std::string& text, const strings& pieces);
+/// Whether a text has every substring.
+testing::AssertionResult contains_all(const std::string& text, const strings& pieces);
 
 /// Paths are as that machine would see them; `at` gives the real one.
-class made_up_machine : public testing::Test {
+class fake_machine : public testing::Test {
  protected:
-  made_up_machine();
-  ~made_up_machine() override;
+  fake_machine();
+  ~fake_machine() override;
 
   std::string at(const std::string& path) const { return host.root + path; }
   void write(const std::string& path, const std::string& text = "") const;
@@ -42,8 +42,8 @@ class made_up_machine : public testing::Test {
                  const std::string& architectures = "") const;
 
   /// Each in a process of its own. The machine's root is cut from what they print.
-  outcome program(const strings& steps) const;
-  outcome cupric(strings arguments) const;
+  run_result program(const strings& steps) const;
+  run_result cupric(strings arguments) const;
 
   machine host;
 };

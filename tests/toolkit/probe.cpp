@@ -1,5 +1,5 @@
 // `probe ROOT ...` runs on the machine whose files lie under ROOT, either as the cupric command or as a
-// program that takes the steps of `take_step`.
+// program that takes the steps of `run_step`.
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -37,7 +37,7 @@ void continue_in_child() {
     _exit(waitpid(child, &status, 0) == child ? WEXITSTATUS(status) : 99);
 }
 
-void take_step(const std::string& step) {
+void run_step(const std::string& step) {
   const std::string value = step.substr(step.find(':') + 1);
   if (step.starts_with("card:")) compile_with(toolkit::compiler_for_card(std::stoi(value)));
   if (step.starts_with("capability:"))
@@ -67,7 +67,7 @@ int main(int argc, char** argv) {
   int failures = 0;
   for (int index = 2; index < argc; ++index) {
     try {
-      take_step(argv[index]);
+      run_step(argv[index]);
     } catch (const cupric::error& failure) {
       std::cout << "error: " << failure.what() << '\n';
       failures = 1;

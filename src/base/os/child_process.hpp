@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -23,7 +22,7 @@ struct child_result {
 child_result run_child(const std::vector<std::string>& command, const variable_map& variables,
                        bool show_output, const std::string& output_file = "/dev/null");
 
-/// Whether a person, not a file or a pipe, reads stdout.
+/// False if stdout is a file or a pipe.
 bool output_is_terminal();
 
 /// Lets a command clean up: from now on, an interrupt that comes while a child runs ends only the child.

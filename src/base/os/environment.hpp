@@ -1,3 +1,4 @@
+// The process's environment variables and locale.
 #pragma once
 
 #include <clocale>

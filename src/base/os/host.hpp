@@ -1,4 +1,4 @@
-// What this process may use of the machine.
+// The host's cores, memory, processes and threads.
 #pragma once
 
 #include <cstddef>
@@ -24,8 +24,8 @@ void* allocate_pages(std::size_t bytes);
 void* allocate_stack(std::size_t bytes, bool guarded);
 void free_pages(void* pages, std::size_t bytes);
 
-/// Tells programs and shared libraries apart: the start of the one that an address is in.
-const void* binary_holding(const void* address);
+/// The load address of the executable or shared library that contains `address`.
+const void* binary_base_address(const void* address);
 
 /// The real path of the program that this process runs.
 std::string program_path();
@@ -37,7 +37,7 @@ bool is_main_thread();
 void around_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 
 /// Runs `work(worker)` on this thread as worker 0, and on up to `workers - 1` new ones. The system may refuse
-/// some, so each worker must take pieces until none is left. Throws what the first one that failed threw.
+/// some, so each worker must take tasks until none is left. Rethrows the first worker's exception.
 void run_in_parallel(int workers, const std::function<void(int)>& work);
 
 }  // namespace cupric::detail::os

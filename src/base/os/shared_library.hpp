@@ -23,7 +23,7 @@ class shared_library {
     return reinterpret_cast<Signature*>(symbol(name));
   }
 
-  /// Drops a rejected candidate, which would otherwise answer every later request for its name.
+  /// For a rejected candidate, which the loader would otherwise reuse whenever its soname is asked for.
   void unload();
 
  private:
@@ -31,7 +31,7 @@ class shared_library {
   std::string problem_;
 };
 
-/// The file that already answers to a library's name in this process, or nothing.
+/// The path of the library with this file name that the process has loaded, or empty.
 std::string loaded_library_path(const std::string& name);
 
 }  // namespace cupric::detail::os

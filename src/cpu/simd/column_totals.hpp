@@ -97,10 +97,12 @@ void add_total(loop_table& table) {
       Reduction != reduce_op::sum || std::is_floating_point_v<To>, To,
       std::conditional_t<sizeof(From) <= 2 && sizeof(To) >= 4, std::int32_t, word_of<sizeof(To)>>>;
   // Sums of either sign have the same bits.
-  using total = std::conditional_t<Reduction == reduce_op::sum && std::is_integral_v<To>, word_of<sizeof(To)>, To>;
+  using total =
+      std::conditional_t<Reduction == reduce_op::sum && std::is_integral_v<To>, word_of<sizeof(To)>, To>;
   using element = std::conditional_t<std::is_same_v<From, To>, total, From>;
-  table.totals[static_cast<int>(Reduction)][static_cast<int>(dtype_of<From>)][static_cast<int>(dtype_of<To>)] = {
-      total_of_lines<Reducer, partial, total, element>, column_totals<Reducer<partial>, total, element>::run};
+  table.totals[static_cast<int>(Reduction)][static_cast<int>(dtype_of<From>)]
+              [static_cast<int>(dtype_of<To>)] = {total_of_lines<Reducer, partial, total, element>,
+                                                  column_totals<Reducer<partial>, total, element>::run};
 }
 
 template <class To, class From>

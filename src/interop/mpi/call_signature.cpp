@@ -38,7 +38,8 @@ std::string to_text(const call_signature& made) {
 
 bool agree(const call_signature& a, const call_signature& b) { return binding_part(a) == binding_part(b); }
 
-void refuse_pair(int rank, const call_signature& made, int other_rank, const call_signature& other, int more) {
+void refuse_pair(int rank, const call_signature& made, int other_rank, const call_signature& other,
+                 int more) {
   const std::string cause = concat("rank ", rank, ' ', made, ", but rank ", other_rank, ' ', other,
                                    more > 0 ? concat(", and ", more, " more differ too") : "");
   call_signature reshaped = other;

@@ -47,7 +47,8 @@ std::vector<Record> from_every_rank(messenger& host, const Record& own) {
 /// Whether they match in all that their call needs.
 bool agree(const call_signature& a, const call_signature& b);
 /// `shape_error` if only the shapes are at fault.
-[[noreturn]] void refuse_pair(int rank, const call_signature& made, int other_rank, const call_signature& other, int more = 0);
+[[noreturn]] void refuse_pair(int rank, const call_signature& made, int other_rank,
+                              const call_signature& other, int more = 0);
 /// Every rank's call_signature. Unless they agree, every rank throws.
 std::vector<call_signature> agreed_by_all(messenger& host, const call_signature& own);
 

@@ -5,8 +5,8 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
-#include "interop/mpi/call_signature.hpp"
 #include "interop/mpi/array_transfer.hpp"
+#include "interop/mpi/call_signature.hpp"
 #include "ops/building.hpp"
 #include "ops/checks.hpp"
 #include "runtime/stream/capture.hpp"
@@ -99,8 +99,8 @@ handle communicator::all_reduce(const argument& x, mpi::op how) const {
   handle result = transfer_->all_reduce(graph::as_type(value, reduced_as(type)), how);
   if (is_floating(type) && (how == mpi::op::max || how == mpi::op::min)) {
     // Neither MPI nor NCCL promises to keep a NaN.
-    const handle saw_nan =
-        transfer_->all_reduce(graph::as_type(build::apply(operation::isnan, value), dtype::uint8), mpi::op::max);
+    const handle saw_nan = transfer_->all_reduce(
+        graph::as_type(build::apply(operation::isnan, value), dtype::uint8), mpi::op::max);
     result = build::where(graph::as_type(saw_nan, dtype::boolean), std::numeric_limits<float>::quiet_NaN(),
                           result);
   }
@@ -142,7 +142,8 @@ void communicator::exchange_halos(const argument& x, const mpi::halo_options& ha
   const handle array = operand_for_ranks(x);
   check_writable(*array);
   if (halo.width < 0) throw shape_error(concat("the halo's width is ", halo.width, "; give 0 or more"));
-  call_signature own(call::exchange_halos, *array, halo.width, checked_axis(halo.axis, array->extents.size()));
+  call_signature own(call::exchange_halos, *array, halo.width,
+                     checked_axis(halo.axis, array->extents.size()));
   const auto beside = [&](int step) {
     const int other = rank() + step;
     return halo.periodic ? (other + size()) % size() : other < size() ? other : -1;

@@ -17,7 +17,6 @@
 #include "base/process_state.hpp"
 #include "cupric/error.hpp"
 #include "jit/compile/disk_cache.hpp"
-#include "jit/compile/nvrtc.hpp"
 #include "jit/compile/ptx.hpp"
 #include "runtime/profile/profiler.hpp"
 #include "toolkit/shipped.hpp"
@@ -35,8 +34,8 @@ std::string digest_of_headers() {
 struct build_state {
   const std::string headers = digest_of_headers();
   const std::optional<std::string> precompile_folder = os::environment("CUPRIC_PRECOMPILE_DIR");
-  /// By NVRTC's file, under the kernel cache's lock.
-  std::map<std::string, std::string> nvrtc_builds;
+  /// By the path of NVRTC, under the kernel cache's lock.
+  std::map<std::string, std::string> nvrtc_fingerprints;
 };
 
 std::string key_of(const program& code, std::string_view settings) {
@@ -48,8 +47,8 @@ std::string key_of(const program& code, std::string_view settings) {
 
 /// Tells patch releases apart, which NVRTC's own version does not. The file's size, its start with the build
 /// ID and its end with the section table are enough, and the same on every machine.
-const std::string& build_of(const toolkit::compiler& compiler) {
-  auto& known = process_state<build_state>().nvrtc_builds;
+const std::string& nvrtc_fingerprint(const toolkit::compiler& compiler) {
+  auto& known = process_state<build_state>().nvrtc_fingerprints;
   const kernel_cache_lock lock;
   const auto [entry, is_new] = known.try_emplace(compiler.library.path());
   if (is_new) {
@@ -64,9 +63,9 @@ const std::string& build_of(const toolkit::compiler& compiler) {
 
 /// Everything that decides NVRTC's output.
 std::string cache_key(const toolkit::compiler& compiler, const program& code) {
-  return key_of(
-      code, concat(compiler.version, '\0', build_of(compiler), '\0', join(options_for(compiler, code), "\n"),
-                   '\0', os::environment("NVRTC_APPEND_FLAGS").value_or("")));
+  return key_of(code, concat(compiler.version, '\0', nvrtc_fingerprint(compiler), '\0',
+                             join(options_for(compiler, code), "\n"), '\0',
+                             os::environment("NVRTC_APPEND_FLAGS").value_or("")));
 }
 
 /// Everything that decides what a kernel means, and nothing of the machine that compiled it.
@@ -95,8 +94,9 @@ std::vector<binary::variable> variables_used(const toolkit::compiler& compiler, 
   return used;
 }
 
-/// A line with the entry's symbol and each variable's, and then the image.
-std::string packed(const binary& built) {
+/// A cache entry's contents: a line with the entry's symbol, then `const` or `global` and the symbol of each
+/// variable, with `static-` in front for internal linkage. The cubin or PTX follows.
+std::string serialize(const binary& built) {
   std::string bytes = built.symbol;
   for (const binary::variable& each : built.variables)
     bytes +=
@@ -104,7 +104,7 @@ std::string packed(const binary& built) {
   return concat(bytes, '\n', built.image);
 }
 
-binary unpacked(const std::string& bytes) {
+binary deserialize(const std::string& bytes) {
   const std::size_t line_end = bytes.find('\n');
   binary built{bytes.substr(line_end + 1), {}, {}};
   std::istringstream words(bytes.substr(0, line_end));
@@ -130,20 +130,20 @@ const std::optional<std::string>& precompile_folder() {
 void keep_for_shipping(const toolkit::compiler& compiler, const program& code, const binary& built) {
   if (!precompile_folder()) return;
   disk_cache set(toolkit::shipped_folder_for(*precompile_folder(), compiler));
-  if (!set.store(shipping_key(code), packed(built))) {
+  if (!set.store(shipping_key(code), serialize(built))) {
     throw error(concat("cannot write ", code.name, " to ", set.folder().string(),
                        "; precompile into a folder that you can write, on a disk with room"));
   }
 }
 
 std::optional<binary> find_shipped(int card, const program& code) {
-  // A run that collects kernels must meet them all.
+  // A precompile run must store every kernel, even one that is already shipped.
   if (precompile_folder()) return std::nullopt;
   for (const toolkit::shipped_set& set : toolkit::shipped_sets_for_card(card)) {
     if (const auto bytes = disk_cache(set.folder).find(shipping_key(code))) {
       ++counters.kernels_needed;
       log(topic::jit, "found ", code.name, " in ", set.folder);
-      return unpacked(*bytes);
+      return deserialize(*bytes);
     }
   }
   return std::nullopt;
@@ -153,33 +153,31 @@ struct compile_job {
   const program* code;
   std::string key;
   binary* built;
-  std::chrono::milliseconds taken{};
+  std::int64_t milliseconds = 0;
   std::exception_ptr failure = nullptr;
 };
 
-void compile(const toolkit::compiler& compiler, compile_job& job) noexcept {
-  const auto start = std::chrono::steady_clock::now();
-  try {
-    compiled result = run_nvrtc(compiler, *job.code);
-    *job.built = {std::move(result.image), result.symbol, variables_used(compiler, *job.code, result)};
-  } catch (...) {
-    job.failure = std::current_exception();
-  }
-  job.taken = std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
-}
-
-/// On as many threads as there are cores for.
-void run_side_by_side(const toolkit::compiler& compiler, std::span<compile_job> jobs) {
+void compile_in_parallel(const toolkit::compiler& compiler, std::span<compile_job> jobs) {
   const exit_guard compiling;
   std::atomic<std::size_t> next = 0;
   os::run_in_parallel(std::min(static_cast<int>(jobs.size()), os::core_count()), [&](int /*worker*/) {
-    for (std::size_t index = next++; index < jobs.size(); index = next++) compile(compiler, jobs[index]);
+    for (std::size_t index = next++; index < jobs.size(); index = next++) {
+      compile_job& job = jobs[index];
+      const auto start = std::chrono::steady_clock::now();
+      try {
+        compiled result = run_nvrtc(compiler, *job.code);
+        *job.built = {std::move(result.image), result.symbol, variables_used(compiler, *job.code, result)};
+      } catch (...) {
+        job.failure = std::current_exception();
+      }
+      job.milliseconds = (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1);
+    }
   });
 }
 
 }  // namespace
 
-std::vector<binary> build_together(const toolkit::compiler& compiler, std::span<const program> programs) {
+std::vector<binary> build(const toolkit::compiler& compiler, std::span<const program> programs) {
   struct users_cache {
     disk_cache on_disk = disk_cache::from_environment();
   };
@@ -193,7 +191,7 @@ std::vector<binary> build_together(const toolkit::compiler& compiler, std::span<
     std::string key = cache_key(compiler, code);
     if (const auto bytes = cache.find(key)) {
       log(topic::jit, "found ", code.name, " in the cache as ", key);
-      binaries[index] = unpacked(*bytes);
+      binaries[index] = deserialize(*bytes);
       keep_for_shipping(compiler, code, binaries[index]);
     } else {
       jobs.push_back({&code, std::move(key), &binaries[index]});
@@ -204,39 +202,30 @@ std::vector<binary> build_together(const toolkit::compiler& compiler, std::span<
   if (jobs.size() > 1) log(topic::jit, "compiling ", jobs.size(), " kernels side by side");
   const profiler::scope timed(activity::compilation, device::cpu(),
                               [&] { return profiler::description{join(names, ", ")}; });
-  run_side_by_side(compiler, jobs);
+  compile_in_parallel(compiler, jobs);
   for (const compile_job& job : jobs) {
     if (job.failure) std::rethrow_exception(job.failure);
     ++counters.kernels_compiled;
-    log(topic::jit, "compiled ", job.code->name, " for ", compiler.target, " in ", job.taken.count(),
+    log(topic::jit, "compiled ", job.code->name, " for ", compiler.target, " in ", job.milliseconds,
         " ms as ", job.key);
-    cache.store(job.key, packed(*job.built));
+    cache.store(job.key, serialize(*job.built));
     keep_for_shipping(compiler, *job.code, *job.built);
   }
   return binaries;
 }
 
-binary build(const toolkit::compiler& compiler, const program& code) {
-  return std::move(build_together(compiler, {&code, 1})[0]);
-}
-
-std::vector<binary> build_together_for_card(int index, std::span<const program> programs) {
+std::vector<binary> build_for_card(int index, std::span<const program> programs) {
   std::vector<binary> binaries;
   for (const program& code : programs) {
     std::optional<binary> shipped = find_shipped(index, code);
     if (!shipped) {
       const toolkit::compiler& compiler = toolkit::compiler_for_unshipped(index, code.name);
-      std::ranges::move(build_together(compiler, programs.subspan(binaries.size())),
-                        std::back_inserter(binaries));
+      std::ranges::move(build(compiler, programs.subspan(binaries.size())), std::back_inserter(binaries));
       break;
     }
     binaries.push_back(std::move(*shipped));
   }
   return binaries;
-}
-
-binary build_for_card(int index, const program& code) {
-  return std::move(build_together_for_card(index, {&code, 1})[0]);
 }
 
 bool collects_for_shipping() { return precompile_folder().has_value(); }

@@ -13,24 +13,21 @@ struct binary {
   struct variable {
     std::string symbol;
     bool is_constant;
-    /// Each translation unit has its own.
+    /// Internal linkage: each translation unit has its own.
     bool is_internal = false;
   };
 
   std::string image;
-  /// The entry's.
+  /// The entry's mangled name.
   std::string symbol;
-  /// Those that its code refers to, and the entry if it is one.
+  /// The variables that its code refers to, and the entry if that is a variable.
   std::vector<variable> variables;
 };
 
-binary build(const toolkit::compiler& compiler, const program& code);
-/// Compiles side by side those that the cache lacks.
-std::vector<binary> build_together(const toolkit::compiler& compiler, std::span<const program> programs);
-
+/// Compiles in parallel those that the disk cache lacks.
+std::vector<binary> build(const toolkit::compiler& compiler, std::span<const program> programs);
 /// For a card of this machine. Only a kernel that was not shipped with the program needs a toolkit.
-binary build_for_card(int index, const program& code);
-std::vector<binary> build_together_for_card(int index, std::span<const program> programs);
+std::vector<binary> build_for_card(int index, std::span<const program> programs);
 
 /// The compiler for the card that `CUPRIC_VERIFY` names, or null without it.
 const toolkit::compiler* verifying_compiler();

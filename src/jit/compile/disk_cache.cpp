@@ -28,35 +28,10 @@ std::string header(std::string_view key, std::string_view contents) {
   return concat(format_line, digest(concat(key, contents)), '\n');
 }
 
-struct file {
-  fs::path path;
-  std::uint64_t bytes;
-  fs::file_time_type used;
-};
-
-/// Other processes may remove files while this looks.
-std::vector<file> list(const fs::path& folder, std::string_view extension) {
-  std::vector<file> files;
-  std::error_code failed;
-  for (fs::directory_iterator at(folder, failed), end; !failed && at != end; at.increment(failed)) {
-    if (at->path().extension() != extension) continue;
-    std::error_code no_size, no_time;
-    file found{at->path(), at->file_size(no_size), at->last_write_time(no_time)};
-    if (!no_size && !no_time) files.push_back(std::move(found));
-  }
-  return files;
-}
-
-disk_cache::usage total(const std::vector<file>& files) {
-  disk_cache::usage sum{.entries = files.size()};
-  for (const file& each : files) sum.bytes += each.bytes;
-  return sum;
-}
-
 fs::path cache_root() {
   if (const auto chosen = os::environment("CUPRIC_CACHE_DIR")) return *chosen;
   if (const auto caches = os::environment("XDG_CACHE_HOME")) return fs::path(*caches) / "cupric";
-  if (const auto home = os::environment("HOME")) return fs::path(*home) / ".cache" / "cupric";
+  if (const auto definer = os::environment("HOME")) return fs::path(*definer) / ".cache" / "cupric";
   return {};
 }
 
@@ -87,7 +62,7 @@ std::optional<std::string> disk_cache::find(std::string_view key) const {
   if (failed) return std::nullopt;
   const std::optional<std::string> bytes = is_shipped()
                                                ? (size <= largest_entry ? os::read_text(path) : std::nullopt)
-                                               : os::read_own_file(path, largest_entry);
+                                               : os::read_trusted_file(path, largest_entry);
   if (bytes && bytes->size() >= header_size) {
     std::string contents = bytes->substr(header_size);
     if (bytes->starts_with(header(key, contents))) {
@@ -110,7 +85,7 @@ bool disk_cache::store(std::string_view key, std::string_view contents) {
   }
 
   try {
-    os::make_guarded_folders(folder_, is_shipped() ? 0755 : 0700);
+    os::make_protected_folders(folder_, is_shipped() ? 0755 : 0700);
     os::atomic_file file(entry(key), {.permissions = is_shipped() ? 0644U : 0600U, .disposable = true});
     file.write(header(key, contents));
     file.write(contents);
@@ -122,12 +97,25 @@ bool disk_cache::store(std::string_view key, std::string_view contents) {
   }
 }
 
-disk_cache::usage disk_cache::measure() const { return total(list(folder_, ".kernel")); }
-
 disk_cache::usage disk_cache::trim(std::uint64_t bytes) const {
-  std::vector<file> files = list(folder_, ".kernel");
-  std::sort(files.begin(), files.end(), [](const file& a, const file& b) { return a.used < b.used; });
-  usage left = total(files);
+  struct file {
+    fs::path path;
+    std::uint64_t bytes;
+    fs::file_time_type used;
+  };
+  std::vector<file> files;
+  usage left;
+  // Other processes may remove files meanwhile, so errors are ignored.
+  for (const std::string& name : os::folder_entries(folder_)) {
+    const fs::path path = folder_ / name;
+    if (path.extension() != ".kernel") continue;
+    std::error_code no_size, no_time;
+    const file found{path, fs::file_size(path, no_size), fs::last_write_time(path, no_time)};
+    if (no_size || no_time) continue;
+    files.push_back(found);
+    left = {left.entries + 1, left.bytes + found.bytes};
+  }
+  std::ranges::sort(files, {}, &file::used);
   for (const file& oldest : files) {
     if (bytes > 0 && left.bytes <= bytes) break;
     std::error_code failed;

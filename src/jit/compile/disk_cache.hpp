@@ -35,11 +35,11 @@ class disk_cache {
 
   /// `key` is a digest.
   std::optional<std::string> find(std::string_view key) const;
-  /// Says whether it could.
+  /// Returns false on failure.
   bool store(std::string_view key, std::string_view contents);
 
-  usage measure() const;
-  /// Removes the entries unused for longest until at most `bytes` remain, and says what does.
+  usage measure() const { return trim(unlimited); }
+  /// Evicts the least recently used entries until at most `bytes` remain, and returns what is left.
   usage trim(std::uint64_t bytes) const;
 
  private:

@@ -22,14 +22,14 @@ struct cached_kernel {
 /// By GPU. What was only verified is under null.
 struct kernel_cache : std::map<const gpu_context*, std::unordered_map<std::string, cached_kernel>> {};
 
-/// The kernels that this thread has promised to build. Any that it does not finish are left to others.
-class build_claims {
+/// The kernels that this thread has reserved to build. Any that it does not finish are left to others.
+class build_reservation {
  public:
-  build_claims(const gpu_context* gpu, std::span<const kernel_spec> specs) {
+  build_reservation(const gpu_context* gpu, std::span<const kernel_spec> specs) {
     specs_.reserve(specs.size()), entries_.reserve(specs.size());
     const kernel_cache_lock lock;
     auto& kernels = process_state<kernel_cache>()[gpu];
-    // Apart, so that nothing throws after the first claim.
+    // A separate loop, so that nothing throws after the first reservation.
     for (const kernel_spec& spec : specs) kernels[spec.key];
     for (const kernel_spec& spec : specs) {
       cached_kernel& entry = kernels.find(spec.key)->second;
@@ -38,12 +38,12 @@ class build_claims {
       specs_.push_back(&spec), entries_.push_back(&entry);
     }
   }
-  ~build_claims() {
+  ~build_reservation() {
     const kernel_cache_lock lock;
     for (cached_kernel* entry : entries_) entry->builder = 0;
   }
-  build_claims(const build_claims&) = delete;
-  build_claims& operator=(const build_claims&) = delete;
+  build_reservation(const build_reservation&) = delete;
+  build_reservation& operator=(const build_reservation&) = delete;
 
   std::vector<program> programs() const {
     std::vector<program> written;
@@ -80,14 +80,14 @@ loaded_kernel* find_kernel(const gpu_context& gpu, const std::string& key) {
 loaded_kernel& load_kernel(gpu_context& gpu, std::span<const kernel_spec> specs) {
   for (backoff waiting;; waiting.pause()) {
     if (loaded_kernel* known = find_kernel(gpu, specs[0].key)) return *known;
-    // First, so that a thread that the exit stops has claimed nothing.
+    // First, so that a thread that the exit stops has reserved nothing.
     const exit_guard building;
-    const build_claims claimed(&gpu, specs);
-    const std::vector<program> programs = claimed.programs();
-    std::vector<binary> built = build_together_for_card(gpu.place().index(), programs);
+    const build_reservation reserved(&gpu, specs);
+    const std::vector<program> programs = reserved.programs();
+    std::vector<binary> built = build_for_card(gpu.place().index(), programs);
     for (std::size_t index = 0; index < built.size(); ++index) {
       const loaded_module module(gpu, std::move(built[index]), programs[index].name);
-      claimed.finish(index, std::make_unique<loaded_kernel>(gpu, module, "", programs[index]));
+      reserved.finish(index, std::make_unique<loaded_kernel>(gpu, module, "", programs[index]));
     }
   }
 }
@@ -103,10 +103,10 @@ void verify_kernels(std::span<const kernel_spec> specs) {
   const auto is_verified = [](const kernel_spec& spec) { return ready_kernel(nullptr, spec.key) != nullptr; };
   for (backoff waiting; verifying_compiler() && !std::ranges::all_of(specs, is_verified); waiting.pause()) {
     const exit_guard building;
-    const build_claims claimed(nullptr, specs);
-    const std::vector<program> programs = claimed.programs();
-    build_together(*verifying_compiler(), programs);
-    for (std::size_t index = 0; index < programs.size(); ++index) claimed.finish(index, nullptr);
+    const build_reservation reserved(nullptr, specs);
+    const std::vector<program> programs = reserved.programs();
+    build(*verifying_compiler(), programs);
+    for (std::size_t index = 0; index < programs.size(); ++index) reserved.finish(index, nullptr);
   }
 }
 

@@ -18,13 +18,13 @@ struct kernel_spec {
 /// Null if it has not been loaded on that GPU.
 loaded_kernel* find_kernel(const gpu_context& gpu, const std::string& key);
 
-/// Gives the first. If that is new, the others are compiled beside it.
+/// Returns the first. If that one must be compiled, the others are compiled in parallel with it.
 loaded_kernel& load_kernel(gpu_context& gpu, std::span<const kernel_spec> specs);
 
-/// For one that comes from a module. If another thread was sooner, its copy stays.
+/// For a kernel of an `external_module`. If another thread added it first, that copy stays.
 loaded_kernel& add_kernel(const gpu_context& gpu, const std::string& key, loaded_kernel loaded);
 
-/// Under `CUPRIC_VERIFY`, compiles those that it has not yet.
+/// Under `CUPRIC_VERIFY`, compiles those that have not been verified yet.
 void verify_kernels(std::span<const kernel_spec> specs);
 
 }  // namespace cupric::detail::jit

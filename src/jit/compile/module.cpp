@@ -43,9 +43,6 @@ loaded_module::loaded_module(gpu_context& gpu, binary code, std::string name)
   }
 }
 
-loaded_module::loaded_module(gpu_context& gpu, const program& code)
-    : loaded_module(gpu, build_for_card(gpu.place().index(), code), code.name) {}
-
 std::span<std::byte> loaded_module::global(const std::string& symbol) const {
   void* address = nullptr;
   std::size_t bytes = 0;
@@ -156,7 +153,7 @@ void loaded_kernel::launch_cooperatively(stream& on, const launch_shape& shape, 
 
 device_variable& load_variable(gpu_context& gpu, const program& code) {
   const context_scope current(gpu);
-  const loaded_module module(gpu, code);
+  const loaded_module module(gpu, std::move(build_for_card(gpu.place().index(), {&code, 1})[0]), code.name);
   const std::span<std::byte> copy = module.global(module.built.symbol);
   const auto& variables = module.built.variables;
   const auto entry = std::ranges::find(variables, module.built.symbol, &binary::variable::symbol);

@@ -1,4 +1,4 @@
-// A program loaded onto a GPU, for good.
+// Modules and kernels on a GPU. They are never unloaded.
 #pragma once
 
 #include <map>
@@ -20,7 +20,6 @@ struct launch_shape {
 struct loaded_module {
   /// `name` is for errors and reports of faults.
   loaded_module(gpu_context& gpu, binary code, std::string name);
-  loaded_module(gpu_context& gpu, const program& code);
 
   /// The GPU must be current.
   std::span<std::byte> global(const std::string& symbol) const;
@@ -61,7 +60,7 @@ class loaded_kernel {
     bool is_constant;
   };
 
-  /// Above 48 KB, a kernel must ask first.
+  /// A kernel must opt in to more than 48 KB of dynamic shared memory.
   void allow_shared_bytes(int bytes);
   void launch_cooperatively(stream& on, const launch_shape& shape, void** arguments);
 

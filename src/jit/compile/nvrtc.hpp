@@ -1,3 +1,4 @@
+// Compiles one program with NVRTC, without any cache.
 #pragma once
 
 #include <span>
@@ -29,12 +30,13 @@ struct program {
   std::string source = {};
   /// An expression for the address of its kernel, unless that is an `extern "C"` one called `name`.
   std::string entry = {};
+  /// Allows fused multiply-adds.
   bool contract = false;
   /// Its kernel waits for earlier ones itself, as device/kernels/common/launch_order.cuh describes.
   bool starts_early = false;
-  /// It has code of the user's, which may include the toolkit's headers.
-  bool is_users = false;
-  /// Its user may ask for any of its kernels and variables by name.
+  /// Such code may include the toolkit's headers.
+  bool has_user_code = false;
+  /// A `cupric::module`, whose user may ask for any of its kernels and variables by name.
   bool is_module = false;
   std::vector<header> headers = {};
   /// Tells which variables of other programs are the same as its own.
@@ -44,14 +46,14 @@ struct program {
 struct compiled {
   /// What `cuModuleLoadData` takes.
   std::string image;
-  /// The entry's symbol.
+  /// The entry's mangled name.
   std::string symbol;
   std::string ptx;
   std::string log;
 };
 
 /// Whether <cupric/kernel.hpp> declares all that device code gets of a standard header, such as `cmath`.
-bool has_empty_stand_in(std::string_view header);
+bool is_empty_stub_header(std::string_view header);
 
 /// Everything that NVRTC is told about a program, besides its text.
 std::vector<std::string> options_for(const toolkit::compiler& compiler, const program& code);

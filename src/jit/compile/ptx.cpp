@@ -18,14 +18,14 @@ struct ptx_instruction {
   std::vector<std::string_view> operands;
   bool is_predicated;
 
-  bool is_signed_extreme() const {
+  bool is_signed_min_max() const {
     return (opcode.starts_with("min.") || opcode.starts_with("max.")) && operands.size() == 3 &&
            (opcode.find(".s32") != std::string_view::npos || opcode.find(".s16") != std::string_view::npos);
   }
 };
 
-/// Those that ptxas can see a value through.
-std::vector<ptx_instruction> extremes_and_copies(std::string_view ptx) {
+/// Each min and max, and the instructions that ptxas can trace a value through.
+std::vector<ptx_instruction> min_max_and_copies(std::string_view ptx) {
   constexpr std::string_view gaps = " \t\r\n,{}";
   std::vector<ptx_instruction> found;
   for (const std::string_view name :
@@ -54,16 +54,16 @@ std::vector<ptx_instruction> extremes_and_copies(std::string_view ptx) {
   return found;
 }
 
-/// The registers whose value may reach an extreme of that kind, here or in a function that ptxas inlines.
+/// The registers whose value may reach a min or max (`kind`), here or in a function that ptxas inlines.
 std::set<std::string_view> registers_feeding(const std::vector<ptx_instruction>& code,
                                              std::string_view kind) {
   std::multimap<std::string_view, const ptx_instruction*> copies;
   std::vector<const ptx_instruction*> readers;
   for (const ptx_instruction& each : code) {
-    const bool is_extreme = each.opcode.starts_with("min.") || each.opcode.starts_with("max.");
-    if (each.opcode.starts_with("st.") || (each.is_signed_extreme() && each.opcode.starts_with(kind))) {
+    const bool is_min_max = each.opcode.starts_with("min.") || each.opcode.starts_with("max.");
+    if (each.opcode.starts_with("st.") || (each.is_signed_min_max() && each.opcode.starts_with(kind))) {
       readers.push_back(&each);
-    } else if (!is_extreme) {
+    } else if (!is_min_max) {
       copies.emplace(each.operands[0], &each);
     }
   }
@@ -77,7 +77,7 @@ std::set<std::string_view> registers_feeding(const std::vector<ptx_instruction>&
   return feeding;
 }
 
-/// Whether a symbol, which is a part of the text, is anywhere else in it as a whole word.
+/// Whether a symbol, which is a view into the PTX, is anywhere else in it as a whole word.
 bool is_used(std::string_view ptx, std::string_view symbol) {
   const auto is_word_part = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$'; };
   for (std::size_t at = 1; (at = ptx.find(symbol, at)) != std::string_view::npos; ++at) {
@@ -92,13 +92,13 @@ bool is_used(std::string_view ptx, std::string_view symbol) {
 
 /// PTX declares a variable as `.visible .global .align 4 .u32 name = 5;`, or with `.const`.
 std::vector<ptx_variable> variables_in(std::string_view ptx) {
-  constexpr auto nowhere = std::string_view::npos;
+  constexpr auto npos = std::string_view::npos;
   std::vector<ptx_variable> variables;
-  for (std::size_t at = 0; (at = ptx.find("\n.", at)) != nowhere;) {
+  for (std::size_t at = 0; (at = ptx.find("\n.", at)) != npos;) {
     ++at;
     const std::string_view line = ptx.substr(at, ptx.find('\n', at) - at);
     const std::size_t space = std::min(line.find(".const "), line.find(".global "));
-    if (space == nowhere) continue;
+    if (space == npos) continue;
     const std::size_t end = line.find_last_not_of(' ', line.find_first_of("[=;") - 1) + 1,
                       start = line.rfind(' ', end - 1) + 1;
     const std::string_view symbol = line.substr(start, end - start);
@@ -108,14 +108,14 @@ std::vector<ptx_variable> variables_in(std::string_view ptx) {
   return variables;
 }
 
-std::string without_unused_arrays(std::string_view ptx, std::string_view entry) {
-  constexpr std::int64_t worth_assembling_again = 64 << 10;
+std::string remove_unused_arrays(std::string_view ptx, std::string_view entry) {
+  constexpr std::int64_t min_bytes_to_remove = 64 << 10;
   std::string kept;
   const char* copied = ptx.data();
   for (const ptx_variable& each : variables_in(ptx)) {
     const std::size_t bracket = each.line.find('[');
     if (each.is_used || each.symbol == entry || bracket == std::string_view::npos ||
-        std::atoll(each.line.data() + bracket + 1) < worth_assembling_again)
+        std::atoll(each.line.data() + bracket + 1) < min_bytes_to_remove)
       continue;
     kept.append(copied, each.line.data());
     copied = each.line.data() + each.line.size();
@@ -123,8 +123,8 @@ std::string without_unused_arrays(std::string_view ptx, std::string_view entry) 
   return kept.append(copied, ptx.data() + ptx.size());
 }
 
-std::string without_chained_extremes(std::string_view ptx) {
-  const std::vector<ptx_instruction> code = extremes_and_copies(ptx);
+std::string split_chained_min_max(std::string_view ptx) {
+  const std::vector<ptx_instruction> code = min_max_and_copies(ptx);
   const std::set<std::string_view> feed_min = registers_feeding(code, "min."),
                                    feed_max = registers_feeding(code, "max.");
   std::string repaired;
@@ -132,10 +132,10 @@ std::string without_chained_extremes(std::string_view ptx) {
   for (const ptx_instruction& each : code) {
     const bool is_max = each.opcode.starts_with("max.");
     const std::string_view type = each.opcode.substr(3);
-    if (!each.is_signed_extreme() || (type != ".s32" && type != ".s16") || each.is_predicated ||
+    if (!each.is_signed_min_max() || (type != ".s32" && type != ".s16") || each.is_predicated ||
         !(is_max ? feed_max : feed_min).contains(each.operands[0]))
       continue;
-    // It would make an extreme again of a selection that is typed as signed.
+    // The `selp` is untyped, since ptxas would turn a signed one back into a min or max.
     const std::string inputs = concat(each.operands[1], ", ", each.operands[2]);
     repaired += concat(std::string_view(copied, each.text.data()), "{.reg .pred cupric_first; setp.",
                        is_max ? "gt" : "lt", type, " cupric_first, ", inputs, "; selp.b", type.substr(2), ' ',

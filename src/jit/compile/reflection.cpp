@@ -24,7 +24,7 @@ const toolkit::compiler& compiler_for(device place, compute_capability target) {
 }
 
 /// The number just before a phrase of the assembler's report, or 0.
-int figure_before(std::string_view report, std::string_view phrase) {
+int number_before(std::string_view report, std::string_view phrase) {
   const std::size_t end = report.find(phrase);
   return end == std::string_view::npos
              ? 0
@@ -73,9 +73,9 @@ kernel_info reflect(const program& code, device place, compute_capability target
                    .source = code.source,
                    .ptx = result.ptx,
                    .sass = disassemble(compiler, result),
-                   .registers = figure_before(report, " registers"),
-                   .shared_bytes = figure_before(report, " bytes smem"),
-                   .local_bytes = figure_before(report, " bytes stack frame"),
+                   .registers = number_before(report, " registers"),
+                   .shared_bytes = number_before(report, " bytes smem"),
+                   .local_bytes = number_before(report, " bytes stack frame"),
                    .threads_per_block = threads};
   for (const program::header& header : code.headers)
     info.source += concat("\n// ", header.name, '\n', header.text);

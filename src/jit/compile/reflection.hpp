@@ -5,8 +5,8 @@
 
 namespace cupric::detail::jit {
 
-/// Compiles a program afresh and reports on it, for blocks of that size. Without a `target` it is for
-/// `place`.
+/// For `cupric::inspect`: compiles without the cache, and reports PTX, SASS and occupancy. Without a `target`
+/// it is for `place`.
 kernel_info reflect(const program& code, device place, compute_capability target, int threads,
                     int shared_bytes);
 

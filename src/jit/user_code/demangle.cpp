@@ -8,14 +8,14 @@
 namespace cupric::detail::jit {
 namespace {
 
-constexpr auto nowhere = std::string::npos;
+constexpr auto npos = std::string::npos;
 
 std::string demangled(const char* symbol) {
   const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr),
                                                     std::free);
   std::string name = text ? text.get() : symbol;
   constexpr std::string_view anonymous = "(anonymous namespace)::";
-  for (std::size_t at = 0; (at = name.find(anonymous)) != nowhere;) name.erase(at, anonymous.size());
+  for (std::size_t at = 0; (at = name.find(anonymous)) != npos;) name.erase(at, anonymous.size());
   return name;
 }
 
@@ -35,7 +35,7 @@ std::string_view bare_function(std::string_view signature) {
 
 /// The demangler writes a function's address with its whole signature, as `&(void f<int>(int*))`.
 std::string with_plain_addresses(std::string name) {
-  for (std::size_t start = 0; (start = name.find("&(", start)) != nowhere; ++start) {
+  for (std::size_t start = 0; (start = name.find("&(", start)) != npos; ++start) {
     std::size_t end = start + 2;
     for (int depth = 1; end < name.size() && (depth += nesting(name[end])) > 0;) ++end;
     const std::string bare(bare_function(std::string_view(name).substr(start + 2, end - start - 2)));
@@ -56,7 +56,7 @@ std::string tagged_name(const std::type_info& tag) {
   return whole.substr(start, whole.find_last_not_of(' ', whole.size() - 2) + 1 - start);
 }
 
-std::string name_of_symbol(const std::string& symbol) {
+std::string demangle_symbol(const std::string& symbol) {
   // Only a mangled name may be demangled: `f` would become `float`.
   std::string name = symbol.starts_with("_Z") ? demangled(symbol.c_str()) : symbol;
   if (name.starts_with("_INTERNAL_")) name.erase(0, name.find("::") + 2);
@@ -64,9 +64,9 @@ std::string name_of_symbol(const std::string& symbol) {
 }
 
 std::string name_of_function(const std::string& symbol) {
-  return std::string(bare_function(name_of_symbol(symbol)));
+  return std::string(bare_function(demangle_symbol(symbol)));
 }
 
-std::string_view without_arguments(std::string_view name) { return name.substr(0, name.find('<')); }
+std::string_view without_template_arguments(std::string_view name) { return name.substr(0, name.find('<')); }
 
 }  // namespace cupric::detail::jit

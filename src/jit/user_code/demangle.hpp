@@ -1,4 +1,4 @@
-// The host compiler's names for things, as device code would spell them.
+// Turns mangled names back into the spelling that device code needs.
 #pragma once
 
 #include <string>
@@ -14,12 +14,12 @@ std::string demangled_name(const std::type_info& type);
 std::string tagged_name(const std::type_info& tag);
 
 /// A variable's name, from its symbol in PTX.
-std::string name_of_symbol(const std::string& symbol);
+std::string demangle_symbol(const std::string& symbol);
 
 /// `ns::increment<float>`, from its symbol.
 std::string name_of_function(const std::string& symbol);
 
 /// `ns::increment`, from `ns::increment<float>`.
-std::string_view without_arguments(std::string_view name);
+std::string_view without_template_arguments(std::string_view name);
 
 }  // namespace cupric::detail::jit

@@ -4,6 +4,7 @@
 #include <climits>
 #include <map>
 
+#include "base/lock.hpp"
 #include "base/os/host.hpp"
 #include "base/process_state.hpp"
 #include "base/text.hpp"
@@ -12,16 +13,46 @@
 namespace cupric::detail::jit {
 namespace {
 
+struct registered_code {
+  /// By number, which is the order of registration.
+  std::map<int, source> sources;
+  std::map<const char*, std::string> unit_names;
+};
+
+registered_code& registry() { return process_state<registered_code>(); }
+
+/// In the order of registration, with those of one program or plugin first.
+source_list all_sources(const void* nearest_binary) {
+  source_list all;
+  for (const auto& [number, code] : registry().sources) all.push_back(&code);
+  std::stable_partition(all.begin(), all.end(),
+                        [&](const source* code) { return code->binary() == nearest_binary; });
+  return all;
+}
+
+/// What `cupric-embed` recorded of a translation unit, or null if it was not given that unit.
+const source* summary_of(const char* unit) {
+  const auto renamed = registry().unit_names.find(unit);
+  std::string_view name = renamed == registry().unit_names.end() ? unit : renamed->second.c_str();
+  while (name.starts_with("./") || name.starts_with("../")) name.remove_prefix(name.find('/') + 1);
+  const std::string ending = name.starts_with('/') ? std::string(name) : concat('/', name);
+  const void* binary = os::binary_base_address(unit);
+  const source* found = nullptr;
+  for (const auto& [number, code] : registry().sources) {
+    if (code.line != unit_summary || !code.file.ends_with(ending) || code.binary() != binary) continue;
+    if (found && found->file != code.file) return nullptr;
+    // Each call of cupric_device_code writes a summary, with the macros that its own files use.
+    if (!found || code.includes.size() > found->includes.size()) found = &code;
+  }
+  return found;
+}
+
 constexpr std::string_view include_mark = "#include ";
 
 template <class Test>
 const source* first_of(const source_list& sources, Test test) {
   const auto found = std::ranges::find_if(sources, [&](const source* code) { return test(*code); });
   return found == sources.end() ? nullptr : *found;
-}
-
-bool has_text_of(const source_list& sources, const source& code) {
-  return first_of(sources, [&](const source& other) { return other.is_same_text(code); }) != nullptr;
 }
 
 void add_with_includes(source_list& sources, const source& code) {
@@ -32,7 +63,7 @@ void add_with_includes(source_list& sources, const source& code) {
   }
 }
 
-/// Of a summary's `#include`.
+/// The path in a summary's `#include`.
 std::string_view included_path(std::string_view directive) {
   return directive.substr(directive.find('\n') + 1);
 }
@@ -80,11 +111,42 @@ bool is_from_precompiled_header(std::string_view unit) {
 
 }  // namespace
 
+source::source(const device_text& given)
+    : text(given.text),
+      file(given.file),
+      line(given.line),
+      counter(given.counter),
+      asserts(given.asserts),
+      unit(given.unit) {
+  for (const char* const* each = given.definitions; each && *each; ++each) definitions.emplace_back(*each);
+  for (const char* const* each = given.includes; each && *each; each += 2)
+    includes.emplace_back(each[0], each[1]);
+}
+
+const symbol_index& source::symbols() const {
+  return symbols_ ? *symbols_ : symbols_.emplace(index_symbols(text));
+}
+
+const void* source::binary() const { return binary_ ? binary_ : binary_ = os::binary_base_address(unit); }
+
+const source* embedded_file(const std::string& path, const source& includer) {
+  for (const auto& [number, code] : registry().sources) {
+    if (code.is_file() && code.unit == includer.unit && code.file == path) return &code;
+  }
+  return nullptr;
+}
+
+void name_unit(const char* unit, const char* name) { registry().unit_names[unit] = name; }
+
+bool has_text_of(const source_list& sources, const source& code) {
+  return first_of(sources, [&](const source& other) { return other.is_same_text(code); }) != nullptr;
+}
+
 const declaration* definition_in(const source& code, std::string_view qualified_name) {
-  const auto& all = code.names().declarations;
+  const auto& all = code.symbols().declarations;
   const auto found = std::ranges::find_if(all, [&](const declaration& each) {
     return each.is_definition && qualified_name.ends_with(each.name) &&
-           each.scope + each.name == qualified_name;
+           each.qualified_name() == qualified_name;
   });
   return found == all.end() ? nullptr : &*found;
 }
@@ -92,29 +154,32 @@ const declaration* definition_in(const source& code, std::string_view qualified_
 translation_unit::translation_unit(const char* unit) : translation_unit(unit, summary_of(unit)) {}
 
 translation_unit::translation_unit(const char* unit, const source* summary)
-    : unit_(unit), summary_(summary), binary_(unit ? os::binary_holding(unit) : summary->binary()) {
+    : unit_(unit), summary_(summary), binary_(unit ? os::binary_base_address(unit) : summary->binary()) {
   for (const source* code : all_sources(binary_)) {
     if (!code->is_block() || code->binary() != binary_) continue;
     const source* own = unit_ ? nullptr : summary_of(code->unit);
     if (own && own->file == summary->file) unit_ = code->unit;
     if (code->unit == unit_) blocks_.push_back(code);
   }
-  for (const source* block : blocks_) guess_files(block->names());
+  for (const source* block : blocks_) guess_files(block->symbols());
 }
 
 std::optional<translation_unit> translation_unit::defining(const device_name& name) {
   const std::string spelled = tagged_name(*name.tag);
-  const std::string_view qualified = without_arguments(spelled),
-                         word = qualified.substr(qualified.rfind(':') + 1), mangled = name.tag->name();
-  const bool is_internal = mangled.find(concat('L', word.size(), word)) != std::string_view::npos ||
-                           mangled.find("_GLOBAL__N") != std::string_view::npos;
+  const std::string_view qualified = without_template_arguments(spelled),
+                         identifier = qualified.substr(qualified.rfind(':') + 1), mangled = name.tag->name();
+  const bool is_internal =
+      mangled.find(concat('L', identifier.size(), identifier)) != std::string_view::npos ||
+      mangled.find("_GLOBAL__N") != std::string_view::npos;
   const bool is_instance = qualified.size() < spelled.size();
   const auto defines = [&](const source& code) {
     const declaration* found = definition_in(code, qualified);
     return found && (is_internal || !found->is_internal);
   };
-  const auto mentions = [&](const source& code) { return code.names().mentions.contains(word); };
-  const auto pastes = [](const source& code) { return code.names().pastes; };
+  const auto occurrences = [&](const source& code) {
+    return code.symbols().occurrences.contains(identifier);
+  };
+  const auto pastes_tokens = [](const source& code) { return code.symbols().pastes_tokens; };
 
   const translation_unit own(name.unit);
   const source_list seen = own.sources();
@@ -123,26 +188,27 @@ std::optional<translation_unit> translation_unit::defining(const device_name& na
   const source* found = first_of(seen, defines);
   // C++ allows no second definition of an external name, so another unit's is the right one.
   if (!found && !is_internal) found = first_of(others, defines);
-  // A macro may have written it, or the outline missed it. The compiler will tell.
-  if (!found) found = first_of(seen, mentions);
-  if (!found && own.summary_) found = first_of(seen, pastes);
+  // A macro may have written it, or the symbol index missed it. The compiler will tell.
+  if (!found) found = first_of(seen, occurrences);
+  if (!found && own.summary_) found = first_of(seen, pastes_tokens);
   if (!found) found = first_of(others, defines);
-  if (!found) found = first_of(others, mentions);
-  if (!found && !own.summary_) found = first_of(others, pastes);
+  if (!found) found = first_of(others, occurrences);
+  if (!found && !own.summary_) found = first_of(others, pastes_tokens);
   if (!found) return std::nullopt;
 
-  translation_unit home = own;
-  if (found->is_block() ? found->unit == own.unit_ : has_text_of(seen, *found) && own.summary_) return home;
+  translation_unit definer = own;
+  if (found->is_block() ? found->unit == own.unit_ : has_text_of(seen, *found) && own.summary_)
+    return definer;
   // Another unit that includes the file has its own static variables, specialisations and macros.
   const bool is_sole_includer = !own.summary_ && is_from_precompiled_header(name.unit) && found->is_file() &&
                                 summaries_including(*found).size() == 1;
   if (found->is_block() || is_sole_includer || (!is_internal && !is_instance && !has_text_of(seen, *found)))
-    return own.holding(*found);
-  home.add_file(*found);
-  return home;
+    return own.unit_containing(*found);
+  definer.add_file(*found);
+  return definer;
 }
 
-translation_unit translation_unit::holding(const source& code) const {
+translation_unit translation_unit::unit_containing(const source& code) const {
   if (code.is_block()) return translation_unit(code.unit);
   if (const source_list summaries = summaries_including(code); !summaries.empty())
     return {nullptr, summaries[0]};
@@ -156,22 +222,22 @@ std::vector<translation_unit> translation_unit::linked_units() const {
   source_list seen = sources();
   const source_list all = all_sources(binary_);
   for (std::size_t index = 0; index < seen.size(); ++index) {
-    for (const declaration& each : seen[index]->names().declarations) {
+    for (const declaration& each : seen[index]->symbols().declarations) {
       if (each.is_definition || each.is_kernel || each.is_internal) continue;
-      const std::string name = each.scope + each.name;
-      int mentions = 0;
+      const std::string name = each.qualified_name();
+      int occurrences = 0;
       for (const source* code : seen) {
-        const auto found = code->names().mentions.find(each.name);
-        mentions += found == code->names().mentions.end() ? 0 : found->second;
+        const auto found = code->symbols().occurrences.find(each.name);
+        occurrences += found == code->symbols().occurrences.end() ? 0 : found->second;
       }
-      if (mentions < 2 || first_of(seen, [&](const source& code) { return definition_in(code, name); }))
+      if (occurrences < 2 || first_of(seen, [&](const source& code) { return definition_in(code, name); }))
         continue;
       const source* found = first_of(all, [&](const source& code) {
         const declaration* definition = definition_in(code, name);
         return definition && !definition->is_internal;
       });
       if (!found) continue;
-      for (const source* code : units.emplace_back(holding(*found)).sources()) {
+      for (const source* code : units.emplace_back(unit_containing(*found)).sources()) {
         if (!has_text_of(seen, *code)) seen.push_back(code);
       }
     }
@@ -181,30 +247,31 @@ std::vector<translation_unit> translation_unit::linked_units() const {
 
 void translation_unit::add_lambda(const source& lambda) {
   blocks_.insert(std::ranges::upper_bound(blocks_, lambda.counter, {}, &source::counter), &lambda);
-  guess_files(lambda.names());
+  guess_files(lambda.symbols());
 }
 
-void translation_unit::guess_files(const outline& text) {
+void translation_unit::guess_files(const symbol_index& text) {
   if (summary_) return;
-  const auto is_wanted = [&](std::string_view word) {
-    return text.mentions.contains(word) && !text.locals.contains(word);
+  const auto is_wanted = [&](std::string_view identifier) {
+    return text.occurrences.contains(identifier) && !text.locals.contains(identifier);
   };
-  // What the unit's blocks define is no sign of a file.
+  // A name that the unit's own blocks define needs no file.
   const auto is_taken = [&](const declaration& each) {
     return first_of(blocks_,
-                    [&](const source& block) { return definition_in(block, each.scope + each.name); });
+                    [&](const source& block) { return definition_in(block, each.qualified_name()); });
   };
   name_set found_nearby;
   for (const source* code : all_sources(binary_)) {
     if (code->line != whole_file) continue;
-    name_set words;
-    for (const declaration& each : code->names().declarations) {
-      if (!each.is_kernel && is_wanted(each.name) && !is_taken(each)) words.insert(each.name);
+    name_set identifiers;
+    for (const declaration& each : code->symbols().declarations) {
+      if (!each.is_kernel && is_wanted(each.name) && !is_taken(each)) identifiers.insert(each.name);
     }
-    std::ranges::copy_if(code->names().macros, std::inserter(words, words.end()), is_wanted);
-    const auto is_new = [&](const std::string& word) { return !found_nearby.contains(word); };
-    if (std::ranges::any_of(words, is_new) || (!words.empty() && code->binary() == binary_)) add_file(*code);
-    if (code->binary() == binary_) found_nearby.merge(words);
+    std::ranges::copy_if(code->symbols().macros, std::inserter(identifiers, identifiers.end()), is_wanted);
+    const auto is_new = [&](const std::string& identifier) { return !found_nearby.contains(identifier); };
+    if (std::ranges::any_of(identifiers, is_new) || (!identifiers.empty() && code->binary() == binary_))
+      add_file(*code);
+    if (code->binary() == binary_) found_nearby.merge(identifiers);
   }
 }
 
@@ -267,10 +334,6 @@ source_list translation_unit::sources() const {
   return sources;
 }
 
-std::vector<std::string> translation_unit::flags() const {
-  return summary_ ? summary_->definitions : std::vector<std::string>();
-}
-
 int translation_unit::number() const {
   struct unit_numbers : std::map<std::string, int> {};
   auto& numbers = process_state<unit_numbers>();
@@ -287,3 +350,16 @@ int translation_unit::number() const {
 }
 
 }  // namespace cupric::detail::jit
+
+cupric::detail::source_registration::source_registration(const device_text& text) {
+  const user_code_lock lock;
+  static constinit int registered = 0;
+  if (text.unit_name) jit::name_unit(text.unit, text.unit_name);
+  jit::registry().sources.try_emplace(number_ = ++registered, text);
+}
+
+cupric::detail::source_registration::~source_registration() {
+  const user_code_lock lock;
+  jit::registry().unit_names.erase(jit::registry().sources.at(number_).unit);
+  jit::registry().sources.erase(number_);
+}

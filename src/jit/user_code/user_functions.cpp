@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "jit/user_code/demangle.hpp"
-#include "jit/user_code/tokens.hpp"
+#include "jit/user_code/scanner.hpp"
 #include "jit/user_code/user_program.hpp"
 
 namespace cupric::detail::jit {
@@ -26,7 +26,8 @@ int guess_cost(std::string_view lambda) {
     const token& before = tokens[at - 1];
     if (before == "for" || before == "while") {
       cost += cost_of_a_loop;
-    } else if (tokens[at] == "(" && before.kind == token::word && before != "if" && before != "return") {
+    } else if (tokens[at] == "(" && before.kind == token::identifier && before != "if" &&
+               before != "return") {
       cost += cost_of_a_call;
     } else {
       cost += tokens[at].text.find_first_of("+-*/?") == 0;

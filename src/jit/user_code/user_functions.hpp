@@ -1,4 +1,4 @@
-// Users' functions, by the numbers that expressions know them by.
+// Users' element-wise functions. Expressions refer to them by number.
 #pragma once
 
 #include <string>
@@ -9,9 +9,9 @@ namespace cupric::detail::jit {
 
 struct user_function {
   function_description description;
-  /// As device code spells it, or for a lambda its place.
+  /// As device code spells it, or for a lambda its file and line.
   std::string name;
-  /// A guess at its GPU instructions.
+  /// An estimate of its GPU instruction count.
   int cost;
   /// The translation unit whose device code it needs, or 0. A kernel holds only one unit's.
   int unit;

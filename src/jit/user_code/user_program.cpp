@@ -9,8 +9,8 @@
 #include "cupric/error.hpp"
 #include "jit/compile/disk_cache.hpp"
 #include "jit/user_code/demangle.hpp"
+#include "jit/user_code/scanner.hpp"
 #include "jit/user_code/strip_kernels.hpp"
-#include "jit/user_code/tokens.hpp"
 #include "jit/user_code/translation_unit.hpp"
 #include "jit/user_code/user_functions.hpp"
 
@@ -41,13 +41,13 @@ std::string statement_lines(std::string_view text, int line, std::string_view fi
   return lines;
 }
 
-/// NVRTC gets files under names of ours, so that it never reads another version from the disk.
+/// NVRTC gets files under generated names, so that it never reads another version from the disk.
 std::string header_name(const source& file) { return concat("cupric/user/", digest(file.file), ".cuh"); }
 
 /// Of `#define NAME value` or `#undef NAME`.
 std::string_view macro_name(std::string_view directive) { return tokenize(directive.substr(1)).at(1).text; }
 
-/// A flag with parameters shows only its own name, and so cannot be passed on.
+/// Skips function-like `-D` macros, which expand to their own name here and so cannot be passed on.
 std::vector<std::string> flag_directives(const std::vector<std::string>& flags) {
   std::vector<std::string> directives;
   for (const std::string& flag : flags) {
@@ -62,7 +62,7 @@ std::string layout_checks(translation_unit& unit, std::span<const type_facts> ty
   for (const type_facts& type : types) {
     if (type.name == nullptr) continue;
     const std::string name = demangled_name(*type.name);
-    unit.guess_files(outline_of(name));
+    unit.guess_files(index_symbols(name));
     const std::string message =
         concat(name, " is laid out differently on the GPU than on the host, where it has size ", type.size,
                " and alignment ", type.alignment, "; give it the same fields on both, and no long double");
@@ -80,17 +80,17 @@ class program_writer {
   using lambda_texts = std::map<const source*, std::string>;
 
   explicit program_writer(program& code) : code_(code) {
-    code_.is_users = true;
+    code_.has_user_code = true;
     code_.source += "\n#include <cupric/kernel.hpp>\n";
   }
 
-  /// With the units that it links to. Kernels of other names than `kernel` may be left undefined.
+  /// Adds a unit and those that it links to. Kernels other than `kernel` may be left undefined.
   void add(const translation_unit& unit, std::string_view kernel, const lambda_texts& lambdas = {}) {
     std::vector<translation_unit> units = unit.linked_units();
     units.insert(units.begin(), unit);
     kernel_ = kernel;
     if (!kernel.empty()) code_.source += concat("#define CUPRIC_LAUNCHES_", kernel, " , CUPRIC_KEEP\n");
-    for (const translation_unit& each : units) survey(each);
+    for (const translation_unit& each : units) collect_macros(each);
     for (const translation_unit& each : units) write_unit(each, lambdas);
   }
 
@@ -102,11 +102,11 @@ class program_writer {
   }
 
  private:
-  void survey(const translation_unit& unit) {
+  void collect_macros(const translation_unit& unit) {
     for (const source* code : unit.sources()) {
-      trims_ &= !hides_structure(code->text);
-      macros_.insert(code->names().macros.begin(), code->names().macros.end());
-      for (const auto& [word, count] : code->names().mentions) words_.insert(word);
+      may_strip_ &= !has_unsafe_macros(code->text);
+      macros_.insert(code->symbols().macros.begin(), code->symbols().macros.end());
+      for (const auto& [identifier, count] : code->symbols().occurrences) identifiers_.insert(identifier);
       for (const std::string& flag : flag_directives(code->definitions)) macros_.emplace(macro_name(flag));
     }
     std::vector<std::string> directives = flag_directives(unit.flags());
@@ -114,33 +114,34 @@ class program_writer {
       if (!each.code) directives.push_back(each.directive);
     }
     // The unit's macros that its device code uses, directly or through others.
-    for (std::size_t known = 0; known != words_.size();) {
-      known = words_.size();
+    for (std::size_t known = 0; known != identifiers_.size();) {
+      known = identifiers_.size();
       for (const std::string& directive : directives) {
-        if (!words_.contains(macro_name(directive))) continue;
-        trims_ &= !hides_structure(directive);
+        if (!identifiers_.contains(macro_name(directive))) continue;
+        may_strip_ &= !has_unsafe_macros(directive);
         macros_.emplace(macro_name(directive));
-        for (const token& word : tokenize(std::string_view(directive).substr(1))) words_.emplace(word.text);
+        for (const token& identifier : tokenize(std::string_view(directive).substr(1)))
+          identifiers_.emplace(identifier.text);
       }
     }
   }
 
   void write_unit(const translation_unit& unit, const lambda_texts& lambdas) {
-    source_list fresh = unit.sources();
-    std::erase_if(fresh, [&](const source* code) { return is_written(*code); });
+    source_list unwritten = unit.sources();
+    std::erase_if(unwritten, [&](const source* code) { return is_written(*code); });
     const std::string renaming = written_.empty() ? "" : concat("_cupric", ++linked_, '_');
     name_set defined;
     const auto write_directive = [&](const std::string& directive) {
-      if (!words_.contains(macro_name(directive))) return;
+      if (!identifiers_.contains(macro_name(directive))) return;
       code_.source += directive + '\n';
       defined.emplace(macro_name(directive));
     };
-    for (const std::string& name : clashing_names(unit, fresh))
+    for (const std::string& name : clashing_names(unit, unwritten))
       write_directive(concat("#define ", name, ' ', name, renaming));
     for (const std::string& flag : flag_directives(unit.flags())) write_directive(flag);
-    for (const source* code : fresh) {
+    for (const source* code : unwritten) {
       if (code->is_file()) add_header(*code);
-      code_.variables.add(code->names(), unit.number(), unit.binary(), renaming);
+      code_.variables.add(code->symbols(), unit.number(), unit.binary(), renaming);
     }
     for (const auto& [code, directive] : unit.pieces()) {
       if (!code) {
@@ -151,46 +152,43 @@ class program_writer {
         write_include(*code, defined);
       } else if (!is_written(*code)) {
         code_.source += concat(assertion_setting(code->asserts), "namespace cu = ::cupric;\n",
-                               statement_lines(trimmed(*code), code->line, code->file));
+                               statement_lines(stripped(*code), code->line, code->file));
       }
     }
     for (const std::string& name : defined) code_.source += concat("#undef ", name, '\n');
-    written_.insert(written_.end(), fresh.begin(), fresh.end());
+    written_.insert(written_.end(), unwritten.begin(), unwritten.end());
   }
 
-  bool is_written(const source& code) const {
-    return std::ranges::any_of(written_, [&](const source* other) { return other->is_same_text(code); });
-  }
+  bool is_written(const source& code) const { return has_text_of(written_, code); }
 
   /// What a linked unit defines, and an earlier one defines too in code that the two do not share.
-  name_set clashing_names(const translation_unit& unit, const source_list& fresh) const {
+  name_set clashing_names(const translation_unit& unit, const source_list& unwritten) const {
     name_set earlier, clashing;
     const source_list shared = unit.sources();
     for (const source* code : written_) {
-      if (std::ranges::any_of(shared, [&](const source* other) { return other->is_same_text(*code); }))
-        continue;
-      for (const declaration& each : code->names().declarations) {
-        if (each.is_definition) earlier.insert(each.scope + each.name);
+      if (has_text_of(shared, *code)) continue;
+      for (const declaration& each : code->symbols().declarations) {
+        if (each.is_definition) earlier.insert(each.qualified_name());
       }
     }
-    for (const source* code : fresh) {
-      for (const declaration& each : code->names().declarations) {
-        if (each.is_definition && each.name != "operator" && earlier.contains(each.scope + each.name))
+    for (const source* code : unwritten) {
+      for (const declaration& each : code->symbols().declarations) {
+        if (each.is_definition && each.name != "operator" && earlier.contains(each.qualified_name()))
           clashing.insert(each.name);
       }
     }
     return clashing;
   }
 
-  std::string trimmed(const source& code) const {
-    return trims_ && !code_.is_module ? without_other_kernels(code.text, kernel_, macros_) : code.text;
+  std::string stripped(const source& code) const {
+    return may_strip_ && !code_.is_module ? strip_other_kernels(code.text, kernel_, macros_) : code.text;
   }
 
   std::string add_toolkit_header(const source& includer, int line, std::string_view spelling) {
-    if (has_empty_stand_in(spelling.substr(1, spelling.size() - 2))) return "cupric/kernel.hpp";
+    if (is_empty_stub_header(spelling.substr(1, spelling.size() - 2))) return "cupric/kernel.hpp";
     std::string name = concat("cupric/toolkit/", code_.headers.size(), ".cuh");
     // A header that is not installed stops only the code that uses it.
-    const bool is_optional = !code_.is_module && !includer.names().mentions.contains(kernel_);
+    const bool is_optional = !code_.is_module && !includer.symbols().occurrences.contains(kernel_);
     code_.headers.push_back(
         {name, concat("#include \"device/language/before_toolkit_header.cuh\"\n", "#if ",
                       is_optional ? concat("__has_include(", spelling, ')') : "1", '\n',
@@ -200,11 +198,11 @@ class program_writer {
   }
 
   void add_header(const source& file) {
-    const std::string kept = trimmed(file);
+    const std::string kept = stripped(file);
     std::string text = line_directive(1, file.file);
     const char* copied = kept.data();
     for (const token& piece : tokenize(kept)) {
-      const std::string_view spelling = piece.kind == token::directive ? included_name(words_of(piece)) : "";
+      const std::string_view spelling = included_name(directive_tokens(piece));
       if (spelling.empty()) continue;
       const auto path =
           std::ranges::find_if(file.includes, [&](const auto& entry) { return entry.first == spelling; });
@@ -217,12 +215,12 @@ class program_writer {
     code_.headers.push_back({header_name(file), concat(text, copied, '\n')});
   }
 
-  /// A file of another target also gets that target's flags, where the unit has none of their name.
+  /// A file of another CMake target also gets that target's flags, where the unit has none of their name.
   void write_include(const source& file, const name_set& defined) {
     std::string undefinitions;
     code_.source += assertion_setting(file.asserts);
     for (const std::string& flag : flag_directives(file.definitions)) {
-      if (defined.contains(macro_name(flag)) || !words_.contains(macro_name(flag))) continue;
+      if (defined.contains(macro_name(flag)) || !identifiers_.contains(macro_name(flag))) continue;
       code_.source += flag + '\n';
       undefinitions += concat("#undef ", macro_name(flag), '\n');
     }
@@ -231,8 +229,8 @@ class program_writer {
 
   program& code_;
   std::string_view kernel_;
-  bool trims_ = true;
-  name_set macros_, words_;
+  bool may_strip_ = true;
+  name_set macros_, identifiers_;
   source_list written_;
   int linked_ = 0;
 };
@@ -250,16 +248,16 @@ translation_unit unit_defining(const device_name& name) {
                                "; define it inside CUPRIC_DEVICE_CODE(...), or in a .cuh "
                                "file that is named in CMake's cupric_device_code(target file)"));
   }
-  unit->guess_files(outline_of(spelled.substr(without_arguments(spelled).size())));
+  unit->guess_files(index_symbols(spelled.substr(without_template_arguments(spelled).size())));
   return std::move(*unit);
 }
 
 /// The innermost namespace of device code around a lambda, as `a::b::`.
-std::string namespace_around(const std::type_info& lambda, const source_list& sources) {
+std::string enclosing_namespace(const std::type_info& lambda, const source_list& sources) {
   const std::string place = demangled_name(lambda);
-  std::string around;
+  std::string enclosing;
   for (const source* code : sources) {
-    for (const declaration& each : code->names().declarations) {
+    for (const declaration& each : code->symbols().declarations) {
       // An anonymous namespace cannot be opened by name.
       for (std::size_t end = 0;
            !each.is_internal && (end = each.scope.find("::", end)) != std::string::npos;) {
@@ -267,30 +265,30 @@ std::string namespace_around(const std::type_info& lambda, const source_list& so
         const auto is_class = [&](const source* other) {
           return definition_in(*other, scope.substr(0, end - 2));
         };
-        if (end > around.size() && place.starts_with(scope) && std::ranges::none_of(sources, is_class))
-          around = scope;
+        if (end > enclosing.size() && place.starts_with(scope) && std::ranges::none_of(sources, is_class))
+          enclosing = scope;
       }
     }
   }
-  return around;
+  return enclosing;
 }
 
-/// Host code may have using-directives, which are needed for the words that a lambda cannot otherwise see.
-std::string using_directives(const source& lambda, const std::string& around, const source_list& sources) {
-  name_set bare_words, directives;
+/// Host code may have using-directives, which are needed for the names that a lambda cannot otherwise see.
+std::string using_directives(const source& lambda, const std::string& enclosing, const source_list& sources) {
+  name_set unqualified_names, directives;
   const std::vector<token> tokens = tokenize(lambda.text);
   for (std::size_t at = 1; at < tokens.size(); ++at) {
-    if (!is_any(tokens[at - 1], {"::", "."})) bare_words.emplace(tokens[at].text);
+    if (!is_any(tokens[at - 1], {"::", "."})) unqualified_names.emplace(tokens[at].text);
   }
   std::vector<const declaration*> named;
   for (const source* code : std::span(sources.begin(), std::ranges::find(sources, &lambda))) {
-    for (const declaration& each : code->names().declarations) {
-      if (!each.is_kernel && bare_words.contains(each.name)) named.push_back(&each);
+    for (const declaration& each : code->symbols().declarations) {
+      if (!each.is_kernel && unqualified_names.contains(each.name)) named.push_back(&each);
     }
   }
   for (const declaration* each : named) {
     const auto is_visible = [&](const declaration* other) {
-      return other->name == each->name && around.starts_with(other->scope);
+      return other->name == each->name && enclosing.starts_with(other->scope);
     };
     if (std::ranges::none_of(named, is_visible))
       directives.insert(concat("using namespace ::", each->scope.substr(0, each->scope.size() - 2), ";\n"));
@@ -298,12 +296,12 @@ std::string using_directives(const source& lambda, const std::string& around, co
   return join(directives, "");
 }
 
-/// A function `maker` that returns the lambda, and so fixes what its words mean at that place.
-std::string lambda_definition(const source& lambda, const std::string& maker, const std::string& around,
-                              const source_list& sources) {
-  const std::string scope = around + maker;
+/// A function that returns the lambda, so that its names are looked up at this point of the source.
+std::string lambda_definition(const source& lambda, const std::string& scope_name,
+                              const std::string& enclosing, const source_list& sources) {
+  const std::string scope = enclosing + scope_name;
   return concat("namespace ", scope, " {\nnamespace cu = ::cupric;\n__device__ inline auto make() {\n",
-                using_directives(lambda, around, sources), "return []\n",
+                using_directives(lambda, enclosing, sources), "return []\n",
                 statement_lines(lambda.text, lambda.line, lambda.file), ";\n}\n}\n");
 }
 
@@ -329,9 +327,9 @@ void append_unit(program& generated, const std::vector<const function_call*>& ca
     const function_description& described = function.description;
     const bool is_lambda = described.text.text != nullptr;
     if (!is_lambda) {
-      const translation_unit home = unit_defining(described.name);
-      if (!unit) unit = home;
-      unit->add_files_of(home);
+      const translation_unit definer = unit_defining(described.name);
+      if (!unit) unit = definer;
+      unit->add_files_of(definer);
     } else if (!unit) {
       unit.emplace(described.text.unit);
     }
@@ -346,10 +344,10 @@ void append_unit(program& generated, const std::vector<const function_call*>& ca
     std::string callee = function.name;
     if (function.description.text.text) {
       const source& lambda = lambdas[texts.size()];
-      const std::string around = namespace_around(*function.description.name.tag, sources),
-                        maker = call->name + "_scope";
-      texts[&lambda] = lambda_definition(lambda, maker, around, sources);
-      callee = concat("::", around, maker, "::make()");
+      const std::string enclosing = enclosing_namespace(*function.description.name.tag, sources),
+                        scope_name = call->name + "_scope";
+      texts[&lambda] = lambda_definition(lambda, scope_name, enclosing, sources);
+      callee = concat("::", enclosing, scope_name, "::make()");
     }
     definitions += function_definition(*call, callee);
   }
@@ -369,7 +367,7 @@ program kernel_program(const kernel_description& kernel, bool contract) {
   for (const kernel_parameter& parameter : std::span(kernel.parameters, kernel.parameter_count))
     types.push_back(parameter.type);
   const std::string checks = layout_checks(unit, types);
-  const std::string_view qualified = without_arguments(code.name);
+  const std::string_view qualified = without_template_arguments(code.name);
   program_writer(code).add(unit, qualified.substr(qualified.rfind(':') + 1));
   code.source += checks;
   return code;
@@ -380,7 +378,8 @@ bool is_gpu_only(const kernel_description& kernel) {
   const std::string name = tagged_name(*kernel.name.tag);
   const std::optional<translation_unit> unit = translation_unit::defining(kernel.name);
   for (const source* code : unit ? unit->sources() : source_list()) {
-    if (const declaration* found = definition_in(*code, without_arguments(name))) return found->is_gpu_only;
+    if (const declaration* found = definition_in(*code, without_template_arguments(name)))
+      return found->is_gpu_only;
   }
   return false;
 }
@@ -412,8 +411,8 @@ std::string function_call::signature() const {
 int unit_needed_by(const function_description& function) {
   const user_code_lock lock;
   if (function.text.text == nullptr) {
-    const std::optional<translation_unit> home = translation_unit::defining(function.name);
-    return home ? home->number() : 0;
+    const std::optional<translation_unit> definer = translation_unit::defining(function.name);
+    return definer ? definer->number() : 0;
   }
   name_unit(function.text.unit, function.text.unit_name);
   const source lambda(function.text);

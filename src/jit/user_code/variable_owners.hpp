@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/user_code/symbol_index.hpp"
+#include "jit/user_code/scanner.hpp"
 
 namespace cupric::detail::jit {
 
@@ -12,9 +12,9 @@ namespace cupric::detail::jit {
 class variable_owners {
  public:
   /// For each source of a program. `renaming` is the suffix that its unit's clashing names were given.
-  void add(const outline& names, int unit, const void* binary, const std::string& renaming = "");
+  void add(const symbol_index& names, int unit, const void* binary, const std::string& renaming = "");
 
-  /// A name for it that all programs agree on. Empty if it is constant, or not the user's.
+  /// A name for a variable that all programs agree on. Empty if it is constant, or not the user's.
   std::string identity(const std::string& symbol, bool is_internal) const;
 
  private:
@@ -23,10 +23,10 @@ class variable_owners {
     const void* binary;
   };
 
-  /// That of the source which defines each word, or else of the first that has it.
+  /// By identifier: the source that defines it, or else the first that mentions it.
   std::map<std::string, owner, std::less<>> owners_;
   std::map<std::string, owner, std::less<>> by_renaming_;
-  /// Those of sources whose macros make words.
+  /// The sources whose macros paste tokens.
   std::vector<owner> pasting_;
   /// By qualified name: whether every definition of it is constant.
   std::map<std::string, bool, std::less<>> is_constant_;

@@ -58,7 +58,8 @@ handle sliced(const handle& source, std::span<const subscript> index) {
   }
   if (count(subscript::part_kind::ellipsis) > 1)
     throw index_error("an index has more than one ellipsis; use slice() for the others");
-  const int rank = from.size() - count(subscript::part_kind::position) + count(subscript::part_kind::new_axis);
+  const int rank =
+      from.size() - count(subscript::part_kind::position) + count(subscript::part_kind::new_axis);
   if (rank > max_rank) refuse_rank(rank);
 
   shape extents;

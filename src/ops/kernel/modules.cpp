@@ -4,7 +4,7 @@
 #include "cupric/kernel/module.hpp"
 #include "exec/backends.hpp"
 #include "expr/graph/graph.hpp"
-#include "jit/user_code/external_module.hpp"
+#include "jit/user_code/kernel_record.hpp"
 #include "ops/checks.hpp"
 
 namespace cupric::detail {

@@ -1,9 +1,9 @@
 #include "toolkit/choose/releases.hpp"
 
-#include <array>
+#include <cctype>
 
 #include "base/text.hpp"
-#include "toolkit/strings.hpp"
+#include "cupric/error.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 constexpr bool tegra = true;
 constexpr release last_of_11{11, 8}, last_of_12{12, 9};
 
-constexpr std::array table = std::to_array<architecture>({
+constexpr std::array architecture_table = std::to_array<architecture>({
     {{2, 0}, "Fermi", "GeForce 400, 500", {3, 0}, release{8, 0}},
     {{2, 1}, "Fermi", "GeForce 400, 500, 610M", {3, 0}, release{8, 0}},
     {{3, 0}, "Kepler", "Quadro K4000", {4, 2}, release{10, 2}},
@@ -42,27 +42,43 @@ constexpr std::array table = std::to_array<architecture>({
     {{12, 1}, "Blackwell", "GB10 (DGX Spark)", {12, 9}},
 });
 
-struct paired_driver {
-  release version;
-  int branch;
-};
+/// The driver branch that came with each release.
+// clang-format off
+constexpr std::array driver_branches = std::to_array<std::pair<release, int>>({
+    {{12, 0}, 525}, {{12, 1}, 530}, {{12, 2}, 535}, {{12, 3}, 545}, {{12, 4}, 550},
+    {{12, 5}, 555}, {{12, 6}, 560}, {{12, 8}, 570}, {{12, 9}, 575},
+    {{13, 0}, 580}, {{13, 1}, 590}, {{13, 2}, 595}, {{13, 3}, 610}, {{13, 4}, 615}});
+// clang-format on
 
-constexpr std::array paired_drivers = std::to_array<paired_driver>({
-    {{12, 0}, 525},
-    {{12, 1}, 530},
-    {{12, 2}, 535},
-    {{12, 3}, 545},
-    {{12, 4}, 550},
-    {{12, 5}, 555},
-    {{12, 6}, 560},
-    {{12, 8}, 570},
-    {{12, 9}, 575},
-    {{13, 0}, 580},
-    {{13, 1}, 590},
-    {{13, 2}, 595},
-    {{13, 3}, 610},
-    {{13, 4}, 615},
+constexpr std::array library_table = std::to_array<library_kind>({
+    {"nvrtc", "NVRTC", "nvrtc", {12, 13}},
+    {"cudart", "CUDA runtime", "headers", {12, 13}},
+    {"nvJitLink", "nvJitLink", "nvjitlink", {12, 13}},
+    {"cublasLt", "cuBLASLt", "cublas", {12, 13}, "", "nvrtc"},
+    {"cublas", "cuBLAS", "cublas", {12, 13}, "cublasLt"},
+    {"cufft", "cuFFT", "cufft", {11, 12}, "", "nvrtc,nvJitLink"},
+    {"curand", "cuRAND", "curand", {10, 10}},
+    {"cusparse", "cuSPARSE", "cusparse", {12, 12}, "nvJitLink"},
+    {"cusolver", "cuSOLVER", "cusolver", {11, 12}, "nvJitLink,cublasLt,cublas,cusparse"},
+    {"cupti", "CUPTI", "cupti", {12, 13}},
 });
+
+constexpr std::array component_table = std::to_array<component>({
+    {"nvrtc", "", 90, 220},
+    {"headers", "", 50, 130},
+    {"nvjitlink", "", 50, 120},
+    {"cublas", "", 560, 820},
+    {"cufft", "nvjitlink", 200, 290},
+    {"curand", "", 80, 170},
+    {"cusparse", "nvjitlink", 350, 470},
+    {"cusolver", "cublas,cusparse", 330, 480},
+    {"cupti", "", 20, 50},
+});
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  return std::ranges::equal(
+      a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
+}
 
 }  // namespace
 
@@ -73,10 +89,10 @@ std::string target_name(std::string_view kind, compute_capability capability) {
   return concat(kind, '_', capability.major, capability.minor);
 }
 
-std::span<const architecture> architectures() { return table; }
+std::span<const architecture> architectures() { return architecture_table; }
 
 const architecture* find_architecture(compute_capability capability) {
-  for (const architecture& row : table) {
+  for (const architecture& row : architecture_table) {
     if (row.capability == capability) return &row;
   }
   return nullptr;
@@ -92,15 +108,15 @@ int shared_bytes_per_block(compute_capability capability) {
 
 std::vector<compute_capability> capabilities_of(release version) {
   std::vector<compute_capability> served;
-  for (const architecture& row : table) {
+  for (const architecture& row : architecture_table) {
     if (row.first <= version && version <= row.last.value_or(version)) served.push_back(row.capability);
   }
   return served;
 }
 
 std::string driver_branch(release version) {
-  for (const paired_driver& row : paired_drivers) {
-    if (row.version >= version) return concat('R', row.branch);
+  for (const auto& [first, branch] : driver_branches) {
+    if (first >= version) return concat('R', branch);
   }
   return concat("one for CUDA ", version);
 }
@@ -116,5 +132,59 @@ bool version_pattern::matches(release version) const {
 }
 
 std::string to_text(const version_pattern& pattern) { return join(pattern.numbers, "."); }
+
+std::span<const library_kind> library_kinds() { return library_table; }
+std::span<const component> components() { return component_table; }
+
+strings default_components() {
+  strings names = with_dependencies({"all"});
+  // Only `CUPRIC_RAW` reaches it.
+  std::erase(names, "cupti");
+  return names;
+}
+
+strings compiler_components() { return {"nvrtc", "headers"}; }
+
+const library_kind* find_library_kind(std::string_view name) {
+  for (const library_kind& kind : library_table) {
+    if (equal_ignoring_case(kind.name, name)) return &kind;
+  }
+  return nullptr;
+}
+
+strings with_dependencies(const strings& names) {
+  strings known, wanted = {"nvrtc"};
+  for (const component& row : component_table) known.emplace_back(row.name);
+  for (const std::string& name : names) {
+    const auto same = [&](const std::string& other) { return equal_ignoring_case(name, other); };
+    if (const auto found = std::ranges::find_if(known, same); found != known.end()) {
+      wanted.push_back(*found);
+    } else if (name == "all") {
+      wanted = known;
+    } else {
+      throw toolkit_error(
+          concat("a toolkit has no part \"", name, "\"; choose from ", join(known, ", "), " or all"));
+    }
+  }
+  std::for_each(component_table.rbegin(), component_table.rend(), [&](const component& row) {
+    if (!contains(wanted, row.name)) return;
+    for (const std::string& need : split(row.needs, ',')) wanted.push_back(need);
+  });
+  std::erase_if(known, [&](const std::string& name) { return !contains(wanted, name); });
+  return known;
+}
+
+strings extras_for(const strings& names, int major) {
+  strings extras;
+  for (const std::string& name : names) {
+    if (name == "headers") {
+      // CUDA 12 keeps include/crt in nvcc's wheel.
+      extras.insert(extras.end(), {"cudart", "cccl", major == 12 ? "nvcc" : "crt"});
+    } else {
+      extras.push_back(name);
+    }
+  }
+  return extras;
+}
 
 }  // namespace cupric::detail::toolkit

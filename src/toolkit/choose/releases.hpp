@@ -1,7 +1,9 @@
-// Which CUDA releases serve which cards, and the drivers that they need.
+// Tables of CUDA releases: the cards that each supports, the driver that it needs, and what it contains.
 #pragma once
 
+#include <array>
 #include <compare>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +11,7 @@
 #include <vector>
 
 #include "cupric/device.hpp"
+#include "toolkit/strings.hpp"
 
 namespace cupric::detail::toolkit {
 
@@ -39,7 +42,7 @@ struct architecture {
   bool tegra = false;
 };
 
-/// By rising capability.
+/// In ascending order of capability.
 std::span<const architecture> architectures();
 const architecture* find_architecture(compute_capability capability);
 /// The most shared memory that a block may ask for.
@@ -58,5 +61,45 @@ struct version_pattern {
 };
 
 std::string to_text(const version_pattern& pattern);
+
+struct library_kind {
+  /// As in its file name: `cublasLt`.
+  std::string_view name;
+  /// As NVIDIA writes it: `cuBLASLt`.
+  std::string_view title;
+  std::string_view component;
+  /// The number in its file name under CUDA 12 and under CUDA 13.
+  std::array<int, 2> suffix;
+  /// What it links, which must be loaded before it. Comma-separated.
+  std::string_view needs = {};
+  /// What it may `dlopen` later.
+  std::string_view may_open = {};
+};
+
+/// Dependencies come first.
+std::span<const library_kind> library_kinds();
+/// Ignores case. Null if there is none.
+const library_kind* find_library_kind(std::string_view name);
+
+/// What can be installed separately. The command line calls it a part.
+struct component {
+  std::string_view name;
+  /// Other components, comma-separated.
+  std::string_view needs;
+  /// The larger of CUDA 12.9 and 13.5, in MiB.
+  std::uint64_t download_size;
+  std::uint64_t installed_size;
+};
+
+/// Dependencies come first.
+std::span<const component> components();
+/// Those that cupric's own functions use.
+strings default_components();
+/// NVRTC and the headers, which are enough for statements and users' kernels.
+strings compiler_components();
+/// Adds NVRTC and all that the names need, in the table's order, and expands `all`. Throws on other names.
+strings with_dependencies(const strings& names);
+/// The extras of NVIDIA's `cuda-toolkit` package that hold these components.
+strings extras_for(const strings& names, int major);
 
 }  // namespace cupric::detail::toolkit

@@ -12,10 +12,10 @@ namespace {
 std::string cure_for_failed_load(const found_toolkit& kit, const library_kind& kind) {
   for (const std::string& need : split(kind.needs, ',')) {
     const std::string& ours = kit.libraries.at(need);
-    const std::string theirs = os::loaded_library_path(leaf_of(ours));
+    const std::string theirs = os::loaded_library_path(file_name_of(ours));
     if (!theirs.empty() && os::real_path(theirs) != os::real_path(ours)) {
       return concat("the program had already loaded ", theirs,
-                    " from another toolkit, so set CUPRIC_TOOLKIT to ", as_typed(parent_of(theirs)),
+                    " from another toolkit, so set CUPRIC_TOOLKIT to ", shell_quoted(parent_of(theirs)),
                     " or stop it loading that file");
     }
   }
@@ -24,22 +24,14 @@ std::string cure_for_failed_load(const found_toolkit& kit, const library_kind& k
 
 }  // namespace
 
-const found_toolkit* selection::winner() const {
-  return chosen.winner ? &found.toolkits[*chosen.winner] : nullptr;
-}
-
-std::string selection::target(std::size_t card_index) const {
-  return chosen.winner ? chosen.verdicts[*chosen.winner].targets.at(card_index) : "";
-}
-
-snapshot with_driver(snapshot found, const loaded_driver& started) {
-  if (started.problem.empty()) found.driver_version = started.version;
-  found.cards = started.cards;
+snapshot with_driver(snapshot found) {
+  if (driver().problem.empty()) found.driver_version = driver().version;
+  found.cards = driver().cards;
   return found;
 }
 
 selection select(snapshot found) {
-  const timed_step timing("choosing and loading NVRTC");
+  const scoped_timer timing("choosing and loading NVRTC");
   selection result;
   // Each round either confirms the winner or learns something about it, so this ends.
   for (result.chosen = choose(found); result.chosen.winner;) {
@@ -75,7 +67,7 @@ os::shared_library load_library(const snapshot& found, const found_toolkit& kit,
         missing == &kind ? "" : concat(kind.title, " needs ", missing->title, ", but ");
     throw toolkit_error(context + explain_missing_library(found, kit, *missing).line());
   }
-  // Loaded first and by path, these answer to their names whatever LD_LIBRARY_PATH holds.
+  // Loading dependencies first and by path keeps the loader from taking other copies from LD_LIBRARY_PATH.
   for (const std::string& need : split(kind.needs, ',')) load_library(found, kit, *find_library_kind(need));
   for (const std::string& name : split(kind.may_open, ',')) {
     if (kit.libraries.contains(name)) load_library(found, kit, *find_library_kind(name));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/os/shared_library.hpp"
-#include "toolkit/choose/diagnosis.hpp"
+#include "toolkit/choose/choice.hpp"
 #include "toolkit/discover/driver.hpp"
 
 namespace cupric::detail::toolkit {
@@ -10,25 +10,31 @@ namespace cupric::detail::toolkit {
 struct selection {
   snapshot found;
   choice chosen;
-  /// The winner's.
+  /// The winner's, loaded.
   os::shared_library nvrtc;
 
   /// Null if no toolkit works.
-  const found_toolkit* winner() const;
+  const found_toolkit* winner() const { return chosen.winner ? &found.toolkits[*chosen.winner] : nullptr; }
   /// Empty if the winner does not serve that card.
-  std::string target(std::size_t card_index) const;
+  std::string target(std::size_t card_index) const {
+    return chosen.winner ? chosen.verdicts[*chosen.winner].targets.at(card_index) : "";
+  }
+  diagnosis diagnose(std::optional<std::size_t> card_index = {}, const library_kind* wanted = nullptr) const {
+    return explain_no_toolkit(found, chosen, card_index, wanted);
+  }
 };
 
-/// Completes a snapshot with what the driver said.
-snapshot with_driver(snapshot found, const loaded_driver& started);
+/// Adds this machine's driver version and cards to a snapshot.
+snapshot with_driver(snapshot found);
+inline snapshot discover_all() { return with_driver(discover(this_machine())); }
 
-/// Chooses and loads, and chooses again whenever a winner's NVRTC turns out other than its files promised.
+/// Chooses and loads, and chooses again whenever a winner's NVRTC turns out broken or lacks a card.
 selection select(snapshot found);
 
-/// Loads a library of `kit` after those that it needs. Throws `toolkit_error` if one is missing or broken.
+/// Loads a library of `kit` after its dependencies. Throws `toolkit_error` if one is missing or broken.
 os::shared_library load_library(const snapshot& found, const found_toolkit& kit, const library_kind& kind);
 
-/// The first that `kit` lacks of a library and all that it needs, or null.
+/// The library itself or else its first dependency that `kit` lacks, or null.
 const library_kind* first_missing(const found_toolkit& kit, const library_kind& kind);
 
 }  // namespace cupric::detail::toolkit

@@ -1,3 +1,4 @@
+// Finds the toolkits on a machine. The result is plain data, from which `choose` decides.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +29,7 @@ struct found_toolkit {
   bool in_store = false;
   /// Absolute paths by `library_kind::name`. NVRTC is always there.
   std::map<std::string, std::string, std::less<>> libraries;
-  /// NVRTC's other half.
+  /// The path of libnvrtc-builtins.
   std::string builtins;
   strings include_folders;
   strings program_folders;
@@ -38,7 +39,7 @@ struct found_toolkit {
   std::optional<std::vector<compute_capability>> capabilities;
 };
 
-/// The toolkit that the user insists on: a version, or else a folder.
+/// The toolkit that the user requires: a version, or else a folder.
 struct toolkit_pin {
   std::string text;
   /// Set by `CUPRIC_TOOLKIT`, not by `cupric toolkit use`.
@@ -46,11 +47,6 @@ struct toolkit_pin {
   std::optional<version_pattern> version;
   /// The roots of the toolkits that the folder leads to.
   strings roots;
-};
-
-struct searched_place {
-  place where;
-  std::string verdict;
 };
 
 struct snapshot {
@@ -62,8 +58,8 @@ struct snapshot {
   bool jetson = false;
   std::vector<found_toolkit> toolkits;
   std::optional<toolkit_pin> pin;
-  std::vector<searched_place> searched;
-  /// Oddities that were worked around.
+  std::vector<search_path> searched;
+  /// Wrong settings that were worked around.
   strings notes;
 };
 
@@ -73,5 +69,8 @@ snapshot discover(const machine& host);
 
 /// The same with another pin, or with none.
 snapshot discover(const machine& host, std::optional<toolkit_pin> pin);
+
+/// The first toolkit at or below a folder.
+std::optional<found_toolkit> toolkit_in(const machine& host, const std::string& folder);
 
 }  // namespace cupric::detail::toolkit

@@ -1,4 +1,4 @@
-// Loads and starts the NVIDIA driver.
+// Finds, loads and starts the NVIDIA driver, and explains its status codes.
 #pragma once
 
 #include <string>
@@ -12,24 +12,22 @@
 namespace cupric::detail::toolkit {
 
 struct driver_file {
-  place found;
+  search_path found;
   std::string real_path;
   /// From the real file's name: "580.65.06". Empty if that does not say.
   std::string version;
   /// Why it should not be used if another works, with the cure.
-  std::string objection;
+  std::string rejection;
   bool stub = false;
-  /// From a `cuda-compat` package, which lays a driver library over the host's.
+  /// From a `cuda-compat` package, whose driver library overrides the host's.
   bool compat = false;
 };
-
-std::string kernel_module_version(const machine& host);
 
 /// In the loader's order, but with those that are known to be wrong last.
 std::vector<driver_file> find_driver_files(const machine& host, const std::string& kernel_version);
 
 /// Whether there is an NVIDIA card, with or without a driver.
-bool shows_a_card(const machine& host);
+bool has_nvidia_card(const machine& host);
 
 struct loaded_driver {
   /// After a successful `cuInit` if `problem` is empty.
@@ -59,17 +57,6 @@ loaded_driver load_driver(const machine& host);
 /// A driver status as `CUDA_ERROR_NAME (number)`, with its usual cause and cure where one is known.
 std::string describe_driver_status(int status);
 
-/// Our own words for a status, since a stub or a driver that failed to start has none.
-struct known_status {
-  int code;
-  std::string_view name;
-  std::string_view cause;
-  std::string_view cure;
-};
-
-inline constexpr int stub_library = 34, no_device = 100, driver_mismatch = 803, compat_refused = 804;
-
-const known_status* find_status(int code);
 /// `CUDA_ERROR_NAME (number)`. The library is asked only for codes that we do not know.
 std::string status_name(int code, const os::shared_library& library);
 

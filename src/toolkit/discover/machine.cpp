@@ -16,7 +16,7 @@ void read_loader_settings(const std::string& root, const std::string& file, int 
     const std::string pattern = trimmed(line.substr(7));
     const std::string path =
         pattern.starts_with('/') ? root + pattern : concat(parent_of(file), '/', pattern);
-    const std::string leaf = leaf_of(path);
+    const std::string leaf = file_name_of(path);
     strings names = os::folder_entries(parent_of(path));
     std::sort(names.begin(), names.end());
     for (const std::string& name : names) {
@@ -40,22 +40,22 @@ strings machine::path_list(std::string_view name) const {
   strings paths;
   for (const std::string& entry :
        split(variable(name).value_or(""), system == platform::windows ? ';' : ':')) {
-    if (const std::string path = tidy_path(entry); !path.empty()) add_once(paths, path);
+    if (const std::string path = normalize_path(entry); !path.empty()) add_once(paths, path);
   }
   return paths;
 }
 
-std::string machine::tidy_path(std::string_view path) const {
-  std::string tidy = trimmed(path);
-  if (system == platform::windows) std::replace(tidy.begin(), tidy.end(), '\\', '/');
-  if (tidy.starts_with("~/")) tidy.replace(0, 1, variable("HOME").value_or("~"));
-  while (tidy.size() > 1 && tidy.ends_with('/')) tidy.pop_back();
-  return tidy;
+std::string machine::normalize_path(std::string_view path) const {
+  std::string normal = trimmed(path);
+  if (system == platform::windows) std::replace(normal.begin(), normal.end(), '\\', '/');
+  if (normal.starts_with("~/")) normal.replace(0, 1, variable("HOME").value_or("~"));
+  while (normal.size() > 1 && normal.ends_with('/')) normal.pop_back();
+  return normal;
 }
 
-std::vector<place> machine::loader_folders() const {
+std::vector<search_path> machine::loader_folders() const {
   const char* list = system == platform::windows ? "PATH" : "LD_LIBRARY_PATH";
-  std::vector<place> places;
+  std::vector<search_path> places;
   for (const std::string& path : path_list(list)) places.push_back({path, list});
   if (system == platform::windows) return places;
 
@@ -72,7 +72,7 @@ bool machine::is_wsl() const { return os::is_folder(root + "/usr/lib/wsl/lib"); 
 
 bool machine::is_jetson() const {
   return os::is_regular_file(root + "/etc/nv_tegra_release") ||
-         mentions(os::read_text(root + "/proc/device-tree/compatible").value_or(""), "tegra");
+         has_substring(os::read_text(root + "/proc/device-tree/compatible").value_or(""), "tegra");
 }
 
 machine& this_machine() {

@@ -1,4 +1,4 @@
-// Where a search starts. Tests describe other machines with it.
+// The platform, root folder and environment that a search starts from. Tests supply fake ones.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,7 @@ namespace cupric::detail::toolkit {
 enum class platform { gnu_linux, windows };
 
 /// A folder to search, and the variable or convention that led to it.
-struct place {
+struct search_path {
   std::string path;
   std::string source;
 };
@@ -28,12 +28,12 @@ struct machine {
 
   /// Without stray spaces and quotes. An empty variable counts as unset.
   std::optional<std::string> variable(std::string_view name) const;
-  /// The tidied entries of a list such as `PATH`.
+  /// The normalized entries of a list such as `PATH`.
   strings path_list(std::string_view name) const;
-  /// Undoes what people do to a path by accident: spaces, quotes, a closing slash, a `~` left unexpanded.
-  std::string tidy_path(std::string_view path) const;
+  /// Removes stray spaces, quotes and trailing slashes, and expands a leading `~`.
+  std::string normalize_path(std::string_view path) const;
   /// Where the system's loader looks for libraries, in its order.
-  std::vector<place> loader_folders() const;
+  std::vector<search_path> loader_folders() const;
 
   bool is_wsl() const;
   bool is_jetson() const;

@@ -1,4 +1,4 @@
-// Puts a toolkit into the store, whole or not at all.
+// Installs a toolkit into the store, atomically.
 #pragma once
 
 #include "toolkit/install/store.hpp"
@@ -8,9 +8,9 @@ namespace cupric::detail::toolkit {
 struct install_request {
   /// By default the newest that suits the machine.
   std::optional<version_pattern> version;
-  /// By default `default_parts()`, or those of them that `wheel_folder` holds. Parts that are already
-  /// installed stay.
-  strings parts;
+  /// By default `default_components()`, or those of them that `wheel_folder` holds. Components that are
+  /// already installed stay.
+  strings components;
   /// Installs from these wheels, offline.
   std::optional<std::string> wheel_folder;
 };
@@ -24,7 +24,7 @@ struct install_outcome {
 /// Reports its progress on stderr. Throws `toolkit_error`.
 install_outcome install(const machine& host, const snapshot& found, const install_request& request);
 
-/// Throws `toolkit_error` unless the disk of `folder`, with `free` bytes left, can take these parts.
-void require_room(const strings& part_names, std::uint64_t free, const std::string& folder);
+/// Throws `toolkit_error` unless the disk of `folder`, with `free` bytes left, can take these components.
+void require_disk_space(const strings& component_names, std::uint64_t free, const std::string& folder);
 
 }  // namespace cupric::detail::toolkit

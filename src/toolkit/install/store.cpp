@@ -11,17 +11,17 @@ namespace cupric::detail::toolkit {
 namespace {
 
 constexpr std::string_view store_format = "cupric-store 1", pin_format = "cupric-pin 1";
-constexpr std::string_view draft_prefix = ".contents-";
+constexpr std::string_view contents_prefix = ".contents-";
 
 std::optional<std::string> store_folder(const machine& host) {
-  if (const auto set = host.variable("CUPRIC_STORE_DIR")) return os::absolute_path(host.tidy_path(*set));
+  if (const auto set = host.variable("CUPRIC_STORE_DIR")) return os::absolute_path(host.normalize_path(*set));
   const char* data = host.system == platform::windows ? "LOCALAPPDATA" : "XDG_DATA_HOME";
-  if (const auto set = host.variable(data)) return os::absolute_path(host.tidy_path(*set)) + "/cupric";
+  if (const auto set = host.variable(data)) return os::absolute_path(host.normalize_path(*set)) + "/cupric";
   if (const auto home = host.variable("HOME")) return os::absolute_path(*home) + "/.local/share/cupric";
   return std::nullopt;
 }
 
-// The lines after the format's, or nothing if there is no such file.
+// The lines after the format line, or unset if there is no such file.
 std::optional<strings> read_versioned(const std::string& file, std::string_view format,
                                       std::string_view cure) {
   const auto text = os::read_text(file);
@@ -46,34 +46,33 @@ store::store(const machine& host) {
   if (!folder)
     throw toolkit_error("cupric has no store, since HOME is unset; set CUPRIC_STORE_DIR to a folder");
   folder_ = *folder;
-  shelf_ = concat(folder_, '/', host.processor);
+  arch_folder_ = concat(folder_, '/', host.processor);
   read_versioned(folder_ + "/format", store_format, "delete it, or set CUPRIC_STORE_DIR to another folder");
 }
 
 std::vector<stored_toolkit> store::toolkits() const {
   std::vector<stored_toolkit> found;
-  for (const std::string& name : os::folder_entries(shelf_)) {
+  for (const std::string& name : os::folder_entries(arch_folder_)) {
     const auto version = version_pattern::parse(name);
     if (!version || version->numbers.size() != 2) continue;
-    const std::string link = concat(shelf_, '/', name), contents = os::real_path(link);
-    const bool ours = contents.starts_with(concat(os::real_path(shelf_), '/', draft_prefix));
-    if (!ours) continue;
+    const std::string link = concat(arch_folder_, '/', name), contents = os::real_path(link);
+    if (!contents.starts_with(concat(os::real_path(arch_folder_), '/', contents_prefix))) continue;
     strings manifest = split(os::read_text(contents + "/manifest").value_or(""), '\n');
     manifest.resize(2);
     found.push_back(
         {{version->numbers[0], version->numbers[1]}, manifest[0], split(manifest[1], ','), link, contents});
   }
-  std::sort(found.begin(), found.end(), [](const auto& a, const auto& b) { return a.version < b.version; });
+  std::ranges::sort(found, {}, &stored_toolkit::version);
   return found;
 }
 
 void store::delete_leftovers() const {
   strings in_use;
-  for (const stored_toolkit& installed : toolkits()) in_use.push_back(leaf_of(installed.contents));
-  for (const std::string& name : os::folder_entries(shelf_)) {
-    if (!name.starts_with(draft_prefix) || contains(in_use, name)) continue;
+  for (const stored_toolkit& installed : toolkits()) in_use.push_back(file_name_of(installed.contents));
+  for (const std::string& name : os::folder_entries(arch_folder_)) {
+    if (!name.starts_with(contents_prefix) || contains(in_use, name)) continue;
     try {
-      os::remove_tree(concat(shelf_, '/', name));
+      os::remove_tree(concat(arch_folder_, '/', name));
     } catch (const std::system_error& busy) {
       // NFS keeps the files that a running program has loaded. A later change gets them.
       log(topic::toolkit, "could not delete ", busy.what());
@@ -84,10 +83,10 @@ void store::delete_leftovers() const {
 void store::change(const std::function<void()>& work) const {
   try {
     // Programs load the libraries in it.
-    const os::guarded_umask not_for_anyone;
-    os::make_folders(shelf_);
-    const os::exclusive_access alone(folder_ + "/lock",
-                                     [] { warn("waiting for another process that is changing the store"); });
+    const os::safe_umask_scope safe_umask;
+    os::make_folders(arch_folder_);
+    const os::file_lock lock(folder_ + "/lock",
+                             [] { warn("waiting for another process that is changing the store"); });
     delete_leftovers();
     if (!os::is_regular_file(folder_ + "/format"))
       os::replace_text(folder_ + "/format", concat(store_format, '\n'));
@@ -107,18 +106,18 @@ void store::change(const std::function<void()>& work) const {
   }
 }
 
-std::string store::make_draft() const {
-  return os::real_path(os::make_unique_folder(concat(shelf_, '/', draft_prefix)));
+std::string store::make_staging_folder() const {
+  return os::real_path(os::make_unique_folder(concat(arch_folder_, '/', contents_prefix)));
 }
 
-void store::publish(const stored_toolkit& drafted) const {
-  os::replace_text(drafted.contents + "/manifest",
-                   concat(drafted.package_version, '\n', join(drafted.parts, ","), '\n'));
-  os::replace_link(concat(shelf_, '/', drafted.version), leaf_of(drafted.contents));
+void store::publish(const stored_toolkit& staged) const {
+  os::replace_text(staged.contents + "/manifest",
+                   concat(staged.package_version, '\n', join(staged.components, ","), '\n'));
+  os::replace_link(concat(arch_folder_, '/', staged.version), file_name_of(staged.contents));
 }
 
 void store::remove(const stored_toolkit& installed) const {
-  os::remove_tree(concat(shelf_, '/', installed.version));
+  os::remove_tree(concat(arch_folder_, '/', installed.version));
 }
 
 void store::write_pin(const std::optional<std::string>& text) const {

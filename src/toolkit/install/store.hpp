@@ -16,7 +16,7 @@ struct stored_toolkit {
   release version;
   /// The version of NVIDIA's `cuda-toolkit` package: 12.9.1.
   std::string package_version;
-  strings parts;
+  strings components;
   /// The link, and the folder behind it.
   std::string folder;
   std::string contents;
@@ -35,19 +35,19 @@ class store {
   void change(const std::function<void()>& work) const;
 
   // Only inside `change`:
-  /// An empty folder on the store's disk, which is a leftover unless it is published.
-  std::string make_draft() const;
-  /// Installs `contents`, a draft, in one step.
-  void publish(const stored_toolkit& drafted) const;
+  /// An empty folder on the store's disk, which is deleted unless it is published.
+  std::string make_staging_folder() const;
+  /// Installs `contents`, a staging folder, atomically.
+  void publish(const stored_toolkit& staged) const;
   void remove(const stored_toolkit& installed) const;
-  /// Nothing removes the pin.
+  /// An unset `text` removes the pin.
   void write_pin(const std::optional<std::string>& text) const;
 
  private:
   void delete_leftovers() const;
 
   std::string folder_;
-  std::string shelf_;
+  std::string arch_folder_;
 };
 
 toolkit_pin make_pin(const std::string& text, bool from_variable);
