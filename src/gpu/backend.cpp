@@ -1,15 +1,44 @@
+// Runs steps, routines and users' kernels on a GPU. A step's path starts at `launch_step`.
 #include "gpu/backend.hpp"
 
+#include <algorithm>
+#include <atomic>
 #include <map>
 
 #include "base/process_state.hpp"
-#include "gpu/launch_step.hpp"
+#include "cupric/detail/statistics.hpp"
+#include "gpu/codegen/arguments.hpp"
+#include "gpu/codegen/generator.hpp"
 #include "gpu/routines/routines.hpp"
 #include "jit/user_code/user_program.hpp"
 #include "runtime/memory/transfer.hpp"
+#include "toolkit/choose/releases.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
+
+constinit std::atomic<bool> allows_cooperative_launch = true;
+
+card_limits card_limits_of(const gpu_context& gpu) {
+  return {gpu.most_shared_bytes(), gpu.multiprocessors(),
+          allows_cooperative_launch && gpu.has_cooperative_launch()};
+}
+
+void add_kernels(kernel_specs& specs, std::span<const step> steps, card_limits card) {
+  for (const step& work : steps) {
+    if (work.routine) continue;
+    const kernel_config config = schedule_step(work, card).config;
+    specs.push_back({kernel_key(work, config), [&work, config] { return generate(work, config); }});
+  }
+}
+
+jit::loaded_kernel& kernel_for(gpu_context& gpu, const step& work, const kernel_config& config,
+                               std::span<const step> follow) {
+  if (jit::loaded_kernel* known = jit::find_kernel(gpu, kernel_key(work, config))) return *known;
+  kernel_specs specs;
+  for (const auto steps : {std::span(&work, 1), follow}) add_kernels(specs, steps, card_limits_of(gpu));
+  return jit::load_kernel(gpu, specs);
+}
 
 jit::loaded_kernel& loaded(const user_kernel& kernel, gpu_context& gpu) {
   const jit::kernel_record& record = jit::record_of(kernel.description);
@@ -67,9 +96,8 @@ class gpu_backend final : public backend {
   }
 
   std::int64_t cooperative_blocks(const user_kernel& kernel, int threads, int shared_bytes) override {
-    return gpu_context::of(kernel.place).has_cooperative_launch()
-               ? resident_blocks(kernel, threads, shared_bytes)
-               : 0;
+    if (!gpu_context::of(kernel.place).has_cooperative_launch()) return 0;
+    return resident_blocks(kernel, threads, shared_bytes);
   }
 
   void launch(const kernel_call& call) override {
@@ -99,6 +127,70 @@ class gpu_backend final : public backend {
 
 }  // namespace
 
+void allocate_zeros(buffer& scratch, stream& on) {
+  const stream_order_lock lock;
+  scratch.allocate();
+  scratch.will_use(on, true);
+  CUPRIC_DRIVER(cuMemsetD32Async, scratch.data(), 0U, scratch.bytes() / 4, on.native());
+}
+
+void launch_step(const step& work, std::span<const step> follow) {
+  gpu_context& gpu = gpu_context::of(work.place);
+  const context_scope current(gpu);
+  schedule plan = schedule_step(work, card_limits_of(gpu));
+  jit::loaded_kernel& kernel = kernel_for(gpu, work, plan.config, follow);
+  if (plan.depends_on_occupancy()) {
+    const int threads =
+        plan.staged || plan.config.large_blocks ? plan.threads_x * plan.threads_y : tuning::block_size;
+    fit_to_occupancy(plan, kernel.resident_blocks(threads, plan.shared_bytes));
+  }
+
+  const stream_order_lock lock;
+  stream& on = gpu.current_stream();
+  const std::int64_t partial_bytes = plan.splits > 1 ? plan.rows * plan.splits * plan.partial_bytes : 0;
+  buffer partials(work.place, partial_bytes + plan.status_bytes);
+  plan.status_bytes > 0 ? allocate_zeros(partials, on) : partials.allocate();
+  const bool takes_tickets =
+      plan.config.pipelined || (plan.config.kind == kernel_template::scan_columns && plan.splits > 1);
+  kernel_arguments arguments(work, plan, on, partials.data(),
+                             partial_bytes > 0 || takes_tickets ? on.arrival_counters() : nullptr);
+  launch_inputs inputs;
+  for (const step_operand& operand : work.operands) {
+    if (!operand.data) continue;
+    inputs.add(operand.data->origin, operand.is_store());
+    // On streams that the user chose, work on different slices of an array is meant to overlap.
+    on.is_attached() ? operand.data->will_use(on, operand.is_store(), work.bytes_reached(operand))
+                     : operand.data->will_use(on, operand.is_store());
+  }
+  kernel.launch(on,
+                {.blocks = {static_cast<unsigned>(plan.blocks()), 1, 1},
+                 .threads = {static_cast<unsigned>(plan.threads_x), static_cast<unsigned>(plan.threads_y), 1},
+                 .shared_bytes = static_cast<unsigned>(plan.shared_bytes),
+                 .cooperative = plan.config.cooperative},
+                arguments.pointers());
+  // A scatter skips a bad index, where a gather makes up a value.
+  const provenance made =
+      inputs.after_launch(on, work.sink < 0 || work.code[work.sink].opcode != opcode::scatter);
+  for (const step_operand& operand : work.operands) {
+    if (made.record && operand.is_store()) operand.data->origin = made;
+  }
+}
+
+kernel_specs kernels_for_any_card(const step& work, std::span<const step> follow) {
+  const compute_capability capability = jit::verifying_compiler()->capability;
+  const int shared_bytes = toolkit::shared_bytes_per_block(capability);
+  kernel_specs specs;
+  // A long plan's later steps are compiled in their own turn.
+  for (const auto steps : {std::span(&work, 1), follow.first(std::min<std::size_t>(follow.size(), 16))}) {
+    // Large and small cards of one architecture take long rows differently.
+    for (const int multiprocessors : {INT_MAX, 1})
+      add_kernels(specs, steps, {shared_bytes, multiprocessors, allows_cooperative_launch});
+    // Maxwell has no cooperative launch, and neither has Pascal under MPS.
+    if (capability.major < 7) add_kernels(specs, steps, {shared_bytes, INT_MAX, false});
+  }
+  return specs;
+}
+
 backend& the_backend() {
   static constinit gpu_backend instance;
   return instance;
@@ -109,3 +201,7 @@ std::vector<jit::kernel_spec> kernels_of(const routine_call& call) {
 }
 
 }  // namespace cupric::detail::gpu
+
+bool cupric::detail::allow_cooperative_launch(bool allowed) {
+  return gpu::allows_cooperative_launch.exchange(allowed);
+}

@@ -7,6 +7,13 @@ namespace cupric::detail::gpu {
 /// It queues work on the calling thread's current stream.
 backend& the_backend();
 
+/// Schedules a step, finds or compiles its kernel, and queues that. Kernels of the steps that `follow` are
+/// compiled beside a new one.
+void launch_step(const step& work, std::span<const step> follow);
+
+/// For scratch memory of whole words. The GPU is current.
+void allocate_zeros(buffer& scratch, stream& on);
+
 // For `CUPRIC_VERIFY`, which has an architecture but no card.
 
 std::vector<jit::kernel_spec> kernels_for_any_card(const step& work, std::span<const step> follow);

@@ -2,7 +2,7 @@
 // multiples of 16 bytes. Shared memory goes by its own 32-bit addresses.
 #pragma once
 
-// For compute-sanitizer's initcheck, which misses the copy engine's writes and reports a chunk's spare bytes.
+// For compute-sanitizer's initcheck, which misses TMA's writes and reports a chunk's spare bytes.
 #ifdef CUPRIC_PLAIN_COPIES
 #define CUPRIC_COPYING_ARCH 0
 #elif !defined(CUPRIC_COPYING_ARCH)
@@ -51,10 +51,10 @@ __device__ __forceinline__ void await_chunks() {
 #endif
 }
 
-/// The copy engine, which moves any length for one instruction. All of one warp drives it, and no other.
-struct bulk_copies {
+/// Bulk copies by the Tensor Memory Accelerator, each of any length. Exactly one whole warp issues them.
+struct tma_copies {
 #if CUPRIC_COPYING_ARCH >= 900
-  static constexpr bool exist = true;
+  static constexpr bool available = true;
   /// How many times it has waited for fetches.
   int rounds = 0;
 
@@ -66,7 +66,7 @@ struct bulk_copies {
   __device__ __forceinline__ void prepare(bool is_first_lane) const {
     if (rounds == 0 && is_first_lane) {
       asm volatile("mbarrier.init.shared::cta.b64 [%0], 32;" ::"r"(barrier()) : "memory");
-      publish();
+      proxy_fence();
     }
     __syncwarp();
   }
@@ -80,7 +80,7 @@ struct bulk_copies {
         : "memory");
   }
 
-  /// Only as far as the second-level cache. Any thread may ask.
+  /// Into L2. Any thread may ask.
   static __device__ __forceinline__ void prefetch(const char* from, int bytes) {
     asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
   }
@@ -95,8 +95,8 @@ struct bulk_copies {
         : "memory");
   }
 
-  /// Lets the engine see what this thread has written to shared memory.
-  static __device__ __forceinline__ void publish() {
+  /// Lets TMA see what this thread has written to shared memory.
+  static __device__ __forceinline__ void proxy_fence() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   }
 
@@ -111,8 +111,8 @@ struct bulk_copies {
     asm volatile("cp.async.bulk.commit_group;\ncp.async.bulk.wait_group.read 0;" ::: "memory");
   }
 #else
-  static constexpr bool exist = false;
-  static __device__ __forceinline__ void publish() {}
+  static constexpr bool available = false;
+  static __device__ __forceinline__ void proxy_fence() {}
 #endif
 };
 

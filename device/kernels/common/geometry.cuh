@@ -34,15 +34,15 @@ enum class access : unsigned char {
   uniform,
   strided,
   /// Adjacent along the axis before the last, so read through a tile.
-  crosswise,
+  transposed,
   /// No memory: the value is the offset.
-  counter,
-  /// A counter whose packs count up by one from a multiple of their width.
-  aligned_counter,
-  /// In a room of shared memory, which it fills or empties.
+  iota,
+  /// An iota whose packs count up by one from a multiple of their width.
+  aligned_iota,
+  /// In a shared-memory buffer, which it loads or stores.
   staged,
-  /// In another operand's room.
-  staged_beside,
+  /// In another operand's buffer.
+  staged_alias,
 };
 
 /// Memory that a kernel indexes.
@@ -62,6 +62,6 @@ inline constexpr int shared_bin_bytes = 32768;
 
 inline constexpr int warp_size = 32;
 /// A block's threads, unless one long row needs more.
-inline constexpr int usual_block_size = 256;
+inline constexpr int default_block_size = 256;
 
 }  // namespace cupric::detail::kernels

@@ -1,4 +1,4 @@
-// Shorter ways to results of halves that are rounded to half.
+// Fast paths for operations on halves whose result is rounded to half.
 #pragma once
 
 #include "cupric/half.hpp"

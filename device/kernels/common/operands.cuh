@@ -1,10 +1,11 @@
 // Moving elements between memory and registers.
 //
-// Every kernel template takes a generated `Form`, with:
+// Every kernel template takes a `Config` that src/gpu/codegen/generator.cpp writes, with:
 //   index                  int, or long long when offsets need it
 //   rank, kept_axes        of the step
 //   operand_count
-//   width, pack_axis       a thread takes `width` neighbours along `pack_axis` at once: a pack
+//   width, pack_axis       a thread takes `width` neighbours along `pack_axis` at once: a pack, which is
+//                          one vectorised load or store where it is contiguous
 //   flat                   a position has only its last index, which counts all elements in row-major order
 //   unroll                 the packs that a thread has in flight
 //   constants              the scalars
@@ -29,16 +30,16 @@ struct no_reducer {
   static __device__ __forceinline__ value combine(value, value) { return {}; }
 };
 
-template <int Slot, class T, access How>
+template <int Slot, class T, access Access>
 struct operand {};
 
 /// gpu/codegen/arguments.cpp writes this layout.
-template <class Form>
+template <class Config>
 struct addressing {
-  /// For a counter, its first value.
-  void* first[Form::operand_count];
-  divisor<typename Form::index> extent[Form::rank];
-  typename Form::index stride[Form::operand_count][Form::rank];
+  /// For an iota, its first value.
+  void* first[Config::operand_count];
+  divisor<typename Config::index> extent[Config::rank];
+  typename Config::index stride[Config::operand_count][Config::rank];
 };
 
 __device__ __forceinline__ int divide(int n, const divisor<int>& by) {
@@ -50,14 +51,14 @@ __device__ __forceinline__ long long divide(long long n, const divisor<long long
 }
 
 /// An index along each axis.
-template <class Form>
+template <class Config>
 struct position {
-  using index = typename Form::index;
-  index along[Form::rank] = {};
+  using index = typename Config::index;
+  index along[Config::rank] = {};
 
   /// Sets the axes from `First` up to `End` from their row-major index.
   template <int First, int End>
-  __device__ __forceinline__ position with(const addressing<Form>& memory, index flat) const {
+  __device__ __forceinline__ position with(const addressing<Config>& memory, index flat) const {
     position moved = *this;
 #pragma unroll
     for (int axis = End - 1; axis > First; --axis) {
@@ -72,7 +73,7 @@ struct position {
   __device__ __forceinline__ position moved_if(bool condition, const position& to) const {
     position moved;
 #pragma unroll
-    for (int axis = 0; axis < Form::rank; ++axis)
+    for (int axis = 0; axis < Config::rank; ++axis)
       moved.along[axis] = condition ? to.along[axis] : along[axis];
     return moved;
   }
@@ -113,13 +114,13 @@ __device__ __forceinline__ T field_at(const Struct& whole) {
 template <int Width, class Operand>
 struct pack;
 
-template <int Width, int Slot, class T, access How>
-struct pack<Width, operand<Slot, T, How>> {
+template <int Width, int Slot, class T, access Access>
+struct pack<Width, operand<Slot, T, Access>> {
   T values[Width];
-  static constexpr bool is_one_word = How == access::vector && 16 % sizeof(values) == 0;
+  static constexpr bool is_one_word = Access == access::vector && 16 % sizeof(values) == 0;
 
-  template <class Form>
-  __device__ __forceinline__ void load(const addressing<Form>& memory, const position<Form>& at) {
+  template <class Config>
+  __device__ __forceinline__ void load(const addressing<Config>& memory, const position<Config>& at) {
     const T* source = static_cast<const T*>(memory.first[Slot]);
     if constexpr (is_one_word) {
       const auto whole =
@@ -128,7 +129,7 @@ struct pack<Width, operand<Slot, T, How>> {
     } else {
 #pragma unroll
       for (int k = 0; k < Width; ++k) {
-        if constexpr (How == access::counter || How == access::aligned_counter) {
+        if constexpr (Access == access::iota || Access == access::aligned_iota) {
           values[k] = reinterpret_cast<long long>(source) + offset_of(memory, at, k);
         } else {
           values[k] = source[offset_of(memory, at, k)];
@@ -137,8 +138,8 @@ struct pack<Width, operand<Slot, T, How>> {
     }
   }
 
-  template <class Form>
-  __device__ __forceinline__ void store(const addressing<Form>& memory, const position<Form>& at) const {
+  template <class Config>
+  __device__ __forceinline__ void store(const addressing<Config>& memory, const position<Config>& at) const {
     T* target = static_cast<T*>(memory.first[Slot]) + offset(memory, at);
     if constexpr (is_one_word) {
       typename word<sizeof(values)>::type whole;
@@ -151,28 +152,29 @@ struct pack<Width, operand<Slot, T, How>> {
   }
 
  private:
-  template <class Form>
-  static __device__ __forceinline__ typename Form::index step(const addressing<Form>& memory) {
-    return How == access::vector || How == access::aligned_counter ? 1
-           : How == access::uniform                                ? 0
-                                                                   : memory.stride[Slot][Form::pack_axis];
+  template <class Config>
+  static __device__ __forceinline__ typename Config::index step(const addressing<Config>& memory) {
+    return Access == access::vector || Access == access::aligned_iota ? 1
+           : Access == access::uniform                                ? 0
+                                       : memory.stride[Slot][Config::pack_axis];
   }
 
-  template <class Form>
-  static __device__ __forceinline__ auto offset(const addressing<Form>& memory, const position<Form>& at) {
-    typename Form::index sum = 0;
+  template <class Config>
+  static __device__ __forceinline__ auto offset(const addressing<Config>& memory,
+                                                const position<Config>& at) {
+    typename Config::index sum = 0;
 #pragma unroll
-    for (int axis = 0; axis < Form::rank; ++axis) {
-      sum += at.along[axis] * (axis == Form::pack_axis ? step(memory) : memory.stride[Slot][axis]);
+    for (int axis = 0; axis < Config::rank; ++axis) {
+      sum += at.along[axis] * (axis == Config::pack_axis ? step(memory) : memory.stride[Slot][axis]);
     }
     return sum;
   }
 
-  template <class Form>
-  static __device__ __forceinline__ auto offset_of(const addressing<Form>& memory, const position<Form>& at,
-                                                   int k) {
-    if constexpr (Form::flat && How != access::vector) {
-      return offset(memory, at.template with<0, Form::rank>(memory, at.along[Form::pack_axis] + k));
+  template <class Config>
+  static __device__ __forceinline__ auto offset_of(const addressing<Config>& memory,
+                                                   const position<Config>& at, int k) {
+    if constexpr (Config::flat && Access != access::vector) {
+      return offset(memory, at.template with<0, Config::rank>(memory, at.along[Config::pack_axis] + k));
     } else {
       return offset(memory, at) + k * step(memory);
     }
@@ -185,26 +187,27 @@ struct packs;
 
 template <int Width, class... Operands>
 struct packs<Width, list<Operands...>> : pack<Width, Operands>... {
-  template <class Form>
-  __device__ __forceinline__ void load(const addressing<Form>& memory, const position<Form>& at) {
+  template <class Config>
+  __device__ __forceinline__ void load(const addressing<Config>& memory, const position<Config>& at) {
     (pack<Width, Operands>::load(memory, at), ...);
   }
 
-  template <class Form>
-  __device__ __forceinline__ void store(const addressing<Form>& memory, const position<Form>& at) const {
+  template <class Config>
+  __device__ __forceinline__ void store(const addressing<Config>& memory, const position<Config>& at) const {
     (pack<Width, Operands>::store(memory, at), ...);
   }
 };
 
 /// One operand's element `k`, out of `packs`.
-template <int Slot, int Width, class T, access How>
-__device__ __forceinline__ T& lane(pack<Width, operand<Slot, T, How>>& elements, int k) {
+template <int Slot, int Width, class T, access Access>
+__device__ __forceinline__ T& element_of(pack<Width, operand<Slot, T, Access>>& elements, int k) {
   return elements.values[k];
 }
 
 /// Spelt so that the compiler sees what the pack's values share.
 template <int Slot, int Width, class T>
-__device__ __forceinline__ T lane(pack<Width, operand<Slot, T, access::aligned_counter>>& elements, int k) {
+__device__ __forceinline__ T element_of(pack<Width, operand<Slot, T, access::aligned_iota>>& elements,
+                                        int k) {
   return (elements.values[0] & -Width) | k;
 }
 

@@ -1,4 +1,4 @@
-// Blocks start in no promised order. So a kernel whose tiles wait for earlier ones numbers them by ticket:
+// Blocks start in no promised order. So a kernel that looks back numbers its tiles by an atomic ticket:
 // every lower ticket then belongs to a block that is already running.
 #pragma once
 

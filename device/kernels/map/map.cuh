@@ -1,8 +1,8 @@
-// Element-wise steps. A block takes a patch of rows and columns, so that the rows of a stencil and the
+// Element-wise steps. A block takes a tile of rows and columns, so that the rows of a stencil and the
 // operands of a broadcast are shared through L1.
 //
-// The form also has:
-//   unrolls_down   a thread's packs lie in successive rows, not along one
+// The config also has:
+//   unrolls_rows   a thread's packs lie in successive rows, not along one
 //   gathers        its elements read memory themselves
 #pragma once
 
@@ -10,45 +10,46 @@
 
 namespace cupric::detail::kernels {
 
-template <class Form, int Width>
-__device__ __forceinline__ void compute_and_store(const addressing<Form>& memory,
-                                                  const typename Form::constants& constants,
-                                                  packs<Width, typename Form::pass0::loads>& in,
-                                                  const position<Form>& at) {
-  packs<Width, typename Form::pass0::stores> out;
+template <class Config, int Width>
+__device__ __forceinline__ void compute_and_store(const addressing<Config>& memory,
+                                                  const typename Config::constants& constants,
+                                                  packs<Width, typename Config::pass0::loads>& in,
+                                                  const position<Config>& at) {
+  packs<Width, typename Config::pass0::stores> out;
   nothing unused;
 #pragma unroll
-  for (int k = 0; k < Width; ++k) Form::pass0::element(constants, {}, unused, in, out, k);
+  for (int k = 0; k < Width; ++k) Config::pass0::element(constants, {}, unused, in, out, k);
   out.store(memory, at);
 }
 
 /// With no branch between the elements, all their gathers are in flight at once. One that lies outside
 /// repeats the first, which no other thread writes.
-template <class Form>
-__device__ __forceinline__ void gather_and_store(const addressing<Form>& memory,
-                                                 const typename Form::constants& constants,
-                                                 const position<Form> (&at)[Form::unroll],
-                                                 const bool (&inside)[Form::unroll]) {
-  packs<1, typename Form::pass0::loads> in[Form::unroll];
-  packs<1, typename Form::pass0::stores> out[Form::unroll];
+template <class Config>
+__device__ __forceinline__ void gather_and_store(const addressing<Config>& memory,
+                                                 const typename Config::constants& constants,
+                                                 const position<Config> (&at)[Config::unroll],
+                                                 const bool (&inside)[Config::unroll]) {
+  packs<1, typename Config::pass0::loads> in[Config::unroll];
+  packs<1, typename Config::pass0::stores> out[Config::unroll];
   nothing unused;
 #pragma unroll
-  for (int u = 0; u < Form::unroll; ++u) in[u].load(memory, at[0].moved_if(inside[u], at[u]));
+  for (int u = 0; u < Config::unroll; ++u) in[u].load(memory, at[0].moved_if(inside[u], at[u]));
 #pragma unroll
-  for (int u = 0; u < Form::unroll; ++u) Form::pass0::element(constants, {}, unused, in[u], out[u], 0);
+  for (int u = 0; u < Config::unroll; ++u) Config::pass0::element(constants, {}, unused, in[u], out[u], 0);
 #pragma unroll
-  for (int u = 0; u < Form::unroll; ++u) {
+  for (int u = 0; u < Config::unroll; ++u) {
     if (inside[u]) out[u].store(memory, at[u]);
   }
 }
 
-template <class Form>
-__device__ __forceinline__ void map(const addressing<Form>& memory, const typename Form::constants& constants,
-                                    const geometry<typename Form::index>& grid) {
-  using index = typename Form::index;
-  constexpr int width = Form::width, unroll = Form::unroll, last = Form::rank - 1;
-  constexpr int rows_each = Form::unrolls_down ? unroll : 1, packs_each = unroll / rows_each;
-  constexpr bool has_rows = Form::rank > 1 && !Form::flat;
+template <class Config>
+__device__ __forceinline__ void map(const addressing<Config>& memory,
+                                    const typename Config::constants& constants,
+                                    const geometry<typename Config::index>& grid) {
+  using index = typename Config::index;
+  constexpr int width = Config::width, unroll = Config::unroll, last = Config::rank - 1;
+  constexpr int rows_per_thread = Config::unrolls_rows ? unroll : 1, packs_per_row = unroll / rows_per_thread;
+  constexpr bool has_rows = Config::rank > 1 && !Config::flat;
 
   index block_row = 0, block_column = blockIdx.x;
   if constexpr (has_rows) {
@@ -56,23 +57,23 @@ __device__ __forceinline__ void map(const addressing<Form>& memory, const typena
     block_row = block.row;
     block_column = block.split;
   }
-  const int across = has_rows ? blockDim.x : usual_block_size, down = blockDim.y;
-  const index first_row = has_rows ? block_row * (down * rows_each) + threadIdx.y : 0;
-  const index first_column = (block_column * (across * packs_each) + threadIdx.x) * width;
+  const int across = has_rows ? blockDim.x : default_block_size, down = blockDim.y;
+  const index first_row = has_rows ? block_row * (down * rows_per_thread) + threadIdx.y : 0;
+  const index first_column = (block_column * (across * packs_per_row) + threadIdx.x) * width;
 
-  packs<width, typename Form::pass0::loads> in[unroll];
-  position<Form> at[unroll];
+  packs<width, typename Config::pass0::loads> in[unroll];
+  position<Config> at[unroll];
   bool inside[unroll];
 #pragma unroll
   for (int u = 0; u < unroll; ++u) {
-    const index row = first_row + (u / packs_each) * down;
-    const index column = first_column + (u % packs_each) * across * width;
+    const index row = first_row + (u / packs_per_row) * down;
+    const index column = first_column + (u % packs_per_row) * across * width;
     if (has_rows) at[u] = at[u].template with<0, last>(memory, row);
     at[u].along[last] = column;
     inside[u] = (!has_rows || row < grid.rows) && column + width <= grid.length;
-    if (!Form::gathers && inside[u]) in[u].load(memory, at[u]);
+    if (!Config::gathers && inside[u]) in[u].load(memory, at[u]);
   }
-  if constexpr (Form::gathers) {
+  if constexpr (Config::gathers) {
     if (inside[0]) gather_and_store(memory, constants, at, inside);
   } else {
 #pragma unroll
@@ -85,9 +86,9 @@ __device__ __forceinline__ void map(const addressing<Form>& memory, const typena
   if constexpr (!has_rows && width > 1) {
     const int rest = static_cast<int>(grid.length) & (width - 1);
     if (blockIdx.x == 0 && threadIdx.x < rest) {
-      position<Form> tail;
+      position<Config> tail;
       tail.along[last] = grid.length - rest + static_cast<int>(threadIdx.x);
-      packs<1, typename Form::pass0::loads> one;
+      packs<1, typename Config::pass0::loads> one;
       one.load(memory, tail);
       compute_and_store(memory, constants, one, tail);
     }

@@ -1,7 +1,7 @@
 // Element-wise steps with transposed operands. A block takes a square of the last two axes, reads each
-// operand along its own rows, and turns the crosswise ones in shared memory.
+// operand along its own rows, and transposes the others in shared memory.
 //
-// The form also has `tile`, the square's side. Its packs are single elements.
+// The config also has `tile_side`, the square's side. Its packs are single elements.
 #pragma once
 
 #include "device/kernels/map/map.cuh"
@@ -9,11 +9,11 @@
 namespace cupric::detail::kernels {
 
 template <int Side, class Operand>
-struct turner {
-  template <class Form, class Pack>
-  static __device__ __forceinline__ void load(Pack& element, const addressing<Form>& memory,
-                                              const position<Form>& at, bool inside, const position<Form>&,
-                                              bool) {
+struct transposer {
+  template <class Config, class Pack>
+  static __device__ __forceinline__ void load(Pack& element, const addressing<Config>& memory,
+                                              const position<Config>& at, bool inside,
+                                              const position<Config>&, bool) {
     if (inside) element.load(memory, at);
   }
   __device__ __forceinline__ void put(const pack<1, Operand>&, int, int) {}
@@ -21,15 +21,15 @@ struct turner {
 };
 
 template <int Side, int Slot, class T>
-struct turner<Side, operand<Slot, T, access::crosswise>> {
-  using element_pack = pack<1, operand<Slot, T, access::crosswise>>;
+struct transposer<Side, operand<Slot, T, access::transposed>> {
+  using element_pack = pack<1, operand<Slot, T, access::transposed>>;
   // The padding spreads a column over all banks. Bytes, since shared memory cannot be constructed.
   static constexpr int pitch = Side + (sizeof(T) < 4 ? 4 / sizeof(T) : 1);
   alignas(T) unsigned char bytes[Side * pitch * sizeof(T)];
 
-  template <class Form>
-  static __device__ __forceinline__ void load(element_pack& element, const addressing<Form>& memory,
-                                              const position<Form>&, bool, const position<Form>& mirrored,
+  template <class Config>
+  static __device__ __forceinline__ void load(element_pack& element, const addressing<Config>& memory,
+                                              const position<Config>&, bool, const position<Config>& mirrored,
                                               bool inside) {
     if (inside) element.load(memory, mirrored);
   }
@@ -42,60 +42,60 @@ struct turner<Side, operand<Slot, T, access::crosswise>> {
 };
 
 template <int Side, class... Operands>
-struct turners : turner<Side, Operands>... {};
+struct transposers : transposer<Side, Operands>... {};
 
 /// Calls `visit(n, y, x)` for the thread's nth element of the square.
 template <int Side, class Visit>
 __device__ __forceinline__ void for_each_element(Visit visit) {
-  constexpr int per_row = Side / warp_size, warps = usual_block_size / warp_size;
+  constexpr int per_row = Side / warp_size, warps = default_block_size / warp_size;
 #pragma unroll
-  for (int n = 0; n < Side * Side / usual_block_size; ++n) {
+  for (int n = 0; n < Side * Side / default_block_size; ++n) {
     visit(n, threadIdx.y + n / per_row * warps, threadIdx.x + n % per_row * warp_size);
   }
 }
 
-template <class Form, class... Operands>
-__device__ __forceinline__ void map_tile(const addressing<Form>& memory,
-                                         const typename Form::constants& constants,
-                                         const geometry<typename Form::index>& grid, list<Operands...>) {
-  using index = typename Form::index;
-  constexpr int side = Form::tile, last = Form::rank - 1;
-  __shared__ turners<side, Operands...> tiles;
+template <class Config, class... Operands>
+__device__ __forceinline__ void map_tile(const addressing<Config>& memory,
+                                         const typename Config::constants& constants,
+                                         const geometry<typename Config::index>& grid, list<Operands...>) {
+  using index = typename Config::index;
+  constexpr int side = Config::tile_side, last = Config::rank - 1;
+  __shared__ transposers<side, Operands...> tiles;
 
   // The grid's rows count tiles down the next to last axis, within each index of the axes before it.
   const block_position block(grid);
   const index height = memory.extent[last - 1].value, tiles_down = (height + side - 1) / side;
-  const index outer = Form::rank > 2 ? block.row / tiles_down : 0;
+  const index outer = Config::rank > 2 ? block.row / tiles_down : 0;
   const index top = (block.row - outer * tiles_down) * side, left = block.split * side;
-  const position<Form> corner = position<Form>().template with<0, last - 1>(memory, outer);
+  const position<Config> corner = position<Config>().template with<0, last - 1>(memory, outer);
   const auto at = [&](int y, int x) {
-    position<Form> moved = corner;
+    position<Config> moved = corner;
     moved.along[last - 1] = top + y;
     moved.along[last] = left + x;
     return moved;
   };
   const auto inside = [&](int y, int x) { return top + y < height && left + x < grid.length; };
 
-  packs<1, list<Operands...>> in[side * side / usual_block_size];
+  packs<1, list<Operands...>> in[side * side / default_block_size];
   for_each_element<side>([&](int n, int y, int x) {
-    (turner<side, Operands>::load(static_cast<pack<1, Operands>&>(in[n]), memory, at(y, x), inside(y, x),
-                                  at(x, y), inside(x, y)),
+    (transposer<side, Operands>::load(static_cast<pack<1, Operands>&>(in[n]), memory, at(y, x), inside(y, x),
+                                      at(x, y), inside(x, y)),
      ...);
   });
   for_each_element<side>(
-      [&](int n, int y, int x) { (static_cast<turner<side, Operands>&>(tiles).put(in[n], y, x), ...); });
+      [&](int n, int y, int x) { (static_cast<transposer<side, Operands>&>(tiles).put(in[n], y, x), ...); });
   __syncthreads();
   for_each_element<side>([&](int n, int y, int x) {
-    (static_cast<turner<side, Operands>&>(tiles).take(in[n], y, x), ...);
+    (static_cast<transposer<side, Operands>&>(tiles).take(in[n], y, x), ...);
     if (inside(y, x)) compute_and_store(memory, constants, in[n], at(y, x));
   });
 }
 
-template <class Form>
-__device__ __forceinline__ void tiled_map(const addressing<Form>& memory,
-                                          const typename Form::constants& constants,
-                                          const geometry<typename Form::index>& grid) {
-  map_tile(memory, constants, grid, typename Form::pass0::loads());
+template <class Config>
+__device__ __forceinline__ void tiled_map(const addressing<Config>& memory,
+                                          const typename Config::constants& constants,
+                                          const geometry<typename Config::index>& grid) {
+  map_tile(memory, constants, grid, typename Config::pass0::loads());
 }
 
 }  // namespace cupric::detail::kernels

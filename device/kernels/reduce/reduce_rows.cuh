@@ -1,44 +1,44 @@
 // Reductions along the contiguous axis. The threads along x share a row: a power of two up to a warp, or
 // whole warps.
 //
-// The form also has:
-//   resident    the threads take the whole row at once, and `held` lists the operands that stay in registers
-//               through all passes. Otherwise they stream it, and several blocks may share it.
-//   rows_each   how many resident rows a thread has in flight
-//   cooperative a team takes each row, and its later passes find the row in the cache
+// The config also has:
+//   resident          the threads take the whole row at once, and `held` lists the operands that stay in
+//                     registers through all passes. Otherwise they stream it, and several blocks may share it
+//   rows_per_thread   how many resident rows a thread has in flight
+//   cooperative       a block group takes each row, and its later passes find the row in the cache
 #pragma once
 
-#include "device/kernels/reduce/teams.cuh"
+#include "device/kernels/reduce/block_groups.cuh"
 
 namespace cupric::detail::kernels {
 
-template <class Form>
+template <class Config>
 struct row_reduction {
-  using index = typename Form::index;
-  using held_packs = packs<Form::width, typename Form::held>;
-  static constexpr int width = Form::width, unroll = Form::unroll;
+  using index = typename Config::index;
+  using held_packs = packs<Config::width, typename Config::held>;
+  static constexpr int width = Config::width, unroll = Config::unroll;
 
-  const addressing<Form>& memory;
-  const typename Form::constants& constants;
+  const addressing<Config>& memory;
+  const typename Config::constants& constants;
   const geometry<index>& grid;
   index row_index;
   index split;
   held_packs (&held)[unroll];
-  team_turn team{};
-  typename Form::row row{};
+  block_group group{};
+  typename Config::row row{};
 
   __device__ __forceinline__ bool is_live() const { return row_index < grid.rows; }
   __device__ __forceinline__ index column(index first, int u) const {
     return first + static_cast<int>(
-                       (Form::ordered ? threadIdx.x * unroll + u : u * blockDim.x + threadIdx.x) * width);
+                       (Config::ordered ? threadIdx.x * unroll + u : u * blockDim.x + threadIdx.x) * width);
   }
   __device__ __forceinline__ bool has_pack(index column) const {
     return is_live() && column + width <= grid.length;
   }
-  __device__ __forceinline__ position<Form> at(index column) const {
-    return position<Form>()
-        .template with<0, Form::kept_axes>(memory, row_index)
-        .template with<Form::kept_axes, Form::rank>(memory, column);
+  __device__ __forceinline__ position<Config> at(index column) const {
+    return position<Config>()
+        .template with<0, Config::kept_axes>(memory, row_index)
+        .template with<Config::kept_axes, Config::rank>(memory, column);
   }
 
   __device__ __forceinline__ void load_held() {
@@ -56,7 +56,7 @@ struct row_reduction {
 #pragma unroll
     for (int k = 0; k < Width; ++k) values[k] = Pass::element(constants, row, kept, in, out, k);
     out.store(memory, at(column));
-    return combine_all<typename Pass::reducer>(values);
+    return thread_reduce<typename Pass::reducer>(values);
   }
 
   /// One pack for each thread, `unroll` times over, from column `first` on.
@@ -73,7 +73,7 @@ struct row_reduction {
       parts[u] = has_pack(column(first, u)) ? run_pack<Pass>(held[u], in[u], column(first, u))
                                             : Pass::reducer::identity();
     }
-    return combine_all<typename Pass::reducer>(parts);
+    return thread_reduce<typename Pass::reducer>(parts);
   }
 
   /// The elements after a single row's last whole pack, one for each of the first threads.
@@ -91,22 +91,22 @@ struct row_reduction {
   template <class Pass>
   __device__ __forceinline__ auto stream() {
     using reducer = typename Pass::reducer;
-    running<reducer> run;
+    accumulator<reducer> sum;
     const auto add = [&](const typename reducer::value& part) {
-      run.add(Form::ordered ? combine_row<reducer, Form::row_warps>(part) : part);
+      sum.add(Config::ordered ? combine_along_x<reducer, Config::row_warps>(part) : part);
     };
     const int batch = blockDim.x * unroll * width;
     index first = split * batch, end = grid.length, stride = grid.splits.value * batch;
-    if constexpr (Form::ordered) {
+    if constexpr (Config::ordered) {
       const index share = (grid.length + stride - 1) / stride * batch;
       first = split * share, end = min(end, first + share), stride = batch;
     }
 #pragma unroll 1
     for (; first < end; first += stride) add(run_batch<Pass>(first));
-    if constexpr (width > 1 && Form::rank == 1) {
+    if constexpr (width > 1 && Config::rank == 1) {
       if (split == grid.splits.value - 1) add(run_tail<Pass>());
     }
-    return Form::ordered ? run.total() : combine_row<reducer, Form::row_warps>(run.total());
+    return Config::ordered ? sum.total() : combine_along_x<reducer, Config::row_warps>(sum.total());
   }
 
   /// False if another block finishes the row.
@@ -114,20 +114,20 @@ struct row_reduction {
   __device__ __forceinline__ bool run_pass() {
     using reducer = typename Pass::reducer;
     typename reducer::value total;
-    if constexpr (Form::resident) {
-      total = combine_row<reducer, Form::row_warps>(run_batch<Pass>(0));
+    if constexpr (Config::resident) {
+      total = combine_along_x<reducer, Config::row_warps>(run_batch<Pass>(0));
     } else {
       total = stream<Pass>();
     }
     if constexpr (!is_same<reducer, no_reducer>) {
-      if constexpr (Form::cooperative) {
-        total = team.combine<reducer, Form::row_warps>(total, split, grid.splits.value);
+      if constexpr (Config::cooperative) {
+        total = group.combine<reducer, Config::row_warps>(total, split, grid.splits.value);
       } else if (MaySplit && grid.splits.value > 1) {
         auto* partials = static_cast<typename reducer::value*>(grid.partials) + row_index * grid.splits.value;
         if (threadIdx.x == 0) partials[split] = total;
         if (!arrives_last(grid.arrivals + row_index, grid.splits.value)) return false;
-        total = combine_row<reducer, Form::row_warps>(
-            combine_partials<reducer, Form::ordered>(partials, threadIdx.x, blockDim.x, grid.splits.value));
+        total = combine_along_x<reducer, Config::row_warps>(
+            combine_partials<reducer, Config::ordered>(partials, threadIdx.x, blockDim.x, grid.splits.value));
       }
       if (is_live()) Pass::finish(constants, row, total);
     }
@@ -137,34 +137,34 @@ struct row_reduction {
   template <class... Passes>
   __device__ __forceinline__ void run(list<Passes...>) {
     if (is_live()) row = begin_row(memory, constants, at(0));
-    const bool finished = (run_pass<Passes, (sizeof...(Passes) == 1 && !Form::resident)>() && ...);
-    const bool writes = finished && is_live() && threadIdx.x == 0 && (!Form::cooperative || split == 0);
+    const bool finished = (run_pass<Passes, (sizeof...(Passes) == 1 && !Config::resident)>() && ...);
+    const bool writes = finished && is_live() && threadIdx.x == 0 && (!Config::cooperative || split == 0);
     if (writes) end_row(memory, constants, row, at(0));
   }
 };
 
-template <class Form>
-__device__ __forceinline__ void reduce_rows(const addressing<Form>& memory,
-                                            const typename Form::constants& constants,
-                                            const geometry<typename Form::index>& grid) {
-  using index = typename Form::index;
+template <class Config>
+__device__ __forceinline__ void reduce_rows(const addressing<Config>& memory,
+                                            const typename Config::constants& constants,
+                                            const geometry<typename Config::index>& grid) {
+  using index = typename Config::index;
   const block_position block(grid);
-  typename row_reduction<Form>::held_packs held[Form::rows_each][Form::unroll];
-  if constexpr (Form::cooperative) {
-    take_turns(grid, [&](index row, index, team_turn turn) {
-      row_reduction<Form>{memory, constants, grid, row, block.split, held[0], turn}.run(
-          typename Form::passes());
+  typename row_reduction<Config>::held_packs held[Config::rows_per_thread][Config::unroll];
+  if constexpr (Config::cooperative) {
+    for_each_group_row(grid, [&](index row, index, block_group group) {
+      row_reduction<Config>{memory, constants, grid, row, block.split, held[0], group}.run(
+          typename Config::passes());
     });
   } else {
     const auto reduction = [&](int r) {
-      const index row =
-          (block.row * Form::rows_each + r) * static_cast<int>(blockDim.y) + static_cast<int>(threadIdx.y);
-      return row_reduction<Form>{memory, constants, grid, row, block.split, held[r]};
+      const index row = (block.row * Config::rows_per_thread + r) * static_cast<int>(blockDim.y) +
+                        static_cast<int>(threadIdx.y);
+      return row_reduction<Config>{memory, constants, grid, row, block.split, held[r]};
     };
 #pragma unroll
-    for (int r = 0; r < Form::rows_each; ++r) reduction(r).load_held();
+    for (int r = 0; r < Config::rows_per_thread; ++r) reduction(r).load_held();
 #pragma unroll
-    for (int r = 0; r < Form::rows_each; ++r) reduction(r).run(typename Form::passes());
+    for (int r = 0; r < Config::rows_per_thread; ++r) reduction(r).run(typename Config::passes());
   }
 }
 

@@ -1,8 +1,8 @@
 // Steps that keep some of their elements, in order and in one pass. Each warp packs what it keeps into shared
 // memory, and writes that out in whole lines once the block knows how many come before it.
 //
-// The form also has `sunk`, their type, and the `target` to write. Its constants say where the `count` goes.
-// A pack has at most 4 elements, and a thread 32.
+// The config also has `sink_type`, their type, and the `target` to write. Its constants say where the `count`
+// goes. A pack has at most 4 elements, and a thread 32.
 #pragma once
 
 #include "device/kernels/scan/tile_pipeline.cuh"
@@ -15,37 +15,38 @@ struct candidate {
   bool wanted;
 };
 
-template <class Form>
+template <class Config>
 struct compaction {
-  using index = typename Form::index;
+  using index = typename Config::index;
   using reducer = sum_of<index>;
-  using sunk = typename Form::sunk;
-  using pass = typename Form::pass0;
-  static constexpr int width = Form::width, unroll = Form::unroll, stretch = warp_size * width * unroll;
+  using sink_type = typename Config::sink_type;
+  using pass = typename Config::pass0;
+  static constexpr int width = Config::width, unroll = Config::unroll,
+                       warp_tile_size = warp_size * width * unroll;
   /// A warp keeps at most 128 of one pack each, so a word holds the counts of 4 packs.
   static constexpr int count_words = (unroll + 3) / 4;
 
   struct held {
-    sunk values[unroll][width];
+    sink_type values[unroll][width];
     /// A bit for each value.
     unsigned wanted;
     /// What the lower lanes keep of each pack, and what all of them do.
     unsigned before[count_words], all[count_words];
   };
 
-  const addressing<Form>& memory;
-  const typename Form::constants& constants;
+  const addressing<Config>& memory;
+  const typename Config::constants& constants;
   const geometry<index>& grid;
   int lane = threadIdx.x % warp_size, warp = threadIdx.x / warp_size;
-  sunk* packed =
-      shared_values<sunk, usual_block_size * width * unroll, struct packed_tile>() + warp * stretch;
+  sink_type* packed = shared_values<sink_type, default_block_size * width * unroll, struct packed_tile>() +
+                      warp * warp_tile_size;
   int packed_count = 0;
 
   static __device__ __forceinline__ int count_of(const unsigned (&words)[count_words], int u) {
     return words[u / 4] >> 8 * (u % 4) & 255;
   }
-  __device__ __forceinline__ position<Form> at(index flat) const {
-    return position<Form>().template with<0, Form::rank>(memory, flat);
+  __device__ __forceinline__ position<Config> at(index flat) const {
+    return position<Config>().template with<0, Config::rank>(memory, flat);
   }
 
   /// A pack past the end repeats the last one, since a branch would keep the loads from being in flight
@@ -62,7 +63,7 @@ struct compaction {
       unsigned wanted = 0;
 #pragma unroll
       for (int k = 0; k < width; ++k) {
-        const candidate<sunk> chosen = pass::element(constants, {}, unused, in[u], out, k);
+        const candidate<sink_type> chosen = pass::element(constants, {}, unused, in[u], out, k);
         own.values[u][k] = chosen.value;
         if (chosen.wanted) wanted |= 1U << (u * width + k);
       }
@@ -74,14 +75,14 @@ struct compaction {
   __device__ __forceinline__ index begin(const block_position<index>& tile, held& own) const {
     own.wanted = 0;
     if (grid.length >= width)
-      decide((tile.split * (usual_block_size / warp_size) + warp) * stretch + lane * width, own);
+      decide((tile.split * (default_block_size / warp_size) + warp) * warp_tile_size + lane * width, own);
     unsigned counts[count_words] = {};
 #pragma unroll
     for (int u = 0; u < unroll; ++u)
       counts[u / 4] += __popc(own.wanted & ((1U << width) - 1) << u * width) << 8 * (u % 4);
 #pragma unroll
     for (int word = 0; word < count_words; ++word) {
-      const unsigned through = scan_lanes<sum_of<unsigned>>(counts[word], warp_size);
+      const unsigned through = warp_scan<sum_of<unsigned>>(counts[word], warp_size);
       own.before[word] = through - counts[word];
       own.all[word] = __shfl_sync(~0U, through, warp_size - 1);
     }
@@ -91,12 +92,12 @@ struct compaction {
     return kept;
   }
 
-  __device__ __forceinline__ void park(const held& own) {
+  __device__ __forceinline__ void stash(const held& own) {
     __syncwarp();
     packed_count = 0;
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
-      sunk* next = packed + packed_count + count_of(own.before, u);
+      sink_type* next = packed + packed_count + count_of(own.before, u);
 #pragma unroll
       for (int k = 0; k < width; ++k) {
         if (own.wanted & 1U << (u * width + k)) *next++ = own.values[u][k];
@@ -113,9 +114,9 @@ struct compaction {
       packs<1, typename pass::loads> in;
       packs<1, typename pass::stores> out;
       in.load(memory, at(tail));
-      const candidate<sunk> chosen = pass::element(constants, {}, unused, in, out, 0);
+      const candidate<sink_type> chosen = pass::element(constants, {}, unused, in, out, 0);
       out.store(memory, at(tail));
-      if (chosen.wanted) Form::target(constants).first[count++] = chosen.value;
+      if (chosen.wanted) Config::target(constants).first[count++] = chosen.value;
     }
     return count;
   }
@@ -123,12 +124,12 @@ struct compaction {
   __device__ __forceinline__ void finish(const block_position<index>& tile, index earlier,
                                          const prefix_and_total<index>& warps) const {
     const index start = earlier + warps.prefix;
-    sunk* target = Form::target(constants).first + start;
-    constexpr int lines = sizeof(sunk) <= 8 ? 4 : 1;
+    sink_type* target = Config::target(constants).first + start;
+    constexpr int lines = sizeof(sink_type) <= 8 ? 4 : 1;
 #pragma unroll 1
     for (int first = lane - static_cast<int>(start % warp_size); first < packed_count;
          first += lines * warp_size) {
-      sunk values[lines];
+      sink_type values[lines];
       const auto is_kept = [&](int line) { return unsigned(first + line * warp_size) < packed_count; };
 #pragma unroll
       for (int line = 0; line < lines; ++line) {
@@ -144,11 +145,11 @@ struct compaction {
   }
 };
 
-template <class Form>
-__device__ __forceinline__ void compact(const addressing<Form>& memory,
-                                        const typename Form::constants& constants,
-                                        const geometry<typename Form::index>& grid) {
-  run_pipelined(compaction<Form>{memory, constants, grid}, grid);
+template <class Config>
+__device__ __forceinline__ void compact(const addressing<Config>& memory,
+                                        const typename Config::constants& constants,
+                                        const geometry<typename Config::index>& grid) {
+  run_pipelined(compaction<Config>{memory, constants, grid}, grid);
 }
 
 }  // namespace cupric::detail::kernels

@@ -5,18 +5,19 @@
 
 #include "device/kernels/common/tile_ticket.cuh"
 #include "device/kernels/reduce/reduce_columns.cuh"
-#include "device/kernels/scan/scanning.cuh"
+#include "device/kernels/scan/block_scan.cuh"
 
 namespace cupric::detail::kernels {
 
 /// From each thread's totals: those of the threads above it, and those of all with its x.
 template <class Reducer, int Width>
-__device__ __forceinline__ void scan_down(typename Reducer::value (&totals)[Width],
-                                          typename Reducer::value (&prefixes)[Width]) {
-  auto* top = shared_values<typename Reducer::value, Width * usual_block_size, column_totals>() + threadIdx.x;
+__device__ __forceinline__ void scan_along_y(typename Reducer::value (&totals)[Width],
+                                             typename Reducer::value (&prefixes)[Width]) {
+  auto* top =
+      shared_values<typename Reducer::value, Width * default_block_size, column_totals>() + threadIdx.x;
   const int y = threadIdx.y, across = blockDim.x, down = blockDim.y;
   const auto shared = [&](int k, int line) ->
-      typename Reducer::value& { return top[k * usual_block_size + line * across]; };
+      typename Reducer::value& { return top[k * default_block_size + line * across]; };
   for (int gap = 1;; gap *= 2) {
 #pragma unroll
     for (int k = 0; k < Width; ++k) shared(k, y) = totals[k];
@@ -36,14 +37,14 @@ __device__ __forceinline__ void scan_down(typename Reducer::value (&totals)[Widt
   __syncthreads();
 }
 
-template <class Form>
-__device__ __forceinline__ void scan_columns(const addressing<Form>& memory,
-                                             const typename Form::constants& constants,
-                                             const geometry<typename Form::index>& grid) {
-  using index = typename Form::index;
-  using reducer = typename Form::pass0::reducer;
+template <class Config>
+__device__ __forceinline__ void scan_columns(const addressing<Config>& memory,
+                                             const typename Config::constants& constants,
+                                             const geometry<typename Config::index>& grid) {
+  using index = typename Config::index;
+  using reducer = typename Config::pass0::reducer;
   using value = typename reducer::value;
-  constexpr int width = Form::width, unroll = Form::unroll;
+  constexpr int width = Config::width, unroll = Config::unroll;
 
   // Neighbouring tiles are neighbours in memory, and those that a block waits for started long before it.
   const unsigned tile = grid.splits.value > 1 ? take_tile_ticket(grid.arrivals) : blockIdx.x;
@@ -53,17 +54,17 @@ __device__ __forceinline__ void scan_columns(const addressing<Form>& memory,
       ((index(tile) - split * blocks_across) * int(blockDim.x) + int(threadIdx.x)) * width;
   const index first = (split * static_cast<int>(blockDim.y) + y) * unroll;
   const bool is_live = first_row < grid.rows;
-  const position<Form> start = position<Form>().template with<0, Form::kept_axes>(memory, first_row);
+  const position<Config> start = position<Config>().template with<0, Config::kept_axes>(memory, first_row);
   const auto inside = [&](int u) { return is_live && first + u < grid.length; };
   const auto at = [&](index along, int k) {
-    position<Form> moved = start;
-    moved.along[Form::rank - 1] = along;
-    moved.along[Form::pack_axis] += k;
+    position<Config> moved = start;
+    moved.along[Config::rank - 1] = along;
+    moved.along[Config::pack_axis] += k;
     return moved;
   };
 
-  typename Form::row rows[width] = {};
-  packs<width, typename Form::pass0::loads> in[unroll];
+  typename Config::row rows[width] = {};
+  packs<width, typename Config::pass0::loads> in[unroll];
 #pragma unroll
   for (int u = 0; u < unroll; ++u) {
     if (inside(u)) in[u].load(memory, at(first + u, 0));
@@ -75,29 +76,30 @@ __device__ __forceinline__ void scan_columns(const addressing<Form>& memory,
     if (is_live) rows[k] = begin_row(memory, constants, at(0, k));
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
-      values[k][u] = inside(u) ? Form::pass0::element(constants, rows[k], unused, in[u], unused, k)
+      values[k][u] = inside(u) ? Config::pass0::element(constants, rows[k], unused, in[u], unused, k)
                                : reducer::identity();
     }
-    totals[k] = scan_own<reducer, Form::exclusive>(values[k]);
+    totals[k] = thread_scan<reducer, Config::exclusive>(values[k]);
   }
 
-  scan_down<reducer>(totals, prefixes);
-  const look_back_team<index> team{first_row, y, static_cast<int>(blockDim.y), is_live};
-  post_totals(totals, grid, split, team);
-  look_back<reducer>(totals, grid, split, team, [](value(&parts)[width]) { combine_down<reducer>(parts); });
+  scan_along_y<reducer>(totals, prefixes);
+  const look_back_threads<index> threads{first_row, y, static_cast<int>(blockDim.y), is_live};
+  publish_totals(totals, grid, split, threads);
+  look_back<reducer>(totals, grid, split, threads,
+                     [](value(&parts)[width]) { combine_along_y<reducer>(parts); });
 #pragma unroll
   for (int k = 0; k < width; ++k) prefixes[k] = reducer::combine(totals[k], prefixes[k]);
 
 #pragma unroll
   for (int u = 0; u < unroll; ++u) {
     if (!inside(u)) continue;
-    packs<width, typename Form::pass1::loads> again;
-    packs<width, typename Form::pass1::stores> out;
+    packs<width, typename Config::pass1::loads> again;
+    packs<width, typename Config::pass1::stores> out;
     again.load(memory, at(first + u, 0));
 #pragma unroll
     for (int k = 0; k < width; ++k) {
       const value total = reducer::combine(prefixes[k], values[k][u]);
-      Form::pass1::element(constants, rows[k], total, again, out, k);
+      Config::pass1::element(constants, rows[k], total, again, out, k);
     }
     out.store(memory, at(first + u, 0));
   }

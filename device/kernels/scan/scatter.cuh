@@ -1,13 +1,13 @@
 // Steps that write or add each element at a position that they compute. Packs are single elements.
 //
-// The form also has:
-//   sunk, target        their type, and the memory that they go to
-//   meeting             how an element meets what is there: one of the structs below
-//   resident            a block adds up in shared memory first. `geometry::rows` is how many copies of
-//                       each bin it keeps there, a power of two, so that few bins do not make a warp queue
+// The config also has:
+//   sink_type, target   the elements' type, and the memory that they go to
+//   scatter_op          how an element is combined with what is there: one of the structs below
+//   resident            the bins are privatised in shared memory. `geometry::rows` is how many copies of each
+//                       a block keeps, a power of two, so that a warp's atomics seldom collide
 #pragma once
 
-#include "device/kernels/common/combining.cuh"
+#include "device/kernels/common/block_reduce.cuh"
 
 namespace cupric::detail::kernels {
 
@@ -18,7 +18,7 @@ struct scattered {
   bool wanted;
 };
 
-/// Where the card has no instruction, it swaps until it succeeds. A short element changes within its word.
+/// Where the card has no instruction, it loops on compare-and-swap. A short element changes within its word.
 template <class T>
 __device__ __forceinline__ void add_atomically(T* element, T value) {
   if constexpr (is_complex_number<T>) {
@@ -50,56 +50,56 @@ __device__ __forceinline__ void add_atomically(T* element, T value) {
 }
 
 template <class T>
-struct by_put {
-  static __device__ __forceinline__ void meet(T* element, const T& value) { *element = value; }
+struct put_scatter {
+  static __device__ __forceinline__ void apply(T* element, const T& value) { *element = value; }
 };
 
 template <class T>
-struct by_max_at {
-  static __device__ __forceinline__ void meet(T* element, T value) { atomicMax(element, value); }
+struct max_at_scatter {
+  static __device__ __forceinline__ void apply(T* element, T value) { atomicMax(element, value); }
 };
 
 template <class T>
-struct by_add_at {
+struct add_at_scatter {
   using bin = T;
-  static __device__ __forceinline__ void meet(T* element, T value) { add_atomically(element, value); }
+  static __device__ __forceinline__ void apply(T* element, T value) { add_atomically(element, value); }
 };
 
 template <class T>
-struct by_add_floats {
+struct add_floats_scatter {
   using bin = float;
   template <class Bin>
-  static __device__ __forceinline__ void meet(Bin* element, T value) {
+  static __device__ __forceinline__ void apply(Bin* element, T value) {
     add_atomically(element, Bin(value));
   }
 };
 
 /// Shared memory adds 32-bit integers in one instruction, and nothing else.
 template <class T>
-struct by_count {
+struct count_scatter {
   using bin = unsigned;
   template <class Bin>
-  static __device__ __forceinline__ void meet(Bin* element, T) {
+  static __device__ __forceinline__ void apply(Bin* element, T) {
     add_atomically(element, Bin(1));
   }
 };
 
-/// Each block takes every so many batches. An element past the end repeats the thread's first.
-template <class Form, class Bin>
-__device__ __forceinline__ void scatter_into(Bin* bins, int copies, const addressing<Form>& memory,
-                                             const typename Form::constants& constants,
-                                             typename Form::index count) {
-  using index = typename Form::index;
-  using pass = typename Form::pass0;
-  constexpr int unroll = Form::unroll, batch = usual_block_size * unroll;
+/// A grid-stride loop. An element past the end repeats the thread's first.
+template <class Config, class Bin>
+__device__ __forceinline__ void scatter_into(Bin* bins, int copies, const addressing<Config>& memory,
+                                             const typename Config::constants& constants,
+                                             typename Config::index count) {
+  using index = typename Config::index;
+  using pass = typename Config::pass0;
+  constexpr int unroll = Config::unroll, batch = default_block_size * unroll;
   nothing unused;
 #pragma unroll 1
   for (index first = index(blockIdx.x) * batch + threadIdx.x; first < count;
        first += index(gridDim.x) * batch) {
-    const auto inside = [&](int u) { return first + u * usual_block_size < count; };
+    const auto inside = [&](int u) { return first + u * default_block_size < count; };
     const auto at = [&](int u) {
-      return position<Form>().template with<0, Form::rank>(memory,
-                                                           inside(u) ? first + u * usual_block_size : first);
+      return position<Config>().template with<0, Config::rank>(
+          memory, inside(u) ? first + u * default_block_size : first);
     };
     packs<1, typename pass::loads> in[unroll];
     packs<1, typename pass::stores> out[unroll];
@@ -112,29 +112,29 @@ __device__ __forceinline__ void scatter_into(Bin* bins, int copies, const addres
     for (int u = 0; u < unroll; ++u) {
       if (inside(u)) out[u].store(memory, at(u));
       if (inside(u) && elements[u].wanted)
-        Form::meeting::meet(bins + elements[u].position * copies, elements[u].value);
+        Config::scatter_op::apply(bins + elements[u].position * copies, elements[u].value);
     }
   }
 }
 
-template <class Form>
-__device__ __forceinline__ void scatter(const addressing<Form>& memory,
-                                        const typename Form::constants& constants,
-                                        const geometry<typename Form::index>& grid) {
-  const auto target = Form::target(constants);
-  if constexpr (Form::resident) {
-    using bin = typename Form::meeting::bin;
+template <class Config>
+__device__ __forceinline__ void scatter(const addressing<Config>& memory,
+                                        const typename Config::constants& constants,
+                                        const geometry<typename Config::index>& grid) {
+  const auto target = Config::target(constants);
+  if constexpr (Config::resident) {
+    using bin = typename Config::scatter_op::bin;
     bin* bins = shared_values<bin, shared_bin_bytes / sizeof(bin), struct own_bins>();
     const int copies = grid.rows, size = target.size;
-    for (int k = threadIdx.x; k < size * copies; k += usual_block_size) bins[k] = bin{};
+    for (int k = threadIdx.x; k < size * copies; k += default_block_size) bins[k] = bin{};
     __syncthreads();
     scatter_into(bins + (threadIdx.x & (copies - 1)), copies, memory, constants, grid.length);
     __syncthreads();
-    for (int k = threadIdx.x; k < size; k += usual_block_size) {
+    for (int k = threadIdx.x; k < size; k += default_block_size) {
       bin total{};
       for (int copy = 0; copy < copies; ++copy)
         total = plus(total, bins[k * copies + ((copy + k) & (copies - 1))]);
-      if (!(total == bin{})) add_atomically(target.first + k, converted<typename Form::sunk>(total));
+      if (!(total == bin{})) add_atomically(target.first + k, converted<typename Config::sink_type>(total));
     }
   } else {
     scatter_into(target.first, 1, memory, constants, grid.length);

@@ -1,18 +1,18 @@
-// Blocks that go through the tiles of long rows, two at a time.
+// Persistent blocks that go through the tiles of long rows, two at a time.
 //
 // A tile needs the totals of all before it, and waiting for the slowest of those would make blocks bunch up
-// and leave memory idle. So a block posts a tile's total and parks the tile in shared memory. It looks back
-// only once it has loaded its next one, when the totals are already there.
+// and leave memory idle. So a block publishes a tile's total and stashes the tile in shared memory. It looks
+// back only once it has loaded its next one, when the totals are already there.
 //
 // `Work` has:
-//   reducer, held
-//   begin(tile, held)                 loads a tile into registers, and gives the warp's total
-//   park(held)
-//   finish(tile, earlier, warps)      writes the parked tile, given the total of the tiles before it
+//   reducer, held                  the operator, and a thread's part of a tile
+//   begin(tile, held)              loads a tile into registers, and gives the warp's total
+//   stash(held)                    moves it to shared memory
+//   finish(tile, earlier, warps)   writes the stashed tile, given the total of the tiles before it
 #pragma once
 
 #include "device/kernels/reduce/reduce_rows.cuh"
-#include "device/kernels/scan/scanning.cuh"
+#include "device/kernels/scan/block_scan.cuh"
 
 namespace cupric::detail::kernels {
 
@@ -26,22 +26,22 @@ __device__ __forceinline__ void run_pipelined(Work work, const geometry<Index>& 
   const auto take_ticket = [&] {
     return threadIdx.x == 0 ? atomicInc(grid.arrivals, tiles + gridDim.x - 1) : 0;
   };
-  const auto team_for = [&](const block_position<Index>& tile) {
-    return look_back_team<Index>{tile.row, static_cast<int>(threadIdx.x), usual_block_size, true};
+  const auto threads_for = [&](const block_position<Index>& tile) {
+    return look_back_threads<Index>{tile.row, static_cast<int>(threadIdx.x), default_block_size, true};
   };
   const auto total_before = [&](const block_position<Index>& tile, const value& total) {
     value values[1] = {total};
-    look_back<reducer>(values, grid, tile.split, team_for(tile), [](value(&parts)[1]) {
-      parts[0] = combine_row<reducer, usual_block_size / warp_size>(parts[0]);
+    look_back<reducer>(values, grid, tile.split, threads_for(tile), [](value(&parts)[1]) {
+      parts[0] = combine_along_x<reducer, default_block_size / warp_size>(parts[0]);
     });
     return values[0];
   };
 
   __shared__ unsigned shared_ticket;
-  prefix_and_total<value> parked_warps;
+  prefix_and_total<value> stashed_warps;
 #pragma unroll 1
-  for (unsigned ticket = take_ticket(), parked = tiles;;) {
-    leave_after_fault();
+  for (unsigned ticket = take_ticket(), stashed = tiles;;) {
+    exit_after_fault();
     if (threadIdx.x == 0) shared_ticket = ticket;
     __syncthreads();
     const unsigned number = shared_ticket;
@@ -50,24 +50,24 @@ __device__ __forceinline__ void run_pipelined(Work work, const geometry<Index>& 
     bool ends_group = false;
     if (number < tiles) {
       const block_position<Index> tile(grid, number);
-      warps = scan_warps<reducer>(work.begin(tile, held));
+      warps = block_scan<reducer>(work.begin(tile, held));
       const value totals[1] = {warps.total};
-      post_totals(totals, grid, tile.split, team_for(tile));
-      ends_group = tile.split % usual_block_size == usual_block_size - 1;
+      publish_totals(totals, grid, tile.split, threads_for(tile));
+      ends_group = tile.split % default_block_size == default_block_size - 1;
     }
-    const block_position<Index> parked_tile(grid, parked);
+    const block_position<Index> stashed_tile(grid, stashed);
     // Every later tile needs a group's total, so its last tile looks back at once too.
     value earlier = reducer::identity();
 #pragma unroll 1
-    for (int turn = ends_group ? 0 : 1; turn < (parked < tiles ? 2 : 1); ++turn) {
-      earlier = total_before(block_position<Index>(grid, turn == 0 ? number : parked),
-                             turn == 0 ? warps.total : parked_warps.total);
+    for (int turn = ends_group ? 0 : 1; turn < (stashed < tiles ? 2 : 1); ++turn) {
+      earlier = total_before(block_position<Index>(grid, turn == 0 ? number : stashed),
+                             turn == 0 ? warps.total : stashed_warps.total);
     }
     if (number < tiles) ticket = take_ticket();
-    if (parked < tiles) work.finish(parked_tile, earlier, parked_warps);
+    if (stashed < tiles) work.finish(stashed_tile, earlier, stashed_warps);
     if (number >= tiles) return;
-    work.park(held);
-    parked = number, parked_warps = warps;
+    work.stash(held);
+    stashed = number, stashed_warps = warps;
   }
 }
 

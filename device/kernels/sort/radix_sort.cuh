@@ -1,22 +1,22 @@
 // Least significant byte first, with one read and one write for each byte (Adinets and Merrill's Onesweep,
 // 2022). Between the passes, keys are their `sort_code`s.
 //
-// `for_rows` has for each row a flag that it holds a special number, and the count of each digit in each
-// pass. `for_tiles` has for each pass, tile and digit what `tile_status` describes.
+// `row_scratch` has for each row a flag that it holds a special number, and the count of each digit in each
+// pass. `tile_scratch` has for each pass, tile and digit what `digit_status` describes.
 #pragma once
 
 #include "device/kernels/common/tile_ticket.cuh"
-#include "device/kernels/scan/scanning.cuh"
+#include "device/kernels/scan/block_scan.cuh"
 #include "device/kernels/sort/sort_pass.cuh"
 #include "device/math/order.cuh"
 
 namespace cupric::detail::kernels {
 
-template <class Form>
+template <class Config>
 struct radix {
-  using bits = typename Form::bits;
-  using offset = typename Form::offset;
-  using code = sort_code<typename Form::key, bits>;
+  using bits = typename Config::bits;
+  using offset = typename Config::offset;
+  using code = sort_code<typename Config::key, bits>;
   static constexpr int passes = sizeof(bits);
 
   struct row_counts {
@@ -31,9 +31,9 @@ struct radix {
 };
 
 /// `tiles` blocks share each row.
-template <class Form>
+template <class Config>
 __device__ __forceinline__ void count_digits(const sort_pass& work) {
-  using sort = radix<Form>;
+  using sort = radix<Config>;
   using bits = typename sort::bits;
   // Lanes spread over several copies of each counter, and so over the banks.
   constexpr int copies = 32 / sort::passes, threads = digit_counting_threads, unroll = 8;
@@ -64,7 +64,7 @@ __device__ __forceinline__ void count_digits(const sort_pass& work) {
   for (; first < work.length; first += threads) count(keys[first]);
   __syncthreads();
 
-  auto& totals = static_cast<typename sort::row_counts*>(work.for_rows)[row];
+  auto& totals = static_cast<typename sort::row_counts*>(work.row_scratch)[row];
   if (has_special) totals.has_special = 1;
   for (int k = threadIdx.x; k < counters; k += threads) {
     typename sort::offset total = 0;
@@ -75,7 +75,7 @@ __device__ __forceinline__ void count_digits(const sort_pass& work) {
 
 /// A tile's count of a digit, or once it knows them, all that come before the next tile's in the result.
 template <class Offset>
-struct tile_status {
+struct digit_status {
   static constexpr Offset own = Offset(1) << (8 * sizeof(Offset) - 2), inclusive = 2 * own;
 
   /// Adds up the tiles before this one. Reading several at once hides the latency that otherwise sets the
@@ -114,17 +114,17 @@ __device__ __forceinline__ unsigned lanes_with(unsigned digit) {
 }
 
 /// One tile's part in one pass. The first `digit_count` threads also stand for a digit each.
-template <class Form>
-struct radix_tile : radix<Form> {
-  using typename radix<Form>::bits;
-  using typename radix<Form>::offset;
-  using status_of = tile_status<offset>;
-  static constexpr int threads = Form::threads, items = Form::items, size = threads * items;
+template <class Config>
+struct radix_tile : radix<Config> {
+  using typename radix<Config>::bits;
+  using typename radix<Config>::offset;
+  using status_of = digit_status<offset>;
+  static constexpr int threads = Config::threads, items = Config::items, size = threads * items;
   static constexpr int warps = threads / warp_size;
 
   struct shared_memory {
     bits keys[size];
-    offset positions[Form::has_positions ? size : 1];
+    offset positions[Config::has_positions ? size : 1];
     /// First each warp's counts, and then where in `keys` its next of each digit goes.
     unsigned next[warps][digit_count];
     /// From a place in `keys` to one in the row.
@@ -138,14 +138,14 @@ struct radix_tile : radix<Form> {
   const sort_pass& work;
   shared_memory& shared;
   const unsigned ticket;
-  const typename radix<Form>::code code{work.descending};
+  const typename radix<Config>::code code{work.descending};
   const int lane = threadIdx.x % warp_size, warp = threadIdx.x / warp_size;
   const unsigned row = ticket / work.tiles, tile = ticket % work.tiles;
   const long long row_start = row * work.length;
   const int count = min(work.length - 1LL * tile * size, 1LL * size);
   const int first = warp * warp_size * items + lane;
-  const typename radix<Form>::row_counts& totals =
-      static_cast<typename radix<Form>::row_counts*>(work.for_rows)[row];
+  const typename radix<Config>::row_counts& totals =
+      static_cast<typename radix<Config>::row_counts*>(work.row_scratch)[row];
   bits keys[items];
   offset positions[items];
 
@@ -170,7 +170,7 @@ struct radix_tile : radix<Form> {
 
   __device__ __forceinline__ void load() {
     load(keys, work.keys, work.number == 0 ? code.decode(code.all) : code.all);
-    if (Form::has_positions && work.number > 0) load(positions, work.positions, offset(0));
+    if (Config::has_positions && work.number > 0) load(positions, work.positions, offset(0));
     for (int digit = lane; digit < digit_count; digit += warp_size) shared.next[warp][digit] = 0;
     __syncwarp();
     if (work.number > 0) return;
@@ -183,7 +183,7 @@ struct radix_tile : radix<Form> {
 
   /// The sum of what the lower digits' threads pass. All threads call it.
   __device__ __forceinline__ offset below_digit(offset value) {
-    offset through = scan_lanes<sum_of<offset>>(value, warp_size);
+    offset through = warp_scan<sum_of<offset>>(value, warp_size);
     if (lane == warp_size - 1) shared.warp_totals[warp] = through;
     __syncthreads();
 #pragma unroll
@@ -204,7 +204,7 @@ struct radix_tile : radix<Form> {
       if (peers >> lane == 1) shared.next[warp][digit] = place + 1;
       __syncwarp();
       shared.keys[place] = keys[k];
-      if constexpr (Form::has_positions) shared.positions[place] = positions[k];
+      if constexpr (Config::has_positions) shared.positions[place] = positions[k];
     }
   }
 
@@ -212,11 +212,11 @@ struct radix_tile : radix<Form> {
   __device__ __forceinline__ void store(int place) const {
     const bits key = shared.keys[place];
     const offset to = shared.shifts[digit_of<Special>(key)] + place;
-    if (!Form::has_positions || !Last || work.sorted_keys != nullptr)
+    if (!Config::has_positions || !Last || work.sorted_keys != nullptr)
       (static_cast<bits*>(work.sorted_keys) + row_start)[to] = Last ? code.decode(key) : key;
-    if constexpr (Form::has_positions && Last) {
+    if constexpr (Config::has_positions && Last) {
       (static_cast<long long*>(work.sorted_positions) + row_start)[to] = shared.positions[place];
-    } else if constexpr (Form::has_positions) {
+    } else if constexpr (Config::has_positions) {
       (static_cast<offset*>(work.sorted_positions) + row_start)[to] = shared.positions[place];
     }
   }
@@ -236,7 +236,7 @@ struct radix_tile : radix<Form> {
 
     const int digit = threadIdx.x;
     const bool has_digit = threads == digit_count || digit < digit_count;
-    volatile offset* status = static_cast<offset*>(work.for_tiles) +
+    volatile offset* status = static_cast<offset*>(work.tile_scratch) +
                               (1LL * work.number * gridDim.x + ticket - tile) * digit_count + digit;
     unsigned counts[warps], own = 0;
 #pragma unroll
@@ -271,28 +271,28 @@ struct radix_tile : radix<Form> {
 
 /// Tickets stay close to block numbers. So while blocks wait for theirs, they bring each other's keys into
 /// L2.
-template <class Form>
+template <class Config>
 __device__ __forceinline__ void prefetch_keys(const sort_pass& work) {
-  using bits = typename Form::bits;
-  constexpr int size = radix_tile<Form>::size, per_sector = 32 / sizeof(bits);
+  using bits = typename Config::bits;
+  constexpr int size = radix_tile<Config>::size, per_sector = 32 / sizeof(bits);
   const long long first = 1LL * (blockIdx.x % work.tiles) * size;
   const bits* keys = static_cast<const bits*>(work.keys) + blockIdx.x / work.tiles * work.length + first;
   const int count = min(work.length - first, 1LL * size);
 #pragma unroll
-  for (int start = 0; start < size; start += Form::threads * per_sector) {
+  for (int start = 0; start < size; start += Config::threads * per_sector) {
     const int at = start + threadIdx.x * per_sector;
     if (at < count) asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(keys + at)));
   }
 }
 
-template <class Form>
+template <class Config>
 __device__ __forceinline__ void radix_sort(const sort_pass& work) {
-  __shared__ typename radix_tile<Form>::shared_memory shared;
-  prefetch_keys<Form>(work);
-  radix_tile<Form> tile(work, shared, take_tile_ticket(work.tickets));
-  const bool has_special = radix<Form>::code::is_float && tile.totals.has_special != 0;
+  __shared__ typename radix_tile<Config>::shared_memory shared;
+  prefetch_keys<Config>(work);
+  radix_tile<Config> tile(work, shared, take_tile_ticket(work.tickets));
+  const bool has_special = radix<Config>::code::is_float && tile.totals.has_special != 0;
   tile.load();
-  has_special ? tile.template run<radix<Form>::code::is_float>() : tile.template run<false>();
+  has_special ? tile.template run<radix<Config>::code::is_float>() : tile.template run<false>();
 }
 
 }  // namespace cupric::detail::kernels

@@ -1,6 +1,6 @@
 // What the host tells a sorting kernel. Both sides compile this header.
 //
-// Their generated `Form` has:
+// Their generated `Config` has:
 //   key                 the elements' type
 //   has_positions       where each key came from goes with it
 //   offset              unsigned, or 64 bits if a row needs them
@@ -18,15 +18,15 @@ enum class merge_stage : int { sort_tiles, find_splits, check_splits, merge };
 /// Every pass moves each row from one place to another.
 struct sort_pass {
   const void* keys = nullptr;
-  /// Null in the first pass, which counts instead.
+  /// Null in the first pass, where a key's position is its index.
   const void* positions = nullptr;
   /// Null if the last pass need only write positions.
   void* sorted_keys = nullptr;
   /// Offsets, but int64 in the last pass.
   void* sorted_positions = nullptr;
   /// Zeroed scratch memory.
-  void* for_rows = nullptr;
-  void* for_tiles = nullptr;
+  void* row_scratch = nullptr;
+  void* tile_scratch = nullptr;
   unsigned* tickets = nullptr;
   long long rows = 0, length = 0;
   /// Of one row.

@@ -3,9 +3,9 @@
 // products, in their order.
 #pragma once
 
+#include "device/kernels/common/dependent_launch.cuh"
 #include "device/kernels/common/geometry.cuh"
-#include "device/kernels/common/launch_order.cuh"
-#include "device/kernels/gemm/product_layout.cuh"
+#include "device/kernels/sparse/diagonal_layout.cuh"
 
 namespace cupric::detail::kernels {
 
@@ -17,7 +17,7 @@ __device__ __forceinline__ void multiply_diagonals(const diagonal_layout& work) 
     return of_warps[threadIdx.x / warp_size][entry + entry / warp_size];
   };
 
-  await_earlier_kernels();
+  grid_dependency_sync();
   const long long row = static_cast<long long>(blockIdx.x) * diagonal_block_size + threadIdx.x;
   const Index start = static_cast<const Index*>(work.offsets)[min(row, work.rows)];
   const unsigned mask = row < work.rows ? work.masks[row] : 0, lane = threadIdx.x % warp_size;

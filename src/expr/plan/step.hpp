@@ -75,12 +75,24 @@ struct instruction {
   bool per_row = false;
 };
 
+/// A value that a step's last two passes both compute. Where the row stays on chip, the first of them can
+/// leave it in place of an operand, so that softmax computes each `exp` once.
+struct cacheable_value {
+  static constexpr int max_operands = 32;
+
+  int instruction;
+  /// A bit for each operand of its type that the last pass then does not load.
+  std::uint32_t free_operands;
+  /// Of the last pass, with this value given.
+  int cost;
+};
+
 /// Runs `code` at each index of `extents`. The axes from `kept_axes` on make a row, and each `reduce`
 /// combines a row into one value that later instructions may use. Or a row is one axis, and one `scan`
 /// goes along it, between two passes. A step with no rows is a map, which may end in one sink.
 struct step {
   step(device place, std::pmr::memory_resource* memory)
-      : place(place), operands(memory), constants(memory), code(memory) {}
+      : place(place), operands(memory), constants(memory), code(memory), cacheable(memory) {}
 
   bool reduces() const { return kept_axes < rank; }
   std::int64_t size(int first_axis, int end_axis) const;
@@ -116,6 +128,8 @@ struct step {
   /// They point into the nodes.
   std::pmr::vector<const std::byte*> constants;
   std::pmr::vector<instruction> code;
+  /// The one that saves most comes first.
+  std::pmr::vector<cacheable_value> cacheable;
 
   /// Instead of code and axes, a routine and its arrays, of which the last is the result.
   const primitive* routine = nullptr;

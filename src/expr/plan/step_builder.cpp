@@ -157,6 +157,31 @@ void find_passes(step& work) {
   }
 }
 
+void find_cacheable_values(step& work) {
+  constexpr int cost_of_caching = 4;
+  const int last = work.passes - 1;
+  const auto with_given = [&](int given) {
+    cacheable_value value{given, 0, 0};
+    for (int slot = 0;
+         given >= 0 && slot < std::min<int>(work.operands.size(), cacheable_value::max_operands); ++slot)
+      value.free_operands |= std::uint32_t{work.operands[slot].type == work.code[given].type} << slot;
+    for (const int index : instructions_of_pass(work, last, given)) {
+      const instruction& needed = work.code[index];
+      if (index != given) value.cost += cost_of(work, needed);
+      if (needed.opcode == opcode::load && needed.which < cacheable_value::max_operands)
+        value.free_operands &= ~(1U << needed.which);
+    }
+    return value;
+  };
+  const int cost_to_beat = with_given(-1).cost - cost_of_caching;
+  for (const int given : instructions_of_pass(work, last - 1)) {
+    const cacheable_value value = with_given(given);
+    if (value.cost < cost_to_beat && value.free_operands != 0)
+      work.cacheable.insert(std::ranges::upper_bound(work.cacheable, value.cost, {}, &cacheable_value::cost),
+                            value);
+  }
+}
+
 }  // namespace
 
 int load(step& work, const std::shared_ptr<storage>& data, dtype type, const strided_layout& layout) {
@@ -222,6 +247,7 @@ void finish(step& work, axis_set reduced) {
   }
   if (work.reduces()) {
     find_passes(work);
+    if (work.passes > 1 && work.scan < 0) find_cacheable_values(work);
   } else if (work.rank > 2 && work.sink < 0) {
     pair_transposed_axes(work);
   }

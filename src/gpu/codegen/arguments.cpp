@@ -3,27 +3,17 @@
 #include <cstring>
 
 #include "cupric/error.hpp"
-#include "gpu/schedule/staging.hpp"
+#include "gpu/schedule/staged.hpp"
 #include "runtime/stream/bad_indices.hpp"
 
 namespace cupric::detail::gpu {
-
-kernel_arguments::kernel_arguments(const step& work, const schedule& plan, stream& on, void* partials,
-                                   unsigned* arrivals) {
-  if (plan.form.wide_index) {
-    write<long long>(work, plan, on, partials, arrivals);
-  } else {
-    write<int>(work, plan, on, partials, arrivals);
-  }
-}
 
 template <class Index>
 void kernel_arguments::write(const step& work, const schedule& plan, stream& on, void* partials,
                              unsigned* arrivals) {
   begin_argument(0);
-  for (const step_operand& operand : work.operands) {
+  for (const step_operand& operand : work.operands)
     put(operand.data ? reinterpret_cast<std::int64_t>(operand.first_element()) : operand.layout.offset);
-  }
   for (int axis = 0; axis < work.rank; ++axis) put(divisor_of<Index>(work.extents[axis]));
   for (const step_operand& operand : work.operands) {
     for (int axis = 0; axis < work.rank; ++axis) put(static_cast<Index>(operand.stride(axis)));
@@ -48,12 +38,12 @@ void kernel_arguments::write(const step& work, const schedule& plan, stream& on,
   if (!plan.staged) return;
 
   begin_argument(3);
-  const box_shape& box = plan.staged->box;
+  const tile_shape& tile = plan.staged->tile;
   for (const kernels::staged_operand& operand : plan.staged->operands) put(operand);
-  for (int axis = 0; axis < work.rank; ++axis) put(divisor_of<Index>(box.count_along(work, axis)));
-  for (int side = 0; side < kernels::box_rank; ++side) put(divisor_of<int>(box.extent(side)));
-  put(box.overlap);
-  put(plan.staged->spread);
+  for (int axis = 0; axis < work.rank; ++axis) put(divisor_of<Index>(tile.count_along(work, axis)));
+  for (int side = 0; side < kernels::tile_rank; ++side) put(divisor_of<int>(tile.extent(side)));
+  put(tile.overlap);
+  put(plan.staged->line_spacing);
 }
 
 void kernel_arguments::begin_argument(int position) {
@@ -69,6 +59,12 @@ void kernel_arguments::put_bytes(const void* bytes, std::size_t size, std::size_
   }
   std::memcpy(bytes_.data() + size_, bytes, size);
   size_ += size;
+}
+
+kernel_arguments::kernel_arguments(const step& work, const schedule& plan, stream& on, void* partials,
+                                   unsigned* arrivals) {
+  plan.config.wide_index ? write<long long>(work, plan, on, partials, arrivals)
+                         : write<int>(work, plan, on, partials, arrivals);
 }
 
 }  // namespace cupric::detail::gpu

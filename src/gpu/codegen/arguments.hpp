@@ -17,10 +17,10 @@ kernels::divisor<Index> divisor_of(std::int64_t number) {
   return {static_cast<Index>(value), static_cast<Index>(multiplier), static_cast<Index>(shift)};
 }
 
-/// A generated kernel's arguments: its addressing, its constants, its geometry and any staging.
+/// A generated kernel's arguments: its addressing, its constants, its geometry and any staged layout.
 class kernel_arguments {
  public:
-  static constexpr std::size_t most_bytes = 4096;
+  static constexpr std::size_t max_bytes = 4096;
 
   kernel_arguments(const step& work, const schedule& plan, stream& on, void* partials, unsigned* arrivals);
   kernel_arguments(const kernel_arguments&) = delete;
@@ -38,7 +38,7 @@ class kernel_arguments {
     put_bytes(&value, sizeof(T), alignof(T));  // NOLINT(bugprone-sizeof-expression): pointers are values too
   }
 
-  alignas(16) std::array<std::byte, most_bytes> bytes_;
+  alignas(16) std::array<std::byte, max_bytes> bytes_;
   std::size_t size_ = 0;
   std::array<void*, 4> starts_{};
 };

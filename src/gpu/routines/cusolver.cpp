@@ -1,11 +1,10 @@
-// Factorisations and solves. Large matrices go to cuSOLVER one at a time, and many small ones to the batched
-// routines.
+// Factorisations and solves: large matrices one at a time by cuSOLVER, and many small ones in batches.
 #include <tuple>
 
 #include "backend/matrix_batch.hpp"
 #include "expr/graph/graph.hpp"
 #include "expr/plan/plan.hpp"
-#include "gpu/launch_step.hpp"
+#include "gpu/backend.hpp"
 #include "gpu/routines/routines.hpp"
 #include "libs/cusolver.hpp"
 
@@ -19,8 +18,19 @@ namespace cublas = libs::cublas;
 
 int vector_mode(bool wanted) { return wanted ? with_vectors : without_vectors; }
 
-/// The address of each of an array's `count` parts, as they serve the entries of a batch.
-void** address_table(routine_context& on, const node& array, std::int64_t count, const shape& batch,
+/// Made once, and only ever read.
+template <const auto& Create>
+void* default_options() {
+  static void* const options = [] {
+    void* made = nullptr;
+    Create(&made);
+    return made;
+  }();
+  return options;
+}
+
+/// For batched routines: a pointer for each entry of a batch, to one of an array's `count` parts.
+void** pointer_array(routine_context& on, const node& array, std::int64_t count, const shape& batch,
                      const axis_values& steps) {
   const auto number = [](std::int64_t value) { return graph::constant(value, dtype::int64); };
   const handle offsets =
@@ -34,21 +44,20 @@ void** address_table(routine_context& on, const node& array, std::int64_t count,
   return static_cast<void**>(on.scratch(table));
 }
 
-void** address_table(routine_context& on, const matrix_batch& x, const shape& wider) {
-  return address_table(on, x.array, x.count, wider, x.steps_in(wider));
+void** pointer_array(routine_context& on, const matrix_batch& x, const shape& wider) {
+  return pointer_array(on, x.array, x.count, wider, x.steps_in(wider));
 }
 
-/// Calls `run(first, count)` for runs of entries, short enough for any batched routine's grid.
-template <class Run>
-void in_runs(const matrix_batch& x, Run run, std::int64_t longest = 1 << 15) {
+/// Calls `run(first, count)` for chunks of the batch, short enough for any batched routine's grid.
+void in_chunks(const matrix_batch& x, auto run, std::int64_t longest = 1 << 15) {
   for (std::int64_t first = 0; first < x.count; first += longest)
     run(first, static_cast<int>(std::min(longest, x.count - first)));
 }
 
 /// Calls of cuSOLVER's 64-bit interface on the matrices of one batch, whose arguments come in tuples.
-class wide_calls {
+class cusolver_64_calls {
  public:
-  wide_calls(routine_context& on, const matrix_batch& batch) : on_(on), batch_(batch) {}
+  cusolver_64_calls(routine_context& on, const matrix_batch& batch) : on_(on), batch_(batch) {}
 
   void* output(int position, std::int64_t entry) const {
     return batch_.part(on_.call().output(position), entry);
@@ -61,14 +70,13 @@ class wide_calls {
                           std::tuple(std::max<std::int64_t>(on_.call().output(position).extents[-1], 1)));
   }
 
-  template <class Function, class... Tuples>
-  void call(const Function& function, const Tuples&... arguments) {
-    std::apply(function, std::tuple_cat(std::tuple(on_.cusolver(), default_options()), arguments...));
+  void call(const auto& function, const auto&... arguments) {
+    std::apply(function, std::tuple_cat(std::tuple(on_.cusolver(), default_options<cusolverDnCreateParams>()),
+                                        arguments...));
   }
 
   /// Asks a function for the sizes of its two workspaces, and gives them as arguments.
-  template <class Function, class Arguments, class... Last>
-  auto workspaces(const Function& sizes, const Arguments& arguments, Last... last) {
+  auto workspaces(const auto& sizes, const auto& arguments, auto... last) {
     std::size_t on_device = 0, on_host = 0;
     call(sizes, arguments, std::tuple(data_type(batch_.type), &on_device, &on_host, last...));
     host_workspace_.resize(on_host);
@@ -77,23 +85,13 @@ class wide_calls {
   }
 
   /// Runs it on each matrix in turn, with `arguments(entry)`.
-  template <class Sizes, class Function, class Arguments>
-  void for_each(const Sizes& sizes, const Function& function, void* statuses, Arguments arguments) {
+  void for_each(const auto& sizes, const auto& function, void* statuses, auto arguments) {
     const auto memory = workspaces(sizes, arguments(0));
     for (std::int64_t entry = 0; entry < batch_.count; ++entry)
       call(function, arguments(entry), memory, std::tuple(static_cast<int*>(statuses) + entry));
   }
 
  private:
-  static void* default_options() {
-    static void* const options = [] {
-      void* made = nullptr;
-      cusolverDnCreateParams(&made);
-      return made;
-    }();
-    return options;
-  }
-
   routine_context& on_;
   const matrix_batch& batch_;
   std::vector<std::byte> host_workspace_;
@@ -107,11 +105,11 @@ int* unread_statuses(routine_context& on, const matrix_batch& x) {
 
 void run(const primitives::lu& op, routine_context& on) {
   const matrix_batch a(on.call().output(0));
-  wide_calls solver(on, a);
+  cusolver_64_calls solver(on, a);
   int* const statuses = unread_statuses(on, a);
   if (op.batched) {
-    void** const each = address_table(on, a, a.batch);
-    return in_runs(a, [&](std::int64_t first, int count) {
+    void** const each = pointer_array(on, a, a.batch);
+    return in_chunks(a, [&](std::int64_t first, int count) {
       CUPRIC_FOR_TYPE(a.type, cublas::cublas, getrfBatched)
       (on.cublas(), a.rows, each + first, a.rows, solver.output(1, first), statuses + first, count);
     });
@@ -129,15 +127,15 @@ void run(const primitives::lu_solve& op, routine_context& on) {
   const node& pivots = on.call().input(1);
   const int n = b.rows;
   if (op.batched) {
-    void **const each_a = address_table(on, a, b.batch), **const each_b = address_table(on, b, b.batch);
-    return in_runs(b, [&](std::int64_t first, int count) {
+    void **const each_a = pointer_array(on, a, b.batch), **const each_b = pointer_array(on, b, b.batch);
+    return in_chunks(b, [&](std::int64_t first, int count) {
       int unused = 0;
       CUPRIC_FOR_TYPE(a.type, cublas::cublas, getrsBatched)
       (on.cublas(), cublas::op_n, n, b.columns, each_a + first, n, b.part(pivots, first), each_b + first, n,
        &unused, count);
     });
   }
-  wide_calls solver(on, b);
+  cusolver_64_calls solver(on, b);
   void* const status = on.workspace(sizeof(int));
   for (std::int64_t entry = 0; entry < b.count; ++entry) {
     solver.call(cusolverDnXgetrs,
@@ -158,8 +156,8 @@ void run(const primitives::solve_triangular& op, routine_context& on) {
              blas_scale(a.type, true), from, b.rows, into, b.rows, count...);
   };
   if (op.batched) {
-    void **const each_a = address_table(on, a, b.batch), **const each_b = address_table(on, b, b.batch);
-    return in_runs(b, [&](std::int64_t first, int count) {
+    void **const each_a = pointer_array(on, a, b.batch), **const each_b = pointer_array(on, b, b.batch);
+    return in_chunks(b, [&](std::int64_t first, int count) {
       solve(CUPRIC_FOR_TYPE(a.type, cublas::cublas, trsmBatched), each_a + first, each_b + first, count);
     });
   }
@@ -169,10 +167,10 @@ void run(const primitives::solve_triangular& op, routine_context& on) {
 
 void run(const primitives::cholesky& op, routine_context& on) {
   const matrix_batch a(on.call().output(0));
-  wide_calls solver(on, a);
+  cusolver_64_calls solver(on, a);
   if (op.batched) {
-    void** const each = address_table(on, a, a.batch);
-    return in_runs(a, [&](std::int64_t first, int count) {
+    void** const each = pointer_array(on, a, a.batch);
+    return in_chunks(a, [&](std::int64_t first, int count) {
       CUPRIC_FOR_TYPE(a.type, cusolverDn, potrfBatched)
       (on.cusolver(), cublas::lower, a.rows, each + first, a.rows, solver.output(1, first), count);
     });
@@ -185,15 +183,15 @@ void run(const primitives::cholesky& op, routine_context& on) {
 void run(const primitives::qr& op, routine_context& on) {
   const matrix_batch a(on.call().output(0));
   if (op.batched) {
-    void** const each = address_table(on, a, a.batch);
-    void** const each_scale = address_table(on, on.call().output(1), a.count, a.batch, a.steps_in(a.batch));
-    return in_runs(a, [&](std::int64_t first, int count) {
+    void** const each = pointer_array(on, a, a.batch);
+    void** const each_scale = pointer_array(on, on.call().output(1), a.count, a.batch, a.steps_in(a.batch));
+    return in_chunks(a, [&](std::int64_t first, int count) {
       int unused = 0;
       CUPRIC_FOR_TYPE(a.type, cublas::cublas, geqrfBatched)
       (on.cublas(), a.rows, a.columns, each + first, a.rows, each_scale + first, &unused, count);
     });
   }
-  wide_calls solver(on, a);
+  cusolver_64_calls solver(on, a);
   solver.for_each(
       cusolverDnXgeqrf_bufferSize, cusolverDnXgeqrf, unread_statuses(on, a), [&](std::int64_t entry) {
         return std::tuple_cat(std::tuple(a.rows, a.columns), solver.matrix(0, entry), solver.typed(1, entry));
@@ -214,8 +212,8 @@ void run(const primitives::form_q& /*op*/, routine_context& on) {
   call(for_type(q.type, cusolverDnSorgqr_bufferSize, cusolverDnDorgqr_bufferSize, cusolverDnCungqr_bufferSize,
                 cusolverDnZungqr_bufferSize),
        0, &size);
-  void *const work = on.workspace(std::int64_t{size} * byte_size(q.type)), *const status =
-                                                                               on.workspace(sizeof(int));
+  void* const work = on.workspace(std::int64_t{size} * byte_size(q.type));
+  void* const status = on.workspace(sizeof(int));
   for (std::int64_t entry = 0; entry < q.count; ++entry)
     call(for_type(q.type, cusolverDnSorgqr, cusolverDnDorgqr, cusolverDnCungqr, cusolverDnZungqr), entry,
          work, size, status);
@@ -224,7 +222,7 @@ void run(const primitives::form_q& /*op*/, routine_context& on) {
 void run(const primitives::svd& op, routine_context& on) {
   const matrix_batch a(on.call().output(0));
   const signed char job = "NSA"[static_cast<int>(op.wanted)];
-  wide_calls solver(on, a);
+  cusolver_64_calls solver(on, a);
   solver.for_each(cusolverDnXgesvd_bufferSize, cusolverDnXgesvd, on.output(4), [&](std::int64_t entry) {
     return std::tuple_cat(std::tuple(job, job, a.rows, a.columns), solver.matrix(0, entry),
                           solver.typed(1, entry), solver.matrix(2, entry), solver.matrix(3, entry));
@@ -232,15 +230,11 @@ void run(const primitives::svd& op, routine_context& on) {
 }
 
 void run(const primitives::svd_jacobi& op, routine_context& on) {
-  static void* const options = [] {
-    void* made = nullptr;
-    cusolverDnCreateGesvdjInfo(&made);
-    return made;
-  }();
+  void* const options = default_options<cusolverDnCreateGesvdjInfo>();
   const matrix_batch a(on.call().output(0));
   int size = 0;
   void* work = nullptr;
-  in_runs(a, [&](std::int64_t first, int count) {
+  in_chunks(a, [&](std::int64_t first, int count) {
     const auto output = [&](int position) { return a.part(on.call().output(position), first); };
     const auto call = [&](const auto& function, auto... rest) {
       function(on.cusolver(), vector_mode(op.with_vectors), a.rows, a.columns, a[first], a.rows, output(1),
@@ -256,7 +250,7 @@ void run(const primitives::svd_jacobi& op, routine_context& on) {
 
 void run(const primitives::eigh& op, routine_context& on) {
   const matrix_batch a(on.call().output(0));
-  wide_calls solver(on, a);
+  cusolver_64_calls solver(on, a);
   const auto arguments = [&](std::int64_t entry) {
     return std::tuple_cat(std::tuple(vector_mode(op.with_vectors), cublas::lower, a.rows),
                           solver.matrix(0, entry), solver.typed(1, entry));
@@ -267,10 +261,10 @@ void run(const primitives::eigh& op, routine_context& on) {
   const std::int64_t longest =
       std::min({a.count, std::int64_t{1} << 12, (std::int64_t{1} << 25) / (a.rows * a.rows)});
   const auto memory = solver.workspaces(cusolverDnXsyevBatched_bufferSize, arguments(0), longest);
-  const auto run_some = [&](std::int64_t first, int count) {
+  const auto run_chunk = [&](std::int64_t first, int count) {
     solver.call(cusolverDnXsyevBatched, arguments(first), memory, std::tuple(solver.output(2, first), count));
   };
-  in_runs(a, run_some, longest);
+  in_chunks(a, run_chunk, longest);
 }
 
 bool supports(const primitives::eig& /*op*/, const routine_call& /*call*/) {
@@ -279,7 +273,7 @@ bool supports(const primitives::eig& /*op*/, const routine_call& /*call*/) {
 
 void run(const primitives::eig& op, routine_context& on) {
   const matrix_batch a(on.call().output(0));
-  wide_calls solver(on, a);
+  cusolver_64_calls solver(on, a);
   solver.for_each(cusolverDnXgeev_bufferSize, cusolverDnXgeev, on.output(3), [&](std::int64_t entry) {
     return std::tuple_cat(std::tuple(without_vectors, vector_mode(op.with_vectors), a.rows),
                           solver.matrix(0, entry), solver.typed(1, entry),

@@ -9,6 +9,7 @@
 #include "device/kernels/fft/spectrum_layout.cuh"
 #include "gpu/routines/routines.hpp"
 #include "libs/cufft.hpp"
+#include "runtime/stream/deferred.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
@@ -76,7 +77,7 @@ std::shared_ptr<fft_plan> plan_for(const primitives::fft& batch, routine_context
   if (auto known = cache.find(on.call().place, batch)) return known;
   auto plan = std::make_shared<fft_plan>(on.call().place, batch);
   int status = plan->make();
-  // cuFFT's tables do not come from the pool, and it reports a lack of room for them in either way.
+  // cuFFT's tables do not come from the pool, and it reports a lack of memory for them in either way.
   if ((status == cufft::no_memory || status == cufft::internal_error) && on.runs_now()) {
     cache.shrink_to(0);
     cuda::release_idle_memory();
@@ -95,17 +96,6 @@ std::shared_ptr<fft_plan> plan_for(const primitives::fft& batch, routine_context
   return plan;
 }
 
-jit::program edges_program(dtype precision) {
-  const std::string name = concat("hermitian_edges_", precision);
-  return {.name = name,
-          .source = concat("#include \"device/kernels/fft/hermitian_edges.cuh\"\n"
-                           "using namespace cupric::detail::kernels;\nextern \"C\" __global__ void ",
-                           name, '(', precision == dtype::float32 ? "float2" : "double2",
-                           "* spectrum, const spectrum_layout placed) {\n"
-                           "  keep_hermitian_edges(spectrum, placed);\n}\n"),
-          .starts_early = true};
-}
-
 /// cuFFT leaves the result undefined unless bin 0 and the Nyquist bin are those of a real signal. NumPy
 /// ignores the part of them that is not, and spectral derivatives rely on that.
 void keep_hermitian_edges(const primitives::fft& batch, routine_context& on) {
@@ -119,40 +109,44 @@ void keep_hermitian_edges(const primitives::fft& batch, routine_context& on) {
   void* arguments[] = {&bins, &layout};
   // Each thread touches cache lines of its own, so small blocks spread that over the card.
   constexpr unsigned threads = 64;
-  const unsigned edges = points[-1] % 2 == 0 ? 2 : 1;
+  const unsigned blocks = divide_up(layout.lines, threads), edges = points[-1] % 2 == 0 ? 2 : 1;
   on.kernel(kernels_of(batch, on.call()))
-      .launch(on.stream(),
-              {.blocks = {static_cast<unsigned>(divide_up(layout.lines, threads)), edges, 1},
-               .threads = {threads, 1, 1}},
-              arguments);
+      .launch(on.stream(), {{blocks, edges, 1}, {threads, 1, 1}}, arguments);
 }
 
 }  // namespace
 
 kernel_specs kernels_of(const primitives::fft& op, const routine_call& /*call*/) {
   if (op.kind != fft_kind::to_real) return {};
-  return {{concat("hermitian_edges ", op.precision), [type = op.precision] { return edges_program(type); }}};
+  const auto write = [type = op.precision] {
+    return program_of({.name = concat("hermitian_edges_", type),
+                       .header = "fft/hermitian_edges.cuh",
+                       .parameters = concat(device_type(type), "2* spectrum, const spectrum_layout layout"),
+                       .body = "keep_hermitian_edges(spectrum, layout);",
+                       .dependent_launch = true});
+  };
+  return {{concat("hermitian_edges ", op.precision), write}};
 }
 
 void run(const primitives::fft& op, routine_context& on) {
   if (op.kind == fft_kind::to_real) keep_hermitian_edges(op, on);
   // A plan has one batch axis, so with axes on both sides it runs once for each outer index.
-  const std::int64_t runs = op.inner > 1 ? op.outer : 1;
+  const std::int64_t calls = op.inner > 1 ? op.outer : 1;
   primitives::fft each = op;
-  each.outer /= runs, each.inverse = false;
+  each.outer /= calls, each.inverse = false;
   const std::shared_ptr<fft_plan> plan = plan_for(each, on);
   on.keep_alive(plan);
 
   const auto* from = static_cast<const std::byte*>(on.input(0));
   auto* to = static_cast<std::byte*>(on.output(0));
   void* workspace = on.workspace(plan->workspace_bytes);
-  const std::size_t run_bytes = bytes_of(on.call().output(0)) / runs;
+  const std::size_t call_bytes = bytes_of(on.call().output(0)) / calls;
   const int native = plan->made->native();
-  const std::lock_guard turn(plan->in_use);
+  const std::lock_guard lock(plan->in_use);
   cufft::cufftSetStream(native, on.stream().native());
   if (workspace) cufft::cufftSetWorkArea(native, workspace);
-  for (std::int64_t run = 0; run < runs; ++run) {
-    cufft::cufftXtExec(native, from + run * run_bytes, to + run * run_bytes,
+  for (std::int64_t call = 0; call < calls; ++call) {
+    cufft::cufftXtExec(native, from + call * call_bytes, to + call * call_bytes,
                        op.inverse ? cufft::inverse : cufft::forward);
   }
 }
@@ -176,12 +170,7 @@ int set_plan_limit(int most) {
 
 cufft_handle::cufft_handle() : device_(current_device()) {
   namespace cufft = detail::libs::cufft;
-  if (device_.is_cpu()) {
-    throw error(
-        "a cuFFT handle needs a GPU, but the current device is the CPU; check "
-        "cupric::current_device().is_gpu() first");
-  }
-  detail::gpu_context& gpu = detail::gpu_context::of(device_);
+  detail::gpu_context& gpu = detail::gpu::gpu_for_handle("cuFFT");
   const detail::context_scope current(gpu);
   cufft::cufftCreate(&native_);
   if (const int status = cufft::cufftSetStream.status(native_, gpu.current_stream().native())) {
@@ -191,12 +180,11 @@ cufft_handle::cufft_handle() : device_(current_device()) {
 }
 
 cufft_handle::~cufft_handle() {
-  try {
+  // If the context is lost, so is the plan.
+  detail::ignoring_errors([&] {
     const detail::context_scope current(detail::gpu_context::of(device_));
     detail::libs::cufft::cufftDestroy.status(native_);
-  } catch (const error&) {
-    // The context is lost, and the plan with it.
-  }
+  });
 }
 
 }  // namespace cupric::fft

@@ -1,33 +1,40 @@
-#include "gpu/routines/handles.hpp"
-
+// The libraries' handles. One can hold 64 MiB of a GPU's memory, so threads share a few.
 #include <condition_variable>
 #include <list>
 #include <map>
 #include <mutex>
 
-#include "base/lock.hpp"
 #include "base/os/host.hpp"
 #include "base/process_state.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/handles.hpp"
+#include "expr/graph/graph.hpp"
+#include "gpu/routines/routine_context.hpp"
 #include "libs/cusolver.hpp"
 #include "libs/cusparse.hpp"
-#include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/deferred.hpp"
 
 namespace cupric::detail::gpu {
 
-constinit const handle_kind cublas_kind{libs::cublas::cublasCreate_v2, libs::cublas::cublasDestroy_v2,
-                                        libs::cublas::cublasSetStream_v2};
-constinit const handle_kind cusolver_kind{libs::cusolver::cusolverDnCreate, libs::cusolver::cusolverDnDestroy,
-                                          libs::cusolver::cusolverDnSetStream};
-constinit const handle_kind cusparse_kind{libs::cusparse::cusparseCreate, libs::cusparse::cusparseDestroy,
-                                          libs::cusparse::cusparseSetStream};
+struct handle_kind {
+  const libs::function<void**>& create;
+  const libs::function<void*>& destroy;
+  const libs::function<void*, cuda::stream>& set_stream;
+};
+
+struct cached_handle {
+  void* native = nullptr;
+  /// Of the GPU's memory.
+  std::size_t bytes = 0;
+  cuda::stream bound_to = nullptr;
+  /// The workspace that it was given since it was last bound.
+  void* workspace = nullptr;
+};
 
 struct handle_set {
   gpu_context* gpu;
-  std::map<const handle_kind*, kept_handle> handles = {};
+  std::map<const handle_kind*, cached_handle> handles = {};
   /// One thread's leases nest.
   int leases = 0;
   const void* thread = nullptr;
@@ -35,8 +42,15 @@ struct handle_set {
 
 namespace {
 
+constexpr handle_kind cublas_kind{libs::cublas::cublasCreate_v2, libs::cublas::cublasDestroy_v2,
+                                  libs::cublas::cublasSetStream_v2};
+constexpr handle_kind cusolver_kind{libs::cusolver::cusolverDnCreate, libs::cusolver::cusolverDnDestroy,
+                                    libs::cusolver::cusolverDnSetStream};
+constexpr handle_kind cusparse_kind{libs::cusparse::cusparseCreate, libs::cusparse::cusparseDestroy,
+                                    libs::cusparse::cusparseSetStream};
+
 /// Few calls block the host for long, so more threads than this seldom want a handle at once.
-constexpr int most_sets_per_gpu = 4;
+constexpr int max_sets_per_gpu = 4;
 
 struct handle_sets {
   std::mutex mutex;
@@ -61,17 +75,28 @@ handle_set* take_set(gpu_context& gpu) {
     // The thread's last one is still bound to its stream.
     if (set.thread == &this_thread ? !found || found->leases == 0 : !found && set.leases == 0) found = &set;
   }
-  if (!found && count < most_sets_per_gpu) found = &all_sets().leased.emplace_back(handle_set{&gpu});
+  if (!found && count < max_sets_per_gpu) found = &all_sets().leased.emplace_back(handle_set{&gpu});
   if (found) ++found->leases, found->thread = &this_thread;
   return found;
 }
 
-kept_handle& handle_in(handle_set& set, const handle_kind& kind) {
-  kept_handle& kept = set.handles[&kind];
-  if (kept.native != nullptr) return kept;
-  void* made = nullptr;
-  kept.bytes = set.gpu->pool().count_growth([&] { kind.create(&made); });
-  kept.native = made;
+void return_set(handle_set* set) {
+  const std::lock_guard lock(all_sets().mutex);
+  if (--set->leases == 0) all_sets().returned.notify_all();
+}
+
+/// Created on first use, and bound to the stream.
+cached_handle& handle_in(handle_set& set, const handle_kind& kind, stream& on, bool always_binds = false) {
+  cached_handle& kept = set.handles[&kind];
+  if (kept.native == nullptr) {
+    void* made = nullptr;
+    kept.bytes = set.gpu->pool().count_growth([&] { kind.create(&made); });
+    kept.native = made;
+  }
+  if (always_binds || kept.bound_to != on.native()) {
+    kind.set_stream(kept.native, on.native());
+    kept.bound_to = on.native(), kept.workspace = nullptr;
+  }
   return kept;
 }
 
@@ -94,7 +119,7 @@ struct user_thread_end {
     sets.remove_if([&](handle_set& set) {
       if (set.thread != &this_thread) return false;
       set.thread = nullptr;
-      if (++idle <= most_sets_per_gpu) return false;
+      if (++idle <= max_sets_per_gpu) return false;
       ignoring_errors([&] { destroy_handles(set); });
       return true;
     });
@@ -115,38 +140,60 @@ handle_set& users_set(gpu_context& gpu) {
   return sets.emplace_back(handle_set{.gpu = &gpu, .thread = &this_thread});
 }
 
-/// The calling thread's own, since a user may change its settings.
-void* handle_for_user(const handle_kind& kind, const char* title) {
-  if (current_device().is_cpu()) {
-    throw error(concat("a ", title, " handle needs a GPU, but the current device is the CPU; ",
-                       "check cupric::current_device().is_gpu() first"));
-  }
-  gpu_context& gpu = gpu_context::of(current_device());
+/// The calling thread's own, since a user may change its settings, its stream included.
+void* handle_for_user(const handle_kind& kind, std::string_view library) {
+  gpu_context& gpu = gpu_for_handle(library);
   const context_scope current(gpu);
-  void* native = handle_in(users_set(gpu), kind).native;
-  kind.set_stream(native, gpu.current_stream().native());
-  return native;
+  return handle_in(users_set(gpu), kind, gpu.current_stream(), true).native;
+}
+
+/// Each stream has its own, so that their products overlap. It is an ordinary array, so a graph that uses it
+/// keeps it, and it is safe to drop.
+handle cublas_workspace_of(stream& on) {
+  constexpr std::size_t most_kept = 8;
+  struct recent_workspaces : std::vector<std::pair<const stream*, handle>> {};
+  auto& recent = process_state<recent_workspaces>();
+  const stream_order_lock lock;
+  const auto known =
+      std::find_if(recent.rbegin(), recent.rend(), [&](const auto& kept) { return kept.first == &on; });
+  if (known != recent.rend()) {
+    std::rotate(recent.rbegin(), known, known + 1);
+    return recent.back().second;
+  }
+  if (recent.size() == most_kept) recent.erase(recent.begin());
+  // The sizes that NVIDIA recommends.
+  const device gpu = on.gpu().place();
+  const int bytes = gpu.capability().major >= 9 ? 32 << 20 : 4 << 20;
+  return recent.emplace_back(&on, graph::allocate(dtype::uint8, bytes, gpu)).second;
 }
 
 }  // namespace
 
-handle_lease::handle_lease(stream& on) : on_(on) {
+gpu_context& gpu_for_handle(std::string_view library) {
+  if (current_device().is_gpu()) return gpu_context::of(current_device());
+  throw error(concat("a ", library, " handle needs a GPU, but the current device is the CPU; ",
+                     "check cupric::current_device().is_gpu() first"));
+}
+
+handle_set& routine_context::handles() {
+  if (handles_) return *handles_;
   std::unique_lock lock(all_sets().mutex);
-  all_sets().returned.wait(lock, [&] { return (set_ = take_set(on.gpu())) != nullptr; });
+  while (!(handles_ = {take_set(stream_.gpu()), return_set})) all_sets().returned.wait(lock);
+  return *handles_;
 }
 
-handle_lease::~handle_lease() {
-  const std::lock_guard lock(all_sets().mutex);
-  if (--set_->leases == 0) all_sets().returned.notify_all();
-}
+void* routine_context::cusolver() { return handle_in(handles(), cusolver_kind, stream_).native; }
+void* routine_context::cusparse() { return handle_in(handles(), cusparse_kind, stream_).native; }
 
-kept_handle& handle_lease::get(const handle_kind& kind) const {
-  kept_handle& kept = handle_in(*set_, kind);
-  if (kept.bound_to != on_.native()) {
-    kind.set_stream(kept.native, on_.native());
-    kept.bound_to = on_.native(), kept.workspace = nullptr;
+void* routine_context::cublas() {
+  cached_handle& kept = handle_in(handles(), cublas_kind, stream_);
+  const handle memory = cublas_workspace_of(stream_);
+  if (scratch(memory) != kept.workspace) {
+    libs::cublas::cublasSetMathMode(kept.native, libs::cublas::no_reduced_precision_reduction);
+    libs::cublas::cublasSetWorkspace_v2(kept.native, memory->first_element(), memory->size);
+    kept.workspace = memory->first_element();
   }
-  return kept;
+  return kept.native;
 }
 
 }  // namespace cupric::detail::gpu

@@ -1,6 +1,12 @@
-// Products by cuBLAS. A row-major result is to it the transpose, so the right factor goes first.
+// Matrix products: by cuBLAS; by the skinny and small-k GEMMs of device/kernels/gemm/, for shapes that leave
+// cuBLAS's tiles or pipelines mostly empty; and by the tiled GEMM, for whatever cuBLAS cannot do.
 #include "base/text.hpp"
+#include "device/kernels/gemm/gemm_layout.cuh"
+#include "expr/graph/graph.hpp"
+#include "gpu/codegen/arguments.hpp"
+#include "gpu/routines/gemm_kernels.hpp"
 #include "gpu/routines/routines.hpp"
+#include "gpu/schedule/families.hpp"
 #include "libs/cublas.hpp"
 
 namespace cupric::detail::gpu {
@@ -12,10 +18,11 @@ namespace cublas = libs::cublas;
 bool takes_many_small_calls(const gemm_layout& work) {
   if (work.batch.size() < 2) return false;
   const std::int64_t per_call = work.batch[longest_axis(work.batch)];
-  return work.count > 4 * per_call && work.terms_per_matrix() * per_call < 1 << 24;
+  return work.count > tuning::gemm.max_small_calls * per_call &&
+         work.terms_per_matrix() * per_call < tuning::gemm.small_call_terms;
 }
 
-/// False if cuBLAS does not take the type or the size.
+/// False if cuBLAS does not take the type or the size. It is column-major, so the right factor goes first.
 bool multiply_with_cublas(const gemm_layout& work, bool tf32, routine_context& on) {
   const dtype type = work.type;
   const blas_layout left = *layout_for_blas(work.left, work.depth),
@@ -65,6 +72,17 @@ bool multiply_with_cublas(const gemm_layout& work, bool tf32, routine_context& o
   return true;
 }
 
+std::int64_t tile_count(const gemm_layout& work, int rows, int columns) {
+  return work.count * divide_up(work.left.lines, rows) * divide_up(work.right.lines, columns);
+}
+
+int gemm_tile_side(const gemm_layout& work) {
+  // Large tiles need small accumulators to fit the registers.
+  const bool is_large = byte_size(work.type) <= 4 && std::min(work.left.lines, work.right.lines) > 64 &&
+                        tile_count(work, 128, 128) >= tuning::gemm.min_large_tiles;
+  return is_large ? 128 : 64;
+}
+
 }  // namespace
 
 bool supports(const primitives::matmul& op, const routine_call& /*call*/) {
@@ -78,6 +96,170 @@ bool supports(const primitives::matmul& op, const routine_call& /*call*/) {
 
 void run(const primitives::matmul& op, routine_context& on) {
   if (!multiply_with_cublas(op.work, op.tf32, on)) run(primitives::matmul_tiled{{}, op.work}, on);
+}
+
+prologue::prologue(const handle& value)
+    : value_(graph::convert(value, value->type, value->extents)),
+      goal_{value_.get()},
+      graph_({&goal_, 1}),
+      planned_(graph_, *value->place) {
+  if (planned_.steps.size() == 1 && !work().routine && !work().reduces())
+    scheduled_ = schedule_unstaged(work(), resource_needs(work()), {});
+  // The GEMM has loops of its own.
+  scheduled_.config.unroll = 1, scheduled_.config.unrolls_rows = false;
+}
+
+bool prologue::gives_packs_of(int width) const {
+  if (scheduled_.config.width != width || scheduled_.config.flat || planned_.results.size() != 1)
+    return false;
+  if (work().rank > 2 || (work().rank == 2 && work().extents[1] != value_->extents[1])) return false;
+  const resource_needs needs(work());
+  return needs.loads <= tuning::gemm.max_prologue_loads && needs.cost <= tuning::gemm.max_prologue_cost &&
+         std::ranges::none_of(work().code, &instruction::is_irregular) &&
+         work().lies_in_order(*std::ranges::find_if(work().operands, &step_operand::is_store));
+}
+
+int prologue::bytes_read() const {
+  int bytes = 0;
+  for (const step_operand& operand : work().operands) {
+    if (operand.data && !operand.is_store() && !work().is_broadcast(operand))
+      bytes += byte_size(operand.type);
+  }
+  return bytes;
+}
+
+bool suits_skinny(dtype type, std::int64_t rows, std::int64_t depth, std::int64_t columns, bool tf32) {
+  constexpr auto& tuned = tuning::gemm;
+  const auto [few, many] = std::minmax(rows, columns);
+  if (type != dtype::float32 || few < 2 || few > tuned.max_skinny_lines ||
+      many < kernels::skinny_block_lines || depth < 2 * kernels::skinny_tile_k ||
+      many * depth < tuned.min_size)
+    return false;
+  return few <= tuned.always_skinny_lines || many <= tuned.always_large_lines ||
+         many * depth <= (tf32 ? tuned.max_tf32_terms : tuned.max_terms) / few;
+}
+
+kernel_specs kernels_of(const primitives::matmul_skinny& op, const routine_call& call) {
+  const std::int64_t few = call.input(0).extents[op.left_is_large ? 1 : 0];
+  const auto write = [&op, few] {
+    const char* precision = op.tf32 ? "_tf32" : "";
+    return program_of(
+        {.name = concat("matmul_skinny_", few, op.along_lines ? "_along" : "_across", precision),
+         .header = concat("gemm/skinny_gemm", precision, ".cuh"),
+         .definitions = generate_config(op.large->work(), op.large->scheduled().config),
+         .launch_bounds = "skinny_block_size, 1",
+         .parameters =
+             "const addressing<config> memory, const config::constants constants, const skinny_layout work",
+         .body = concat("skinny_gemm", precision, '<', few, ", ", op.along_lines,
+                        ">(prologue<config>{memory, constants}, work);"),
+         .dependent_launch = true});
+  };
+  const std::string of_prologue = kernel_key(op.large->work(), op.large->scheduled().config);
+  return {{concat(op.name, few, ' ', int{op.along_lines}, int{op.tf32}, of_prologue), write}};
+}
+
+void run(const primitives::matmul_skinny& op, routine_context& on) {
+  const node& skinny = on.call().input(0);
+  const int line_axis = op.left_is_large ? 1 : 0;
+  const std::int64_t few = skinny.extents[line_axis], depth = skinny.size / few;
+  jit::loaded_kernel& kernel = on.kernel(kernels_of(op, on.call()));
+  // Split-k, as far as it takes to give each multiprocessor a block.
+  const std::int64_t groups = divide_up(op.lines, kernels::skinny_block_lines);
+  const std::int64_t splits = std::clamp<std::int64_t>(on.stream().gpu().multiprocessors() / groups, 1,
+                                                       divide_up(depth, kernels::skinny_tile_k));
+  const std::int64_t partials = splits > 1 ? groups * splits * kernels::skinny_block_lines * few : 0;
+  const stream_order_lock lock;
+  kernels::skinny_layout layout{.skinny = static_cast<const float*>(on.input(0)),
+                                .result = static_cast<float*>(on.output(0)),
+                                .partials = static_cast<float*>(on.workspace(partials * sizeof(float))),
+                                .arrivals = on.stream().arrival_counters(),
+                                .lines = op.lines,
+                                .depth = depth,
+                                .skinny_between = skinny.layout().strides[line_axis],
+                                .skinny_along = skinny.layout().strides[1 - line_axis],
+                                .result_per_large = op.left_is_large ? few : 1,
+                                .result_per_skinny = op.left_is_large ? 1 : op.lines,
+                                .splits = static_cast<int>(splits)};
+  for (const step_operand& operand : op.large->work().operands) {
+    if (operand.data && !operand.is_store()) on.also_read(operand.data);
+  }
+  // The layout takes the place of a generated kernel's geometry.
+  kernel_arguments arguments(op.large->work(), op.large->scheduled(), on.stream(), nullptr, nullptr);
+  arguments.pointers()[2] = &layout;
+  kernel.launch(on.stream(),
+                {{static_cast<unsigned>(groups * splits), 1, 1}, {kernels::skinny_block_size, 1, 1}},
+                arguments.pointers());
+}
+
+bool suits_small_k(const gemm_layout& work) {
+  const std::int64_t rows = work.left.lines, columns = work.right.lines;
+  return work.type == dtype::float32 && work.batch.empty() && work.depth <= tuning::gemm.max_small_k &&
+         rows >= kernels::small_k_tile_rows && columns >= kernels::small_k_tile_columns && columns % 4 == 0 &&
+         rows * columns >= tuning::gemm.min_size &&
+         tile_count(work, kernels::small_k_tile_rows, kernels::small_k_tile_columns) <= INT_MAX;
+}
+
+kernel_specs kernels_of(const primitives::matmul_small_k& op, const routine_call& /*call*/) {
+  const auto write = [depth = op.work.depth] {
+    return program_of({.name = concat("matmul_small_k_", depth),
+                       .header = "gemm/small_k_gemm.cuh",
+                       .launch_bounds = "small_k_tile_rows",
+                       .parameters = "const small_k_layout work",
+                       .body = concat("small_k_gemm<", depth, ">(work);"),
+                       .dependent_launch = true});
+  };
+  return {{concat(op.name, op.work.depth), write}};
+}
+
+void run(const primitives::matmul_small_k& op, routine_context& on) {
+  const gemm_layout& work = op.work;
+  const auto factor_at = [&](const factor& x, int position) {
+    return kernels::small_k_factor{static_cast<const float*>(on.input(position)), x.lines, x.between_lines,
+                                   x.along_line};
+  };
+  const kernels::small_k_layout layout{
+      factor_at(work.left, 0), factor_at(work.right, 1), static_cast<float*>(on.output(0)),
+      static_cast<unsigned>(divide_up(work.right.lines, kernels::small_k_tile_columns))};
+  const std::int64_t tiles = tile_count(work, kernels::small_k_tile_rows, kernels::small_k_tile_columns);
+  on.launch(on.kernel(kernels_of(op, on.call())), tiles, kernels::small_k_tile_rows, layout);
+}
+
+kernel_specs kernels_of(const primitives::matmul_tiled& op, const routine_call& /*call*/) {
+  // Wrapping arithmetic is the same for both signs.
+  const dtype given = op.work.type,
+              type = is_integer(given) ? find_dtype(kind::unsigned_integer, byte_size(given)) : given;
+  const int side = gemm_tile_side(op.work);
+  const auto write = [type, side] {
+    const dtype sum = is_floating(type) ? arithmetic_type(type) : promote(type, dtype::uint32);
+    return program_of(
+        {.name = concat("matmul_tiled_", type, '_', side),
+         .header = "gemm/tiled_gemm.cuh",
+         .launch_bounds = "tiled_block_size, 2",
+         .parameters = "const tiled_layout work",
+         .body = concat("tiled_gemm<", device_type(type), ", ", device_type(sum), ", ", side, ">(work);"),
+         .contract = true});
+  };
+  return {{concat(op.name, type, side), write}};
+}
+
+void run(const primitives::matmul_tiled& op, routine_context& on) {
+  const gemm_layout& work = op.work;
+  const auto factor_at = [&](const factor& x, int position) {
+    kernels::factor_layout layout{on.input(position), x.between_lines, x.along_line, {}};
+    std::copy_n(x.batch_strides.begin(), kernels::max_batch_axes, layout.batch_strides);
+    return layout;
+  };
+  jit::loaded_kernel& kernel = on.kernel(kernels_of(op, on.call()));
+  kernels::tiled_layout layout{factor_at(work.left, 0), factor_at(work.right, 1), on.output(0),
+                               work.left.lines,         work.right.lines,         work.depth};
+  std::ranges::copy(work.batch, layout.batch_extents);
+  layout.batch_rank = work.batch.size();
+  const int side = gemm_tile_side(work);
+  // A grid has at most INT_MAX blocks.
+  for (const std::int64_t tiles = tile_count(work, side, side); layout.first_tile < tiles;
+       layout.first_tile += INT_MAX)
+    on.launch(kernel, std::min<std::int64_t>(tiles - layout.first_tile, INT_MAX), kernels::tiled_block_size,
+              layout);
 }
 
 }  // namespace cupric::detail::gpu

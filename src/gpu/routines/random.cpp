@@ -34,7 +34,7 @@ void run(const primitives::random_fill& op, routine_context& on) {
   const node& numbers = on.call().output(0);
   const device gpu = on.call().place;
   auto& generators = process_state<curand_generators>();
-  const std::lock_guard turn(generators.in_use);
+  const std::lock_guard lock(generators.in_use);
   curand_generator& generator = generators.by_gpu[gpu.index()];
   if (generator.native == nullptr) {
     generator.state = graph::allocate(dtype::uint8, 1, gpu);

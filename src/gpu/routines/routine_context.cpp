@@ -1,36 +1,9 @@
 #include "gpu/routines/routine_context.hpp"
 
-#include <algorithm>
-
-#include "base/process_state.hpp"
 #include "expr/graph/graph.hpp"
-#include "libs/cublas.hpp"
 #include "runtime/stream/deferred.hpp"
 
 namespace cupric::detail::gpu {
-namespace {
-
-/// Each stream has its own, so that their products overlap. It is an ordinary array, so a graph that uses it
-/// keeps it, and it is safe to drop.
-handle cublas_workspace_of(stream& on) {
-  constexpr std::size_t most_kept = 8;
-  struct recent_workspaces : std::vector<std::pair<const stream*, handle>> {};
-  auto& recent = process_state<recent_workspaces>();
-  const stream_order_lock lock;
-  const auto known =
-      std::find_if(recent.rbegin(), recent.rend(), [&](const auto& kept) { return kept.first == &on; });
-  if (known != recent.rend()) {
-    std::rotate(recent.rbegin(), known, known + 1);
-    return recent.back().second;
-  }
-  if (recent.size() == most_kept) recent.erase(recent.begin());
-  // The sizes that NVIDIA recommends.
-  const device gpu = on.gpu().place();
-  const int bytes = gpu.capability().major >= 9 ? 32 << 20 : 4 << 20;
-  return recent.emplace_back(&on, graph::allocate(dtype::uint8, bytes, gpu)).second;
-}
-
-}  // namespace
 
 routine_context::routine_context(routine_call& call)
     : call_(call), stream_(gpu_context::of(call.place).current_stream()), current_(stream_.gpu()) {
@@ -83,23 +56,6 @@ void routine_context::also_read(const std::shared_ptr<storage>& data) {
   const stream_order_lock lock;
   others_.emplace_back(data, false).first->will_use(stream_, false);
   inputs_.add(data->origin);
-}
-
-kept_handle& routine_context::library_handle(const handle_kind& kind) {
-  if (!handles_) handles_.emplace(stream_);
-  return handles_->get(kind);
-}
-
-void* routine_context::cublas() {
-  namespace cublas = libs::cublas;
-  kept_handle& kept = library_handle(cublas_kind);
-  const handle memory = cublas_workspace_of(stream_);
-  if (scratch(memory) != kept.workspace) {
-    cublas::cublasSetMathMode(kept.native, cublas::no_reduced_precision_reduction);
-    cublas::cublasSetWorkspace_v2(kept.native, memory->first_element(), memory->size);
-    kept.workspace = memory->first_element();
-  }
-  return kept.native;
 }
 
 }  // namespace cupric::detail::gpu

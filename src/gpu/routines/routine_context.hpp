@@ -1,15 +1,18 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "backend/primitives.hpp"
-#include "gpu/routines/handles.hpp"
+#include "base/exit_guard.hpp"
+#include "gpu/codegen/generator.hpp"
 #include "jit/compile/kernel_cache.hpp"
 
 namespace cupric::detail::gpu {
 
 using kernel_specs = std::vector<jit::kernel_spec>;
+
+/// A handle of each of cuBLAS, cuSOLVER and cuSPARSE.
+struct handle_set;
+/// The current device, for a user's handle of that library. Throws if it is the CPU.
+gpu_context& gpu_for_handle(std::string_view library);
 
 /// What a routine has while it runs. Its GPU is current, and whatever it queues on `stream()` is ordered with
 /// all other uses of its arrays. No lock is held, so a routine that blocks leaves other threads running.
@@ -32,10 +35,15 @@ class routine_context {
   jit::loaded_kernel& kernel(const kernel_specs& specs) const {
     return jit::load_kernel(stream_.gpu(), specs);
   }
-  /// Bound to the stream.
+  /// Over a grid of one axis.
+  void launch(jit::loaded_kernel& kernel, std::int64_t blocks, unsigned threads, auto... arguments) const {
+    void* pointers[] = {&arguments...};
+    kernel.launch(stream_, {{static_cast<unsigned>(blocks), 1, 1}, {threads, 1, 1}}, pointers);
+  }
+  /// Bound to the stream. The first call waits while other threads are using all the handles.
   void* cublas();
-  void* cusolver() { return library_handle(cusolver_kind).native; }
-  void* cusparse() { return library_handle(cusparse_kind).native; }
+  void* cusolver();
+  void* cusparse();
 
   /// Memory from the pool, until the routine returns. Null for no bytes.
   void* workspace(std::size_t bytes);
@@ -52,7 +60,7 @@ class routine_context {
   static void will_wait(std::string_view what) { refuse_in_capture(what); }
 
  private:
-  kept_handle& library_handle(const handle_kind& kind);
+  handle_set& handles();
   /// Under the stream order lock.
   void order_arrays();
 
@@ -60,7 +68,7 @@ class routine_context {
   routine_call& call_;
   detail::stream& stream_;
   context_scope current_;
-  std::optional<handle_lease> handles_;
+  std::unique_ptr<handle_set, void (*)(handle_set*)> handles_{nullptr, nullptr};
   launch_inputs inputs_;
   /// With whether it is written.
   std::vector<std::pair<std::shared_ptr<storage>, bool>> others_;

@@ -1,14 +1,10 @@
-// Launches the kernels of device/kernels/sort/.
-#include <algorithm>
-#include <bit>
-
+// Launches device/kernels/sort/: Onesweep radix sort for long rows of numbers, and merge sort for the rest.
 #include "backend/sort_job.hpp"
 #include "base/text.hpp"
 #include "device/kernels/sort/sort_pass.cuh"
-#include "gpu/codegen/device_type.hpp"
-#include "gpu/launch_step.hpp"
+#include "gpu/backend.hpp"
 #include "gpu/routines/routines.hpp"
-#include "gpu/schedule/demands.hpp"
+#include "gpu/schedule/families.hpp"
 #include "jit/user_code/user_program.hpp"
 
 namespace cupric::detail::gpu {
@@ -17,224 +13,180 @@ namespace {
 using kernels::digit_count;
 using kernels::merge_stage;
 
-/// A tile's status keeps two bits for itself, and the last tile counts its padding.
-constexpr std::int64_t longest_narrow_row = (1 << 30) - (1 << 16);
-constexpr int tile_bytes = 36 << 10;
-
 enum class sort_template : std::uint8_t { count_digits, radix_sort, merge_sort };
 constexpr std::array sort_template_names{"count_digits", "radix_sort", "merge_sort"};
 
-/// What a sorting kernel is specialised on.
-struct sort_form {
-  int tile() const { return threads * items; }
-  int offset_bytes() const { return is_wide ? 8 : 4; }
+/// What a sorting kernel is specialised on. sort_pass.cuh explains the fields.
+struct sort_config {
+  bool is_radix() const { return kind == sort_template::radix_sort; }
+  int tile_size() const { return threads * items; }
+  int offset_bytes() const { return wide_offsets ? 8 : 4; }
 
   sort_template kind;
   dtype type;
-  bool has_positions, is_wide;
-  int threads = usual_block_size, items = 1;
+  bool has_positions, wide_offsets;
+  int threads = block_size, items = 1;
   /// Only a merge sort has these.
   int comparison = -1;
   bool descending = false, merges = false;
 };
 
-sort_form form_for(const sort_job& job) {
-  sort_form form{sort_template::merge_sort,
-                 job.type == dtype::boolean && job.comparison < 0 ? dtype::uint8 : job.type, job.gives_order,
-                 job.length > longest_narrow_row};
-  const int position_bytes = form.has_positions ? form.offset_bytes() : 0;
-  const int alignment = std::max(alignment_of(job.type), position_bytes);
-  const auto item_bytes =
-      static_cast<int>(divide_up(byte_size(job.type) + position_bytes, alignment) * alignment);
-  form.threads = power_of_two_within(tile_bytes / item_bytes, warp_size, usual_block_size);
+sort_config choose_sort(const sort_job& job) {
+  constexpr auto& tuned = tuning::sort;
+  // A tile's status keeps two bits for itself, and the last tile counts its padding.
+  constexpr std::int64_t max_narrow_length = (1 << 30) - (1 << 16);
+  const dtype type = job.type == dtype::boolean && job.comparison < 0 ? dtype::uint8 : job.type;
+  sort_config config{sort_template::merge_sort, type, job.gives_order, job.length > max_narrow_length};
+  const int position_bytes = config.has_positions ? config.offset_bytes() : 0;
+  const int item_bytes = byte_size(type) + position_bytes,
+            alignment = std::max(alignment_of(type), position_bytes);
+  const auto padded_bytes = static_cast<int>(divide_up(item_bytes, alignment) * alignment);
+  config.threads = floor_power_of_two(tuned.tile_bytes / padded_bytes, warp_size, block_size);
   // An odd count spreads neighbouring threads over the banks.
-  form.items = (std::clamp(tile_bytes / (form.threads * item_bytes), 1, 15) - 1) | 1;
-  if (job.comparison >= 0 || job.length <= form.tile()) {
-    form.comparison = job.comparison;
-    form.descending = job.descending;
-    form.merges = job.length > form.tile();
-    return form;
+  config.items =
+      (std::clamp(tuned.tile_bytes / (config.threads * padded_bytes), 1, tuned.max_merge_items) - 1) | 1;
+  if (job.comparison >= 0 || job.length <= config.tile_size()) {
+    config.comparison = job.comparison, config.descending = job.descending;
+    config.merges = job.length > config.tile_size();
+  } else {
+    config.kind = sort_template::radix_sort, config.threads = block_size;
+    config.items = std::min(tuned.tile_bytes / (block_size * item_bytes), tuned.max_radix_items);
   }
-  form.kind = sort_template::radix_sort;
-  form.threads = usual_block_size;
-  form.items = std::min(tile_bytes / (form.threads * (byte_size(job.type) + position_bytes)), 24);
-  return form;
+  return config;
 }
 
-sort_form counting_form(const sort_form& radix) {
-  return {sort_template::count_digits, radix.type, false, radix.is_wide, kernels::digit_counting_threads};
-}
-
-jit::program program_for(const sort_form& form) {
-  const char* kernel = sort_template_names.at(static_cast<int>(form.kind));
-  const bool compares = form.kind == sort_template::merge_sort;
-  const std::string key = device_type(form.type);
-  const jit::function_call less{form.comparison, "cupric_comparison", {"bool", key, key}};
-  jit::program code{.name = concat(kernel, '_', is_struct(form.type) ? "struct" : to_text(form.type))};
-  std::string& text = code.source;
-  text = concat("#include \"device/kernels/", compares ? "merge" : "radix", "_sort.cuh\"\n");
-  if (form.comparison >= 0) text += less.signature() + ";\n";
-  text += concat("namespace cupric::detail::kernels {\nstruct form {\n  using key = ", key,
-                 ";\n  using offset = ", form.is_wide ? "unsigned long long" : "unsigned",
-                 ";\n  static constexpr int threads = ", form.threads, ", items = ", form.items,
-                 ";\n  static constexpr bool has_positions = ", form.has_positions,
-                 ", merges = ", form.merges, ";\n");
+jit::program sort_program(const sort_config& config) {
+  const char* kernel = sort_template_names.at(static_cast<int>(config.kind));
+  const bool compares = config.kind == sort_template::merge_sort;
+  const std::string key = device_type(config.type);
+  const jit::function_call less{config.comparison, "cupric_comparison", {"bool", key, key}};
+  std::string text = config.comparison >= 0 ? less.signature() + ";\n" : "";
+  text += concat("namespace cupric::detail::kernels {\nstruct config {\n  using key = ", key,
+                 ";\n  using offset = ", config.wide_offsets ? "unsigned long long" : "unsigned",
+                 ";\n  static constexpr int threads = ", config.threads, ", items = ", config.items,
+                 ";\n  static constexpr bool has_positions = ", config.has_positions,
+                 ", merges = ", config.merges, ";\n");
   if (compares) {
     text += concat("  static __device__ __forceinline__ bool before(const key& a, const key& b) { return ",
-                   form.comparison < 0 ? concat("comes_before<", form.descending, ">(a, b)")
-                                       : concat("::", less.name, form.descending ? "(b, a)" : "(a, b)"),
+                   config.comparison < 0 ? concat("comes_before<", config.descending, ">(a, b)")
+                                         : concat("::", less.name, config.descending ? "(b, a)" : "(a, b)"),
                    "; }\n");
   } else {
-    text += concat("  using bits = ", device_type(find_dtype(kind::unsigned_integer, byte_size(form.type))),
-                   ";\n");
+    const dtype bits = find_dtype(kind::unsigned_integer, byte_size(config.type));
+    text += concat("  using bits = ", device_type(bits), ";\n");
   }
-  text += concat("};\nextern \"C\" __global__ void __launch_bounds__(", form.threads, ", ",
-                 form.kind == sort_template::radix_sort ? 3 : 1, ") ", code.name,
-                 "(const sort_pass work) {\n  ", kernel, "<form>(work);\n}\n}\n");
-  if (form.comparison >= 0) jit::append_functions(code, {&less, 1});
+  const int min_blocks = config.is_radix() ? tuning::sort.radix_blocks_per_multiprocessor : 1;
+  jit::program code =
+      program_of({.name = concat(kernel, '_', is_struct(config.type) ? "struct" : to_text(config.type)),
+                  .header = compares ? "sort/merge_sort.cuh" : "sort/radix_sort.cuh",
+                  .definitions = text + "};\n}\n",
+                  .launch_bounds = concat(config.threads, ", ", min_blocks),
+                  .parameters = "const sort_pass work",
+                  .body = concat(kernel, "<config>(work);")});
+  if (config.comparison >= 0) jit::append_functions(code, {&less, 1});
   return code;
 }
 
-/// The kernel of the passes, and for a radix sort then the one that counts digits.
-kernel_specs sort_kernels(const sort_form& of_passes) {
-  kernel_specs specs;
-  const auto add = [&](const sort_form& form) {
-    specs.push_back(
-        {concat("sort ", static_cast<int>(form.kind), ' ', static_cast<int>(form.type), ' ', form.comparison,
-                ' ', int{form.has_positions}, int{form.is_wide}, int{form.descending}, int{form.merges}),
-         [form] { return program_for(form); }});
+/// The kernel of the passes, and for a radix sort then its histogram kernel.
+kernel_specs sort_kernels(const sort_config& of_passes) {
+  const auto spec_of = [](const sort_config& config) -> jit::kernel_spec {
+    return {concat("sort ", static_cast<int>(config.kind), ' ', static_cast<int>(config.type), ' ',
+                   config.comparison, ' ', int{config.has_positions}, int{config.wide_offsets},
+                   int{config.descending}, int{config.merges}),
+            [config] { return sort_program(config); }};
   };
-  add(of_passes);
-  if (of_passes.kind == sort_template::radix_sort) add(counting_form(of_passes));
-  return specs;
+  if (!of_passes.is_radix()) return {spec_of(of_passes)};
+  return {spec_of(of_passes), spec_of({sort_template::count_digits, of_passes.type, false,
+                                       of_passes.wide_offsets, kernels::digit_counting_threads})};
 }
 
-/// Passes go back and forth between two places, so that the last ends in the results.
-class sorter {
- public:
-  sorter(const sort_job& job, routine_context& on)
-      : job_(job),
-        form_(form_for(job)),
-        gpu_(on.stream().gpu()),
-        on_(on.stream()),
-        kernel_(on.kernel(sort_kernels(form_))),
-        counting_kernel_(form_.kind == sort_template::radix_sort ? &on.kernel({sort_kernels(form_)[1]})
-                                                                 : nullptr),
-        tiles_(divide_up(job.length, form_.tile())),
-        passes_(form_.kind == sort_template::radix_sort
-                    ? byte_size(job.type)
-                    : 1 + static_cast<int>(std::bit_width(static_cast<std::uint64_t>(tiles_ - 1)))),
-        spare_keys_(gpu_.place(), passes_ > 1 ? bytes_for(byte_size(job.type)) : 0),
-        other_keys_(gpu_.place(), passes_ > 2 && !job.sorted ? bytes_for(byte_size(job.type)) : 0),
-        spare_positions_(gpu_.place(), passes_ > 1 && job.order ? bytes_for(form_.offset_bytes()) : 0),
-        bookkeeping_(gpu_.place(), bytes_for_tickets() + bytes_for_rows() + bytes_for_tiles()) {}
+void launch_histogram(routine_context& on, jit::loaded_kernel& kernel, kernels::sort_pass pass) {
+  constexpr int threads = kernels::digit_counting_threads;
+  pass.tiles = static_cast<int>(
+      std::clamp<std::int64_t>(kernel.resident_blocks(threads, 0) / pass.rows, 1,
+                               divide_up(pass.length, tuning::sort.min_keys_per_histogram_block)));
+  on.launch(kernel, pass.rows * pass.tiles, threads, pass);
+}
 
-  void run() {
-    const stream_order_lock lock;
-    for (buffer* spare : {&spare_keys_, &other_keys_, &spare_positions_}) spare->allocate();
-    if (bookkeeping_.bytes() > 0) allocate_zeros(bookkeeping_, on_);
-    for (buffer* spare : {&spare_keys_, &other_keys_, &spare_positions_}) {
-      if (spare->data()) spare->will_use(on_, true);
+void launch_pass(routine_context& on, jit::loaded_kernel& kernel, const sort_config& config,
+                 kernels::sort_pass pass) {
+  std::int64_t blocks = pass.rows * pass.tiles;
+  // Short rows share a block.
+  if (!config.is_radix() && pass.tiles == 1)
+    blocks = divide_up(pass.rows, config.threads / divide_up(pass.length, config.items));
+  if (config.merges && pass.number > 0) {
+    for (const merge_stage stage : {merge_stage::find_splits, merge_stage::check_splits}) {
+      pass.stage = stage;
+      on.launch(kernel, divide_up(blocks, config.threads), config.threads, pass);
     }
-    std::byte* const for_rows = bookkeeping_.data() + bytes_for_tickets();
-    kernels::sort_pass pass{.keys = job_.keys,
-                            .for_rows = for_rows,
-                            .for_tiles = for_rows + bytes_for_rows(),
-                            .tickets = reinterpret_cast<unsigned*>(bookkeeping_.data()),
-                            .rows = job_.rows,
-                            .length = job_.length,
-                            .tiles = static_cast<int>(tiles_),
-                            .descending = job_.descending};
-    if (form_.kind == sort_template::radix_sort) count_digits(pass);
-    for (; pass.number < passes_; ++pass.number) {
-      pass.is_last = pass.number == passes_ - 1;
-      const bool to_spare = (passes_ - pass.number) % 2 == 0;
-      pass.sorted_keys = to_spare       ? spare_keys_.data()
-                         : job_.sorted  ? job_.sorted
-                         : pass.is_last ? nullptr
-                                        : other_keys_.data();
-      if (job_.order) pass.sorted_positions = to_spare ? spare_positions_.data() : job_.order;
-      run_pass(pass);
-      pass.keys = pass.sorted_keys;
-      pass.positions = pass.sorted_positions;
-    }
+    pass.stage = merge_stage::merge;
+  }
+  on.launch(kernel, blocks, config.threads, pass);
+}
+
+/// Where the parts of a sort's zeroed scratch memory start. The kernels' headers have their layouts.
+struct sort_scratch {
+  sort_scratch(const sort_config& config, std::int64_t rows, std::int64_t tiles, int passes) {
+    const int digits = passes * digit_count * config.offset_bytes();
+    const int per_row = config.is_radix() ? config.offset_bytes() + digits : config.merges ? 4 : 0;
+    const int per_tile = config.is_radix() ? digits : config.merges ? 8 : 0;
+    // The ticket counter comes first. It has a cache line to itself, since every block writes it.
+    of_rows = config.is_radix() ? cache_line_bytes : 0;
+    of_tiles = of_rows + divide_up(rows * per_row, cache_line_bytes) * cache_line_bytes;
+    end = of_tiles + rows * tiles * per_tile;
   }
 
- private:
-  std::size_t bytes_for(int each) const { return static_cast<std::size_t>(job_.rows * job_.length) * each; }
-
-  /// A cache line to itself, since every block writes it.
-  std::size_t bytes_for_tickets() const { return form_.kind == sort_template::radix_sort ? 128 : 0; }
-  // device/kernels/ has the layouts.
-  std::size_t bytes_for_rows() const {
-    const int each = form_.kind == sort_template::radix_sort
-                         ? (1 + passes_ * digit_count) * form_.offset_bytes()
-                     : form_.merges ? 4
-                                    : 0;
-    return divide_up(job_.rows * each, 128) * 128;
-  }
-  std::size_t bytes_for_tiles() const {
-    const int each = form_.kind == sort_template::radix_sort ? passes_ * digit_count * form_.offset_bytes()
-                     : form_.merges                          ? 8
-                                                             : 0;
-    return job_.rows * tiles_ * each;
-  }
-
-  jit::loaded_kernel& kernel(const sort_form& form) const {
-    return form.kind == sort_template::count_digits ? *counting_kernel_ : kernel_;
-  }
-
-  void launch(const sort_form& form, std::int64_t blocks, kernels::sort_pass pass) const {
-    void* argument = &pass;
-    kernel(form).launch(on_,
-                        {.blocks = {static_cast<unsigned>(blocks), 1, 1},
-                         .threads = {static_cast<unsigned>(form.threads), 1, 1}},
-                        &argument);
-  }
-
-  void count_digits(kernels::sort_pass pass) const {
-    const sort_form counting = counting_form(form_);
-    const std::int64_t resident = kernel(counting).resident_blocks(counting.threads, 0);
-    pass.tiles =
-        static_cast<int>(std::clamp<std::int64_t>(resident / job_.rows, 1, divide_up(job_.length, 16384)));
-    launch(counting, job_.rows * pass.tiles, pass);
-  }
-
-  void run_pass(kernels::sort_pass pass) const {
-    if (form_.kind == sort_template::merge_sort && tiles_ == 1)
-      return launch(form_, divide_up(job_.rows, form_.threads / divide_up(job_.length, form_.items)), pass);
-    if (form_.merges && pass.number > 0) {
-      for (const merge_stage stage : {merge_stage::find_splits, merge_stage::check_splits}) {
-        pass.stage = stage;
-        launch(form_, divide_up(job_.rows * tiles_, form_.threads), pass);
-      }
-      pass.stage = merge_stage::merge;
-    }
-    launch(form_, job_.rows * tiles_, pass);
-  }
-
-  const sort_job& job_;
-  sort_form form_;
-  gpu_context& gpu_;
-  stream& on_;
-  jit::loaded_kernel& kernel_;
-  jit::loaded_kernel* counting_kernel_;
-  std::int64_t tiles_;
-  int passes_;
-  /// The memory of `order` is the other place for positions.
-  buffer spare_keys_, other_keys_, spare_positions_;
-  buffer bookkeeping_;
+  std::int64_t of_rows, of_tiles, end;
 };
 
 }  // namespace
 
 void run(const primitives::sort& op, routine_context& on) {
   const sort_job job(op, on.call());
-  sorter(job, on).run();
+  const sort_config config = choose_sort(job);
+  const kernel_specs specs = sort_kernels(config);
+  jit::loaded_kernel& kernel = on.kernel(specs);
+  jit::loaded_kernel* histogram = config.is_radix() ? &on.kernel({specs[1]}) : nullptr;
+  const std::int64_t tiles = divide_up(job.length, config.tile_size()), size = job.rows * job.length;
+  const int passes = config.is_radix() ? byte_size(job.type)
+                                       : 1 + static_cast<int>(std::bit_width<std::uint64_t>(tiles - 1));
+
+  // Double buffering: passes alternate between the spares and the results, so that the last ends in those.
+  const device place = on.call().place;
+  const sort_scratch parts(config, job.rows, tiles, passes);
+  buffer spare_keys(place, passes > 1 ? size * byte_size(job.type) : 0);
+  buffer other_keys(place, passes > 2 && !job.sorted ? size * byte_size(job.type) : 0);
+  buffer spare_positions(place, passes > 1 && job.order ? size * config.offset_bytes() : 0);
+  buffer scratch(place, parts.end);
+  const stream_order_lock lock;
+  for (buffer* spare : {&spare_keys, &other_keys, &spare_positions}) spare->allocate();
+  if (parts.end > 0) allocate_zeros(scratch, on.stream());
+  for (buffer* spare : {&spare_keys, &other_keys, &spare_positions}) {
+    if (spare->data()) spare->will_use(on.stream(), true);
+  }
+
+  kernels::sort_pass pass{.keys = job.keys,
+                          .row_scratch = scratch.data() + parts.of_rows,
+                          .tile_scratch = scratch.data() + parts.of_tiles,
+                          .tickets = reinterpret_cast<unsigned*>(scratch.data()),
+                          .rows = job.rows,
+                          .length = job.length,
+                          .tiles = static_cast<int>(tiles),
+                          .descending = job.descending};
+  if (histogram) launch_histogram(on, *histogram, pass);
+  for (; pass.number < passes; ++pass.number) {
+    pass.is_last = pass.number == passes - 1;
+    const bool to_spare = (passes - pass.number) % 2 == 0;
+    pass.sorted_keys = to_spare ? spare_keys.data() : job.sorted;
+    if (!pass.sorted_keys && !pass.is_last) pass.sorted_keys = other_keys.data();
+    if (job.order) pass.sorted_positions = to_spare ? spare_positions.data() : job.order;
+    launch_pass(on, kernel, config, pass);
+    pass.keys = pass.sorted_keys, pass.positions = pass.sorted_positions;
+  }
 }
 
 kernel_specs kernels_of(const primitives::sort& op, const routine_call& call) {
-  return sort_kernels(form_for({op, call}));
+  return sort_kernels(choose_sort({op, call}));
 }
 
 }  // namespace cupric::detail::gpu

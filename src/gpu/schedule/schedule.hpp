@@ -1,20 +1,20 @@
-// How a step is laid over a GPU's threads.
+// A schedule is how a step is laid over a GPU's threads: a kernel template, its config, and the launch shape.
+// It is a pure function of the step and the card. map.cpp, reduce.cpp, scan.cpp and staged.cpp schedule one
+// kernel family each, with the numbers of tuning.hpp.
 #pragma once
 
-#include <array>
 #include <climits>
-#include <cstdint>
 #include <memory>
 
 #include "cupric/detail/device_source.hpp"
-#include "device/kernels/common/geometry.cuh"
 #include "expr/plan/step.hpp"
+#include "gpu/schedule/tuning.hpp"
 
 namespace cupric::detail::gpu {
 
-inline constexpr int largest_block = 1024;
+inline constexpr int max_block_size = 1024;
 
-/// The hand-written templates in device/kernels/.
+/// The kernel templates in device/kernels/.
 enum class kernel_template : std::uint8_t {
   map,
   tiled_map,
@@ -27,82 +27,68 @@ enum class kernel_template : std::uint8_t {
   staged
 };
 
-/// What a kernel is specialised on, besides its step's code. device/kernels/ explains each field.
+/// What a kernel is specialised on, besides its step's code. Each template's header explains the fields that
+/// it reads. Sizes, strides and scalars are arguments instead, so that one kernel serves many shapes.
 /// Its bytes are part of the kernel's key, so it has no padding.
-struct variant {
+struct kernel_config {
   kernel_template kind = kernel_template::map;
   bool wide_index = false;
-  std::uint8_t pack_axis = 0;
-  std::uint8_t width = 1;
-  std::uint8_t unroll = 1;
-  bool unrolls_down = false;
-  bool flat = false;
-  std::uint8_t tile = 0;
-  bool resident = false;
-  bool pipelined = false;
+  std::uint8_t pack_axis = 0, width = 1, unroll = 1, tile_side = 0;
+  bool unrolls_rows = false, flat = false, resident = false, pipelined = false, cooperative = false;
   /// Whether a block may have 1,024 threads, which leaves each fewer registers.
   bool large_blocks = false;
-  bool lanes_adjacent = false;
-  bool overlaps = false;
-  bool skews = false;
-  bool cooperative = false;
-  std::int8_t inner_axis = -1, outer_axis = -1;
-  std::uint8_t short_length = 0;
-  std::uint16_t rows_each = 1;
-  /// A bit for each operand with that access.
-  std::uint16_t staged = 0, staged_beside = 0;
-  std::uint16_t long_runs = 0;
-  /// The instruction whose values the last pass finds in the `carrier`'s room or registers, where the one
-  /// before left them.
-  std::int16_t carried = -1;
-  std::int8_t carrier = -1;
   /// Whether several warps share a row of a reduction.
-  bool wide_rows = false;
+  bool multi_warp_rows = false;
+  /// The operand in whose registers or buffer the last pass finds the values of `cached_value`.
+  std::int8_t cache_operand = -1;
+  std::int16_t cached_value = -1;
+  std::uint16_t rows_per_thread = 1;
+
+  // The rest is for the staged template. The masks have a bit for each operand.
+  std::uint16_t buffer_owners = 0, buffer_aliases = 0, tma_operands = 0;
+  bool line_along_x = false, overlaps = false, skewed = false;
+  std::int8_t inner_axis = -1, outer_axis = -1;
+  std::uint8_t short_row_length = 0;
 };
 
-struct staging;
+struct staged_schedule;
 
 struct schedule {
-  variant form;
-  int threads_x = kernels::usual_block_size;
-  int threads_y = 1;
-  /// The grid is `block_rows` rows of `splits` blocks. In a pipelined kernel those are tiles.
-  std::int64_t block_rows = 1;
-  std::int64_t splits = 1;
-  std::int64_t rows = 1;
-  std::int64_t length = 1;
-  /// The most blocks that may share a reduction's row or a scatter, and the scratch memory that each would
-  /// need for it.
-  std::int64_t most_splits = 1;
-  int partial_bytes = 0;
-  /// Zeroed scratch memory, through which blocks pass their totals on.
-  std::int64_t mailbox_bytes = 0;
-  /// In a cooperative kernel: the batches or boxes in a row, and the mailboxes of one block.
-  std::int64_t row_parts = 0;
-  int block_mailbox_bytes = 0;
-  std::shared_ptr<const staging> staged = nullptr;
-  int shared_bytes = 0;
-};
+  std::int64_t blocks() const { return std::min(block_rows * splits, max_blocks); }
+  /// Whether it needs `fit_to_occupancy` before a launch.
+  bool depends_on_occupancy() const { return config.cooperative || config.pipelined || max_splits > 1; }
 
-/// What every schedule starts from. It has the index width, on which the size of scratch memory depends.
-schedule blank_schedule(const step& work);
+  kernel_config config;
+  int threads_x = tuning::block_size, threads_y = 1, shared_bytes = 0;
+  /// The grid is `block_rows` rows of `splits` blocks. In a pipelined kernel those are tiles, which
+  /// `max_blocks` persistent blocks take in turn.
+  std::int64_t block_rows = 1, splits = 1, max_blocks = INT64_MAX;
+  /// As in `kernels::geometry`.
+  std::int64_t rows = 1, length = 1;
+  /// The most blocks that may share a reduction's row or a scatter, and the size of one's partial result.
+  std::int64_t max_splits = 1;
+  int partial_bytes = 0;
+  /// Zeroed scratch memory for tile statuses, through which running blocks pass their totals on.
+  std::int64_t status_bytes = 0;
+  /// In a cooperative kernel: the batches or tiles in a row, and the size of one block's statuses.
+  std::int64_t row_parts = 0;
+  int status_bytes_per_block = 0;
+  std::shared_ptr<const staged_schedule> staged = nullptr;
+};
 
 /// What a schedule may count on.
 struct card_limits {
   /// For one block.
   int shared_bytes = most_shared_bytes;
   int multiprocessors = INT_MAX;
-  /// Without it one block takes each row, and reads it again in each pass.
   bool cooperative_launch = true;
 };
 
 schedule schedule_step(const step& work, card_limits card = {});
-/// The one that it would have without staging.
-schedule schedule_direct(const step& work);
 
-/// Shares each row among several blocks if there are too few rows to fill the device once.
-void split_to_fill(schedule& plan, std::int64_t resident_blocks);
+/// Sizes the grid, once the kernel is compiled and the driver can say how many blocks run at once.
+void fit_to_occupancy(schedule& plan, std::int64_t resident_blocks);
 
-kernels::access access_of(const step& work, const step_operand& operand, const variant& form);
+kernels::access access_of(const step& work, const step_operand& operand, const kernel_config& config);
 
 }  // namespace cupric::detail::gpu

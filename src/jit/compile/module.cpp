@@ -67,8 +67,8 @@ loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, cons
   most_threads_ = attribute(cuda::function_most_threads);
   static_shared_bytes_ = attribute(cuda::function_static_shared_bytes);
   // Older drivers cannot capture such a launch.
-  starts_early_ = code.starts_early && attribute(cuda::function_ptx_architecture) >= 90 &&
-                  toolkit::driver().version >= toolkit::release{12, 3};
+  dependent_launch_ = code.dependent_launch && attribute(cuda::function_ptx_architecture) >= 90 &&
+                      toolkit::driver().version >= toolkit::release{12, 3};
   for (const binary::variable& each : module.built.variables) {
     std::string identity = code.variables.identity(each.symbol, each.is_internal);
     if (each.symbol == "cupric_grid_arrivals") {
@@ -135,7 +135,7 @@ void loaded_kernel::launch(stream& on, const launch_shape& shape, void** argumen
                                      shape.shared_bytes,
                                      on.native(),
                                      &early,
-                                     starts_early_ ? 1U : 0U};
+                                     dependent_launch_ ? 1U : 0U};
   CUPRIC_DRIVER(cuLaunchKernelEx, &settings, function_, arguments, nullptr);
 }
 

@@ -74,7 +74,7 @@ class loaded_kernel {
   /// These two are under the stream order lock. The second is by threads and shared bytes.
   int allowed_shared_bytes_ = 0;
   std::map<std::pair<int, int>, int> resident_blocks_;
-  bool starts_early_ = false;
+  bool dependent_launch_ = false;
 };
 
 /// The variable that is a program's entry.

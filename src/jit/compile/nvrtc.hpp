@@ -32,8 +32,8 @@ struct program {
   std::string entry = {};
   /// Allows fused multiply-adds.
   bool contract = false;
-  /// Its kernel waits for earlier ones itself, as device/kernels/common/launch_order.cuh describes.
-  bool starts_early = false;
+  /// For programmatic dependent launch, as device/kernels/common/dependent_launch.cuh describes.
+  bool dependent_launch = false;
   /// Such code may include the toolkit's headers.
   bool has_user_code = false;
   /// A `cupric::module`, whose user may ask for any of its kernels and variables by name.

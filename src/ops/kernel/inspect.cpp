@@ -36,7 +36,7 @@ std::vector<kernel_info> inspect_plan(const argument& value, const inspect_optio
   for (const step& work : planned.steps) {
     if (work.routine) continue;
     const gpu::schedule laid_out = gpu::schedule_step(work);
-    kernels.push_back(jit::reflect(gpu::generate(work, laid_out.form), work.place, options.target,
+    kernels.push_back(jit::reflect(gpu::generate(work, laid_out.config), work.place, options.target,
                                    laid_out.threads_x * laid_out.threads_y, laid_out.shared_bytes));
   }
   return kernels;

@@ -7,8 +7,7 @@
 #include "exec/evaluate.hpp"
 #include "exec/routines.hpp"
 #include "expr/graph/graph.hpp"
-#include "gpu/routines/matmul_shapes.hpp"
-#include "gpu/routines/prologue.hpp"
+#include "gpu/routines/gemm_kernels.hpp"
 #include "ops/linalg/value.hpp"
 #include "ops/operands.hpp"
 

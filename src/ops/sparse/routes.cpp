@@ -3,7 +3,7 @@
 #include "cupric/indexing.hpp"
 #include "cupric/manipulation.hpp"
 #include "cupric/sorting.hpp"
-#include "device/kernels/gemm/product_layout.cuh"
+#include "device/kernels/sparse/diagonal_layout.cuh"
 #include "jit/compile/build.hpp"
 
 namespace cupric::detail::routines::sparse {

@@ -1,0 +1,50 @@
+#include "base/text.hpp"
+#include "gpu/codegen/generator.hpp"
+
+namespace cupric::detail::gpu {
+
+std::string kernel_key(const step& work, const kernel_config& config) {
+  using operand_facts = std::array<std::int16_t, 3>;
+  const std::array<int, 3> counts{work.rank, work.kept_axes, static_cast<int>(work.operands.size())};
+  std::string key;
+  key.reserve(sizeof config + sizeof counts + work.operands.size() * sizeof(operand_facts) +
+              work.code.size() * sizeof(instruction));
+  const auto append = [&]<class T>(const T* values, std::size_t count = 1) {
+    static_assert(std::has_unique_object_representations_v<T>);
+    key.append(reinterpret_cast<const char*>(values), count * sizeof(T));
+  };
+  append(&config), append(&counts);
+  for (const step_operand& operand : work.operands) {
+    const operand_facts facts{static_cast<std::int16_t>(access_of(work, operand, config)),
+                              static_cast<std::int16_t>(operand.stored_value), work.is_per_row(operand)};
+    append(&facts);
+  }
+  append(work.code.data(), work.code.size());
+  return key;
+}
+
+jit::program program_of(const entry_point& entry) {
+  const std::string bounds =
+      entry.launch_bounds.empty() ? "" : concat("__launch_bounds__(", entry.launch_bounds, ") ");
+  return {.name = entry.name,
+          .source = concat("#include \"device/kernels/", entry.header, "\"\n", entry.definitions,
+                           "namespace cupric::detail::kernels {\nextern \"C\" __global__ void ", bounds,
+                           entry.name, "(\n    ", entry.parameters, ") {\n  ", entry.body, "\n}\n}\n"),
+          .contract = entry.contract,
+          .dependent_launch = entry.dependent_launch};
+}
+
+std::string device_type(dtype type) {
+  // clang-format off
+  static constexpr std::array<std::string_view, number_type_count> type_names{
+      "bool", "signed char", "short", "int", "long long",
+      "unsigned char", "unsigned short", "unsigned", "unsigned long long",
+      "cupric::half", "cupric::bfloat16", "float", "double",
+      "cupric::detail::math::complex<float>", "cupric::detail::math::complex<double>"};
+  // clang-format on
+  if (is_struct(type))
+    return concat("cupric::detail::kernels::opaque<", byte_size(type), ", ", alignment_of(type), '>');
+  return std::string(type_names.at(static_cast<int>(type)));
+}
+
+}  // namespace cupric::detail::gpu

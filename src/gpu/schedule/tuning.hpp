@@ -1,0 +1,128 @@
+// Every tuning number of the GPU back end, by kernel family. Sizes are in elements unless they say bytes, and
+// costs in instructions. Numbers that device code compiles in are in device/kernels/, in common/geometry.cuh
+// and the *_layout.cuh files.
+#pragma once
+
+#include "device/kernels/common/geometry.cuh"
+
+namespace cupric::detail::gpu::tuning {
+
+/// Threads in a block, unless a family says otherwise.
+inline constexpr int block_size = kernels::default_block_size;
+/// The cost of all unrolled copies of an element's code. More slows compiling for no gain.
+inline constexpr int code_budget = 1600;
+
+inline constexpr struct map_tuning {
+  /// Bytes of loads in flight for each thread. In one dimension one load keeps memory busy, unless the code
+  /// is costly or gathers.
+  int bytes_in_flight = 128, bytes_in_flight_1d = 16, costly = 100;
+  /// In packs for each thread. With flat indexing, also in bytes of the widest operand.
+  int max_scalar_unroll = 8, max_vector_unroll = 4, max_vector_unroll_1d = 2, flat_bytes_per_thread = 32;
+  /// From here on a thread's packs lie in successive rows, so that a stencil's rows hit L1.
+  int min_rows_to_unroll = 16;
+} map;
+
+inline constexpr struct transpose_tuning {
+  int min_extent = 16, max_transposed_bytes = 32;
+  /// A thread keeps its 16 elements of a large tile in registers, so their loads must be few.
+  int small_side = 32, large_side = 64, large_max_loads = 3, large_max_loaded_bytes = 8;
+} transpose;
+
+inline constexpr struct reduce_tuning {
+  /// Of loads, and in packs, for each thread.
+  int bytes_in_flight = 64, max_unroll = 16;
+  /// A batch is one unrolled iteration of all the threads that share a row.
+  int batches_per_block = 4;
+  /// Up to here a step is bound by latency, so it is spread over more threads.
+  int small_size = 1 << 24;
+} reduce;
+
+inline constexpr struct reduce_rows_tuning {
+  /// A row that takes several passes is best kept by one block, however large.
+  int max_block_size = block_size, max_multipass_block_size = 1024;
+  /// With these rows the device is full even if each thread takes several batches.
+  int many_rows = 4096;
+  /// A thread takes few elements of a short row: without vectors, one that took more would share no cache
+  /// line with its neighbours.
+  int short_row = 8, short_scalar_multipass_row = 128, short_row_elements = 4, max_rows_per_thread = 4;
+  /// What a thread keeps in registers between passes, of one operand and of all.
+  int register_bytes = 128, all_register_bytes = 512, max_register_packs = 32;
+  /// Fewer would each read a small part of many cache lines.
+  int min_threads_per_row = 4;
+  /// One block does well enough with a shorter row, even if it must read it again.
+  int min_block_group_row = 1 << 14;
+  /// About what a multiprocessor caches. Blocks with less wait longer for each other than they save.
+  int block_group_bytes_per_block = 256 << 10;
+} reduce_rows;
+
+inline constexpr struct reduce_columns_tuning {
+  /// Each thread keeps a pack of accumulators in shared memory.
+  int accumulator_bytes = 64;
+  int max_threads_y = 8, max_threads_y_small_or_multipass = 32;
+  /// The last block reads every split's partial results, so each of its threads must have few.
+  int max_splits_per_thread = 32, splits_always_allowed = 512;
+} reduce_columns;
+
+/// Also for compaction.
+inline constexpr struct scan_tuning {
+  /// What a thread keeps in registers. More hides the wait for earlier tiles better.
+  int register_bytes = 128, max_unroll = 16;
+  /// For a row that one warp takes.
+  int max_short_row_unroll = 4;
+} scan;
+
+inline constexpr struct scatter_tuning {
+  int bytes_in_flight = 64, max_unroll = 8;
+  /// For bins in shared memory. A block's elements must outweigh clearing them and adding them to the target.
+  int min_elements_per_bin = 8, min_elements_per_block = 8192, min_blocks = 16;
+} scatter;
+
+inline constexpr struct staged_tuning {
+  /// A smaller step is over before memory is busy, so its latency counts.
+  int min_size = 1 << 20;
+  /// A reduction of doubles is staged if a smaller percentage of its threads would have work.
+  int min_busy_percent = 70;
+  /// Six blocks with this much fit a multiprocessor of an H100, and one fits any card.
+  int tile_bytes = 37 << 10;
+  /// A tile of twice that size must cut the traffic to this share.
+  double large_tile_traffic = 0.9;
+  /// Tiles enough to fill a device: usual ones, and those that fill much of a multiprocessor.
+  int min_tiles = 512, min_large_tiles = 256;
+  /// Starting a segment costs about as much as moving so many bytes.
+  int load_segment_bytes = 128, store_segment_bytes = 512;
+  /// An axis with fewer tiles is divided evenly. With more, a power of two keeps the alignment.
+  int min_uneven_tiles = 8;
+  /// A stencil's reach, a thread's rows in a streamed reduction, and a row that one thread unrolls.
+  int max_halo = 16, max_lines_per_thread = 4, max_unrolled_row = 16;
+  /// The tile widths for which overlapping pays, in sectors, and for skewed tiles in cache lines.
+  int min_overlap_sectors = 4, max_overlap_sectors = 32, min_skew_lines = 8;
+  /// Shorter segments keep the TMA unit too busy.
+  int min_tma_bytes = 512;
+  /// So that one block works while the other waits for its group.
+  int group_blocks_per_multiprocessor = 2;
+  /// For choosing a thread layout. A multiprocessor issues four instructions for each memory transaction.
+  int transaction_cost = 3, line_cost = 20, cursor_cost = 4, loop_cost = 4;
+  int shuffle_cost = 8, barrier_cost = 25;
+  double unrolled_row_factor = 0.75;
+} staged;
+
+inline constexpr struct sort_tuning {
+  int tile_bytes = 36 << 10, max_merge_items = 15, max_radix_items = 24;
+  int radix_blocks_per_multiprocessor = 3, min_keys_per_histogram_block = 16384;
+} sort;
+
+inline constexpr struct gemm_tuning {
+  /// A smaller skinny or small-k product would never earn back the compiling.
+  int min_size = 1 << 20;
+  int max_small_k = 16, max_skinny_lines = 16;
+  /// With more lines on both sides, and more multiplications, cuBLAS has enough tiles and is faster.
+  int always_skinny_lines = 4, always_large_lines = 256, max_terms = 1 << 27, max_tf32_terms = 3 << 24;
+  /// The skinny kernel needs its registers and its time for the product.
+  int max_prologue_loads = 3, max_prologue_cost = 24;
+  /// The fallback's large tiles must be enough to fill the GPU.
+  int min_large_tiles = 128;
+  /// cuBLAS takes one batch axis at a call, and loses to the fallback if that makes many small calls.
+  int max_small_calls = 4, small_call_terms = 1 << 24;
+} gemm;
+
+}  // namespace cupric::detail::gpu::tuning
