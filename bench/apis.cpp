@@ -1,6 +1,7 @@
-// Times graphs, copies, streams and the profiler, each beside what it is meant to match or beat. Every
-// figure is the median of runs that take turns, after a warm-up, and every row checks its answer.
+// Times graphs, threads, copies, streams and the profiler, each beside what it is meant to match or beat.
+// Every figure is the median of runs that take turns, after a warm-up, and every row checks its answer.
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cupric/cupric.hpp>
@@ -8,6 +9,7 @@
 #include <functional>
 #include <numeric>
 #include <string_view>
+#include <thread>
 
 namespace cu = cupric;
 
@@ -84,6 +86,29 @@ void time_small_statements() {
   report("small statement, in a stream_scope", "us", "outside one", medians(in_scope, launched));
   report("small statement, profiled", "us", "not profiled", medians(profiled, launched));
   require(c(0).item() == static_cast<float>(loops_run * statements), "the loop");
+}
+
+/// Each thread has its own arrays, on the CPU.
+void time_host_threads() {
+  const int statements = is_small ? 100 : 100'000;
+  const auto millions_a_second = [&](int count) {
+    std::atomic<int> right = 0;
+    const auto loop = [&] {
+      const cu::device_scope on(cu::device::cpu());
+      const auto a = cu::ones(1024), b = cu::ones(1024);
+      auto c = cu::zeros(1024);
+      for (int statement = 0; statement < statements; ++statement) c = c + a * b;
+      right += c(0).item() == static_cast<float>(statements);
+    };
+    const double seconds = seconds_for([&] {
+      std::vector<std::jthread> threads(count);
+      for (std::jthread& each : threads) each = std::jthread(loop);
+    });
+    require(right == count, "a thread's loop");
+    return 1e-6 * count * statements / seconds;
+  };
+  report("small CPU statements, 8 threads", "M/s", "1 thread",
+         medians([&] { return millions_a_second(8); }, [&] { return millions_a_second(1); }));
 }
 
 void time_copies(std::int64_t size) {
@@ -179,6 +204,7 @@ int main(int argc, char** argv) {
   }
   std::printf("%s\n", cu::current_device().name().c_str());
   time_small_statements();
+  time_host_threads();
   if (cu::current_device().is_gpu()) {
     for (const int log2_size : {22, 24, 27}) time_copies(std::int64_t{1} << (is_small ? 18 : log2_size));
   }

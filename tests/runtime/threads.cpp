@@ -22,7 +22,7 @@ TEST(Threads, GoOnWhileAnotherComputesOnTheCpu) {
   while (std::atomic_ref(started) == 0) std::this_thread::yield();
   EXPECT_EQ(sum(ones<int>(1 << 20) + 1).item(), 1 << 21);
   EXPECT_TRUE(holds(sort(from_host({2, 1})), {1, 2}));
-  std::atomic_ref(flag) = 1;
+  std::atomic_ref(flag).store(1);
 }
 
 /// A statement that takes NVRTC a good while.
@@ -33,7 +33,8 @@ expr<double> long_statement(const array<double>& x) {
 }
 
 CHILD_PROGRAM(need_one_kernel_on_two_threads) {
-  const auto x = ones<double>(4), counted = zeros<int>(4);
+  const auto x = ones<double>(4);
+  const auto counted = zeros<int>(4);
   counted += 1;
   const auto before = detail::current_statistics();
   std::atomic<int> compiling = 2;

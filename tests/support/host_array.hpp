@@ -12,7 +12,7 @@ namespace cupric::test {
 
 using detail::dtype;
 using detail::operation;
-using detail::reduction;
+using detail::reduce_op;
 
 /// Holds an element of any type exactly.
 using number = std::complex<long double>;
