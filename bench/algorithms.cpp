@@ -122,13 +122,12 @@ void weighted_bincount(trial& t) {
       totals, [&](int bin) { return cu::sum(cu::where(places == bin, a.values, 0)).item(); }, 1e-3);
 }
 
-/// Of factors so near 1 that no product leaves the range.
+/// Of signs, since so many other factors would leave the range or gather too much rounding to check.
 void product(trial& t, bool running) {
-  const floats factors = 1 + (input(t.n, 1).values - 0.5f) * 0x1p-12f;
+  const floats factors = cu::where(input(t.n, 1).values < 0.5f, -1.0f, 1.0f);
   const floats products =
       t.time([&]() -> floats { return running ? cu::cumulative_prod(factors) : cu::prod(factors); });
-  require_close(cu::reshape(products, -1)(-1).item(), exp(cu::sum(log(cu::astype<double>(factors)))).item(),
-                0.1);
+  require_close(cu::reshape(products, -1)(-1).item(), cu::count_nonzero(factors < 0).item() % 2 ? -1 : 1, 0);
 }
 
 void complex_divide(trial& t) {
