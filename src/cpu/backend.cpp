@@ -5,7 +5,7 @@
 #include "base/exit_guard.hpp"
 #include "base/text.hpp"
 #include "cpu/emulator/grid.hpp"
-#include "cpu/interpreter/run_step.hpp"
+#include "cpu/interpreter/interpreter.hpp"
 #include "cpu/routines/routines.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cupric/error.hpp"

@@ -1,6 +1,7 @@
 # The library uses one instruction set's loops, so this links them all and tries each.
-add_executable(cpu_loop_checks arithmetic.cpp exponential.cpp instruction_sets.cpp patches.cpp philox.cpp totals.cpp
-                               ${PROJECT_SOURCE_DIR}/src/cpu/interpreter/patch_copy.cpp)
+add_executable(cpu_loop_checks arithmetic.cpp exponential.cpp instruction_sets.cpp philox.cpp reductions.cpp
+                               strided_copy.cpp
+                               ${PROJECT_SOURCE_DIR}/src/cpu/interpreter/strided_copy.cpp)
 target_link_libraries(cpu_loop_checks PRIVATE cupric_baseline_loops $<TARGET_NAME_IF_EXISTS:cupric_avx2_loops>
                                               $<TARGET_NAME_IF_EXISTS:cupric_avx512_loops> ${SLEEF_LIBRARY} GTest::gtest_main)
 target_compile_options(cpu_loop_checks PRIVATE -O1)

@@ -14,7 +14,7 @@ constexpr std::size_t stack_size = 256 << 10;
 constexpr int most_guarded_stacks = 12000;
 constinit std::atomic<int> stacks = 0;
 
-struct lent_stack {
+struct preallocated_stack {
   std::byte* top;
   boost::context::stack_context allocate() const {
     boost::context::stack_context context;
@@ -34,7 +34,7 @@ fiber::fiber(void (*job)(void*), void* context)
         "there is no memory for the stacks of a kernel's threads; launch fewer threads in each block");
   if (__tsan_create_fiber) identity_ = __tsan_create_fiber(0);
   // Staggered, or the tops of all stacks would fall in the same cache sets.
-  const lent_stack stack{stack_ + stack_size - stacks++ % 16 * 256};
+  const preallocated_stack stack{stack_ + stack_size - stacks++ % 16 * 256};
   new (&inside_) boost::context::fiber(std::allocator_arg, stack,
                                        [=, this](boost::context::fiber&& resumer) -> boost::context::fiber {
                                          outside_ = std::move(resumer);

@@ -5,7 +5,7 @@
 
 namespace cupric::detail::cpu {
 
-/// A stack that calls one function whenever it is resumed while idle.
+/// A stackful coroutine, which starts its job again whenever it is resumed while idle.
 class fiber {
  public:
   fiber(void (*job)(void*), void* context);

@@ -3,24 +3,12 @@
 #include <thread>
 
 #include "base/shapes.hpp"
-#include "cpu/emulator/block_runner.hpp"
 #include "cpu/thread_pool.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
 
-/// Each thread keeps one, for its stacks. A plain pointer, so that destructors of static objects can still
-/// launch.
-block_runner& own_runner() {
-  static constinit thread_local block_runner* runner = nullptr;
-  struct thread_end {
-    ~thread_end() { delete std::exchange(runner, nullptr); }
-  };
-  static thread_local const thread_end watcher;
-  return runner ? *runner : *(runner = new block_runner);
-}
-
-/// Shared memory is thread-local, so blocks that run at once each need a thread of the system's.
+/// Shared memory is thread-local, so blocks that run at once each need an OS thread.
 void run_cooperatively(grid& launch) {
   std::vector<std::jthread> threads;
   const auto reporting_failure = [&](std::int64_t block, const auto& action) {
@@ -35,7 +23,7 @@ void run_cooperatively(grid& launch) {
   };
   for (std::int64_t block = 0; block < launch.block_count(); ++block) {
     const auto run = [&, block] {
-      if (reporting_failure(block, [&] { block_runner().run(launch, block, block + 1); })) launch.leave();
+      if (reporting_failure(block, [&] { run_blocks(launch, block, block + 1); })) launch.leave();
     };
     if (!reporting_failure(block, [&] { threads.emplace_back(run); })) break;
   }
@@ -49,10 +37,6 @@ void grid::fail(std::int64_t block, std::exception_ptr failure) {
   if (failure_ && failed_block_ <= block) return;
   failure_ = std::move(failure);
   failed_block_ = block;
-}
-
-void grid::rethrow_failure() const {
-  if (failure_) std::rethrow_exception(failure_);
 }
 
 bool grid::wait_for_blocks() {
@@ -83,7 +67,7 @@ void run_kernel(grid& launch) {
   } else {
     const std::int64_t blocks = launch.block_count(), per_task = divide_up(blocks, 64 * worker_count());
     parallel_for(divide_up(blocks, per_task), [&](std::int64_t task, int /*worker*/) {
-      own_runner().run(launch, task * per_task, std::min(blocks, (task + 1) * per_task));
+      run_blocks(launch, task * per_task, std::min(blocks, (task + 1) * per_task));
     });
   }
   launch.rethrow_failure();

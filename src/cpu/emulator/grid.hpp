@@ -23,10 +23,13 @@ class grid {
 
   /// Keeps the failure of the first block that has one, whichever core met it.
   void fail(std::int64_t block, std::exception_ptr failure);
-  void rethrow_failure() const;
+  void rethrow_failure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
 
   /// The grid's barrier, for a whole block. False if another block can no longer come.
   bool wait_for_blocks();
+  /// Called when a block ends, so that none waits for it.
   void leave();
 
   const std::string& name;
@@ -44,10 +47,12 @@ class grid {
   bool a_block_has_left_ = false;
 };
 
-/// In a block, as on a GPU.
+/// Threads in a block, as on a GPU.
 inline constexpr int most_threads = 1024;
 std::int64_t most_cooperative_blocks(int threads_per_block);
 
+/// Runs a range of the blocks on the calling thread.
+void run_blocks(grid& launch, std::int64_t first_block, std::int64_t end_block);
 /// Runs a user's kernel to its end, a block to a core.
 void run_kernel(grid& launch);
 

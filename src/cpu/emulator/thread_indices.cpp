@@ -1,4 +1,4 @@
 // Always built with debug information: clang writes none for a variable that a program only declares.
-#include "cpu/emulator/thread_indices.hpp"
+#include "cpu/emulator/device_thread.hpp"
 
 __thread cupric::detail::cpu::xyz threadIdx, blockIdx, blockDim, gridDim;

@@ -3,8 +3,8 @@
 #include <bit>
 #include <cstring>
 
-#include "cpu/emulator/thread_exit.hpp"
-#include "cpu/interpreter/float_range.hpp"
+#include "cpu/emulator/device_thread.hpp"
+#include "cpu/interpreter/loops.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
@@ -17,24 +17,24 @@ dtype folded_type(const step& work, const instruction& value) {
   return value.locates() ? work.code[value.inputs[0]].type : value.type;
 }
 
-const total_loops* find_total_loops(reduce_op reduction, dtype from, dtype to) {
+const reduce_loops* find_reduce_loops(reduce_op reduction, dtype from, dtype to) {
   const operation combining = combining_operation(reduction);
   const reduce_op plain = combining == operation::minimum   ? reduce_op::min
                           : combining == operation::maximum ? reduce_op::max
                                                             : reduction;
-  const total_loops& found =
+  const reduce_loops& found =
       loops().totals[static_cast<int>(plain)][static_cast<int>(from)][static_cast<int>(to)];
   return found.of_lines ? &found : nullptr;
 }
 
 }  // namespace
 
-const total_loops* total_loops_for(const step& work, const instruction& value) {
+const reduce_loops* reduce_loops_for(const step& work, const instruction& value) {
   if (value.runs_users_code()) return nullptr;
-  return find_total_loops(value.reduction, work.code[value.inputs[0]].type, folded_type(work, value));
+  return find_reduce_loops(value.reduction, work.code[value.inputs[0]].type, folded_type(work, value));
 }
 
-accumulator::accumulator(const step& work, machine& values, int index, int capacity, int width,
+accumulator::accumulator(const step& work, tile_evaluator& values, int index, int capacity, int width,
                          std::int64_t additions)
     : index_(index),
       reduction_(work.code[index]),
@@ -51,9 +51,7 @@ accumulator::accumulator(const step& work, machine& values, int index, int capac
       widened_(reduction_.locates()         ? level_bytes_
                : total_size_ > folded_size_ ? capacity * total_size_
                                             : 0),
-      positions_(reduction_.locates() ? capacity * sizeof(std::int64_t) : 0),
-      plain_products_(0),
-      next_products_(0) {
+      positions_(reduction_.locates() ? capacity * sizeof(std::int64_t) : 0) {
   if (reduction_.runs_users_code()) {
     custom_ = &jit::function_numbered(reduction_.which);
     combine_totals_ = custom_->description.run_on_cpu;
@@ -63,8 +61,8 @@ accumulator::accumulator(const step& work, machine& values, int index, int capac
   const int type = static_cast<int>(folded);
   combine_totals_ = combine_elements_ =
       loops().apply[static_cast<int>(combining_operation(reduction_.reduction))][type];
-  first_totals_ = total_loops_for(work, reduction_);
-  later_totals_ = find_total_loops(reduction_.reduction, folded, folded);
+  first_totals_ = reduce_loops_for(work, reduction_);
+  later_totals_ = find_reduce_loops(reduction_.reduction, folded, folded);
   if (exponent_bytes(reduction_.reduction, reduction_.type) > 0) {
     plain_products_ = scratch(level_bytes_);
     next_products_ = scratch(level_bytes_);
@@ -72,7 +70,7 @@ accumulator::accumulator(const step& work, machine& values, int index, int capac
     combine_totals_ = scaled_->multiply;
   }
   if (!reduction_.locates()) return;
-  const extreme_loops& extremes = loops().extremes[type];
+  const arg_reduce_loops& extremes = loops().extremes[type];
   locate_ = extremes.locate;
   combine_totals_ =
       reduction_.reduction == reduce_op::argmin ? extremes.combine_least : extremes.combine_greatest;
@@ -93,14 +91,14 @@ const void* accumulator::fold(const void* values, int height, int width) {
   }
   if (!first_totals_) return fold_in_halves(combine_elements_, element_size_, values, height, width);
   if (width == 1 && height >= shortest_run) {
-    first_totals_->of_lines(landing(), values, 1, height);
-    return landing();
+    first_totals_->of_lines(next_totals(), values, 1, height);
+    return next_totals();
   }
-  const total_loops* totals = first_totals_;
+  const reduce_loops* totals = first_totals_;
   const auto* from = static_cast<const std::byte*>(values);
   int size = element_size_, ahead = height * width * size;
   while (height > most_folded_lines) {
-    // The last band may have only so many lines.
+    // The last band may be shorter, with only `last_lines`.
     const int lines = divide_up(height, bands), whole = height / lines, last_lines = height % lines;
     const int band = lines * width, longer = last_lines * width;
     totals->of_columns({folded_.data(), from, longer, whole + 1, band, ahead});
@@ -108,8 +106,8 @@ const void* accumulator::fold(const void* values, int height, int width) {
         {folded_.data() + longer * folded_size_, from + longer * size, band - longer, whole, band, ahead});
     totals = later_totals_, from = folded_.data(), size = folded_size_, height = lines, ahead = 0;
   }
-  totals->of_columns({landing(), from, width, height, width, ahead});
-  return landing();
+  totals->of_columns({next_totals(), from, width, height, width, ahead});
+  return next_totals();
 }
 
 /// The same with two bands, for a reduction that has no loops of its own.
@@ -126,15 +124,15 @@ const void* accumulator::fold_in_halves(loop run, int size, const void* values, 
   return from;
 }
 
-/// Whether an earlier tile of a single column has a better extreme, wherever this one lies.
-bool accumulator::is_beaten(const void* best) const {
+/// For a single column: whether an earlier tile has a better extreme, so that this one need not be located.
+bool accumulator::has_better_extreme(const void* best) const {
   if (count_ == 0) return false;
   constexpr std::int64_t before_all = -1;
-  alignas(located_size) std::array<std::byte, located_size> rival{};
-  std::memcpy(rival.data(), best, element_size_);
-  std::memcpy(&rival[position_offset], &before_all, sizeof before_all);
-  combine(combine_totals_, rival.data(), rival.data(), level(std::countr_zero(count_)), 1);
-  return std::memcmp(&rival[position_offset], &before_all, sizeof before_all) != 0;
+  alignas(located_size) std::array<std::byte, located_size> candidate{};
+  std::memcpy(candidate.data(), best, element_size_);
+  std::memcpy(&candidate[position_offset], &before_all, sizeof before_all);
+  combine(combine_totals_, candidate.data(), candidate.data(), level(std::countr_zero(count_)), 1);
+  return std::memcmp(&candidate[position_offset], &before_all, sizeof before_all) != 0;
 }
 
 /// Only a tile whose plain product leaves the type's range is scaled element by element.
@@ -158,12 +156,12 @@ void accumulator::add_scaled(const void* elements, int height, int width) {
   add_totals(fold_in_halves(scaled_->multiply, total_size_, widened_.data(), height, width), width);
 }
 
-void accumulator::add_tile(const machine& values, const tile& area) {
+void accumulator::add_tile(const tile_evaluator& values, const tile& area) {
   const void* elements = values.value(reduction_.inputs[0]);
   if (scaled_) return add_factors(elements, area.height, area.width);
   const void* totals = fold(elements, area.height, area.width);
   if (locate_) {
-    if (area.width == 1 && is_beaten(totals)) return;
+    if (area.width == 1 && has_better_extreme(totals)) return;
     const std::int64_t* positions = values.positions(reduction_.inputs[1], area, positions_.data());
     locate_(widened_.data(), totals, elements, positions, area.height, area.width);
     totals = widened_.data();
@@ -171,9 +169,9 @@ void accumulator::add_tile(const machine& values, const tile& area) {
   add_totals(totals, area.width);
 }
 
-void accumulator::add_lines(const machine& values, const tile& area) {
-  first_totals_->of_lines(landing(), values.value(reduction_.inputs[0]), area.height, area.width);
-  add_totals(landing(), area.height);
+void accumulator::add_lines(const tile_evaluator& values, const tile& area) {
+  first_totals_->of_lines(next_totals(), values.value(reduction_.inputs[0]), area.height, area.width);
+  add_totals(next_totals(), area.height);
 }
 
 void accumulator::add_in_place(const step_operand& operand, const tile& area) {
@@ -181,9 +179,9 @@ void accumulator::add_in_place(const step_operand& operand, const tile& area) {
   const std::int64_t line_pitch = operand.stride(area.down_axis),
                      plane_pitch = operand.stride(area.across_axis),
                      ahead = area.run == 1 ? area.height * line_pitch : planes * plane_pitch;
-  first_totals_->of_columns({landing(), corner_of(operand, area), width, area.height, line_pitch,
+  first_totals_->of_columns({next_totals(), corner_of(operand, area), width, area.height, line_pitch,
                              ahead * element_size_, planes, plane_pitch});
-  add_totals(landing(), area.width);
+  add_totals(next_totals(), area.width);
 }
 
 void accumulator::add_totals(const void* totals, int width) {

@@ -2,28 +2,29 @@
 
 #include <cstdint>
 
-#include "cpu/interpreter/machine.hpp"
+#include "cpu/interpreter/tile_evaluator.hpp"
 #include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail::cpu {
 
 /// Null if the reduction has none.
-const total_loops* total_loops_for(const step& work, const instruction& value);
+const reduce_loops* reduce_loops_for(const step& work, const instruction& value);
 
 /// One reduction's totals for the columns of a series of tiles, combined pairwise beyond a few lines.
 class accumulator {
  public:
   /// For tiles of at most `capacity` elements and `width` columns, at most `additions` of them.
-  accumulator(const step& work, machine& values, int index, int capacity, int width, std::int64_t additions);
+  accumulator(const step& work, tile_evaluator& values, int index, int capacity, int width,
+              std::int64_t additions);
 
   /// The reducing instruction.
   int index() const { return index_; }
   /// The size of one column's total.
   int total_size() const { return total_size_; }
 
-  void add_tile(const machine& values, const tile& area);
-  /// The same for a tile whose lines are the rows. This and the next need `total_loops`, and do not locate.
-  void add_lines(const machine& values, const tile& area);
+  void add_tile(const tile_evaluator& values, const tile& area);
+  /// The same for a tile whose lines are the rows. This and the next need `reduce_loops`, and do not locate.
+  void add_lines(const tile_evaluator& values, const tile& area);
   /// The same for columns that lie side by side in the operand that the reduction loads.
   void add_in_place(const step_operand& operand, const tile& area);
   void add_totals(const void* totals, int width);
@@ -34,13 +35,13 @@ class accumulator {
 
  private:
   void combine(loop run, void* out, const void* a, const void* b, int count) const;
-  bool is_beaten(const void* best) const;
+  bool has_better_extreme(const void* best) const;
   const void* fold(const void* values, int height, int width);
   const void* fold_in_halves(loop run, int size, const void* values, int height, int width);
   void add_factors(const void* elements, int height, int width);
   void add_scaled(const void* elements, int height, int width);
-  /// Where the next totals are best written.
-  std::byte* landing() const { return count_ % 2 == 0 && !locate_ ? level(0) : folded_.data(); }
+  /// Where to write the next totals so that `add_totals` need not copy them.
+  std::byte* next_totals() const { return count_ % 2 == 0 && !locate_ ? level(0) : folded_.data(); }
   std::byte* level(int number) const { return first_level_ + number * level_bytes_; }
 
   int index_;
@@ -50,7 +51,7 @@ class accumulator {
   loop combine_elements_ = nullptr, combine_totals_ = nullptr;
   const jit::user_function* custom_ = nullptr;
   /// For the elements, and for totals of them.
-  const total_loops *first_totals_ = nullptr, *later_totals_ = nullptr;
+  const reduce_loops *first_totals_ = nullptr, *later_totals_ = nullptr;
   locate_loop locate_ = nullptr;
   /// For a product of floats.
   const scaled_product_loops* scaled_ = nullptr;
@@ -62,7 +63,7 @@ class accumulator {
   scratch folded_, widened_, positions_;
   std::uint64_t count_ = 0;
   /// The product of the tiles that left it in range, which no level counts, and a buffer for its next value.
-  scratch plain_products_, next_products_;
+  scratch plain_products_{0}, next_products_{0};
   bool has_plain_products_ = false;
 };
 

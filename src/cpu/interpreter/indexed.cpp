@@ -1,10 +1,11 @@
-#include "cpu/interpreter/indexed.hpp"
+// Gathers, searches, scatters and compactions: the instructions that compute their own addresses.
 
 #include <cstring>
 
-#include "cpu/interpreter/formula_type.hpp"
-#include "cpu/interpreter/machine.hpp"
-#include "cpu/tasks.hpp"
+#include "cpu/interpreter/interpreter.hpp"
+#include "cpu/interpreter/loops.hpp"
+#include "cpu/interpreter/tile_evaluator.hpp"
+#include "device/math/operations.cuh"
 #include "device/math/order.cuh"
 #include "device/math/reducers.cuh"
 #include "runtime/stream/bad_indices.hpp"
@@ -106,12 +107,12 @@ void run_sink(const program& code) {
   const instruction& sink = work.code[work.sink];
   const step_operand& target = work.operands[sink.which];
   const int last = work.rank - 1, capacity = std::min(code.capacity, 1024);
-  const int width = within(work.extents[last], capacity);
+  const int width = tile_side(work.extents[last], capacity);
   tiling tiles(work, 0, work.rank);
   tiles.cut_across(last, width);
   if (work.rank > 1) tiles.cut_down(last - 1, capacity / width);
 
-  machine values(code, static_cast<int>(std::min<std::int64_t>(capacity, work.size(0, work.rank))));
+  tile_evaluator values(code, static_cast<int>(std::min<std::int64_t>(capacity, work.size(0, work.rank))));
   std::int64_t kept = 0;
   for (std::int64_t piece = 0, pieces = tiles.count(); piece < pieces; ++piece) {
     tile area;

@@ -1,10 +1,13 @@
-// The precompiled loops that the CPU runs a step with.
+// The precompiled loops that the CPU runs a step with. Those in cpu/simd/ are built for SSE2, AVX2 and
+// AVX-512, and one set is chosen at run time.
 #pragma once
 
+#include <cfenv>
 #include <cstdint>
 
 #include "base/element_types.hpp"
 #include "cupric/detail/operations.hpp"
+#include "device/math/complex.cuh"
 
 namespace cupric::detail::cpu {
 
@@ -18,31 +21,31 @@ using locate_loop = void (*)(void* out, const void* best, const void* tile, cons
 /// The inclusive totals of `count` elements, `stride` apart in both places.
 using scan_loop = void (*)(void* out, const void* in, int count, int stride);
 
-/// The total of each of so many dense lines, which have at least `shortest_run` elements.
-using total_loop = void (*)(void* out, const void* in, int lines, int length);
+/// The total of each of `lines` dense lines, which have at least `shortest_run` elements.
+using reduce_loop = void (*)(void* out, const void* in, int lines, int length);
 inline constexpr int shortest_run = 32;
 
 /// Totals down the columns of some planes, which are written one after another. Pitches are in elements. One
 /// plane's totals may take the place of its first line.
-struct folding {
+struct column_job {
   void* to;
   const void* from;
   int width, lines;
   std::int64_t line_pitch;
-  /// So many bytes further on lie the elements that the next job reads.
+  /// The distance in bytes to the next job's elements, which are prefetched.
   std::int64_t ahead = 0;
   int planes = 1;
   std::int64_t plane_pitch = 0;
 };
-/// Lines are combined in turn, so rounding errors grow with their number.
+/// Lines are combined one after another in registers, so rounding errors grow with their number.
 inline constexpr int most_folded_lines = 16;
 
-struct total_loops {
-  total_loop of_lines;
-  void (*of_columns)(const folding& job);
+struct reduce_loops {
+  reduce_loop of_lines;
+  void (*of_columns)(const column_job& job);
 };
 
-struct extreme_loops {
+struct arg_reduce_loops {
   locate_loop locate;
   /// Of `math::located` values.
   loop combine_least, combine_greatest;
@@ -55,27 +58,27 @@ struct scaled_product_loops {
 };
 
 /// A transposition. The source has `writes` lines of `reads` elements, and pitches are in bytes.
-struct turning {
+struct transpose_job {
   std::byte* to;
   const std::byte* from;
   std::int64_t to_pitch, from_pitch;
   int reads, writes;
-  /// It goes along the source's lines, and otherwise along the target's.
+  /// Whether the inner loop follows the source's lines, or else the target's.
   bool follows_source;
 };
 
 /// These move 16 bytes of a line at least, even if that passes its end. Lines are written in ascending order.
-struct patch_loops {
+struct copy_loops {
   /// Lines may be shorter than that on one side only.
-  void (*turn)(const turning& job);
-  /// Repeats one element along each of so many dense lines, and may write a whole vector past each.
+  void (*transpose)(const transpose_job& job);
+  /// Repeats one element along each of `lines` dense lines, and may write a whole vector past each.
   void (*fill)(std::byte* to, const std::byte* from, std::int64_t from_pitch, int lines, int length);
 };
 inline constexpr int least_moved_bytes = 16, widest_vector_bytes = 64;
 
-/// So many times, writes 16 bytes that it `picks` out of 16.
-using pick_loop = void (*)(std::byte* to, int to_pitch, const std::byte* from, int from_pitch, int count,
-                           const std::uint8_t* picks);
+/// `count` byte shuffles, each of 16 bytes into the order that `byte_order` gives.
+using shuffle_loop = void (*)(std::byte* to, int to_pitch, const std::byte* from, int from_pitch, int count,
+                              const std::uint8_t* byte_order);
 
 /// Plain arrays, indexed by operation and by type. An entry that the headers never ask for is null.
 /// Some operations have a loop for halves, which gives what widening, computing and rounding would.
@@ -84,15 +87,15 @@ struct loop_table {
   /// From, to.
   loop convert[number_type_count][number_type_count];
   loop select[number_type_count];
-  extreme_loops extremes[number_type_count];
+  arg_reduce_loops extremes[number_type_count];
   /// For the reductions from sum to max. Totals go by the elements' type and then their own, which may be
   /// wider.
-  total_loops totals[4][number_type_count][number_type_count];
+  reduce_loops totals[4][number_type_count][number_type_count];
   scan_loop scan[4][number_type_count];
   scaled_product_loops scaled_products[number_type_count];
   /// By element size.
-  patch_loops patches[9];
-  pick_loop pick;
+  copy_loops copies[9];
+  shuffle_loop shuffle;
 };
 
 /// The best loops that this processor can run.
@@ -104,5 +107,23 @@ namespace baseline { void add_loops(loop_table& table); }
 namespace avx2 { void add_loops(loop_table& table); }
 namespace avx512 { void add_loops(loop_table& table); }
 // clang-format on
+
+/// The type that device/math/ computes an element type in.
+template <dtype Type>
+using formula_type =
+    std::conditional_t<is_complex(Type), complex_math::complex<type_of<real_part(Type)>>, type_of<Type>>;
+
+/// Runs `compute`, and says whether none of its arithmetic overflowed or underflowed. It must call its loops
+/// through pointers, which keeps the compiler from moving them past the test.
+template <class Compute>
+bool stays_in_range(const Compute& compute) {
+  constexpr int flags = FE_OVERFLOW | FE_UNDERFLOW;
+  compute();
+  if (std::fetestexcept(flags) == 0) return true;
+  // Earlier work may have raised the flag. Clearing it every time would cost more than this second try.
+  std::feclearexcept(flags);
+  compute();
+  return std::fetestexcept(flags) == 0;
+}
 
 }  // namespace cupric::detail::cpu

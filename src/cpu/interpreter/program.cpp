@@ -8,10 +8,10 @@
 namespace cupric::detail::cpu {
 namespace {
 
-/// A reduction does more for each tile, which outweighs leaving the first-level cache.
+/// In bytes. A reduction has more overhead for each tile, which outweighs leaving the L1 cache.
 constexpr int scratch_budget = 24 << 10, scratch_budget_to_reduce = 192 << 10;
-/// Fewer elements may well be in the cache.
-constexpr std::int64_t least_streamed = 1 << 18;
+/// A step with fewer elements is likely to be in the cache, and is not prefetched.
+constexpr std::int64_t least_prefetched = 1 << 18;
 
 loop loop_for(const step& work, const instruction& value) {
   const int from = value.arity > 0 ? static_cast<int>(work.code[value.inputs[0]].type) : 0;
@@ -25,7 +25,7 @@ loop loop_for(const step& work, const instruction& value) {
   }
 }
 
-bool only_locates(const step& work, int index) {
+bool is_only_arg_position(const step& work, int index) {
   const instruction& value = work.code[index];
   const auto needs_it = [&](const instruction& user) {
     const bool locates = user.opcode == opcode::reduce && user.locates();
@@ -41,49 +41,47 @@ bool only_locates(const step& work, int index) {
 program::program(const step& work) : work(work), bindings(work.code.size()) {
   if (work.reduces() || work.scan >= 0) row_values.resize(work.passes + 1);
   for (int pass = 0; pass < work.passes; ++pass) passes.push_back(instructions_of_pass(work, pass));
-  if (work.passes > 1) find_carried();
-  const auto stores = std::count_if(work.operands.begin(), work.operands.end(),
-                                    [](const auto& operand) { return operand.is_store(); });
+  if (work.passes > 1) find_cached();
+  const auto stores = std::ranges::count_if(work.operands, &step_operand::is_store);
 
   for (std::size_t index = 0; index < work.code.size(); ++index) {
     const instruction& value = work.code[index];
     bindings[index].run = loop_for(work, value);
     if (!row_values.empty() && value.per_row && value.opcode != opcode::constant)
       row_values[value.passes_before].push_back(static_cast<int>(index));
-    if ((bindings[index].is_unused = only_locates(work, static_cast<int>(index)))) continue;
+    if ((bindings[index].is_unused = is_only_arg_position(work, static_cast<int>(index)))) continue;
     widest_element = std::max(widest_element, byte_size(value.type));
     if (!value.per_row || value.opcode == opcode::reduce) {
-      for (const int input : value.operands()) bindings[input].spreads = work.code[input].per_row;
+      for (const int input : value.operands()) bindings[input].is_broadcast = work.code[input].per_row;
     }
     if (value.opcode != opcode::load || stores == 1) continue;
-    bindings[index].must_copy =
-        std::any_of(work.operands.begin(), work.operands.end(), [&](const step_operand& other) {
-          return other.is_store() && other.data == work.operands[value.which].data;
-        });
+    bindings[index].must_copy = std::ranges::any_of(work.operands, [&](const step_operand& other) {
+      return other.is_store() && other.data == work.operands[value.which].data;
+    });
   }
   for (std::size_t slot = 0; slot < work.operands.size(); ++slot) {
     const step_operand& operand = work.operands[slot];
     if (!operand.is_store() || operand.is_indexed() || work.is_per_row(operand)) continue;
     binding& stored = bindings[operand.stored_value];
-    stored.spreads = work.code[operand.stored_value].per_row;
+    stored.is_broadcast = work.code[operand.stored_value].per_row;
     // Nothing is loaded after a pass's last instruction.
     const std::vector<int>& last = work.passes > 1 ? new_in_passes.back() : passes[0];
     if (!last.empty() && last.back() == operand.stored_value && passes.back().back() == last.back())
       stored.direct_store = static_cast<int>(slot);
   }
-  find_streams();
+  find_prefetched();
   assign_slots();
   const auto fitting = static_cast<unsigned>((work.reduces() ? scratch_budget_to_reduce : scratch_budget) /
                                              (slot_count * widest_element));
   capacity = static_cast<int>(std::clamp(std::bit_floor(fitting), 256U, 4096U));
 }
 
-void program::find_carried() {
+void program::find_cached() {
   std::vector<int> first_pass(work.code.size(), work.passes);
   const auto use = [&](int index, int pass) {
-    if (first_pass[index] >= pass || bindings[index].carried >= 0) return;
-    bindings[index].carried = static_cast<int>(carried.size());
-    carried.push_back(index);
+    if (first_pass[index] >= pass || bindings[index].cached >= 0) return;
+    bindings[index].cached = static_cast<int>(cached.size());
+    cached.push_back(index);
   };
   for (int pass = 0; pass < work.passes; ++pass) {
     std::vector<int>& fresh = new_in_passes.emplace_back();
@@ -103,10 +101,10 @@ void program::find_carried() {
   }
 }
 
-void program::find_streams() {
-  // A loop that stands alone keeps the memory busy itself.
+void program::find_prefetched() {
+  // A single loop already keeps the memory bus busy.
   const auto computes = [](const instruction& value) { return value.opcode != opcode::load; };
-  if (work.size(0, work.rank) < least_streamed || std::ranges::count_if(work.code, computes) == 1) return;
+  if (work.size(0, work.rank) < least_prefetched || std::ranges::count_if(work.code, computes) == 1) return;
   int most = facts_of(operation::exp).cost - 1;
   for (int index = 0; index < static_cast<int>(work.code.size()); ++index) {
     const instruction& value = work.code[index];
@@ -117,7 +115,7 @@ void program::find_streams() {
     slowest = index;
   }
   for (const step_operand& operand : work.operands) {
-    if (operand.data && work.lies_in_order(operand)) streams.push_back(&operand);
+    if (operand.data && work.lies_in_order(operand)) prefetched.push_back(&operand);
   }
 }
 
@@ -153,6 +151,23 @@ void program::assign_slots() {
       last_use[input] = -1;
     }
   }
+}
+
+const loop_table& loops() {
+  static const loop_table best = [] {
+    loop_table table{};
+    baseline::add_loops(table);
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) avx2::add_loops(table);
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+      avx512::add_loops(table);
+    }
+#endif
+    return table;
+  }();
+  return best;
 }
 
 }  // namespace cupric::detail::cpu

@@ -16,13 +16,13 @@ struct program {
     /// For a load: another store could change the memory while this value is still needed.
     bool must_copy = false;
     /// For a per-row value: elements use it, so it is repeated down the tile.
-    bool spreads = false;
-    /// For a counter: only `argmin` and `argmax` use it, and they count for themselves when they need to.
+    bool is_broadcast = false;
+    /// For an iota: only `argmin` and `argmax` use it, and they generate it when they need to.
     bool is_unused = false;
     /// The operand that the loop may write straight into, or -1.
     int direct_store = -1;
-    /// Its place among the `carried` values, or -1.
-    int carried = -1;
+    /// Its place among the `cached` values, or -1.
+    int cached = -1;
   };
 
   explicit program(const step& work);
@@ -31,14 +31,15 @@ struct program {
   std::vector<binding> bindings;
   /// Each pass's per-element instructions.
   std::vector<std::vector<int>> passes;
-  /// The same, without those that an earlier pass has. This does if the `carried` values are kept from it.
+  /// The same, without those that an earlier pass has. These suffice if the `cached` values are kept.
   std::vector<std::vector<int>> new_in_passes;
-  std::vector<int> carried;
-  /// The per-row values that are known once so many passes are done.
+  /// The values that a later pass reuses.
+  std::vector<int> cached;
+  /// The per-row values that can be computed after each number of passes.
   std::vector<std::vector<int>> row_values;
-  /// In a large step, the operands that lie in its own order. They are fetched while the `slowest`
-  /// instruction runs, since the memory would stand idle.
-  std::vector<const step_operand*> streams;
+  /// In a large step, the operands that it reads or writes in memory order. They are prefetched while the
+  /// `slowest` instruction runs, when the memory bus is otherwise idle.
+  std::vector<const step_operand*> prefetched;
   int slowest = -1;
   int slot_count = 0;
   int widest_element = 1;
@@ -46,8 +47,8 @@ struct program {
   int capacity = 0;
 
  private:
-  void find_carried();
-  void find_streams();
+  void find_cached();
+  void find_prefetched();
   void assign_slots();
 };
 

@@ -1,25 +1,31 @@
-#include "cpu/interpreter/reducer.hpp"
+// Reductions. A row that is too long for one task is split into parts, whose totals are joined in order.
 
 #include <algorithm>
 #include <cstring>
 
 #include "cpu/interpreter/accumulator.hpp"
-#include "cpu/tasks.hpp"
+#include "cpu/interpreter/interpreter.hpp"
+#include "cpu/thread_pool.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
 
+/// Rows are split until there are about this many tasks, whatever the core count.
+constexpr std::int64_t tasks_wanted = 256;
+/// A contiguous row of this length gets a tile to itself.
 constexpr int shortest_lone_row = 256;
 /// Each part of a row leaves a total to be written and read again.
 constexpr std::int64_t shortest_part = 256;
-/// A tile that is read in place has a few long lines, or else whole planes of about so many elements in all.
+/// A tile that is read in place has a few long lines, or else whole planes of about `planes_in_place`
+/// elements in all.
 constexpr int shortest_line_in_place = 256, lines_in_place = 8, planes_in_place = 8192;
 
-/// Whether a tile can hold several rows as they lie in memory, each as a line along `axis`.
+/// Whether a tile can hold several rows without transposing them, each as a line along `axis`. That needs
+/// rows of at least 32 elements, and only sums, minima and maxima.
 bool fits_rows_as_lines(const program& code, int axis) {
   const step& work = code.work;
   const auto totals_lines = [&](const instruction& value) {
-    return value.opcode != opcode::reduce || (!value.locates() && total_loops_for(work, value));
+    return value.opcode != opcode::reduce || (!value.locates() && reduce_loops_for(work, value));
   };
   return !work.ordered && work.extents[axis] >= shortest_run && work.extents[axis] <= code.capacity / 2 &&
          std::ranges::all_of(work.code, totals_lines);
@@ -29,7 +35,7 @@ bool fits_rows_as_lines(const program& code, int axis) {
 bool totals_columns_in_place(const step& work) {
   const auto is_plain = [&](const instruction& value) {
     if (value.opcode == opcode::reduce)
-      return !value.locates() && total_loops_for(work, value) && !work.code[value.inputs[0]].per_row;
+      return !value.locates() && reduce_loops_for(work, value) && !work.code[value.inputs[0]].per_row;
     if (value.per_row) return true;
     return value.opcode == opcode::load && work.operands[value.which].data &&
            work.operands[value.which].stride(work.kept_axes - 1) == 1;
@@ -53,7 +59,7 @@ class reducer {
     in_place_ = totals_columns_in_place(work_) && cut_columns(down);
     if (!in_place_) {
       if (work_.kept_axes > 0) cut_rows(down);
-      height_ = within(work_.extents[down], code.capacity / width_);
+      height_ = tile_side(work_.extents[down], code.capacity / width_);
     }
     rows_are_lines_ ? along_.cut_across(down, height_) : along_.cut_down(down, height_);
     pieces_ = along_.count();
@@ -74,7 +80,7 @@ class reducer {
       return;
     }
     std::size_t part_bytes = 0;
-    for (const accumulator& total : make_worker().totals) part_bytes += room_for(total);
+    for (const accumulator& total : make_worker().totals) part_bytes += bytes_for(total);
     const scratch partials(rows_.count() * parts_ * part_bytes);
     for_each_item(rows_.count() * parts_, 1, make, [&](worker& state, std::int64_t item) {
       run_part(state, item / parts_, item % parts_, partials.data() + item * part_bytes);
@@ -87,7 +93,7 @@ class reducer {
 
  private:
   struct worker {
-    machine values;
+    tile_evaluator values;
     std::vector<accumulator> totals;
   };
 
@@ -108,13 +114,13 @@ class reducer {
       // One line is dense where it lies, and several would be copied.
       most = code_.capacity;
     } else if (!contiguous || length < shortest_lone_row) {
-      // Turning short rows costs less than the calls that each would need alone.
-      most = std::max(code_.capacity / within(length, contiguous ? shortest_lone_row : 4), 16);
+      // Transposing short rows costs less than the calls that each would need alone.
+      most = std::max(code_.capacity / tile_side(length, contiguous ? shortest_lone_row : 4), 16);
       // The next tiles read the same cache lines, for the rows between these.
       if (across < work_.kept_axes - 1)
         most = std::min(most, std::max<std::int64_t>(4096 / work_.size(across + 1, work_.rank), 64));
     }
-    rows_.cut_across(across, width_ = within(work_.extents[across], static_cast<int>(most)));
+    rows_.cut_across(across, width_ = tile_side(work_.extents[across], static_cast<int>(most)));
   }
 
   /// Chooses a tile that is read in place, unless a dense one is better.
@@ -123,22 +129,22 @@ class reducer {
     const std::int64_t length = work_.extents[along], columns = work_.extents[last];
     if (length == 0 || columns < 2) return false;
     if (columns >= shortest_line_in_place) {
-      height_ = evenly_within(length, lines_in_place);
-      rows_.cut_across(last, width_ = evenly_within(columns, code_.capacity));
+      height_ = even_tile_side(length, lines_in_place);
+      rows_.cut_across(last, width_ = even_tile_side(columns, code_.capacity));
       return true;
     }
     if (last == 0 || length * columns > planes_in_place / 4 || work_.extents[last - 1] * columns < 64)
       return false;
-    height_ = evenly_within(length, most_folded_lines);
+    height_ = even_tile_side(length, most_folded_lines);
     const auto most =
         static_cast<int>(std::min<std::int64_t>(code_.capacity, planes_in_place / length) / columns);
-    width_ = rows_.cut_across_runs(within(work_.extents[last - 1], most));
+    width_ = rows_.cut_across_runs(tile_side(work_.extents[last - 1], most));
     return true;
   }
 
   worker make_worker() const {
     const int capacity = in_place_ ? width_ : height_ * width_;
-    worker state{machine(code_, capacity, pieces_, rows_are_lines_), {}};
+    worker state{tile_evaluator(code_, capacity, pieces_, rows_are_lines_), {}};
     for (int index = 0; index < static_cast<int>(work_.code.size()); ++index) {
       if (work_.code[index].opcode == opcode::reduce)
         state.totals.emplace_back(work_, state.values, index, capacity, width_, pieces_);
@@ -146,7 +152,7 @@ class reducer {
     return state;
   }
 
-  std::size_t room_for(const accumulator& total) const {
+  std::size_t bytes_for(const accumulator& total) const {
     return divide_up(total.total_size() * width_, 16) * 16;
   }
   bool is_of_pass(const accumulator& total, int pass) const {
@@ -160,7 +166,7 @@ class reducer {
     return rows;
   }
 
-  void go_through(worker& state, int pass, tile area, std::int64_t first, std::int64_t end) const {
+  void run_tiles(worker& state, int pass, tile area, std::int64_t first, std::int64_t end) const {
     if (rows_are_lines_) area.down_axis = area.across_axis, area.height = area.width;
     for (std::int64_t piece = first; piece < end; ++piece) {
       along_.move(area, piece);
@@ -189,18 +195,18 @@ class reducer {
   void run_whole(worker& state, std::int64_t number) const {
     const tile rows = begin_rows(state, number);
     for (int pass = 0; pass < work_.passes; ++pass) {
-      go_through(state, pass, rows, 0, pieces_);
+      run_tiles(state, pass, rows, 0, pieces_);
       finish_pass(state, pass, rows);
     }
   }
 
   void run_part(worker& state, std::int64_t number, std::int64_t part, std::byte* partials) const {
     const tile rows = begin_rows(state, number);
-    go_through(state, 0, rows, part * pieces_per_part_, std::min(pieces_, (part + 1) * pieces_per_part_));
+    run_tiles(state, 0, rows, part * pieces_per_part_, std::min(pieces_, (part + 1) * pieces_per_part_));
     for (accumulator& total : state.totals) {
       std::memcpy(partials, total.take_totals(rows.width),
                   static_cast<std::size_t>(rows.width) * total.total_size());
-      partials += room_for(total);
+      partials += bytes_for(total);
     }
   }
 
@@ -209,7 +215,7 @@ class reducer {
     for (std::int64_t part = 0; part < parts_; ++part) {
       for (accumulator& total : state.totals) {
         total.add_totals(partials, rows.width);
-        partials += room_for(total);
+        partials += bytes_for(total);
       }
     }
     finish_pass(state, 0, rows);
@@ -219,7 +225,7 @@ class reducer {
   const step& work_;
   tiling rows_, along_;
   bool rows_are_lines_ = false, in_place_ = false;
-  /// A tile has so many rows, and so many elements of each.
+  /// The rows in a tile, and the elements of each.
   int width_ = 1, height_ = 1;
   /// The tiles along a row, and how they are shared among tasks.
   std::int64_t pieces_ = 0, pieces_per_part_ = 0, parts_ = 0, rows_per_task_ = 0;

@@ -1,20 +1,20 @@
 // A tile's columns are the step's rows. Each tile is scanned by itself, and then joined to the total of the
 // tiles before it, which is kept pairwise.
-#include "cpu/interpreter/scanner.hpp"
 
 #include <bit>
 #include <cstring>
 
-#include "cpu/emulator/thread_exit.hpp"
-#include "cpu/interpreter/float_range.hpp"
-#include "cpu/interpreter/machine.hpp"
-#include "cpu/tasks.hpp"
+#include "cpu/emulator/device_thread.hpp"
+#include "cpu/interpreter/interpreter.hpp"
+#include "cpu/interpreter/loops.hpp"
+#include "cpu/interpreter/tile_evaluator.hpp"
+#include "cpu/thread_pool.hpp"
 #include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
 
-/// Values, and for a scan that restarts, whether it did so within what each of them covers.
+/// Values, and for a segmented scan, whether a segment starts within what each of them covers.
 struct running_totals {
   running_totals at(int position, int element_size) const {
     return {values + position * element_size, restarted + position};
@@ -150,18 +150,18 @@ class scanner {
     } else if (work_.kept_axes > 0) {
       const int across = axis_across_rows(work_, work_.row_length());
       const bool is_long = work_.rows_are_contiguous() && work_.row_length() >= 32;
-      rows_.cut_across(
-          across,
-          width_ = is_long ? 1 : within(work_.extents[across], capacity / within(work_.row_length(), 8)));
+      rows_.cut_across(across, width_ = is_long ? 1
+                                                : tile_side(work_.extents[across],
+                                                            capacity / tile_side(work_.row_length(), 8)));
     }
-    along_.cut_down(work_.rank - 1, height_ = within(work_.row_length(), capacity / width_));
+    along_.cut_down(work_.rank - 1, height_ = tile_side(work_.row_length(), capacity / width_));
     pieces_ = along_.count();
   }
 
   void run() const {
     const std::int64_t per_task = divide_up(elements_per_task, height_ * width_);
     const auto make = [&] { return make_worker(); };
-    // Sharing rows means going through them twice.
+    // Splitting a row among cores takes two passes over it.
     if (2 * rows_.count() >= worker_count() || pieces_ <= 2 * per_task) {
       for_each_item(rows_.count(), divide_up(per_task, pieces_), make,
                     [&](worker& state, std::int64_t rows) { run_whole(state, rows); });
@@ -193,10 +193,10 @@ class scanner {
 
  private:
   struct worker {
-    machine values;
+    tile_evaluator values;
     pairwise_prefix earlier;
     /// The flags of the tile's totals, its last line, and the prefix repeated down a tile.
-    scratch restarted, last_line, spread;
+    scratch restarted, last_line, repeated;
     /// Holds the tile's totals in place of the instruction's slot, once they have left the type's range.
     scratch scaled;
     bool is_scaled = false;
@@ -204,7 +204,7 @@ class scanner {
 
   worker make_worker() const {
     const int capacity = height_ * width_;
-    return {machine(code_, capacity),
+    return {tile_evaluator(code_, capacity),
             pairwise_prefix(op_, width_, pieces_),
             scratch(capacity),
             scratch(op_.bytes_for(width_)),
@@ -247,8 +247,8 @@ class scanner {
                 area.width);
         return last;
       }
-      convert(scaled_->widen, state.spread.data(), elements, area.size());
-      elements = state.spread.data();
+      convert(scaled_->widen, state.repeated.data(), elements, area.size());
+      elements = state.repeated.data();
       state.is_scaled = true;
     }
     op_.scan_tile(totals_of(state), elements, area.height, area.width);
@@ -256,33 +256,33 @@ class scanner {
     return last;
   }
 
-  /// Puts `earlier` at the start of `spread`, in the form of the tile's totals. Those are scaled if it must
+  /// Puts `earlier` at the start of `repeated`, in the form of the tile's totals. Those are scaled if it must
   /// be.
-  void bring_earlier(worker& state, running_totals spread, running_totals earlier, const tile& area) const {
+  void load_prefix(worker& state, running_totals repeated, running_totals earlier, const tile& area) const {
     if (scaled_ && !state.is_scaled) {
-      if (stays_in_range([&] { convert(scaled_->narrow, spread.values, earlier.values, area.width); }))
+      if (stays_in_range([&] { convert(scaled_->narrow, repeated.values, earlier.values, area.width); }))
         return;
       convert(scaled_->widen, state.scaled.data(), state.values.slot(work_.scan), area.size());
       state.is_scaled = true;
     }
-    op_.copy(spread, earlier, area.width);
+    op_.copy(repeated, earlier, area.width);
   }
 
   /// The first of an exclusive scan's totals means nothing.
   void finish_piece(worker& state, const tile& area, std::optional<running_totals> earlier) const {
-    const running_totals spread = op_.in(state.spread.data(), height_ * width_);
-    if (earlier) bring_earlier(state, spread, *earlier, area);
+    const running_totals repeated = op_.in(state.repeated.data(), height_ * width_);
+    if (earlier) load_prefix(state, repeated, *earlier, area);
     const scan_operator& op = state.is_scaled ? op_ : plain_op_;
     const running_totals totals = totals_of(state);
     if (earlier) {
-      repeat_values(spread.values, op.size, area.width, area.size());
+      repeat_values(repeated.values, op.size, area.width, area.size());
       if (op.restarts)
-        repeat_values(reinterpret_cast<std::byte*>(spread.restarted), 1, area.width, area.size());
-      op.join(spread, totals, area.size());
+        repeat_values(reinterpret_cast<std::byte*>(repeated.restarted), 1, area.width, area.size());
+      op.join(repeated, totals, area.size());
     }
     if (scan_.mode != 0) {
       op.copy(totals.at(area.width, op.size), totals, area.size() - area.width);
-      if (earlier) op.copy(totals, spread, area.width);
+      if (earlier) op.copy(totals, repeated, area.width);
     }
     if (state.is_scaled) convert(scaled_->narrow, state.values.slot(work_.scan), totals.values, area.size());
     state.values.run_pass(1, area);

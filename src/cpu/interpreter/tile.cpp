@@ -15,19 +15,19 @@ std::int64_t offset_of(const step_operand& operand, const tile& area) {
 /// Calls `visit(start, offset, down, across)` for rectangles that cover the tile, with the tile as the target
 /// and the operand as the source.
 template <class Visit>
-void for_each_patch(const step_operand& operand, const tile& area, Visit visit) {
+void for_each_rectangle(const step_operand& operand, const tile& area, Visit visit) {
   const std::int64_t offset = offset_of(operand, area), across = operand.stride(area.across_axis);
-  const patch_side down{area.height, area.width, operand.stride(area.down_axis)};
-  if (area.run == 1) return visit(0, offset, down, patch_side{area.width, 1, across});
+  const copy_axis down{area.height, area.width, operand.stride(area.down_axis)};
+  if (area.run == 1) return visit(0, offset, down, copy_axis{area.width, 1, across});
   const std::int64_t in_run = operand.stride(area.across_axis + 1);
-  if (across == area.run * in_run) return visit(0, offset, down, patch_side{area.width, 1, in_run});
+  if (across == area.run * in_run) return visit(0, offset, down, copy_axis{area.width, 1, in_run});
   for (int line = 0; line < area.height; ++line) {
     visit(line * area.width, offset + line * down.from_step,
-          patch_side{area.width / area.run, area.run, across}, patch_side{area.run, 1, in_run});
+          copy_axis{area.width / area.run, area.run, across}, copy_axis{area.run, 1, in_run});
   }
 }
 
-void count_up(std::int64_t* counts, std::int64_t first, patch_side down, patch_side across) {
+void write_iota(std::int64_t* counts, std::int64_t first, copy_axis down, copy_axis across) {
   if (across.count == 1) std::swap(down, across);
   for (int line = 0; line < down.count; ++line, counts += down.to_step, first += down.from_step) {
     std::int64_t value = first;
@@ -35,7 +35,7 @@ void count_up(std::int64_t* counts, std::int64_t first, patch_side down, patch_s
   }
 }
 
-patch_side reversed(patch_side side) { return {side.count, side.from_step, side.to_step}; }
+copy_axis reversed(copy_axis side) { return {side.count, side.from_step, side.to_step}; }
 
 }  // namespace
 
@@ -43,9 +43,6 @@ tiling::tiling(const step& work, int first_axis, int end_axis)
     : extents_(work.extents), counts_(work.extents), first_axis_(first_axis), end_axis_(end_axis) {
   sides_.fill(1);
 }
-
-void tiling::cut_down(int axis, int height) { cut(down_axis_ = axis, height); }
-void tiling::cut_across(int axis, int width) { cut(across_axis_ = axis, width); }
 
 int tiling::cut_across_runs(int runs) {
   cut_across(end_axis_ - 2, runs);
@@ -90,10 +87,10 @@ std::byte* dense_elements(const step_operand& operand, const tile& area) {
 
 void gather(void* values, const step_operand& operand, const tile& area) {
   const int size = byte_size(operand.type);
-  for_each_patch(operand, area, [&](int start, std::int64_t offset, patch_side down, patch_side across) {
-    if (!operand.data) return count_up(static_cast<std::int64_t*>(values) + start, offset, down, across);
-    copy_patch(static_cast<std::byte*>(values) + start * size, operand.data->data() + offset * size, down,
-               across, size);
+  for_each_rectangle(operand, area, [&](int start, std::int64_t offset, copy_axis down, copy_axis across) {
+    if (!operand.data) return write_iota(static_cast<std::int64_t*>(values) + start, offset, down, across);
+    copy_2d(static_cast<std::byte*>(values) + start * size, operand.data->data() + offset * size, down,
+            across, size);
   });
 }
 
@@ -103,9 +100,9 @@ void scatter(const void* values, const step_operand& operand, const tile& area) 
     if (dense != values) std::memcpy(dense, values, static_cast<std::size_t>(area.size()) * size);
     return;
   }
-  for_each_patch(operand, area, [&](int start, std::int64_t offset, patch_side down, patch_side across) {
-    copy_patch(operand.data->data() + offset * size, static_cast<const std::byte*>(values) + start * size,
-               reversed(down), reversed(across), size);
+  for_each_rectangle(operand, area, [&](int start, std::int64_t offset, copy_axis down, copy_axis across) {
+    copy_2d(operand.data->data() + offset * size, static_cast<const std::byte*>(values) + start * size,
+            reversed(down), reversed(across), size);
   });
 }
 

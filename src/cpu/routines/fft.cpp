@@ -1,6 +1,5 @@
 // Transforms on the CPU: pocketfft, one axis at a time, on cupric's own threads.
 #include <algorithm>
-#include <mutex>
 
 #include "base/shapes.hpp"
 #include "cpu/routines/routines.hpp"

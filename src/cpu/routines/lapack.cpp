@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "backend/matrix_batch.hpp"
-#include "cpu/routines/fortran.hpp"
+#include "cpu/routines/blas.hpp"
 #include "cpu/routines/routines.hpp"
 
 namespace cupric::detail::cpu {

@@ -1,25 +1,106 @@
 // Numbers become unsigned words that ascend as the sort does, with their positions in the low bits where
-// order among equals shows. Highway's vectorised quicksort then need not be stable.
+// the order of equal keys matters. Highway's vectorised quicksort then need not be stable.
 #include <hwy/contrib/sort/vqsort.h>
 
+#include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <deque>
 #include <numeric>
+#include <random>
+#include <vector>
 
 #include "backend/sort_job.hpp"
-#include "cpu/emulator/thread_exit.hpp"
-#include "cpu/interpreter/tile.hpp"
+#include "base/shapes.hpp"
+#include "cpu/emulator/device_thread.hpp"
+#include "cpu/interpreter/strided_copy.hpp"
 #include "cpu/routines/routines.hpp"
-#include "cpu/routines/shared_sort.hpp"
-#include "cpu/tasks.hpp"
+#include "cpu/thread_pool.hpp"
 #include "device/math/order.cuh"
 #include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
 
-/// A worker's, for one row at a time.
+/// The words at which ranges of about equal size start.
+template <class Word>
+class splitters {
+ public:
+  template <class WordAt>
+  splitters(int wanted, std::int64_t count, const WordAt& word_at)
+      : starts_(std::bit_ceil(static_cast<unsigned>(wanted))) {
+    constexpr int samples_per_range = 1024;
+    // Evenly spaced samples could fall in step with a pattern.
+    std::mt19937_64 places;
+    std::vector<Word> samples(static_cast<std::size_t>(wanted) * samples_per_range);
+    for (Word& sample : samples) sample = word_at(static_cast<std::int64_t>(places() % count));
+    hwy::Sorter()(samples.data(), samples.size(), hwy::SortAscending());
+    for (int range = 0; range < ranges(); ++range)
+      starts_[range] = samples[std::min(range, wanted - 1) * samples_per_range];
+  }
+
+  /// A power of two, so some may be empty.
+  int ranges() const { return static_cast<int>(starts_.size()); }
+
+  /// Calls `use(word, range)` for the words from `first` up to `end`.
+  template <class WordAt, class Use>
+  void classify(std::int64_t first, std::int64_t end, const WordAt word_at, const Use use) const {
+    const Word* const starts = starts_.data();
+    const unsigned upper = ranges() / 2;
+    const Word middle = starts[upper];
+    // A batch at a time, so that making the words and the first comparison vectorise.
+    constexpr int batch = 512;
+    Word words[batch];
+    unsigned found[batch];
+    for (; first < end; first += batch) {
+      const auto count = static_cast<int>(std::min<std::int64_t>(batch, end - first));
+      for (int k = 0; k < count; ++k) words[k] = word_at(first + k);
+      for (int k = 0; k < count; ++k) found[k] = words[k] < middle ? 0 : upper;
+      for (unsigned step = upper / 2; step > 0; step /= 2) {
+        for (int k = 0; k < count; ++k) found[k] += step * !(words[k] < starts[found[k] + step]);
+      }
+      for (int k = 0; k < count; ++k) use(words[k], found[k]);
+    }
+  }
+
+ private:
+  std::vector<Word> starts_;
+};
+
+/// A sample sort, for one long row: each core sorts one range between splitters.
+/// Puts `word_at(k)` for every k into `words` in order, and calls `finish(first, end)` on each sorted range.
+template <class Word, class WordAt, class Finish>
+void sample_sort(Word* words, std::int64_t count, const WordAt& word_at, const Finish& finish) {
+  const int parts = worker_count();
+  const splitters<Word> cuts(parts, count, word_at);
+  // A part's counters end in a cache line of padding, which keeps them from the next part's.
+  const std::int64_t pitch = cuts.ranges() + 16;
+  std::vector<std::int64_t> counters(parts * pitch), bounds(cuts.ranges() + 1);
+  const auto classify_all = [&](const auto& use) {
+    parallel_for(parts, [&](std::int64_t part, int) {
+      cuts.classify(
+          start_of_share(count, parts, part), start_of_share(count, parts, part + 1), word_at,
+          [use, own = &counters[part * pitch]](Word word, std::size_t range) { use(word, own[range]); });
+    });
+  };
+
+  classify_all([](Word, std::int64_t& counter) { ++counter; });
+  std::int64_t total = 0;
+  for (int range = 0; range < cuts.ranges(); ++range) {
+    for (int part = 0; part < parts; ++part) total += std::exchange(counters[part * pitch + range], total);
+    bounds[range + 1] = total;
+  }
+  classify_all([words](Word word, std::int64_t& next) { words[next++] = word; });
+
+  const std::vector<hwy::Sorter> quicksorts(parts);
+  parallel_for(cuts.ranges(), [&](std::int64_t range, int worker) {
+    quicksorts[worker](words + bounds[range], bounds[range + 1] - bounds[range], hwy::SortAscending());
+    finish(bounds[range], bounds[range + 1]);
+  });
+}
+
+/// A worker's scratch memory, for one row at a time.
 struct sort_memory {
   sort_memory(std::int64_t length, int word_size) : words(device::cpu(), length * word_size) {
     words.allocate();
@@ -49,13 +130,13 @@ class row_sorter {
   explicit row_sorter(const sort_job& job)
       : job_(job),
         size_(byte_size(job.type)),
-        shares_rows_(job.comparison < 0 && worker_count() >= 2 * job.rows &&
+        splits_rows_(job.comparison < 0 && worker_count() >= 2 * job.rows &&
                      job.length >= worker_count() * elements_per_task) {}
 
   /// `sort_row(memory, row)` has `word_size` bytes for each element.
   template <class SortRow>
   void for_each_row(int word_size, SortRow sort_row) const {
-    const std::int64_t per_task = shares_rows_ ? job_.rows : divide_up(elements_per_task / 8, job_.length);
+    const std::int64_t per_task = splits_rows_ ? job_.rows : divide_up(elements_per_task / 8, job_.length);
     const std::int64_t workers = std::min<std::int64_t>(divide_up(job_.rows, per_task), worker_count());
     // Taken beforehand, so that running out of memory leaves no row half sorted.
     std::deque<sort_memory> memory;
@@ -91,7 +172,7 @@ class row_sorter {
     }
   }
 
-  /// By merging, which stays within its ranges whatever the comparison says.
+  /// A merge sort, which stays in bounds even if the user's comparison is inconsistent.
   void sort_by_comparison() const {
     const jit::user_function& function = jit::function_numbered(job_.comparison);
     const std::int64_t length = job_.length;
@@ -124,7 +205,7 @@ class row_sorter {
   template <class Word, class WordAt, class Finish>
   void sort_words(const sort_memory& memory, Word* words, const WordAt word_at, const Finish& finish) const {
     const std::int64_t length = job_.length;
-    if (shares_rows_) return sort_on_all_cores(words, length, word_at, finish);
+    if (splits_rows_) return sample_sort(words, length, word_at, finish);
     for (std::int64_t k = 0; k < length; ++k) words[k] = word_at(k);
     memory.quicksort(words, length, hwy::SortAscending());
     finish(0, length);
@@ -177,7 +258,7 @@ class row_sorter {
 
   const sort_job& job_;
   int size_;
-  bool shares_rows_;
+  bool splits_rows_;
 };
 
 }  // namespace

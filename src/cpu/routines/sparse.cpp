@@ -15,7 +15,7 @@ using eigen_vector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
 template <class T>
 using eigen_matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-/// Three of a call's inputs.
+/// A CSR matrix over three of a call's inputs: offsets, indices and values.
 template <class T, class Index>
 struct csr_rows {
   using map = Eigen::Map<const Eigen::SparseMatrix<T, Eigen::RowMajor, Index>>;
@@ -59,7 +59,7 @@ void with_rows(const routine_call& call, std::int64_t columns, Work work) {
   });
 }
 
-/// Eigen adds terms one at a time. Past so many, the sums of floats go on in double.
+/// Eigen adds terms one at a time. Past this many, partial sums of floats are added in double.
 constexpr std::int64_t longest_run = 4096;
 
 template <class T>

@@ -1,4 +1,4 @@
-// Dividing integers as floats, since no x86 vector divides integers.
+// Integer and complex division.
 #pragma once
 
 #include "cpu/interpreter/loops.hpp"
@@ -7,15 +7,16 @@
 
 namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS {
 
-/// A quotient that is not whole lies at least one part in the dividend from any that is. So its rounding
-/// never reaches a whole number while the operands have a few bits fewer than the float.
+/// No x86 vector divides integers, so this divides floats. It is exact while the operands have a few bits
+/// fewer than the float, since a fractional quotient is at least 1/|divisor| from any integer.
 template <bool Floors, bool GivesRemainder>
 struct division_in_floats {
   template <class T>
   static CUPRIC_INLINE T apply(T a, T b) {
     using real = std::conditional_t<sizeof(T) <= 2, float, double>;
     using bits = std::conditional_t<sizeof(T) <= 2, std::uint32_t, std::uint64_t>;
-    // Near this, a float's bits count whole numbers. That converts any width, and wraps on the way back.
+    // Near this magic number, a float's low bits are an integer. That converts any width, and wraps on the
+    // way back.
     constexpr real origin = sizeof(T) <= 2 ? 0x1.8p23 : 0x1.8p52;
     constexpr auto origin_bits = __builtin_bit_cast(bits, origin);
     const real x = __builtin_bit_cast(real, origin_bits + a) - origin,
@@ -26,6 +27,7 @@ struct division_in_floats {
   }
 };
 
+/// A tile with any operand of more than 50 bits falls back to integer division.
 template <class Plain, class InFloats, class T>
 void division_loop(void* out, const void* const* in, int count) {
   if constexpr (sizeof(T) == 8) {
@@ -57,6 +59,40 @@ inline void add_division_loops([[maybe_unused]] loop_table& table) {
   add_divisions<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t, std::uint32_t,
                 std::int64_t, std::uint64_t>(table);
 #endif
+}
+
+/// Whether no part is so large or small that its number could be scaled.
+template <class T>
+bool needs_no_scaling(const void* numbers, int count) {
+  const auto* parts = static_cast<const T*>(numbers);
+  T outliers = 0;
+#pragma omp simd simdlen(8) reduction(+ : outliers)
+  for (int k = 0; k < 2 * count; ++k) {
+    // Zeros add nothing.
+    const T size = fabs(parts[k]);
+    outliers +=
+        size > math::complex<T>::most_unscaled / 2 || size < math::complex<T>::least_unscaled ? size : 0;
+  }
+  return outliers == 0;
+}
+
+struct unscaled_division {
+  template <class Complex>
+  static CUPRIC_INLINE Complex apply(Complex a, Complex b) {
+    return smith_quotient(a, b);
+  }
+  template <class Complex>
+  static CUPRIC_INLINE Complex apply(Complex b) {
+    return smith_quotient(Complex{1}, b);
+  }
+};
+
+/// Skips the scaling for a tile that needs none.
+template <class Function, class T, std::size_t... Input>
+void complex_division_loop(void* out, const void* const* in, int count) {
+  if ((needs_no_scaling<T>(in[Input], count) && ...))
+    return formula_loop<unscaled_division, math::complex<T>, Input...>(out, in, count);
+  formula_loop<Function, math::complex<T>, Input...>(out, in, count);
 }
 
 }  // namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS

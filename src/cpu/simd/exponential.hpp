@@ -1,11 +1,12 @@
-// `exp` with fused multiply-adds. It sets the pace of softmax, and a call of SLEEF's takes far longer.
+// `exp` with fused multiply-adds, within one ulp for every float. It dominates softmax, and a call of SLEEF's
+// takes far longer.
 #pragma once
 
 #include <limits>
 #include <numbers>
 
 #include "cpu/interpreter/loops.hpp"
-#include "cpu/simd/widening.hpp"
+#include "cpu/simd/vectors.hpp"
 
 namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS {
 
@@ -59,8 +60,8 @@ struct exp_constants<double> {
 /// exp(n ln(2) + r) is 2^n exp(r).
 template <class T>
 struct exponential {
-  using known = exp_constants<T>;
-  using real = typename known::real;
+  using constants = exp_constants<T>;
+  using real = typename constants::real;
   using vector = typename vector_of<real>::type;
   using bits = typename vector_of<word_of<sizeof(real)>>::type;
   static constexpr int fraction_bits = std::numeric_limits<real>::digits - 1,
@@ -74,11 +75,11 @@ struct exponential {
 
   /// Rounding a product to zero is slow on some processors, so lanes that vanish compute exp(0) instead.
   static CUPRIC_INLINE vector in_range(vector x) {
-    return x < known::least ? vector{} : known::most < x ? all(known::most) : x;
+    return x < constants::least ? vector{} : constants::most < x ? all(constants::most) : x;
   }
 
-  static CUPRIC_INLINE vector left_over(vector x, vector n) {
-    return multiply_add(n, all(-known::rest_of_ln2), multiply_add(n, all(-std::numbers::ln2_v<real>), x));
+  static CUPRIC_INLINE vector reduced_argument(vector x, vector n) {
+    return multiply_add(n, all(-constants::rest_of_ln2), multiply_add(n, all(-std::numbers::ln2_v<real>), x));
   }
 
   static CUPRIC_INLINE vector scaled(vector value, vector shifted) {
@@ -90,14 +91,15 @@ struct exponential {
   /// Each operation waits for the one before, so several vectors go side by side.
   template <std::size_t... K>
   static CUPRIC_INLINE void run(T* to, const T* from, std::index_sequence<K...>) {
-    constexpr int lanes = lanes_of<real>, last = std::extent_v<decltype(known::terms)> - 1;
+    constexpr int lanes = lanes_of<real>, last = std::extent_v<decltype(constants::terms)> - 1;
     const vector x[] = {widened<real>(from + K * lanes)...};
-    vector r[] = {in_range(x[K])...}, sum[] = {(static_cast<void>(K), all(known::terms[last]))...};
+    vector r[] = {in_range(x[K])...}, sum[] = {(static_cast<void>(K), all(constants::terms[last]))...};
     const vector shifted[] = {multiply_add(r[K], all(std::numbers::log2e_v<real>), all(origin))...};
-    ((r[K] = left_over(r[K], shifted[K] - origin)), ...);
+    ((r[K] = reduced_argument(r[K], shifted[K] - origin)), ...);
 #pragma GCC unroll 16
-    for (int k = last - 1; k >= 0; --k) ((sum[K] = multiply_add(sum[K], r[K], all(known::terms[k]))), ...);
-    (put(to + K * lanes, x[K] < known::least ? vector{} : scaled(sum[K], shifted[K])), ...);
+    for (int k = last - 1; k >= 0; --k)
+      ((sum[K] = multiply_add(sum[K], r[K], all(constants::terms[k]))), ...);
+    (put(to + K * lanes, x[K] < constants::least ? vector{} : scaled(sum[K], shifted[K])), ...);
   }
 };
 

@@ -45,18 +45,18 @@ CUPRIC_INLINE void write_blocks(std::byte* to, std::uint64_t stream, std::uint64
 
 /// Computes every block from the first element's to the last's, unless the elements are too far apart.
 template <int Bits>
-bool draw_together(std::uint64_t* out, const std::uint64_t* elements, const std::uint64_t* streams,
-                   const std::uint64_t* seeds, int count) {
+bool draw_vectorised(std::uint64_t* out, const std::uint64_t* elements, const std::uint64_t* streams,
+                     const std::uint64_t* seeds, int count) {
   constexpr int per_block = 128 / Bits;
   const std::uint64_t first = elements[0] / per_block, last = elements[count - 1] / per_block;
   if (last - first >= static_cast<std::uint64_t>(count)) return false;
   const std::uint64_t stream = streams[0], seed = seeds[0], base = first * per_block,
                       highest = (last - first + 1) * per_block - 1;
-  std::uint64_t strays = 0;
-#pragma omp simd reduction(| : strays)
+  std::uint64_t mismatches = 0;
+#pragma omp simd reduction(| : mismatches)
   for (int k = 0; k < count; ++k)
-    strays |= (streams[k] ^ stream) | (seeds[k] ^ seed) | (elements[k] - base > highest);
-  if (strays != 0) return false;
+    mismatches |= (streams[k] ^ stream) | (seeds[k] ^ seed) | (elements[k] - base > highest);
+  if (mismatches != 0) return false;
   alignas(vector_bytes) std::byte blocks[philox_batch * sizeof(philox_block)];
   for (std::uint64_t block = 0; block <= last - first; block += philox_lanes)
     write_blocks(blocks + block * sizeof(philox_block), stream + first + block, seed,
@@ -70,7 +70,7 @@ bool draw_together(std::uint64_t* out, const std::uint64_t* elements, const std:
 
 /// Neighbouring elements share a block, so each is computed once.
 template <int Bits>
-void draw_singly(std::uint64_t* out, const std::uint64_t* elements, const std::uint64_t* streams,
+void draw_scalar(std::uint64_t* out, const std::uint64_t* elements, const std::uint64_t* streams,
                  const std::uint64_t* seeds, int count) {
   philox_block block{};
   std::uint64_t stream = 0, seed = 0;
@@ -89,9 +89,9 @@ void philox_loop(void* out, const void* const* in, int count) {
     const auto input = [&](int which) { return static_cast<const std::uint64_t*>(in[which]) + first; };
     std::uint64_t* results = static_cast<std::uint64_t*>(out) + first;
 #ifdef __AVX2__
-    if (draw_together<Bits>(results, input(0), input(1), input(2), length)) continue;
+    if (draw_vectorised<Bits>(results, input(0), input(1), input(2), length)) continue;
 #endif
-    draw_singly<Bits>(results, input(0), input(1), input(2), length);
+    draw_scalar<Bits>(results, input(0), input(1), input(2), length);
   }
 }
 

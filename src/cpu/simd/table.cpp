@@ -1,15 +1,12 @@
-// Fills the table with the loops of one instruction set.
-#include "cpu/interpreter/formula_type.hpp"
-#include "cpu/simd/column_totals.hpp"
-#include "cpu/simd/complex_division.hpp"
+// Fills the table with the loops of one instruction set. Most transcendental functions call SLEEF.
+#include "cpu/interpreter/loops.hpp"
 #include "cpu/simd/conversions.hpp"
+#include "cpu/simd/copies.hpp"
 #include "cpu/simd/division.hpp"
 #include "cpu/simd/exponential.hpp"
-#include "cpu/simd/halves.hpp"
-#include "cpu/simd/patches.hpp"
 #include "cpu/simd/philox.hpp"
+#include "cpu/simd/reductions.hpp"
 #include "cpu/simd/sleef.hpp"
-#include "cpu/simd/totals.hpp"
 #include "device/math/complex_functions.cuh"
 
 namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS {
@@ -113,7 +110,7 @@ void add_loops(loop_table& table) {
   add_exponential_loops(table);
   add_half_loops(table);
   add_integer_loops(table);
-  add_patch_loops(table);
+  add_copy_loops(table);
   add_philox_loops(table);
   add_widening_totals(table);
 }

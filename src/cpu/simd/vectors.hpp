@@ -59,4 +59,79 @@ void formula_loop(void* out, const void* const* in, int count) {
   for (int k = 0; k < count; ++k) results[k] = Function::apply(static_cast<T>(inputs[Input][k])...);
 }
 
+#ifdef __F16C__
+constexpr bool converts_halves = true;
+#else
+constexpr bool converts_halves = false;
+#endif
+
+/// Lane by lane, of which compilers make one instruction. g++ would otherwise double the size several times.
+template <class To, class From, std::size_t... Lane>
+CUPRIC_INLINE auto extended(const From* from, std::index_sequence<Lane...>) {
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): these bytes are numbers, and keep their sign.
+  return typename vector_of<To>::type{static_cast<To>(from[Lane])...};
+}
+
+/// As many elements as fill a vector of `To`.
+template <class To, class From>
+CUPRIC_INLINE typename vector_of<To>::type widened(const From* from) {
+  using vector = typename vector_of<To>::type;
+  if constexpr (std::is_same_v<To, From>) {
+    return load<vector>(from);
+  } else if constexpr (std::is_same_v<From, bool>) {
+    // A user's memory may hold any byte.
+    return -(widened<To>(reinterpret_cast<const std::uint8_t*>(from)) > 0);
+  } else if constexpr (std::is_same_v<From, bfloat16>) {
+    return vector(widened<std::uint32_t>(reinterpret_cast<const std::uint16_t*>(from)) << 16);
+  } else if constexpr (std::is_same_v<From, half> && converts_halves) {
+#ifdef __AVX512F__
+    // With a mask of all lanes, since g++ 12 warns about its own header otherwise.
+    return _mm512_maskz_cvtph_ps(0xffff, load<__m256i>(from));
+#elif defined(__F16C__)
+    return _mm256_cvtph_ps(load<__m128i>(from));
+#endif
+  } else if constexpr (std::is_integral_v<From> && std::is_same_v<To, float>) {
+    return __builtin_convertvector(widened<std::int32_t>(from), vector);
+  } else {
+    return extended<To>(from, std::make_index_sequence<lanes_of<To>>());
+  }
+}
+
+template <class To, class Vector>
+CUPRIC_INLINE void put(To* to, Vector values) {
+  if constexpr (std::is_same_v<To, half>) {
+#ifdef __AVX512F__
+    store(to, _mm512_maskz_cvtps_ph(0xffff, values, _MM_FROUND_TO_NEAREST_INT));
+#elif defined(__F16C__)
+    store(to, _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+#endif
+  } else {
+    using wide = typename vector_of<To, sizeof values / sizeof values[0] * sizeof(To)>::type;
+    const wide converted = __builtin_convertvector(values, wide);
+    __builtin_memcpy(to, &converted, sizeof converted);
+  }
+}
+
+struct unchanged {
+  static CUPRIC_INLINE auto apply(auto a) { return a; }
+};
+
+/// Widens, applies a function of vectors of `Wide`, and rounds, all in registers.
+template <class Function, class To, class Wide, class From, std::size_t... Input>
+void widening_loop(void* out, const void* const* in, int count) {
+  constexpr int lanes = lanes_of<Wide>;
+  const From* const inputs[] = {static_cast<const From*>(in[Input])...};
+  auto* results = static_cast<To*>(out);
+  int first = 0;
+#pragma GCC unroll 2
+  for (; first + lanes <= count; first += lanes)
+    put(results + first, Function::apply(widened<Wide>(inputs[Input] + first)...));
+  if (first == count) return;
+  From rest[sizeof...(Input)][lanes] = {};
+  To last[lanes];
+  (__builtin_memcpy(rest[Input], inputs[Input] + first, (count - first) * sizeof(From)), ...);
+  put(last, Function::apply(widened<Wide>(rest[Input])...));
+  __builtin_memcpy(results + first, last, (count - first) * sizeof(To));
+}
+
 }  // namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS

@@ -8,14 +8,14 @@
 namespace cupric::detail::cpu {
 
 /// One axis of a rectangle, with its steps in elements.
-struct patch_side {
+struct copy_axis {
   int count;
   std::int64_t to_step, from_step;
 };
 
 /// It writes no byte between the elements, but may read and discard some. The two rectangles must not
 /// overlap.
-void copy_patch(std::byte* to, const std::byte* from, patch_side down, patch_side across, int element_size);
+void copy_2d(std::byte* to, const std::byte* from, copy_axis down, copy_axis across, int element_size);
 
 /// Repeats the first `count` values until there are `total`.
 void repeat_values(std::byte* values, int element_size, int count, int total);

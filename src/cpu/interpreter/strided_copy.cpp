@@ -1,4 +1,4 @@
-#include "cpu/interpreter/patch_copy.hpp"
+#include "cpu/interpreter/strided_copy.hpp"
 
 #include <algorithm>
 #include <array>
@@ -17,8 +17,8 @@ void copy_ends(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::memcpy(to + bytes - Size, from + bytes - Size, Size);
 }
 
-/// The lines are runs in both layouts. A short one is two moves that overlap, in place of a call.
-void copy_lines(std::byte* to, const std::byte* from, patch_side lines, std::size_t bytes, int size) {
+/// The lines are contiguous in both layouts. A short one is two moves that overlap, in place of a call.
+void copy_lines(std::byte* to, const std::byte* from, copy_axis lines, std::size_t bytes, int size) {
   const auto each = [&](auto copy) {
     for (int line = 0; line < lines.count; ++line)
       copy(to + line * lines.to_step * size, from + line * lines.from_step * size, bytes);
@@ -34,7 +34,7 @@ void copy_lines(std::byte* to, const std::byte* from, patch_side lines, std::siz
 }
 
 template <class Size>
-void copy_singly(std::byte* to, const std::byte* from, patch_side outer, patch_side inner, Size size) {
+void copy_scalar(std::byte* to, const std::byte* from, copy_axis outer, copy_axis inner, Size size) {
   for (int line = 0; line < outer.count; ++line, to += outer.to_step * size, from += outer.from_step * size) {
 #pragma GCC unroll 4
     for (int k = 0; k < inner.count; ++k)
@@ -42,82 +42,81 @@ void copy_singly(std::byte* to, const std::byte* from, patch_side outer, patch_s
   }
 }
 
-void copy_rest(std::byte* to, const std::byte* from, patch_side lines, int done, patch_side along, int size) {
+void copy_rest(std::byte* to, const std::byte* from, copy_axis lines, int done, copy_axis along, int size) {
   if (done == lines.count) return;
   lines.count -= done;
   with_element_size(size, [&](auto known) {
-    copy_singly(to + done * lines.to_step * size, from + done * lines.from_step * size, lines, along, known);
+    copy_scalar(to + done * lines.to_step * size, from + done * lines.from_step * size, lines, along, known);
   });
 }
 
-/// How many of so many dense lines can each be followed by so many `bytes` without passing the end of the
-/// last.
-int lines_with_room(int lines, int line_bytes, int bytes) {
+/// How many of the dense lines can be overrun by `bytes` without passing the end of the last.
+int lines_safe_to_overrun(int lines, int line_bytes, int bytes) {
   return std::max(0, lines - (bytes + line_bytes - 1) / line_bytes);
 }
 
 /// Takes several short lines out of one vector at a time. The target is dense.
-bool pick(std::byte* to, const std::byte* from, patch_side lines, patch_side along, int size) {
+bool shuffle(std::byte* to, const std::byte* from, copy_axis lines, copy_axis along, int size) {
   const std::int64_t line_bytes = std::int64_t{along.count} * size, pitch = lines.from_step * size,
                      span = (along.count - 1) * along.from_step * size + size;
-  if (!loops().pick || pitch <= 0 || along.from_step < 0 || span > least_moved_bytes || lines.count < 64)
+  if (!loops().shuffle || pitch <= 0 || along.from_step < 0 || span > least_moved_bytes || lines.count < 64)
     return false;
   const auto at_once =
       static_cast<int>(std::min(least_moved_bytes / line_bytes, (least_moved_bytes - span) / pitch + 1));
   if (at_once * along.count < 2) return false;
-  std::array<std::uint8_t, least_moved_bytes> picks{};
+  std::array<std::uint8_t, least_moved_bytes> byte_order{};
   for (int line = 0, next = 0; line < at_once; ++line) {
     for (int k = 0; k < along.count; ++k) {
       for (int byte = 0; byte < size; ++byte)
-        picks[next++] = line * pitch + k * along.from_step * size + byte;
+        byte_order[next++] = line * pitch + k * along.from_step * size + byte;
     }
   }
   const int groups =
-      lines_with_room(lines.count, static_cast<int>(std::min(line_bytes, pitch)), least_moved_bytes) /
+      lines_safe_to_overrun(lines.count, static_cast<int>(std::min(line_bytes, pitch)), least_moved_bytes) /
       at_once;
-  loops().pick(to, static_cast<int>(at_once * line_bytes), from, static_cast<int>(at_once * pitch), groups,
-               picks.data());
+  loops().shuffle(to, static_cast<int>(at_once * line_bytes), from, static_cast<int>(at_once * pitch), groups,
+                  byte_order.data());
   copy_rest(to, from, lines, groups * at_once, along, size);
   return true;
 }
 
 /// Each line is one element over and over, and the target is dense. What one spills, the next overwrites.
-void fill(std::byte* to, const std::byte* from, patch_side lines, patch_side along, int size) {
+void fill(std::byte* to, const std::byte* from, copy_axis lines, copy_axis along, int size) {
   const int bytes = along.count * size;
-  const int whole = lines_with_room(lines.count, bytes,
-                                    bytes <= least_moved_bytes ? least_moved_bytes : widest_vector_bytes);
-  loops().patches[size].fill(to, from, lines.from_step * size, whole, along.count);
+  const int whole = lines_safe_to_overrun(
+      lines.count, bytes, bytes <= least_moved_bytes ? least_moved_bytes : widest_vector_bytes);
+  loops().copies[size].fill(to, from, lines.from_step * size, whole, along.count);
   for (int line = whole; line < lines.count; ++line) {
     std::memcpy(to + line * bytes, from + line * lines.from_step * size, size);
     repeat_values(to + line * bytes, size, 1, along.count);
   }
 }
 
-/// The source runs along `read` and the target along `written`. One side may be shorter than a vector if its
-/// lines are dense, and then the last lines go singly.
-bool turn(std::byte* to, const std::byte* from, patch_side read, patch_side written, int size) {
+/// The source is contiguous along `read` and the target along `written`. One side may be shorter than a
+/// vector if its lines are dense, and then the last lines go singly.
+bool transpose(std::byte* to, const std::byte* from, copy_axis read, copy_axis written, int size) {
   const int lanes = least_moved_bytes / size;
   int reads = read.count, writes = written.count;
   if (reads < lanes) {
-    writes = lines_with_room(writes, reads * size, least_moved_bytes - reads * size);
+    writes = lines_safe_to_overrun(writes, reads * size, least_moved_bytes - reads * size);
     if (written.from_step != reads || writes < lanes) return false;
   } else if (writes < lanes) {
-    reads = lines_with_room(reads, writes * size, least_moved_bytes - writes * size);
+    reads = lines_safe_to_overrun(reads, writes * size, least_moved_bytes - writes * size);
     if (read.to_step != writes || reads < lanes) return false;
   }
   // Go along the lines of whichever is more spread out, since the other is a tile in the cache.
-  loops().patches[size].turn({to, from, read.to_step * size, written.from_step * size, reads, writes,
-                              std::abs(written.from_step) * writes >= std::abs(read.to_step) * reads});
+  loops().copies[size].transpose({to, from, read.to_step * size, written.from_step * size, reads, writes,
+                                  std::abs(written.from_step) * writes >= std::abs(read.to_step) * reads});
   copy_rest(to, from, read, reads, written, size);
   copy_rest(to, from, written, writes, read, size);
   return true;
 }
 
-/// The target runs along `along`.
-bool copy_in_vectors(std::byte* to, const std::byte* from, patch_side lines, patch_side along, int size) {
-  if (size >= std::ssize(loops().patches) || !loops().patches[size].turn) return false;
+/// The target is contiguous along `along`.
+bool copy_in_vectors(std::byte* to, const std::byte* from, copy_axis lines, copy_axis along, int size) {
+  if (size >= std::ssize(loops().copies) || !loops().copies[size].transpose) return false;
   if (along.from_step != 0)
-    return lines.from_step == 1 && lines.count > 1 && turn(to, from, lines, along, size);
+    return lines.from_step == 1 && lines.count > 1 && transpose(to, from, lines, along, size);
   if (lines.count == 1 || lines.to_step == along.count) {
     fill(to, from, lines, along, size);
   } else if (along.count * size >= least_moved_bytes) {
@@ -131,26 +130,26 @@ bool copy_in_vectors(std::byte* to, const std::byte* from, patch_side lines, pat
 
 }  // namespace
 
-void copy_patch(std::byte* to, const std::byte* from, patch_side down, patch_side across, int element_size) {
+void copy_2d(std::byte* to, const std::byte* from, copy_axis down, copy_axis across, int element_size) {
   if (across.count == 1 || (down.count > 1 && down.to_step == 1 && across.to_step != 1))
     std::swap(down, across);
-  if (across.to_step == 1 && down.to_step == across.count && pick(to, from, down, across, element_size))
+  if (across.to_step == 1 && down.to_step == across.count && shuffle(to, from, down, across, element_size))
     return;
   if (across.to_step == 1 && across.from_step == 1) {
     const bool repeats = down.from_step == 0 && down.to_step == across.count;
-    copy_lines(to, from, repeats ? patch_side{1, 0, 0} : down,
+    copy_lines(to, from, repeats ? copy_axis{1, 0, 0} : down,
                static_cast<std::size_t>(across.count) * element_size, element_size);
     if (repeats) repeat_values(to, element_size, across.count, across.count * down.count);
     return;
   }
   if (across.to_step == 1 && copy_in_vectors(to, from, down, across, element_size)) return;
   // The inner loop is the one whose longer step is shorter, unless that would make it very short.
-  const auto reach = [](patch_side side) {
+  const auto reach = [](copy_axis side) {
     return std::max(std::abs(side.to_step), std::abs(side.from_step));
   };
   if (std::min(down.count, across.count) < 8 ? down.count > across.count : reach(down) < reach(across))
     std::swap(down, across);
-  with_element_size(element_size, [&](auto size) { copy_singly(to, from, down, across, size); });
+  with_element_size(element_size, [&](auto size) { copy_scalar(to, from, down, across, size); });
 }
 
 void repeat_values(std::byte* values, int element_size, int count, int total) {

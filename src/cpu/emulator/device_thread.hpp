@@ -1,13 +1,23 @@
-// Ending one thread of device code on the CPU, as a GPU does: at once, and without unwinding.
+// One emulated GPU thread: its indices, and ending it as a GPU does, at once and without unwinding.
 #pragma once
 
 #include <csetjmp>
 #include <string>
 
 #include "base/text.hpp"
+#include "cupric/detail/api.hpp"
 #include "cupric/error.hpp"
+#include "runtime/stream/faults.hpp"
 
 namespace cupric::detail::cpu {
+
+/// Kernels declare these variables as uint3 and dim3, which may be CUDA's types or ours.
+struct xyz {
+  unsigned x, y, z;
+
+  void operator=(const triple& values) { x = values[0], y = values[1], z = values[2]; }
+  operator triple() const { return {x, y, z}; }
+};
 
 /// Where the running device code goes when it fails.
 struct thread_exit {
@@ -33,3 +43,7 @@ void run_guarded(const std::string& name, Call call) {
 }
 
 }  // namespace cupric::detail::cpu
+
+extern "C" {
+CUPRIC_API extern __thread cupric::detail::cpu::xyz threadIdx, blockIdx, blockDim, gridDim;
+}

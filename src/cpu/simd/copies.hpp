@@ -10,9 +10,9 @@ namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS {
 /// Shuffles are quick within parts of a vector of this size.
 constexpr int part_bytes = least_moved_bytes;
 
-/// Turns `Parts` squares at once, one in each part of its vectors.
+/// Transposes `Parts` squares of 16 bytes a side at once, one in each part of its vectors.
 template <int Size, int Parts>
-struct squares {
+struct square_transpose {
   static constexpr int side = part_bytes / Size, lanes = side * Parts;
   using vector = typename vector_of<word_of<Size>, Parts * part_bytes>::type;
 
@@ -40,7 +40,7 @@ struct squares {
         a, b, (Lane / side * side + Half * side / 2 + Lane % side / 2 + Lane % 2 * lanes)...);
   }
 
-  static CUPRIC_INLINE void turn(vector (&square)[side]) {
+  static CUPRIC_INLINE void transpose(vector (&square)[side]) {
     vector next[side];
 #pragma GCC unroll 4
     for (int round = 1; round < side; round *= 2) {
@@ -61,7 +61,7 @@ struct squares {
     vector square[side];
 #pragma GCC unroll 16
     for (int k = 0; k < side; ++k, from += from_pitch) square[k] = load_parts(from, side * from_pitch);
-    turn(square);
+    transpose(square);
 #pragma GCC unroll 16
     for (int k = 0; k < Most; ++k, to += to_pitch) {
       if (k < count) store(to, square[k]);
@@ -74,7 +74,7 @@ struct squares {
     vector square[side];
 #pragma GCC unroll 16
     for (int k = 0; k < side; ++k) square[k] = load<vector>(from + math::smaller(k, count - 1) * from_pitch);
-    turn(square);
+    transpose(square);
     store_parts(to, to_pitch, square, std::make_index_sequence<side>());
   }
 
@@ -87,31 +87,32 @@ struct squares {
     if constexpr (Part + 1 < Parts) store_parts<Part + 1>(to, pitch, square, within);
   }
 
-  /// Calls `turn_at(long_start, short_start)`. The last block along each side overlaps the one before.
+  /// Calls `transpose_at(long_start, short_start)`. The last block along each side overlaps the one before.
   template <class Turn>
-  static CUPRIC_INLINE void cover(int long_side, int short_side, bool long_side_first, Turn turn_at) {
+  static CUPRIC_INLINE void for_each_square(int long_side, int short_side, bool long_side_first,
+                                            Turn transpose_at) {
     const int last_long = long_side - lanes, last_short = short_side > side ? short_side - side : 0;
     const int outer_end = long_side_first ? short_side : long_side,
               inner_end = long_side_first ? long_side : short_side;
     for (int outer = 0; outer < outer_end; outer += long_side_first ? side : lanes) {
       for (int inner = 0; inner < inner_end; inner += long_side_first ? lanes : side)
-        turn_at(math::smaller(long_side_first ? inner : outer, last_long),
-                math::smaller(long_side_first ? outer : inner, last_short));
+        transpose_at(math::smaller(long_side_first ? inner : outer, last_long),
+                     math::smaller(long_side_first ? outer : inner, last_short));
     }
   }
 
   // These take a copy of the job, which stores through `std::byte*` cannot alias.
   template <int Most>
-  static void along_target(const turning job) {
-    cover(
+  static void along_target(const transpose_job job) {
+    for_each_square(
         job.writes, job.reads, !job.follows_source, [&](int left, int top) __attribute__((always_inline)) {
           into_vectors<Most>(job.to + top * job.to_pitch + left * Size, job.to_pitch,
                              job.from + left * job.from_pitch + top * Size, job.from_pitch, job.reads);
         });
   }
 
-  static void along_source(const turning job) {
-    cover(
+  static void along_source(const transpose_job job) {
+    for_each_square(
         job.reads, job.writes, job.follows_source, [&](int top, int left) __attribute__((always_inline)) {
           from_vectors(job.to + top * job.to_pitch + left * Size, job.to_pitch,
                        job.from + left * job.from_pitch + top * Size, job.from_pitch, job.writes);
@@ -120,11 +121,11 @@ struct squares {
 };
 
 template <int Size, int Parts = vector_bytes / part_bytes>
-void turn_patch(const turning& job) {
-  using block = squares<Size, Parts>;
+void transpose_2d(const transpose_job& job) {
+  using block = square_transpose<Size, Parts>;
   if (job.reads >= block::lanes && (job.follows_source || job.writes < block::lanes))
     return block::along_source(job);
-  if (job.writes < block::lanes) return turn_patch<Size, 1>(job);
+  if (job.writes < block::lanes) return transpose_2d<Size, 1>(job);
   // The compiler drops the shuffles for lines that do not exist.
   job.reads <= block::side / 2 ? block::template along_target<block::side / 2>(job)
                                : block::template along_target<block::side>(job);
@@ -145,22 +146,22 @@ void fill_lines(std::byte* to, const std::byte* from, std::int64_t from_pitch, i
 }
 
 #ifdef __AVX2__
-inline void pick_bytes(std::byte* to, int to_pitch, const std::byte* from, int from_pitch, int count,
-                       const std::uint8_t* picks) {
-  const auto order = load<__m128i>(picks);
+inline void shuffle_bytes(std::byte* to, int to_pitch, const std::byte* from, int from_pitch, int count,
+                          const std::uint8_t* byte_order) {
+  const auto order = load<__m128i>(byte_order);
 #pragma GCC unroll 4
   for (; count > 0; --count, to += to_pitch, from += from_pitch)
     store(to, _mm_shuffle_epi8(load<__m128i>(from), order));
 }
 #endif
 
-inline void add_patch_loops(loop_table& table) {
-  table.patches[1] = {turn_patch<1>, fill_lines<1>};
-  table.patches[2] = {turn_patch<2>, fill_lines<2>};
-  table.patches[4] = {turn_patch<4>, fill_lines<4>};
-  table.patches[8] = {turn_patch<8>, fill_lines<8>};
+inline void add_copy_loops(loop_table& table) {
+  table.copies[1] = {transpose_2d<1>, fill_lines<1>};
+  table.copies[2] = {transpose_2d<2>, fill_lines<2>};
+  table.copies[4] = {transpose_2d<4>, fill_lines<4>};
+  table.copies[8] = {transpose_2d<8>, fill_lines<8>};
 #ifdef __AVX2__
-  table.pick = pick_bytes;
+  table.shuffle = shuffle_bytes;
 #endif
 }
 

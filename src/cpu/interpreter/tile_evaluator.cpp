@@ -1,20 +1,21 @@
-#include "cpu/interpreter/machine.hpp"
+#include "cpu/interpreter/tile_evaluator.hpp"
 
 #include <cstring>
 
-#include "cpu/emulator/thread_exit.hpp"
-#include "cpu/interpreter/indexed.hpp"
+#include "cpu/emulator/device_thread.hpp"
+#include "cpu/interpreter/interpreter.hpp"
 #include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail::cpu {
 
 namespace {
 
-/// Past this, the values would have left the second-level cache.
-constexpr std::size_t most_carried_bytes = 1 << 20;
-constexpr int bytes_between_fetches = 1024;
+/// Values are cached between a row's passes, so that softmax computes each `exp` once. Past this size they
+/// would have left the L2 cache.
+constexpr std::size_t most_cached_bytes = 1 << 20;
+constexpr int bytes_between_prefetches = 1024;
 
-/// A field or a choice, of a size that no precompiled loop has.
+/// A `field` or `select` of structs, whose size no precompiled loop has.
 void move_structs(const step& work, const instruction& value, std::byte* out, const void* const* in,
                   int count) {
   const bool is_field = value.opcode == opcode::field;
@@ -30,17 +31,17 @@ void move_structs(const step& work, const instruction& value, std::byte* out, co
 
 }  // namespace
 
-machine::machine(const program& code, int capacity, std::int64_t pieces, bool rows_are_lines)
+tile_evaluator::tile_evaluator(const program& code, int capacity, std::int64_t pieces, bool rows_are_lines)
     : code_(code),
       work_(code.work),
       // The extra line keeps the slots from all falling in the same cache sets.
       slot_bytes_((divide_up(capacity * code.widest_element, 64) + 1) * 64),
       memory_(code.slot_count * slot_bytes_),
       values_(work_.code.size()),
-      carried_(pieces * code.carried.size() * slot_bytes_ <= most_carried_bytes ? pieces * code.carried.size()
-                                                                                : 0),
-      carried_memory_(carried_.size() * slot_bytes_),
-      spread_memory_(rows_are_lines ? code.slot_count * slot_bytes_ : 0) {
+      cached_(pieces * code.cached.size() * slot_bytes_ <= most_cached_bytes ? pieces * code.cached.size()
+                                                                             : 0),
+      cached_memory_(cached_.size() * slot_bytes_),
+      repeated_memory_(rows_are_lines ? code.slot_count * slot_bytes_ : 0) {
   for (int index = 0; index < static_cast<int>(values_.size()); ++index) {
     const instruction& value = work_.code[index];
     values_[index] = slot(index);
@@ -50,59 +51,59 @@ machine::machine(const program& code, int capacity, std::int64_t pieces, bool ro
   }
 }
 
-void machine::run_pass(int pass, const tile& area, std::int64_t piece) {
+void tile_evaluator::run_pass(int pass, const tile& area, std::int64_t piece) {
   pass_ = pass;
-  if (carried_.empty()) {
+  if (cached_.empty()) {
     for (const int index : code_.passes[pass]) run(index, area, slot(index));
     return;
   }
-  const std::size_t first = piece * code_.carried.size();
-  for (const int index : code_.carried) values_[index] = carried_[first + code_.bindings[index].carried];
+  const std::size_t first = piece * code_.cached.size();
+  for (const int index : code_.cached) values_[index] = cached_[first + code_.bindings[index].cached];
   for (const int index : code_.new_in_passes[pass]) {
-    const int place = code_.bindings[index].carried;
-    run(index, area, place < 0 ? slot(index) : carried_memory_.data() + (first + place) * slot_bytes_);
-    if (place >= 0) carried_[first + place] = values_[index];
+    const int place = code_.bindings[index].cached;
+    run(index, area, place < 0 ? slot(index) : cached_memory_.data() + (first + place) * slot_bytes_);
+    if (place >= 0) cached_[first + place] = values_[index];
   }
 }
 
-void machine::run_row_values(int passes_done, const tile& rows, int length) {
+void tile_evaluator::run_row_values(int passes_done, const tile& rows, int length) {
   for (const int index : code_.row_values[passes_done]) {
     const instruction& value = work_.code[index];
     if (value.opcode != opcode::reduce) run(index, rows, slot(index));
-    if (!code_.bindings[index].spreads) continue;
-    if (spread_memory_.data()) {
-      std::byte* spread = spread_memory_.data() + code_.bindings[index].slot * slot_bytes_;
-      copy_patch(spread, slot(index), {rows.width, length, 1}, {length, 1, 0}, byte_size(value.type));
-      values_[index] = spread;
+    if (!code_.bindings[index].is_broadcast) continue;
+    if (repeated_memory_.data()) {
+      std::byte* repeated = repeated_memory_.data() + code_.bindings[index].slot * slot_bytes_;
+      copy_2d(repeated, slot(index), {rows.width, length, 1}, {length, 1, 0}, byte_size(value.type));
+      values_[index] = repeated;
     } else {
       repeat_values(slot(index), byte_size(value.type), rows.width, rows.width * length);
     }
   }
 }
 
-const std::int64_t* machine::positions(int index, const tile& area, void* room) const {
+const std::int64_t* tile_evaluator::positions(int index, const tile& area, void* buffer) const {
   if (!code_.bindings[index].is_unused) return static_cast<const std::int64_t*>(values_[index]);
-  gather(room, work_.operands[work_.code[index].which], area);
-  return static_cast<const std::int64_t*>(room);
+  gather(buffer, work_.operands[work_.code[index].which], area);
+  return static_cast<const std::int64_t*>(buffer);
 }
 
-void machine::store(bool per_row, const tile& area) {
+void tile_evaluator::store(bool per_row, const tile& area) {
   for (const step_operand& operand : work_.operands) {
     if (operand.is_store() && !operand.is_indexed() && work_.is_per_row(operand) == per_row)
       scatter(per_row ? slot(operand.stored_value) : values_[operand.stored_value], operand, area);
   }
 }
 
-void machine::run(int index, const tile& area, std::byte* room) {
+void tile_evaluator::run(int index, const tile& area, std::byte* buffer) {
   const instruction& value = work_.code[index];
   const program::binding& bound = code_.bindings[index];
-  // Whoever runs the step does these, since they reach beyond one tile.
+  // The caller runs these, since they reach beyond one tile.
   if (index == work_.scan || index == work_.sink || bound.is_unused) return;
   if (value.opcode == opcode::load) {
     const step_operand& operand = work_.operands[value.which];
     const std::byte* dense = bound.must_copy || value.per_row ? nullptr : dense_elements(operand, area);
-    if (dense == nullptr) gather(room, operand, area);
-    values_[index] = dense ? dense : room;
+    if (dense == nullptr) gather(buffer, operand, area);
+    values_[index] = dense ? dense : buffer;
     return;
   }
   std::array<const void*, std::tuple_size_v<decltype(value.inputs)>> inputs{};
@@ -110,12 +111,12 @@ void machine::run(int index, const tile& area, std::byte* room) {
     inputs[position] = value.per_row ? slot(value.inputs[position]) : values_[value.inputs[position]];
   std::byte* out =
       bound.direct_store >= 0 ? dense_elements(work_.operands[bound.direct_store], area) : nullptr;
-  if (out == nullptr) out = room;
+  if (out == nullptr) out = buffer;
   if (value.opcode == opcode::call) {
     run_guarded(jit::function_numbered(value.which).name,
                 [&] { bound.run(out, inputs.data(), area.size()); });
   } else if (index == code_.slowest) {
-    run_while_fetching(index, area, out, {inputs.data(), value.arity});
+    run_with_prefetch(index, area, out, {inputs.data(), value.arity});
   } else if (bound.run) {
     bound.run(out, inputs.data(), area.size());
   } else if (value.opcode == opcode::check_index || value.indexes_memory()) {
@@ -126,27 +127,28 @@ void machine::run(int index, const tile& area, std::byte* room) {
   values_[index] = out;
 }
 
-/// A few cache lines at a time, since the processor stalls when more are under way.
-void machine::run_while_fetching(int index, const tile& area, std::byte* out, std::span<const void*> inputs) {
-  // With carried values this runs in one pass only, and the row is in the cache by then.
-  const bool once_a_row = !carried_.empty();
+/// Prefetches the next tile a few cache lines at a time, since the processor stalls when more are under way.
+void tile_evaluator::run_with_prefetch(int index, const tile& area, std::byte* out,
+                                       std::span<const void*> inputs) {
+  // With cached values this runs in one pass only, and the row is in the cache by then.
+  const bool once_a_row = !cached_.empty();
   const std::int64_t distance = std::max<std::int64_t>(area.size(), once_a_row ? work_.row_length() : 0);
-  upcoming_.clear();
-  for (const step_operand* operand : code_.streams) {
+  next_tile_.clear();
+  for (const step_operand* operand : code_.prefetched) {
     if (operand->is_store() && !once_a_row && pass_ < work_.passes - 1) continue;
     const int size = byte_size(operand->type);
-    upcoming_.emplace_back(corner_of(*operand, area) + distance * size, size);
+    next_tile_.emplace_back(corner_of(*operand, area) + distance * size, size);
   }
   const instruction& value = work_.code[index];
   const int input_size = byte_size(work_.code[value.inputs[0]].type), size = byte_size(value.type),
-            stretch = bytes_between_fetches / input_size;
-  for (int done = 0; done < area.size(); done += stretch) {
-    for (const auto& [start, bytes] : upcoming_) {
-      for (int byte = 0; byte < stretch * bytes; byte += 64)
+            chunk = bytes_between_prefetches / input_size;
+  for (int done = 0; done < area.size(); done += chunk) {
+    for (const auto& [start, bytes] : next_tile_) {
+      for (int byte = 0; byte < chunk * bytes; byte += 64)
         __builtin_prefetch(start + done * bytes + byte, 0, 2);
     }
-    code_.bindings[index].run(out + done * size, inputs.data(), std::min(stretch, area.size() - done));
-    for (const void*& input : inputs) input = static_cast<const std::byte*>(input) + stretch * input_size;
+    code_.bindings[index].run(out + done * size, inputs.data(), std::min(chunk, area.size() - done));
+    for (const void*& input : inputs) input = static_cast<const std::byte*>(input) + chunk * input_size;
   }
 }
 

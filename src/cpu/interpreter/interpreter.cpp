@@ -1,6 +1,10 @@
-#include "cpu/interpreter/widening_loops.hpp"
+#include "cpu/interpreter/interpreter.hpp"
+
+#include <algorithm>
 
 #include "cpu/interpreter/accumulator.hpp"
+#include "cpu/interpreter/tile_evaluator.hpp"
+#include "cpu/thread_pool.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
@@ -22,7 +26,7 @@ std::optional<instruction> from_narrow_inputs(const step& work, const instructio
   }
   for (int position = 0; position < direct.arity; ++position)
     direct.inputs[position] = work.code[direct.inputs[position]].inputs[0];
-  if (direct.opcode == opcode::reduce && !total_loops_for(work, direct)) return std::nullopt;
+  if (direct.opcode == opcode::reduce && !reduce_loops_for(work, direct)) return std::nullopt;
   return direct;
 }
 
@@ -51,8 +55,8 @@ void drop_unused_instructions(step& work) {
   renumber(work.sink);
 }
 
-}  // namespace
-
+/// A plan widens narrow elements in an instruction of its own, and rounds halves in another. This drops them
+/// wherever the loop that computes or reduces can convert too. Gives nothing if no loop can.
 std::optional<step> with_widening_loops(const step& work) {
   std::optional<step> shorter;
   for (std::size_t index = 0; index < work.code.size(); ++index) {
@@ -63,6 +67,59 @@ std::optional<step> with_widening_loops(const step& work) {
   }
   if (shorter) drop_unused_instructions(*shorter);
   return shorter;
+}
+
+constexpr int transpose_scratch_bytes = 256 << 10;
+
+void run_map(const program& code) {
+  const step& work = code.work;
+  const int last = work.rank - 1;
+  const bool transposes = work.transposes();
+  // A transposed operand needs long runs in both directions, so its tile lies in the second-level cache.
+  const int transpose_bytes = std::clamp(transpose_scratch_bytes / code.slot_count, 16 << 10, 128 << 10);
+  const int capacity = transposes ? std::max(2048, transpose_bytes / code.widest_element)
+                                  : std::min(code.capacity, std::max(1024, 4096 / code.widest_element));
+  const int tallest = std::clamp(transpose_bytes / 128 / code.widest_element, 64, 512);
+  int width = tile_side(work.extents[last],
+                        transposes ? capacity / tile_side(work.extents[last - 1], tallest) : capacity);
+  int height = 1;
+  tiling tiles(work, 0, work.rank);
+  tiles.cut_across(last, width);
+  if (work.rank > 1) {
+    int axis = axis_to_cut(work, 0, last);
+    // Several whole planes share a tile, one to a line.
+    if (axis == last - 1 && axis > 0 && work.size(axis, work.rank) <= capacity / 4) {
+      width = tiles.cut_across_runs(static_cast<int>(work.extents[axis]));
+      axis = axis_to_cut(work, 0, axis);
+    }
+    tiles.cut_down(axis, height = tile_side(work.extents[axis], capacity / width));
+  }
+  for_each_item(
+      tiles.count(), divide_up(elements_per_task, height * width),
+      [&] { return tile_evaluator(code, height * width); },
+      [&](tile_evaluator& values, std::int64_t piece) {
+        tile area;
+        tiles.move(area, piece);
+        values.run_pass(0, area);
+        values.store(false, area);
+      });
+}
+
+}  // namespace
+
+void run_step(const step& planned) {
+  const std::optional<step> shorter = with_widening_loops(planned);
+  const step& work = shorter ? *shorter : planned;
+  const program code(work);
+  if (work.scan >= 0) {
+    run_scan(code);
+  } else if (work.sink >= 0) {
+    run_sink(code);
+  } else if (work.reduces()) {
+    run_reduction(code);
+  } else {
+    run_map(code);
+  }
 }
 
 }  // namespace cupric::detail::cpu

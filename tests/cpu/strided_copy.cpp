@@ -2,7 +2,7 @@
 #include <cstring>
 #include <random>
 
-#include "cpu/interpreter/patch_copy.hpp"
+#include "cpu/interpreter/strided_copy.hpp"
 #include "instruction_sets.hpp"
 
 namespace cupric::detail::cpu {
@@ -54,15 +54,14 @@ testing::AssertionResult copies(int height, int width, strided_layout to, stride
     for (int column = 0; column < width; ++column)
       std::memcpy(want.at(row, column), source.at(row, column), size);
   }
-  copy_patch(got.at(0, 0), source.at(0, 0), {height, to.down, from.down}, {width, to.across, from.across},
-             size);
+  copy_2d(got.at(0, 0), source.at(0, 0), {height, to.down, from.down}, {width, to.across, from.across}, size);
   if (got == want) return testing::AssertionSuccess();
   return testing::AssertionFailure() << height << " by " << width << " elements of " << size
                                      << " bytes, from steps " << from.down << ", " << from.across << " to "
                                      << to.down << ", " << to.across;
 }
 
-TEST_P(Loops, TurnFillAndPickAtEveryEdge) {
+TEST_P(Loops, TransposeFillAndShuffleAtEveryEdge) {
   for (const int size : {1, 2, 4, 8}) {
     for (const int height : extents) {
       for (const int width : extents) {

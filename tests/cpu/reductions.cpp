@@ -12,12 +12,12 @@ namespace {
 using bytes = std::vector<std::uint8_t>;
 
 /// One entry of the table.
-struct totalling {
-  reduce_op how;
+struct reduce_entry {
+  reduce_op reduction;
   dtype from, to;
 
-  const total_loops& in(const loop_table& table) const {
-    return table.totals[static_cast<int>(how)][static_cast<int>(from)][static_cast<int>(to)];
+  const reduce_loops& in(const loop_table& table) const {
+    return table.totals[static_cast<int>(reduction)][static_cast<int>(from)][static_cast<int>(to)];
   }
 
   static bytes converted(const bytes& values, dtype source, dtype target) {
@@ -57,9 +57,9 @@ struct totalling {
 
   /// Adds the total of so many `wide` elements to `totals`.
   void add_total(bytes& totals, const bytes& wide, std::int64_t first, int count, std::int64_t pitch) const {
-    const operation op = how == reduce_op::sum   ? operation::add
-                         : how == reduce_op::min ? operation::minimum
-                                                 : operation::maximum;
+    const operation op = reduction == reduce_op::sum   ? operation::add
+                         : reduction == reduce_op::min ? operation::minimum
+                                                       : operation::maximum;
     const int size = byte_size(to);
     totals.insert(totals.end(), &wide[first * size], &wide[first * size] + size);
     std::uint8_t* total = &totals[totals.size() - size];
@@ -70,12 +70,12 @@ struct totalling {
   }
 };
 
-std::vector<totalling> every_entry() {
-  std::vector<totalling> all;
-  for (const reduce_op how : {reduce_op::sum, reduce_op::min, reduce_op::max}) {
+std::vector<reduce_entry> every_entry() {
+  std::vector<reduce_entry> all;
+  for (const reduce_op reduction : {reduce_op::sum, reduce_op::min, reduce_op::max}) {
     for (int from = 0; from < number_type_count; ++from) {
       for (int to = 0; to < number_type_count; ++to) {
-        const totalling entry{how, static_cast<dtype>(from), static_cast<dtype>(to)};
+        const reduce_entry entry{reduction, static_cast<dtype>(from), static_cast<dtype>(to)};
         if (entry.in(loops()).of_lines) all.push_back(entry);
       }
     }
@@ -84,18 +84,18 @@ std::vector<totalling> every_entry() {
   return all;
 }
 
-std::ostream& operator<<(std::ostream& out, const totalling& entry) {
-  return out << "reduction " << static_cast<int>(entry.how) << " from type " << static_cast<int>(entry.from)
-             << " to " << static_cast<int>(entry.to);
+std::ostream& operator<<(std::ostream& out, const reduce_entry& entry) {
+  return out << "reduction " << static_cast<int>(entry.reduction) << " from type "
+             << static_cast<int>(entry.from) << " to " << static_cast<int>(entry.to);
 }
 
-TEST_P(Loops, TotalLinesOfEveryType) {
+TEST_P(Loops, ReduceLinesOfEveryType) {
   std::mt19937 random(8);
-  for (const totalling& entry : every_entry()) {
+  for (const reduce_entry& entry : every_entry()) {
     for (const int length : {32, 33, 63, 64, 65, 511, 512, 513, 1100}) {
       constexpr int lines = 3;
       const bytes values = entry.elements(lines * length, random),
-                  wide = totalling::converted(values, entry.from, entry.to);
+                  wide = reduce_entry::converted(values, entry.from, entry.to);
       bytes got(lines * byte_size(entry.to)), want;
       for (int line = 0; line < lines; ++line) entry.add_total(want, wide, line * length, length, 1);
       entry.in(loops()).of_lines(got.data(), values.data(), lines, length);
@@ -105,10 +105,10 @@ TEST_P(Loops, TotalLinesOfEveryType) {
 }
 
 // Storage ends where the elements do, so that AddressSanitizer sees any byte too many.
-TEST_P(Loops, TotalColumnsOfEveryTypeAndLayout) {
+TEST_P(Loops, ReduceColumnsOfEveryTypeAndLayout) {
   std::mt19937 random(8);
   const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
-  for (const totalling& entry : every_entry()) {
+  for (const reduce_entry& entry : every_entry()) {
     for (const int width : extents) {
       const int lines = 1 + below(most_folded_lines), planes = 1 + below(width < 32 ? 40 : 2);
       const int line_pitches[] = {width, width + 3, -width, 1}, line_pitch = line_pitches[below(4)];
@@ -117,7 +117,7 @@ TEST_P(Loops, TotalColumnsOfEveryTypeAndLayout) {
       const int down = (lines - 1) * line_pitch, across = (planes - 1) * plane_pitch,
                 first = std::max(0, -down) + std::max(0, -across);
       const bytes values = entry.elements(std::abs(down) + std::abs(across) + width, random),
-                  wide = totalling::converted(values, entry.from, entry.to);
+                  wide = reduce_entry::converted(values, entry.from, entry.to);
       bytes got(planes * width * byte_size(entry.to)), want;
       for (int k = 0; k < planes * width; ++k)
         entry.add_total(want, wide, first + k / width * plane_pitch + k % width, lines, line_pitch);
@@ -129,9 +129,9 @@ TEST_P(Loops, TotalColumnsOfEveryTypeAndLayout) {
   }
 }
 
-TEST_P(Loops, TotalColumnsIntoTheirFirstLine) {
+TEST_P(Loops, ReduceColumnsIntoTheirFirstLine) {
   std::mt19937 random(8);
-  const totalling entry{reduce_op::sum, dtype::int32, dtype::int32};
+  const reduce_entry entry{reduce_op::sum, dtype::int32, dtype::int32};
   for (const int width : extents) {
     bytes values = entry.elements(3 * width, random), want;
     for (int column = 0; column < width; ++column) entry.add_total(want, values, column, 3, width);
@@ -151,8 +151,8 @@ TEST_P(WideLoops, SumToTheSameBitsOnEveryProcessor) {
     for (float& each : values) exact += each = std::uniform_real_distribution<float>()(random);
     const auto total_by = [&](const loop_table& table) {
       float total = 0;
-      totalling{reduce_op::sum, dtype::float32, dtype::float32}.in(table).of_lines(&total, values.data(), 1,
-                                                                                   length);
+      reduce_entry{reduce_op::sum, dtype::float32, dtype::float32}.in(table).of_lines(&total, values.data(),
+                                                                                      1, length);
       return total;
     };
     EXPECT_EQ(total_by(loops()), total_by(plain)) << length;

@@ -1,6 +1,6 @@
 // The C library declares its own failure only when assertions are on.
 #undef NDEBUG
-#include "cpu/emulator/thread_exit.hpp"
+#include "cpu/emulator/device_thread.hpp"
 
 #include <cassert>
 
