@@ -101,7 +101,7 @@ struct exported_tensor {
   }
 };
 
-void hand_to_consumer(const node& array, std::intptr_t consumer) {
+void synchronize_with_consumer(const node& array, std::intptr_t consumer) {
   if (array.place->is_cpu()) return array.data()->will_use_on_host(true);
   if (consumer == -1) return;
   gpu_context& gpu = gpu_context::of(*array.place);
@@ -122,12 +122,12 @@ Managed* export_as(const argument& x, const dlpack_options& options) {
   auto exported = std::make_unique<exported_tensor<Managed>>(exported_tensor<Managed>{{}, graph::take(x)});
   const node& array = *exported->array;
   exported->loan = std::make_unique<exec::write_loan>(array, std::nullopt);
-  hand_to_consumer(array, options.stream);
+  synchronize_with_consumer(array, options.stream);
 
   std::int64_t packed = 1;
   for (int axis = array.extents.size(); axis-- > 0;) {
     exported->extents[axis] = array.extents[axis];
-    // Some consumers call an array contiguous only if even its idle strides say so.
+    // Some consumers call an array contiguous only if the strides of its axes of extent 1 agree too.
     exported->strides[axis] = array.extents[axis] > 1 ? array.layout().strides[axis] : packed;
     packed *= std::max<std::int64_t>(array.extents[axis], 1);
   }
@@ -171,7 +171,7 @@ handle import_from(Managed* managed, dtype type) {
     return array;
   }
   const shape extents = std::span(tensor.extents, tensor.rank);
-  // Armed only on success, since until then the tensor is the caller's.
+  // Owns the tensor only on success, since until then the tensor is the caller's.
   using holder = std::unique_ptr<Managed, void (*)(Managed*)>;
   pointer_options options{.device = device_named_by(tensor.place),
                           .owner = holder(nullptr, call_deleter<Managed>)};

@@ -27,7 +27,8 @@ struct raw_library {
   std::string_view files = {}, package = {};
 };
 
-/// The first that fits. Those without files go by their prefix in `toolkit::library_kinds()`.
+/// The first whose prefix matches is used. Those without files go by their prefix in
+/// `toolkit::library_kinds()`.
 constexpr std::array raw_libraries = std::to_array<raw_library>({
     {"cublasLt", "cuBLASLt"},
     {"cublas", "cuBLAS"},
@@ -53,8 +54,8 @@ constexpr std::array raw_libraries = std::to_array<raw_library>({
 });
 
 const raw_library* library_of(std::string_view name) {
-  const auto* found = std::find_if(raw_libraries.begin(), raw_libraries.end(),
-                                   [&](const raw_library& each) { return name.starts_with(each.prefix); });
+  const auto* found = std::ranges::find_if(
+      raw_libraries, [&](const raw_library& each) { return name.starts_with(each.prefix); });
   return found == raw_libraries.end() ? nullptr : found;
 }
 
@@ -105,8 +106,8 @@ const os::shared_library& loaded_for_raw(const raw_library& wanted) {
   return known ? known : known = load_add_on(wanted);
 }
 
-/// The function that puts a type of status into words, by the type's name.
-constexpr std::array<std::pair<std::string_view, const char*>, 8> status_namers{{
+/// For each status type, the library function that names its values.
+constexpr std::array<std::pair<std::string_view, const char*>, 8> status_name_functions{{
     {"cudaError", "cudaGetErrorName"},
     {"cublasStatus_t", "cublasGetStatusName"},
     {"cusparseStatus_t", "cusparseGetErrorName"},
@@ -117,11 +118,11 @@ constexpr std::array<std::pair<std::string_view, const char*>, 8> status_namers{
     {"nvrtcResult", "nvrtcGetErrorString"},
 }};
 
-std::string status_in_words(const std::string& type, int status) {
-  for (const auto& [named, namer] : status_namers) {
+std::string status_text(const std::string& type, int status) {
+  for (const auto& [named, function] : status_name_functions) {
     if (named != type) continue;
     try {
-      return concat(reinterpret_cast<const char* (*)(int)>(load_raw(namer).address)(status), " (", status,
+      return concat(reinterpret_cast<const char* (*)(int)>(load_raw(function).address)(status), " (", status,
                     ')');
     } catch (const error&) {
       break;
@@ -174,8 +175,8 @@ void fail_raw(const std::type_info& type, int status, const char* file, int line
   const std::string name = jit::demangled_name(type), call = concat("the call at ", file, ':', line);
   if (name == "cudaError_enum") cuda::fail(status, call.c_str());
   const raw_library* owner = library_of(name);
-  throw driver_error(concat(call, " failed", owner ? concat(" in ", owner->title) : "", ": ",
-                            status_in_words(name, status)));
+  throw driver_error(
+      concat(call, " failed", owner ? concat(" in ", owner->title) : "", ": ", status_text(name, status)));
 }
 
 }  // namespace cupric::detail

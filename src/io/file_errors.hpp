@@ -20,7 +20,7 @@ inline std::string excerpt(std::string_view text) {
 
 /// Runs `action`, and puts what was being done, and to which file, in front of the cause of a failure.
 template <class Action>
-auto naming_file(std::string_view verb, const std::string& path, Action&& action) {
+auto with_file_in_errors(std::string_view verb, const std::string& path, Action&& action) {
   const auto named = [&](std::string_view cause) {
     const bool is_printable = path.find('\0') == std::string::npos;
     return file_error(

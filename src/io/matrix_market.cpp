@@ -7,12 +7,11 @@
 namespace cupric::detail {
 namespace {
 
-using routines::pass;
-using routines::sparse::positions;
+using sparse_ops::index_expr;
 
 /// Throws unless the matrix can be rebuilt from its lower triangle. It is sorted by rows.
 void check_symmetry(const sparse_matrix& a, const sparse::mmwrite_options& options) {
-  using namespace routines::sparse;
+  using namespace sparse_ops;
   using sparse::symmetry;
   const auto refuse = [&](const std::string& cause) {
     return file_error(concat("the matrix is not ", symmetry_names[static_cast<int>(options.symmetry)], ": ",
@@ -24,9 +23,9 @@ void check_symmetry(const sparse_matrix& a, const sparse::mmwrite_options& optio
   if (is_skew && options.pattern) throw refuse("a pattern has no signs");
   if (is_skew && kind_of(type) == kind::unsigned_integer) throw refuse(concat(type, " has no signs"));
 
-  const sparse_matrix mirror = ordered(transposed(a), false);
-  const positions rows = rows_of(a), columns = columns_of(a);
-  const positions other_rows = rows_of(mirror), other_columns = columns_of(mirror);
+  const sparse_matrix mirror = with_major_axis(transposed(a), false);
+  const index_expr rows = rows_of(a), columns = columns_of(a);
+  const index_expr other_rows = rows_of(mirror), other_columns = columns_of(mirror);
   const operation reflect = is_skew                                   ? operation::negative
                             : options.symmetry == symmetry::hermitian ? operation::conj
                                                                       : operation::positive;
@@ -36,11 +35,12 @@ void check_symmetry(const sparse_matrix& a, const sparse::mmwrite_options& optio
   const expr<bool> is_mirrored =
       truths(operation::equal, {pass(a.values), pass(apply(reflect, type, {pass(mirror.values)}))}) ||
       (truths(operation::isnan, {pass(a.values)}) && truths(operation::isnan, {pass(mirror.values)}));
-  const auto odd =
+  const auto mismatch =
       first_where(rows != other_rows || columns != other_columns || !(is_mirrored || options.pattern.value));
-  if (!odd) return;
-  const auto [row, column] = std::min(std::pair(rows(*odd).item(), columns(*odd).item()),
-                                      std::pair(other_rows(*odd).item(), other_columns(*odd).item()));
+  if (!mismatch) return;
+  const auto [row, column] =
+      std::min(std::pair(rows(*mismatch).item(), columns(*mismatch).item()),
+               std::pair(other_rows(*mismatch).item(), other_columns(*mismatch).item()));
   throw refuse(
       concat("what it stores at (", row, ", ", column, ") and at (", column, ", ", row, ") does not match"));
 }
@@ -57,7 +57,7 @@ void append_number(std::string& text, Number number, char after) {
 template <class T>
 void write_entries(os::atomic_file& file, const sparse_matrix& a, bool with_values) {
   constexpr std::int64_t piece = 1 << 16;
-  const positions rows = routines::sparse::rows_of(a), columns = routines::sparse::columns_of(a);
+  const index_expr rows = sparse_ops::rows_of(a), columns = sparse_ops::columns_of(a);
   const auto values = access::make<expr<T>>(convert(pass(a.values), dtype_of<T>));
   std::string text;
   for (std::int64_t first = 0; first < values.size(); first += piece) {
@@ -112,23 +112,22 @@ std::string market_header(const sparse_matrix& a, const sparse::mmwrite_options&
 }  // namespace
 
 sparse_matrix read_matrix_market(const std::string& path, sparse_kind wanted) {
-  const host_triplets found = naming_file("read", path, [&] {
+  const host_triplets found = with_file_in_errors("read", path, [&] {
     os::input_file file(path);
     return parse_matrix_market(std::bind_front(&os::input_file::read, &file), wanted.type, wanted.index_type);
   });
   const handle values =
       make_from_host(wanted.type, found.values.data(), found.rows.size(), found.rows.size());
-  return routines::sparse::assemble(values, from_host(found.rows), from_host(found.columns), found.extents,
-                                    wanted);
+  return sparse_ops::assemble(values, from_host(found.rows), from_host(found.columns), found.extents, wanted);
 }
 
 void write_matrix_market(const std::string& path, const sparse_matrix& a,
                          const sparse::mmwrite_options& options) {
-  using namespace routines::sparse;
-  naming_file("write", path, [&] {
+  using namespace sparse_ops;
+  with_file_in_errors("write", path, [&] {
     sparse_matrix listed = a;
     if (options.symmetry != sparse::symmetry::general) {
-      listed = ordered(a, false);
+      listed = with_major_axis(a, false);
       check_symmetry(listed, options);
       const int least_depth = options.symmetry == sparse::symmetry::skew_symmetric ? 1 : 0;
       listed = filtered(listed, rows_of(listed) - columns_of(listed) >= least_depth);

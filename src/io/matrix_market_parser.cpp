@@ -1,15 +1,64 @@
 #include "io/matrix_market_parser.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <climits>
 #include <cmath>
+#include <optional>
+#include <utility>
 
 #include "base/element_types.hpp"
 #include "base/shapes.hpp"
-#include "io/text_lines.hpp"
 
 namespace cupric::detail {
 namespace {
+
+/// Cuts a stream at LF, CRLF or CR, and holds only a little of it at a time.
+class line_reader {
+ public:
+  static constexpr std::size_t longest = 1 << 20;
+
+  explicit line_reader(const byte_source& read) : read_(read) {}
+
+  /// Valid until the next call. Nothing at the end.
+  std::optional<std::string_view> next() {
+    std::size_t end = find_end();
+    // A CR at the end of what is held may be half of a CRLF.
+    for (; end + 1 >= buffer_.size() && !exhausted_; end = find_end()) read_more();
+    if (start_ == buffer_.size()) return std::nullopt;
+    const std::string_view line = std::string_view(buffer_).substr(start_, end - start_);
+    start_ = std::min(buffer_.size(), end + (buffer_.compare(end, 2, "\r\n") == 0 ? 2 : 1));
+    ++number_;
+    return line;
+  }
+
+  /// Of the last line, from 1.
+  std::int64_t number() const { return number_; }
+
+ private:
+  std::size_t find_end() const {
+    const auto ends_line = [](char letter) { return letter == '\n' || letter == '\r'; };
+    return std::find_if(buffer_.begin() + start_, buffer_.end(), ends_line) - buffer_.begin();
+  }
+
+  void read_more() {
+    buffer_.erase(0, std::exchange(start_, 0));
+    const std::size_t kept = buffer_.size(), more = 1 << 16;
+    if (kept > longest) {
+      throw file_error(
+          concat("line ", number_ + 1, " is longer than ", format_bytes(longest), "; is this a text file?"));
+    }
+    buffer_.resize(kept + more);
+    buffer_.resize(kept + read_(buffer_.data() + kept, more));
+    exhausted_ = buffer_.size() < kept + more;
+  }
+
+  const byte_source& read_;
+  std::string buffer_;
+  std::size_t start_ = 0;
+  std::int64_t number_ = 0;
+  bool exhausted_ = false;
+};
 
 using sparse::symmetry;
 
@@ -29,13 +78,13 @@ class market_parser {
 
   host_triplets parse(dtype index_type) {
     read_banner();
-    const std::int64_t promised = read_size(index_type);
+    const std::int64_t declared = read_size(index_type);
     // An array lists the columns in turn, each from the first row that its symmetry leaves in.
     std::int64_t row = first_row_of(0), column = 0;
-    for (std::int64_t count = 0; count < promised; ++count) {
+    for (std::int64_t count = 0; count < declared; ++count) {
       if (!next_line()) {
         refuse(
-            concat("the file ends after ", count, " of its ", promised, " entries; copy or write it again"));
+            concat("the file ends after ", count, " of its ", declared, " entries; copy or write it again"));
       }
       if (is_array_) {
         add(row, column, read_value());
@@ -48,7 +97,7 @@ class market_parser {
       expect_end();
     }
     if (next_line())
-      refuse(concat("there are more entries than the ", promised, " that the size line gives"));
+      refuse(concat("there are more entries than the ", declared, " that the size line gives"));
     return std::move(found_);
   }
 
@@ -132,11 +181,11 @@ class market_parser {
     }
   }
 
-  std::int64_t read_count(std::string_view what) {
+  std::int64_t read_count(std::string_view description) {
     const std::string_view word = next_word();
     std::int64_t count = -1;
     if (parse_whole(word, count) != std::errc() || count < 0 || count >> 59 != 0)
-      refuse_word(concat("a number of ", what, " from 0 to 2^59 - 1"), word);
+      refuse_word(concat("a number of ", description, " from 0 to 2^59 - 1"), word);
     return count;
   }
 
@@ -164,11 +213,11 @@ class market_parser {
     return symmetry_ == symmetry::general ? 0 : column + (symmetry_ == symmetry::skew_symmetric ? 1 : 0);
   }
 
-  std::int64_t read_index(std::string_view what, std::int64_t extent) {
+  std::int64_t read_index(std::string_view description, std::int64_t extent) {
     const std::string_view word = next_word();
     std::int64_t index = 0;
     if (parse_whole(word, index) != std::errc() || index < 1 || index > extent)
-      refuse_word(concat("a ", what, " from 1 to ", extent), word);
+      refuse_word(concat("a ", description, " from 1 to ", extent), word);
     return index - 1;
   }
 
@@ -246,7 +295,7 @@ class market_parser {
     found_.values.insert(found_.values.end(), bytes.begin(), bytes.begin() + byte_size(type_));
   }
 
-  text_lines lines_;
+  line_reader lines_;
   std::string_view rest_;
   dtype type_;
   bool is_array_ = false;

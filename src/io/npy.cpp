@@ -13,7 +13,7 @@ namespace {
 /// The most that is on the host at once.
 constexpr std::int64_t npy_piece_bytes = 4 << 20;
 
-std::vector<char> room_for_a_piece(const node& x) {
+std::vector<char> piece_buffer(const node& x) {
   return std::vector<char>(std::min(x.size, npy_piece_bytes / byte_size(x.type)) * byte_size(x.type));
 }
 
@@ -89,14 +89,14 @@ void check_element_type(dtype held, dtype wanted) {
 void save_npy(const std::string& path, const argument& x) {
   handle value = graph::take(x);
   npy_header header{.type = value->type, .extents = value->extents};
-  // As in NumPy, a column-major array is written as it lies.
+  // As in NumPy, a column-major array is written in memory order.
   if (handle reversed = with_axes_reversed(value);
       reversed->is_contiguous_array() && !value->is_contiguous_array())
     header.fortran_order = true, value = std::move(reversed);
-  naming_file("save", path, [&] {
+  with_file_in_errors("save", path, [&] {
     os::atomic_file file(path);
     file.write(format_npy_header(header));
-    std::vector<char> bytes = room_for_a_piece(*value);
+    std::vector<char> bytes = piece_buffer(*value);
     for_each_piece(value, [&](handle piece) {
       const auto count = static_cast<std::size_t>(piece->size);
       copy_to_host({std::move(piece), header.type}, bytes.data(), count);
@@ -107,7 +107,7 @@ void save_npy(const std::string& path, const argument& x) {
 }
 
 handle load_npy(const std::string& path, dtype type) {
-  return naming_file("load", path, [&] {
+  return with_file_in_errors("load", path, [&] {
     os::input_file file(path);
     const auto file_bytes = file.size();
     if (!file_bytes)
@@ -120,9 +120,9 @@ handle load_npy(const std::string& path, dtype type) {
       extents[axis] = header.extents[-1 - axis];
     }
     handle array = make_empty(type, extents, current_device());
-    std::vector<char> room = room_for_a_piece(*array);
+    std::vector<char> buffer = piece_buffer(*array);
     for_each_piece(array, [&](const handle& piece) {
-      const std::span bytes = std::span(room).first(piece->size * byte_size(type));
+      const std::span bytes = std::span(buffer).first(piece->size * byte_size(type));
       if (file.read(bytes.data(), bytes.size()) < bytes.size())
         throw file_error("it became shorter while it was read; wait for its writer to finish");
       make_native(bytes, header);

@@ -18,8 +18,9 @@ constexpr char native_order = std::endian::native == std::endian::little ? '<' :
 /// NumPy's letter for each `kind`.
 constexpr std::string_view kind_letters = "biufcV";
 
-[[noreturn]] void refuse_elements(std::string_view what) {
-  throw file_error(concat("it holds ", what, "; convert the array to a number type with NumPy's astype"));
+[[noreturn]] void refuse_elements(std::string_view description) {
+  throw file_error(
+      concat("it holds ", description, "; convert the array to a number type with NumPy's astype"));
 }
 
 /// Takes a string such as "<f4".
@@ -45,7 +46,7 @@ void parse_type(std::string_view name, npy_header& header) {
     refuse_elements(concat("elements of type ", excerpt(name), ", which cupric lacks"));
 }
 
-/// The little of Python's syntax that a header uses.
+/// Parses the small part of Python's syntax that a header uses.
 class npy_dictionary {
  public:
   explicit npy_dictionary(std::string_view text) : rest_(text) {}

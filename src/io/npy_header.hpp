@@ -14,7 +14,7 @@ struct npy_header {
   dtype type = dtype::none;
   shape extents;
   bool fortran_order = false;
-  /// Whether its byte order is the other one than this machine's.
+  /// Whether its byte order differs from this machine's.
   bool swapped = false;
 };
 

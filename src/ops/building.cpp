@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "cupric/reductions.hpp"
 #include "exec/evaluate.hpp"
 
 namespace cupric::detail::build {
@@ -13,11 +12,7 @@ handle coordinate(const shape& extents, int axis, dtype type) {
   return graph::as_type(graph::iota(extents, counting), type);
 }
 
-handle diagonal_numbers(const shape& extents) {
-  return graph::iota(extents, {.strides = {extents[0] > 1 ? -1 : 0, extents[1] > 1 ? 1 : 0}});
-}
-
-handle spread(const handle& x, const shape& extents, device place) {
+handle broadcast_on(const handle& x, const shape& extents, device place) {
   handle made = graph::convert(x, x->type, extents);
   made->place = graph::common_place(place, x->place);
   return made;
@@ -44,10 +39,6 @@ handle extend_to_rank(const handle& x, int rank) {
   return extents == x->extents ? x : reshape(x, extents);
 }
 
-shape axes_between(const shape& extents, int first, int end) {
-  return std::span(extents.begin() + first, extents.begin() + end);
-}
-
 shape splice(const shape& extents, int first, int count, const shape& instead) {
   if (const int rank = extents.size() - count + instead.size(); rank > max_rank) refuse_rank(rank);
   shape result = axes_between(extents, 0, first);
@@ -62,10 +53,10 @@ int required_axis(optional_index axis, const shape& extents, std::string_view fu
                            "; pass {.axis = ...}, or flatten the array with cupric::reshape(x, -1)"));
 }
 
-void require_one_axis(const node& x, std::string_view what) {
+void require_one_axis(const node& x, std::string_view description) {
   if (x.extents.size() == 1) return;
   throw shape_error(
-      concat(what, " must have one axis, not shape ", x.extents, "; use cupric::reshape(x, -1)"));
+      concat(description, " must have one axis, not shape ", x.extents, "; use cupric::reshape(x, -1)"));
 }
 
 handle option_as(const scalar& value, dtype type, std::string_view name) {

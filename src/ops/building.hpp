@@ -1,19 +1,13 @@
-// Short spellings for the functions that are built from others.
+// Helpers that build graph nodes, for the functions that are written in terms of others.
 #pragma once
 
 #include <string_view>
 
 #include "cupric/manipulation.hpp"
-#include "expr/graph/graph.hpp"
+#include "cupric/reductions.hpp"
+#include "ops/operands.hpp"
 
 namespace cupric::detail::build {
-
-/// For calling a public function's entry point.
-inline argument pass(const handle& x) { return {x, x->type}; }
-inline argument pass(handle&& x) {
-  const dtype type = x->type;
-  return {std::move(x), type};
-}
 
 /// An operand, or a number that takes the other operand's type.
 struct term {
@@ -50,10 +44,15 @@ inline handle where(const handle& condition, const term& a, const term& b) {
 handle coordinate(const shape& extents, int axis, dtype type = dtype::int64);
 /// Each element's row-major position.
 inline handle positions(const shape& extents) { return graph::iota(extents, row_major(extents)); }
-/// Column less row, at each element of a matrix.
-handle diagonal_numbers(const shape& extents);
-/// A new expression that has a shape and a device, even if `x` is made of scalars and counters.
-handle spread(const handle& x, const shape& extents, device place);
+/// Column minus row, at each element of a matrix: 0 on the diagonal and positive above it.
+inline handle diagonal_offsets(std::int64_t rows, std::int64_t columns) {
+  return graph::iota({rows, columns}, {.strides = {rows > 1 ? -1 : 0, columns > 1 ? 1 : 0}});
+}
+/// A new expression that has a shape and a device, even if `x` is made of scalars and iotas.
+handle broadcast_on(const handle& x, const shape& extents, device place);
+inline handle positions(const shape& extents, device place) {
+  return broadcast_on(positions(extents), extents, place);
+}
 
 inline handle reshape(const handle& x, const shape& extents) { return reshaped(pass(x), extents); }
 inline handle flatten(const handle& x) { return reshape(x, x->size); }
@@ -65,11 +64,13 @@ handle extend_to_rank(const handle& x, int rank);
 
 /// `extents` with other axes in place of `count` of its own.
 shape splice(const shape& extents, int first, int count, const shape& instead);
-shape axes_between(const shape& extents, int first, int end);
+inline shape axes_between(const shape& extents, int first, int end) {
+  return std::span(extents.begin() + first, extents.begin() + end);
+}
 
 /// The axis that an option names, which only an array of one axis may leave out.
 int required_axis(optional_index axis, const shape& extents, std::string_view function);
-void require_one_axis(const node& x, std::string_view what);
+void require_one_axis(const node& x, std::string_view description);
 
 /// A number from an options struct as an element, or zero if it was left out.
 handle option_as(const scalar& value, dtype type, std::string_view name);
@@ -84,6 +85,11 @@ T item(const handle& x) {
   T value{};
   read_item(pass(graph::as_type(x, dtype_of<T>)), &value);
   return value;
+}
+
+/// Waits for the device.
+inline std::int64_t count_true(const handle& mask) {
+  return item<std::int64_t>(reduced(reduce_op::sum, pass(mask), dtype::int64, {}));
 }
 
 }  // namespace cupric::detail::build

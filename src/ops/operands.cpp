@@ -1,14 +1,16 @@
 #include "ops/operands.hpp"
 
+#include "base/text.hpp"
+#include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
-#include "expr/graph/graph.hpp"
+#include "ops/building.hpp"
 
-namespace cupric::detail::routines {
+namespace cupric::detail {
 
-handle stored(const argument& x, dtype type) { return exec::stored_value(graph::take_as(x, type)); }
+handle as_stored(const argument& x, dtype type) { return exec::stored_value(graph::take_as(x, type)); }
 
-handle contiguous(const argument& x, dtype type, int alignment) {
-  handle array = stored(x, type);
+handle as_contiguous(const argument& x, dtype type, int alignment) {
+  handle array = as_stored(x, type);
   const auto address = reinterpret_cast<std::uintptr_t>(array->first_element());
   if (!is_row_major(array->extents, array->layout()) || address % alignment != 0) exec::compute({&array, 1});
   return array;
@@ -22,6 +24,21 @@ handle scratch_copy(const argument& x, dtype type) {
   return value;
 }
 
-handle fresh(dtype type, const shape& extents, device place) { return graph::allocate(type, extents, place); }
+handle fitted_to(const shape& destination, handle value) {
+  // As in NumPy, extra leading axes of extent 1 do not count.
+  const int extra = value->extents.size() - destination.size();
+  const shape wanted = std::span(value->extents.begin(), value->extents.end()).subspan(std::max(extra, 0));
+  if (!broadcasts_to(wanted, destination) || (extra > 0 && checked_size(wanted) != value->size)) {
+    throw shape_error(concat("cannot write a value of shape ", value->extents, " into an array of shape ",
+                             destination, "; the value must broadcast to the array's shape"));
+  }
+  return extra > 0 ? build::reshape(value, wanted) : std::move(value);
+}
 
-}  // namespace cupric::detail::routines
+void check_writable(const node& array) {
+  if (array.size == 0 || !repeats_elements(array.extents, array.layout())) return;
+  throw error(concat("cannot write to a broadcast view of shape ", array.extents,
+                     ", where several indices name one element; write to a cupric::copy of it"));
+}
+
+}  // namespace cupric::detail

@@ -1,9 +1,9 @@
-// Brings arrays into memory that the route can reach, and moves them in pieces that it can count.
+// Copies arrays into memory that the route can reach, and sends them in pieces that an `int` can count.
 #pragma once
 
 #include <vector>
 
-#include "interop/mpi/message_buffers.hpp"
+#include "expr/graph/node.hpp"
 #include "interop/mpi/routes.hpp"
 
 namespace cupric::detail::ranks {
@@ -25,31 +25,33 @@ class array_transfer {
   void exchange(const std::vector<message>& sent, const std::vector<message>& received) const;
   void broadcast(const handle& x, int root) const;
   /// Its type is one that transports reduce, or a complex one to add.
-  handle all_reduce(const handle& x, mpi::op how) const;
+  handle all_reduce(const handle& x, mpi::op op) const;
   /// `rows` has each rank's first extent.
   handle all_gather(const handle& x, const std::vector<std::int64_t>& rows) const;
 
  private:
-  transport& carrier() const { return chosen_.nccl ? *chosen_.nccl : host_; }
-  device carrying_place(device of_array) const;
+  transport& active_transport() const { return chosen_.nccl ? *chosen_.nccl : host_; }
+  device transfer_device(device of_array) const;
   bool needs_message_buffer(device place) const {
     return route() == mpi::route::cuda_aware && place.is_gpu();
   }
-  bool can_travel_as_it_is(const node& x) const;
+  bool needs_no_copy(const node& x) const;
   /// Contiguous memory that the route reaches, for elements that belong on `home`.
   handle transfer_buffer(dtype type, const shape& extents, device home) const;
   handle copy_for_transfer(const handle& x) const;
   /// What arrived in a `transfer_buffer`, as an ordinary array of `home`.
-  handle brought_to(device home, const handle& x) const;
+  handle moved_to(device home, const handle& x) const;
+
+  /// A row-major GPU array for a CUDA-aware MPI, whose legacy IPC refuses the memory of a stream-ordered
+  /// pool.
+  handle message_buffer(dtype type, const shape& extents, device gpu) const;
+  handle block_of_at_least(std::int64_t bytes, device gpu) const;
 
   messenger& host_;
   device own_;
   chosen_route chosen_;
-  mutable message_buffers buffers_;
+  /// Message buffers are reused, since `cuMemAlloc` is slow and MPI registers each new block.
+  mutable std::vector<handle> cached_;
 };
-
-handle allocated(dtype type, const shape& extents, device place);
-/// `count` positions of an axis, sharing the data.
-handle part_of(const handle& x, int axis, std::int64_t first, std::int64_t count);
 
 }  // namespace cupric::detail::ranks

@@ -1,4 +1,4 @@
-#include "interop/mpi/nccl.hpp"
+// The NCCL route. NCCL is loaded on first use.
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "cupric/error.hpp"
 #include "cupric/raw.hpp"
 #include "cupric/stream.hpp"
-#include "interop/mpi/call_signature.hpp"
+#include "interop/mpi/routes.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/deferred.hpp"
 
@@ -68,7 +68,7 @@ class nccl_transport final : public transport {
  public:
   nccl_transport(messenger& host, device card) : card_(card), rank_(host.rank) {
     // The status goes with the id, so that all know of a failure before any waits in NCCL.
-    struct offer {
+    struct bootstrap {
       nccl_id id;
       int status;
     } own{};
@@ -98,9 +98,9 @@ class nccl_transport final : public transport {
     as_group([&](CUstream_st* on) { queue_broadcast(data, on); });
   }
 
-  void all_reduce(void* data, int count, dtype type, mpi::op how) override {
+  void all_reduce(void* data, int count, dtype type, mpi::op op) override {
     as_group([&](CUstream_st* on) {
-      api_.all_reduce(data, data, count, nccl_type(type), static_cast<int>(how), comm_, on);
+      api_.all_reduce(data, data, count, nccl_type(type), static_cast<int>(op), comm_, on);
     });
   }
 

@@ -9,8 +9,6 @@
 #include "base/os/environment.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "interop/mpi/call_signature.hpp"
-#include "interop/mpi/nccl.hpp"
 
 namespace cupric::detail::ranks {
 namespace {
@@ -67,7 +65,7 @@ std::string problem_with_cards(const std::vector<rank_facts>& all) {
 
 /// That of the first rank that has one.
 std::string first_problem(messenger& host, const std::string& own) {
-  const auto all = from_every_rank(host, short_text<400>(own));
+  const auto all = gather_records(host, short_text<400>(own));
   for (int rank = 0; rank < host.size; ++rank) {
     if (!all[rank].read().empty()) return concat("on rank ", rank, ", ", all[rank].read());
   }
@@ -95,7 +93,7 @@ chosen_route choose_route(messenger& host, device own, const mpi::options& wante
   const std::string name = wanted.route == route::automatic
                                ? os::environment("CUPRIC_MPI_ROUTE").value_or("automatic")
                                : std::string(name_of(wanted.route));
-  const auto all = from_every_rank(host, rank_facts{name, own.uuid(), wanted.check, host.reaches_gpu_memory});
+  const auto all = gather_records(host, rank_facts{name, own.uuid(), wanted.check, host.reaches_gpu_memory});
   const route requested = requested_route(all);
   if (requested == route::nccl || (requested == route::automatic && host.size > 1)) {
     std::string problem;
@@ -105,9 +103,7 @@ chosen_route choose_route(messenger& host, device own, const mpi::options& wante
     if (host.rank == 0) log(topic::toolkit, "NCCL is not used: ", problem);
   }
   if (requested != route::automatic) return {requested};
-  const bool all_aware =
-      std::all_of(all.begin(), all.end(), [](const auto& each) { return each.reaches_gpu_memory; });
-  return {all_aware ? route::cuda_aware : route::staged};
+  return {std::ranges::all_of(all, &rank_facts::reaches_gpu_memory) ? route::cuda_aware : route::staged};
 }
 
 device device_for_local_rank(int local_rank) {

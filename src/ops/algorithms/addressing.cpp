@@ -3,25 +3,24 @@
 #include <limits>
 
 #include "cupric/error.hpp"
-#include "cupric/reductions.hpp"
 #include "exec/evaluate.hpp"
 #include "exec/settle.hpp"
-#include "ops/algorithms/ordering.hpp"
+#include "ops/algorithms/sorting.hpp"
 #include "ops/building.hpp"
 #include "runtime/stream/capture.hpp"
 
 namespace cupric::detail {
 namespace {
 
-/// Leaves room for sums and doublings of indices.
+/// Leaves headroom for sums and doublings of indices.
 constexpr std::int64_t most_for_int32 = std::int64_t{1} << 29;
 
-/// Past these, a compaction counts first instead of making room for every element, and gathers instead of
+/// Past these, a compaction counts first instead of allocating for every element, and gathers instead of
 /// passing the elements through shared memory.
-constexpr std::int64_t most_hopeful_bytes = std::int64_t{4} << 30;
+constexpr std::int64_t most_worst_case_bytes = std::int64_t{4} << 30;
 constexpr int widest_compacted = 64;
 
-/// Past so many places for each index, a table of them takes too much memory.
+/// Past this many places for each index, a table of them takes too much memory.
 constexpr std::int64_t sparsest_table = 64;
 
 handle is_last_by_sorting(const handle& places) {
@@ -32,8 +31,8 @@ handle is_last_by_sorting(const handle& places) {
   return build::reshape(flags, places->extents);
 }
 
-handle hopeful_storage(const node& values) {
-  if (values.size > most_hopeful_bytes / byte_size(values.type)) return {};
+handle worst_case_storage(const node& values) {
+  if (values.size > most_worst_case_bytes / byte_size(values.type)) return {};
   try {
     return graph::allocate(values.type, values.size, *values.place);
   } catch (const out_of_memory&) {
@@ -53,14 +52,14 @@ handle underlying_array(const handle& x, int levels) {
   return graph::view(array, x->extents, view ? view->map : broadcast_map(x->extents, array->extents));
 }
 
-addresses::addresses(const handle& source, const shape& extents)
+flat_indexer::flat_indexer(const handle& source, const shape& extents)
     : source_extents_(source->extents), extents_(extents), in_range_(graph::constant(true, dtype::boolean)) {
   if (const handle array = underlying_array(source); array.get()) {
     const footprint reach(array->extents.begin(), array->extents.size(), array->layout(), 1);
     const shape run = reach.last - reach.first + 1;
     memory_ = graph::stored(array->data(), array->type, run, {row_major(run).strides, reach.first});
     source_strides_ = array->layout().strides;
-    counted_.offset = array->layout().offset - reach.first;
+    iota_.offset = array->layout().offset - reach.first;
   } else {
     memory_ = source;
     source_strides_ = row_major(source->extents).strides;
@@ -72,18 +71,18 @@ addresses::addresses(const handle& source, const shape& extents)
   index_type_ = largest <= most_for_int32 ? dtype::int32 : dtype::int64;
 }
 
-void addresses::follow(int source_axis, int result_axis, std::int64_t start) {
-  if (extents_[result_axis] > 1) counted_.strides[result_axis] += source_strides_[source_axis];
-  counted_.offset += start * source_strides_[source_axis];
+void flat_indexer::follow(int source_axis, int result_axis, std::int64_t start) {
+  if (extents_[result_axis] > 1) iota_.strides[result_axis] += source_strides_[source_axis];
+  iota_.offset += start * source_strides_[source_axis];
 }
 
-void addresses::set(int source_axis, const handle& indices) {
+void flat_indexer::set(int source_axis, const handle& indices) {
   const handle term = build::multiply(graph::as_type(indices, index_type_), source_strides_[source_axis]);
   terms_ = terms_.get() ? build::add(terms_, term) : term;
   indexed_.push_back({indices, source_extents_[source_axis]});
 }
 
-void addresses::check_and_set(int source_axis, handle indices) {
+void flat_indexer::check_and_set(int source_axis, handle indices) {
   const std::int64_t extent = source_extents_[source_axis];
   // The largest would otherwise wrap around to valid negative ones.
   if (indices->type == dtype::uint64)
@@ -94,18 +93,18 @@ void addresses::check_and_set(int source_axis, handle indices) {
   set(source_axis, graph::checked(indices, extent));
 }
 
-handle addresses::position() const {
-  const handle counted = graph::as_type(graph::iota(extents_, counted_), index_type_);
-  // A counter would keep a reshape of the result from fusing.
-  if (terms_.get() && counted_.strides == axis_values{} && terms_->extents == extents_)
-    return build::add(terms_, counted_.offset);
+handle flat_indexer::position() const {
+  const handle counted = graph::as_type(graph::iota(extents_, iota_), index_type_);
+  // An iota would keep a reshape of the result from fusing.
+  if (terms_.get() && iota_.strides == axis_values{} && terms_->extents == extents_)
+    return build::add(terms_, iota_.offset);
   return terms_.get() ? build::add(counted, terms_) : counted;
 }
 
-handle addresses::read() const { return graph::gather(memory_, position()); }
+handle flat_indexer::read() const { return graph::gather(memory_, position()); }
 
-/// Among repeated indices. Each one's place in the source gets the greatest of their own positions.
-handle addresses::is_last_of_its_kind() const {
+/// Where indices repeat the last write wins. A scatter-max of the positions finds it.
+handle flat_indexer::is_last_write() const {
   shape extents;
   std::int64_t places = 1;
   handle place = graph::constant(0, dtype::int64);
@@ -126,17 +125,17 @@ handle addresses::is_last_of_its_kind() const {
   return build::equal(graph::gather(latest, place), own);
 }
 
-void addresses::write(handle values) const {
+void flat_indexer::write(handle values) const {
   handle wanted = in_range_;
   const auto has_several = [](const indexed_axis& each) { return each.indices->size > 1; };
   if (values->size > 1 && std::any_of(indexed_.begin(), indexed_.end(), has_several))
-    wanted = build::both(wanted, is_last_of_its_kind());
+    wanted = build::both(wanted, is_last_write());
   scatter_now(scatter_mode::store, memory_, std::move(values), position(), std::move(wanted));
 }
 
 /// Whether the indices can repeat so often that rounding each sum would lose much of it, and a table of
 /// doubles is affordable.
-bool addresses::needs_wide_totals() const {
+bool flat_indexer::needs_wide_totals() const {
   const dtype type = memory_->type;
   if (!is_floating(type) || real_part(type) == dtype::float64) return false;
   shape extents;
@@ -147,7 +146,7 @@ bool addresses::needs_wide_totals() const {
   return most_repeats > 4096 && memory_->size <= count / 256;
 }
 
-void addresses::add(handle values) const {
+void flat_indexer::add(handle values) const {
   if (!needs_wide_totals())
     return scatter_now(scatter_mode::add, memory_, std::move(values), position(), in_range_);
   const dtype type = memory_->type, wide = promote(type, dtype::float64);
@@ -176,17 +175,15 @@ handle compacted(handle values, handle condition, std::string_view function) {
   const dtype type = values->type;
   if (values->size == 0) return graph::allocate(type, 0, place);
   if (byte_size(type) > widest_compacted) {
-    handle kept = compacted(build::spread(build::positions(values->extents), values->extents, place),
-                            std::move(condition), function);
+    handle kept = compacted(build::positions(values->extents, place), std::move(condition), function);
     if (kept->size == 0) return graph::allocate(type, 0, place);
     kept = graph::gather(graph::convert(values, type, values->extents), kept);
     return exec::stored_value(std::move(kept));
   }
-  handle target = hopeful_storage(*values);
+  handle target = worst_case_storage(*values);
   if (!target.get()) {
-    const handle everywhere = build::spread(condition, values->extents, place);
-    const auto count =
-        build::item<std::int64_t>(reduced(reduce_op::sum, build::pass(everywhere), dtype::int64, {}));
+    const handle everywhere = build::broadcast_on(condition, values->extents, place);
+    const auto count = build::count_true(everywhere);
     target = graph::allocate(type, count, place);
     if (count == 0) return target;
   }
@@ -197,7 +194,7 @@ handle compacted(handle values, handle condition, std::string_view function) {
     exec::run_sink(sink);
   }
   handle kept = build::narrow(target, 0, 0, build::item<std::int64_t>(count));
-  // A small result does not keep all that room.
+  // A small result does not keep the whole allocation.
   if (4 * kept->size < target->size) exec::compute({&kept, 1});
   return kept;
 }

@@ -8,14 +8,14 @@
 
 namespace cupric::detail {
 
-/// The array that a value is, or only rearranges within so many steps. Otherwise null.
+/// The array that a value is, or is a view of, through at most `levels` nodes. Otherwise null.
 handle underlying_array(const handle& x, int levels = 8);
 
 /// An array or expression as one run of memory, and a position in that run for each element of a result.
-class addresses {
+class flat_indexer {
  public:
   /// All start at index 0 of `source`, which is not empty.
-  addresses(const handle& source, const shape& extents);
+  flat_indexer(const handle& source, const shape& extents);
 
   /// The source's axis follows one of the result's, from `start` on.
   void follow(int source_axis, int result_axis, std::int64_t start = 0);
@@ -34,7 +34,7 @@ class addresses {
 
  private:
   handle position() const;
-  handle is_last_of_its_kind() const;
+  handle is_last_write() const;
   bool needs_wide_totals() const;
 
   struct indexed_axis {
@@ -42,13 +42,13 @@ class addresses {
     std::int64_t extent;
   };
 
-  /// The run.
+  /// The source, as one flat run.
   handle memory_;
   shape source_extents_, extents_;
   axis_values source_strides_{};
   dtype index_type_;
-  /// The position is a counter, and the sum of the terms of the indexed axes.
-  strided_layout counted_;
+  /// The position is an iota, plus the sum of the terms of the indexed axes.
+  strided_layout iota_;
   handle terms_;
   std::vector<indexed_axis> indexed_;
   handle in_range_;

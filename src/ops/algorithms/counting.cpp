@@ -7,7 +7,7 @@
 #include "exec/evaluate.hpp"
 #include "jit/user_code/user_functions.hpp"
 #include "ops/algorithms/addressing.hpp"
-#include "ops/algorithms/ordering.hpp"
+#include "ops/algorithms/sorting.hpp"
 #include "ops/array/comparing.hpp"
 #include "ops/building.hpp"
 #include "runtime/stream/capture.hpp"
@@ -129,7 +129,7 @@ two_handles even_histogram(const argument& given, const argument* given_weights,
                        " distinct bins; use fewer, or a wider .range"));
   const double farthest = std::max(std::abs(low), std::abs(high));
   const even_bins even{low, high, width, bins, edge_type(x->type, farthest, width)};
-  handle edges = exec::stored_value(build::spread(even.edges(), bins + 1, *x->place));
+  handle edges = exec::stored_value(build::broadcast_on(even.edges(), bins + 1, *x->place));
   // A double rounds only those integers that lie outside such edges.
   if (even.type == dtype::float64 && farthest < 0x1p53) x = graph::as_type(x, dtype::float64);
   handle bin = even.bin_of(x), wanted = even.contains(x);
@@ -147,7 +147,7 @@ two_handles edged_histogram(const argument& given, const argument* given_weights
   const std::int64_t bins = edges->size - 1;
   const auto ascend = [&] {
     const handle steps = build::at_least(build::narrow(edges, 0, 1, bins), build::narrow(edges, 0, 0, bins));
-    return build::item<bool>(reduced(reduce_op::all, build::pass(steps), dtype::boolean, {}));
+    return build::item<bool>(reduced(reduce_op::all, pass(steps), dtype::boolean, {}));
   };
   if (bins < 1 || !ascend())
     throw error(
@@ -180,10 +180,10 @@ two_handles reduced_by_key(const argument& given_keys, const argument& given_val
         graph::scan(op ? reduce_op::custom : reduce_op::sum, totals, 0, false, op ? jit::number_of(*op) : -1,
                     build::extend_to_rank(differs_from_neighbour(keys, false), totals->extents.size()));
   }
-  const handle ends = compacted(build::spread(build::positions(keys->extents), keys->extents, *keys->place),
+  const handle ends = compacted(build::positions(keys->extents, *keys->place),
                                 differs_from_neighbour(keys, true), "reduce_by_key");
-  totals = graph::as_type(reordered(totals, ends, 0), type);
-  return {exec::stored_value(reordered(keys, ends, 0)), exec::stored_value(std::move(totals))};
+  totals = graph::as_type(take_in_range(totals, ends, 0), type);
+  return {exec::stored_value(take_in_range(keys, ends, 0)), exec::stored_value(std::move(totals))};
 }
 
 }  // namespace cupric::detail

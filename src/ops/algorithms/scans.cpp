@@ -22,7 +22,7 @@ struct scan_call {
 
   handle totals(const handle& x, int axis, bool exclusive) const {
     if (x->size == 0 || x->extents[axis] == 1) {
-      if (exclusive) return build::spread(initial, x->extents, *x->place);
+      if (exclusive) return build::broadcast_on(initial, x->extents, *x->place);
       return counts_initial ? combine(initial, x) : graph::as_expression(x);
     }
     const auto at_start = [&](const handle& first, const handle& others) {
@@ -60,9 +60,9 @@ struct scan_call {
 
   reduce_op reduction;
   int function;
-  /// It may be null.
+  /// Null if there is none.
   handle initial;
-  /// It is no identity, so every total needs it.
+  /// Whether `initial` is not the identity, so that every total must include it.
   bool counts_initial;
 };
 

@@ -6,7 +6,7 @@
 #include "cupric/scans.hpp"
 #include "exec/evaluate.hpp"
 #include "ops/algorithms/addressing.hpp"
-#include "ops/algorithms/ordering.hpp"
+#include "ops/algorithms/sorting.hpp"
 #include "ops/array/comparing.hpp"
 #include "ops/building.hpp"
 #include "runtime/stream/capture.hpp"
@@ -14,46 +14,13 @@
 namespace cupric::detail {
 namespace {
 
-struct distinct_parts {
-  handle values, indices, inverse, counts;
-};
-
-distinct_parts distinct_in(const handle& x, bool wants_indices, bool wants_inverse, bool wants_counts) {
-  refuse_in_capture("finding distinct values");
-  const device place = *x->place;
-  const std::int64_t size = x->size;
-  const auto [sorted, order] = sort_rows(build::flatten(x), {true, wants_indices || wants_inverse});
-  const handle is_first = differs_from_neighbour(sorted, false);
-  distinct_parts parts;
-  if (!wants_indices && !wants_counts) {
-    parts.values = compacted(sorted, is_first, "unique_values");
-  } else {
-    const handle firsts =
-        compacted(build::spread(build::positions(size), size, place), is_first, "unique_all");
-    parts.values = exec::stored_value(reordered(sorted, firsts, 0));
-    if (wants_indices) parts.indices = exec::stored_value(reordered(order, firsts, 0));
-    const handle next = build::add(build::positions(firsts->extents), 1);
-    const handle ends =
-        build::where(build::less(next, firsts->size),
-                     reordered(firsts, build::apply(operation::minimum, next, firsts->size - 1), 0), size);
-    if (wants_counts) parts.counts = exec::stored_value(build::subtract(ends, firsts));
-  }
-  if (wants_inverse) {
-    parts.inverse = graph::allocate(dtype::int64, x->extents, place);
-    const handle numbers = scanned(reduce_op::sum, build::pass(is_first), dtype::int64, {.initial = -1});
-    if (size > 0)
-      scatter_now(scatter_mode::store, build::flatten(parts.inverse), numbers, order,
-                  graph::constant(true, dtype::boolean));
-  }
-  return parts;
-}
-
 /// Complex numbers have no search, so both sides get the numbers of their distinct values.
 std::pair<handle, handle> numbered_together(const handle& x, const handle& set) {
   const handle flat_x = build::flatten(x), flat_set = build::flatten(set);
-  const handle numbers = distinct_in(joined(std::array{build::pass(flat_x), build::pass(flat_set)}, 0, false),
-                                     false, true, false)
-                             .inverse;
+  array<std::int64_t> inverse;
+  distinct_values(pass(joined(std::array{pass(flat_x), pass(flat_set)}, 0, false)), nullptr, &inverse,
+                  nullptr);
+  const handle numbers = graph::take(access::pass(inverse));
   return {build::reshape(build::narrow(numbers, 0, 0, x->size), x->extents),
           build::narrow(numbers, 0, x->size, set->size)};
 }
@@ -71,17 +38,39 @@ handle differs_from_neighbour(const handle& line, bool after) {
   const handle own = build::positions(line->extents);
   const handle neighbour = build::clamp(build::add(own, after ? 1 : -1), 0, line->size - 1);
   return build::either(build::equal(own, neighbour),
-                       graph::apply(operation::not_equal, line, reordered(line, neighbour, 0)));
+                       graph::apply(operation::not_equal, line, take_in_range(line, neighbour, 0)));
 }
 
-handle distinct_values(const argument& x, array<std::int64_t>* indices, array<std::int64_t>* inverse_indices,
-                       array<std::int64_t>* counts) {
-  distinct_parts parts =
-      distinct_in(graph::take(x), indices != nullptr, inverse_indices != nullptr, counts != nullptr);
-  if (indices) *indices = access::make<array<std::int64_t>>(std::move(parts.indices));
-  if (inverse_indices) *inverse_indices = access::make<array<std::int64_t>>(std::move(parts.inverse));
-  if (counts) *counts = access::make<array<std::int64_t>>(std::move(parts.counts));
-  return parts.values;
+handle distinct_values(const argument& given, array<std::int64_t>* indices,
+                       array<std::int64_t>* inverse_indices, array<std::int64_t>* counts) {
+  const handle x = graph::take(given);
+  refuse_in_capture("finding distinct values");
+  const auto stored = [](handle part) {
+    return access::make<array<std::int64_t>>(exec::stored_value(std::move(part)));
+  };
+  const auto [sorted, order] = sort_rows(build::flatten(x), {true, indices || inverse_indices});
+  const handle is_first = differs_from_neighbour(sorted, false);
+  handle values;
+  if (!indices && !counts) {
+    values = compacted(sorted, is_first, "unique_values");
+  } else {
+    const handle firsts = compacted(build::positions(x->size, *x->place), is_first, "unique_all");
+    values = exec::stored_value(take_in_range(sorted, firsts, 0));
+    if (indices) *indices = stored(take_in_range(order, firsts, 0));
+    const handle next = build::add(build::positions(firsts->extents), 1);
+    const handle ends = build::where(
+        build::less(next, firsts->size),
+        take_in_range(firsts, build::apply(operation::minimum, next, firsts->size - 1), 0), x->size);
+    if (counts) *counts = stored(build::subtract(ends, firsts));
+  }
+  if (!inverse_indices) return values;
+  handle inverse = graph::allocate(dtype::int64, x->extents, *x->place);
+  const handle numbers = scanned(reduce_op::sum, pass(is_first), dtype::int64, {.initial = -1});
+  if (x->size > 0)
+    scatter_now(scatter_mode::store, build::flatten(inverse), numbers, order,
+                graph::constant(true, dtype::boolean));
+  *inverse_indices = access::make<array<std::int64_t>>(std::move(inverse));
+  return values;
 }
 
 handle membership(const argument& given, const argument& given_set, bool invert) {

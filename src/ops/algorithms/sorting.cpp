@@ -10,7 +10,7 @@
 #include "exec/routines.hpp"
 #include "jit/user_code/user_functions.hpp"
 #include "ops/algorithms/addressing.hpp"
-#include "ops/algorithms/ordering.hpp"
+#include "ops/algorithms/sorting.hpp"
 #include "ops/array/comparing.hpp"
 #include "ops/building.hpp"
 
@@ -18,19 +18,16 @@ namespace cupric::detail {
 namespace {
 
 /// Along the last axis. A comparison takes any keys.
-sort_result sort_reals(handle keys, const sort_request& request) {
+sort_result sort_reals(handle keys, const primitives::sort& op) {
   const shape extents = keys->extents;
   const dtype type = keys->type;
   const device place = *keys->place;
   sort_result result;
   if (keys->size == 0 || extents[-1] == 1) {
-    if (request.wants_order)
-      result.order = exec::stored_value(graph::filled(0, dtype::int64, extents, place));
-    if (request.wants_sorted) exec::compute({&(result.sorted = std::move(keys)), 1});
+    if (op.gives_order) result.order = exec::stored_value(graph::filled(0, dtype::int64, extents, place));
+    if (op.gives_keys) exec::compute({&(result.sorted = std::move(keys)), 1});
     return result;
   }
-  const primitives::sort op{request.wants_sorted, request.wants_order, request.descending,
-                            request.comparison};
   if (op.gives_keys && op.gives_order) {
     result = {graph::allocate(type, extents, place), graph::allocate(dtype::int64, extents, place)};
     exec::run_routine(op, {exec::pinned_value(std::move(keys), true).array()}, {result.sorted, result.order});
@@ -42,66 +39,67 @@ sort_result sort_reals(handle keys, const sort_request& request) {
   return result;
 }
 
-/// Back from the last axis, into an array as fresh as any other.
-handle returned_to(int axis, const handle& rows) {
+/// Moves the last axis back to `axis`, in a contiguous array.
+handle restore_axis(int axis, const handle& rows) {
   if (!rows.get()) return {};
   return exec::contiguous_value(build::move_axis(exec::stored_value(rows), rows->extents.size() - 1, axis));
 }
 
-sort_result sort_along(handle keys, int axis, sort_request request, const sort_options& options,
-                       function_description* less) {
+sort_result sort_along(handle keys, std::string_view function, primitives::sort request,
+                       const sort_options& options, function_description* less) {
+  const int axis = build::required_axis(options.axis, keys->extents, function);
   request.descending = options.descending.value;
   request.comparison = less ? jit::number_of(*less) : -1;
   keys = build::move_axis(keys, axis, keys->extents.size() - 1);
   const sort_result rows = sort_rows(std::move(keys), request);
-  return {returned_to(axis, rows.sorted), returned_to(axis, rows.order)};
+  return {restore_axis(axis, rows.sorted), restore_axis(axis, rows.order)};
 }
 
 /// Integers that are greater the earlier their element comes in `top_k`.
-handle precedence_of(handle x, bool largest) {
+handle top_k_key(handle x, bool largest) {
   if (!is_floating(x->type)) return largest ? x : graph::apply(operation::bitwise_invert, x);
   x = graph::as_type(x, arithmetic_type(x->type));
   const dtype bits = find_dtype(kind::signed_integer, byte_size(x->type));
   const handle magnitude = graph::field(graph::apply(operation::abs, x), bits, 0);
-  const handle precedence = graph::select(build::apply(largest ? operation::less : operation::greater, x, 0),
-                                          graph::apply(operation::negative, magnitude), magnitude);
+  const handle key = graph::select(build::apply(largest ? operation::less : operation::greater, x, 0),
+                                   graph::apply(operation::negative, magnitude), magnitude);
   return build::where(graph::apply(operation::isnan, x),
-                      std::numeric_limits<std::int64_t>::min() >> (64 - 8 * byte_size(bits)), precedence);
+                      std::numeric_limits<std::int64_t>::min() >> (64 - 8 * byte_size(bits)), key);
 }
 
 sort_result top_of_rows(const handle& x, std::int64_t count, bool largest);
 
-/// The top `count` lie in the `count` stretches whose own best come first, or after the last whole stretch.
+/// The top `count` lie in the `count` chunks with the best maxima, or after the last whole chunk.
 /// Gives those positions in order, so that ties still go to the lowest.
-handle top_candidates(const handle& x, std::int64_t count, std::int64_t stretch, bool largest) {
+handle top_candidates(const handle& x, std::int64_t count, std::int64_t chunk, bool largest) {
   const int last = x->extents.size() - 1;
-  const std::int64_t stretches = x->extents[last] / stretch, covered = stretches * stretch;
+  const std::int64_t chunks = x->extents[last] / chunk, covered = chunks * chunk;
   const auto with_last = [&](const shape& instead) { return build::splice(x->extents, last, 1, instead); };
-  const handle cut = build::reshape(build::narrow(precedence_of(x, largest), last, 0, covered),
-                                    with_last({stretches, stretch}));
-  const handle bests = reduced(reduce_op::max, build::pass(cut), cut->type, {.axis = -1});
-  const handle chosen = sort_rows(top_of_rows(bests, count, true).order, {true, false}).sorted;
-  const handle within = build::add(build::multiply(build::extend_to_rank(chosen, last + 2), stretch),
-                                   build::positions(stretch));
+  const handle cut =
+      build::reshape(build::narrow(top_k_key(x, largest), last, 0, covered), with_last({chunks, chunk}));
+  const handle maxima = reduced(reduce_op::max, pass(cut), cut->type, {.axis = -1});
+  const handle chosen = sort_rows(top_of_rows(maxima, count, true).order, {true, false}).sorted;
+  const handle within =
+      build::add(build::multiply(build::extend_to_rank(chosen, last + 2), chunk), build::positions(chunk));
   const shape rest_extents = with_last(x->extents[last] - covered);
-  const handle inner = build::reshape(within, with_last(count * stretch));
-  const handle rest =
-      build::spread(build::add(build::coordinate(rest_extents, last), covered), rest_extents, *x->place);
-  return joined(std::array{build::pass(inner), build::pass(rest)}, last, false);
+  const handle inner = build::reshape(within, with_last(count * chunk));
+  const handle rest = build::broadcast_on(build::add(build::coordinate(rest_extents, last), covered),
+                                          rest_extents, *x->place);
+  return joined(std::array{pass(inner), pass(rest)}, last, false);
 }
 
 sort_result top_of_rows(const handle& x, std::int64_t count, bool largest) {
   const int last = x->extents.size() - 1;
   const std::int64_t length = x->extents[last];
-  const auto stretch = static_cast<std::int64_t>(
+  const auto chunk = static_cast<std::int64_t>(
       std::bit_floor(static_cast<std::uint64_t>(std::sqrt(length / std::max<std::int64_t>(count, 1)))));
-  if (x->size < 1 << 15 || count == 0 || stretch < 8 || last + 2 > max_rank) {
+  if (x->size < 1 << 15 || count == 0 || chunk < 8 || last + 2 > max_rank) {
     const sort_result all = sort_rows(x, {true, true, largest});
     return {build::narrow(all.sorted, last, 0, count), build::narrow(all.order, last, 0, count)};
   }
-  const handle array = exec::stored_value(x), candidates = top_candidates(array, count, stretch, largest);
-  const sort_result best = top_of_rows(reordered(array, candidates, last), count, largest);
-  return {best.sorted, reordered(candidates, best.order, last)};
+  const handle array = exec::stored_value(x), candidates = top_candidates(array, count, chunk, largest);
+  const sort_result best = top_of_rows(take_in_range(array, candidates, last), count, largest);
+  return {best.sorted, take_in_range(candidates, best.order, last)};
 }
 
 /// Of rows that are sorted and not empty.
@@ -135,7 +133,7 @@ handle quantile_of_rows(const handle& rows, dtype type, double fraction, quantil
 
 }  // namespace
 
-sort_result sort_rows(handle keys, const sort_request& request) {
+sort_result sort_rows(handle keys, const primitives::sort& request) {
   if (!is_complex(keys->type) || request.comparison >= 0) return sort_reals(std::move(keys), request);
   keys = exec::stored_value(std::move(keys));
   const int last = keys->extents.size() - 1;
@@ -145,16 +143,16 @@ sort_result sort_rows(handle keys, const sort_request& request) {
     return sort_reals(key, {false, true, request.descending}).order;
   };
   const handle first = order_by(operation::imag, keys);
-  const handle order =
-      exec::stored_value(reordered(first, order_by(operation::real, reordered(keys, first, last)), last));
-  return {request.wants_sorted ? exec::stored_value(reordered(keys, order, last)) : handle(), order};
+  const handle order = exec::stored_value(
+      take_in_range(first, order_by(operation::real, take_in_range(keys, first, last)), last));
+  return {request.gives_keys ? exec::stored_value(take_in_range(keys, order, last)) : handle(), order};
 }
 
-handle reordered(const handle& values, const handle& order, int axis) {
+handle take_in_range(const handle& values, const handle& order, int axis) {
   const shape extents = build::splice(values->extents, axis, 1, order->extents[axis]);
   if (checked_size(extents) == 0)
     return graph::as_expression(graph::allocate(values->type, extents, *values->place));
-  addresses chosen(values, extents);
+  flat_indexer chosen(values, extents);
   for (int other = 0; other < extents.size(); ++other) {
     if (other != axis) chosen.follow(other, other);
   }
@@ -171,15 +169,11 @@ handle search_in(const handle& sorted, const handle& values, bool after_equals) 
 }
 
 handle sorted(const argument& x, const sort_options& options, function_description* less) {
-  handle keys = graph::take(x);
-  const int axis = build::required_axis(options.axis, keys->extents, "sort");
-  return sort_along(std::move(keys), axis, {true, false}, options, less).sorted;
+  return sort_along(graph::take(x), "sort", {true, false}, options, less).sorted;
 }
 
 handle sorting_order(const argument& x, const sort_options& options, function_description* less) {
-  handle keys = graph::take(x);
-  const int axis = build::required_axis(options.axis, keys->extents, "argsort");
-  return sort_along(std::move(keys), axis, {false, true}, options, less).order;
+  return sort_along(graph::take(x), "argsort", {false, true}, options, less).order;
 }
 
 two_handles sorted_by_key(const argument& given_keys, const argument& given_values,
@@ -193,8 +187,8 @@ two_handles sorted_by_key(const argument& given_keys, const argument& given_valu
     throw shape_error(concat("values of shape ", values->extents, " do not go with keys of shape ",
                              keys->extents, "; their shape must begin with that of the keys"));
   }
-  const sort_result result = sort_along(std::move(keys), axis, {true, true}, options, less);
-  return {result.sorted, exec::stored_value(reordered(values, result.order, axis))};
+  const sort_result result = sort_along(std::move(keys), "sort_by_key", {true, true}, options, less);
+  return {result.sorted, exec::stored_value(take_in_range(values, result.order, axis))};
 }
 
 two_handles top_of(const argument& x, std::int64_t count, const top_k_options& options) {
@@ -235,7 +229,7 @@ handle quantiles_of(const argument& x, dtype type, std::span<const double> fract
     return graph::filled(std::numeric_limits<double>::quiet_NaN(), type, all_extents, *source->place);
 
   const handle rows =
-      sort_rows(build::reshape(permuted(build::pass(source), order), {-1, length}), {true, false}).sorted;
+      sort_rows(build::reshape(permuted(pass(source), order), {-1, length}), {true, false}).sorted;
   const handle results = graph::allocate(type, {rows->extents[0], fractions.size()}, *source->place);
   for (std::size_t index = 0; index < fractions.size(); ++index) {
     handle value =

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/algorithms/ordering.hpp"
+#include "ops/algorithms/sorting.hpp"
 #include "ops/building.hpp"
 
 namespace cupric::detail {
@@ -112,7 +112,7 @@ bool rounds_to(const scalar& value, dtype type) {
   return !overflows(std::abs(value.real), type) || std::isinf(value.real) || is_complex(value.type);
 }
 
-handle lost_in_double(const handle& integers) {
+handle double_rounding_error(const handle& integers) {
   // Each part fits a double, and so does the high one's distance from the rounded whole.
   const handle low = build::apply(operation::bitwise_and, integers, 2047);
   const auto wide = [](const handle& x) { return graph::as_type(x, dtype::float64); };
@@ -130,7 +130,7 @@ handle compared(operation op, const handle& a, const handle& b) {
     return build::where(build::less(a, 0), holds_if_less(op), compared_as(dtype::uint64));
   const dtype wide = promote(b->type, dtype::float64);
   return graph::select(graph::apply(operation::equal, graph::as_type(a, wide), graph::as_type(b, wide)),
-                       build::apply(op, lost_in_double(a), 0), compared_as(wide));
+                       build::apply(op, double_rounding_error(a), 0), compared_as(wide));
 }
 
 handle compared(operation op, const argument& a, const argument& b, dtype common) {
@@ -160,7 +160,7 @@ handle search_by_value(const handle& sorted, const handle& values, bool after_eq
   if (represents(common, type) && represents(common, values->type) && (common == type || may_widen))
     return search_in(graph::as_type(sorted, common), graph::as_type(values, common), after_equals);
 
-  // Each value gives way to the least element that is not below it, or the greatest that is not above it.
+  // Each value is replaced by the least element that is not below it, or the greatest that is not above it.
   const handle nearby = nearby_in(type, values);
   const handle moves = compared(after_equals ? operation::greater : operation::less, nearby, values);
   const handle next = is_floating(type)

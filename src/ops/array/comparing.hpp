@@ -22,7 +22,7 @@ bool rounds_to(const scalar& value, dtype type);
 scalar bound_in(dtype type, operation op, const scalar& bound);
 
 /// What converting integers to double leaves out.
-handle lost_in_double(const handle& integers);
+handle double_rounding_error(const handle& integers);
 
 /// `search_in` for values of any real type.
 handle search_by_value(const handle& sorted, const handle& values, bool after_equals);

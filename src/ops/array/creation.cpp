@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
-#include "expr/graph/graph.hpp"
 #include "ops/building.hpp"
 
 namespace cupric::detail {
@@ -20,9 +19,8 @@ handle computed(const handle& value, dtype type) {
 
 /// `start + position * step`, in the type of the scalars.
 handle progression(const handle& position, const scalar& start, const scalar& step) {
-  const handle steps = graph::apply(operation::multiply, graph::as_type(position, step.type),
-                                    graph::constant(step, step.type));
-  return graph::apply(operation::add, steps, graph::constant(start, step.type));
+  const handle steps = build::multiply(graph::as_type(position, step.type), graph::constant(step, step.type));
+  return build::add(steps, graph::constant(start, step.type));
 }
 
 /// How far a bound or step may lie from the number that was meant. Whole numbers, and short fractions such as
@@ -38,9 +36,9 @@ double uncertainty_of(const scalar& value) {
 }
 
 /// 2 if the distance between the ends overflows, so that a progression must be computed at half its size.
-double shrinking_for(double first, double last) { return std::isinf(last - first) ? 2 : 1; }
+double overflow_scale(double first, double last) { return std::isinf(last - first) ? 2 : 1; }
 
-handle grown(const handle& x, double factor) { return factor == 1 ? x : build::multiply(x, factor); }
+handle scaled_by(const handle& x, double factor) { return factor == 1 ? x : build::multiply(x, factor); }
 
 }  // namespace
 
@@ -55,8 +53,8 @@ handle make_range(dtype type, const scalar& start, const scalar& stop, const sca
     return shape_error(concat("arange from ", start, " to ", stop, " by ", step, reason));
   };
   if (step.real == 0) throw refuse(" never ends; use a step that is not 0");
-  const double shrinking = shrinking_for(start.real, stop.real);
-  const double steps = (stop.real / shrinking - start.real / shrinking) / step.real * shrinking;
+  const double scale = overflow_scale(start.real, stop.real);
+  const double steps = (stop.real / scale - start.real / scale) / step.real * scale;
   if (!(steps < 0x1p59))
     throw refuse(" has too many elements, or no count at all; use finite bounds and a larger step");
 
@@ -66,11 +64,10 @@ handle make_range(dtype type, const scalar& start, const scalar& stop, const sca
         (uncertainty_of(start) + uncertainty_of(stop) + steps * uncertainty_of(step)) / std::abs(step.real);
     const double nearest = std::round(steps);
     const double count = nearest >= 1 && steps - nearest <= slack ? nearest : std::max(std::ceil(steps), 0.0);
-    const double first = start.real / shrinking, stride = step.real / shrinking;
-    if (count > 0)
-      encode(std::max(std::abs(first), std::abs(first + (count - 1) * stride)) * shrinking, type);
+    const double first = start.real / scale, stride = step.real / scale;
+    if (count > 0) encode(std::max(std::abs(first), std::abs(first + (count - 1) * stride)) * scale, type);
     return computed(
-        grown(progression(build::positions(static_cast<std::int64_t>(count)), first, stride), shrinking),
+        scaled_by(progression(build::positions(static_cast<std::int64_t>(count)), first, stride), scale),
         type);
   }
   const int128 first = exact_integer(start), stride = exact_integer(step);
@@ -93,21 +90,21 @@ handle make_linspace(dtype type, const scalar& start, const scalar& stop, std::i
   encode(stop, type);
   const handle position = build::positions(count);
   const std::int64_t intervals = std::max<std::int64_t>(count - endpoint, 1);
-  const double shrinking =
-      std::max(shrinking_for(start.real, stop.real), shrinking_for(start.imaginary, stop.imaginary));
-  const auto first = std::complex(start.real, start.imaginary) / shrinking,
-             last = std::complex(stop.real, stop.imaginary) / shrinking;
+  const double scale =
+      std::max(overflow_scale(start.real, stop.real), overflow_scale(start.imaginary, stop.imaginary));
+  const auto first = std::complex(start.real, start.imaginary) / scale,
+             last = std::complex(stop.real, stop.imaginary) / scale;
   const std::complex<double> step = (last - first) / static_cast<double>(intervals);
-  const handle spaced = grown(is_complex(type) ? progression(position, first, step)
-                                               : progression(position, first.real(), step.real()),
-                              shrinking);
+  const handle spaced = scaled_by(is_complex(type) ? progression(position, first, step)
+                                                   : progression(position, first.real(), step.real()),
+                                  scale);
   // Rounding must not move the end.
-  const handle at_end = graph::apply(operation::equal, position, graph::constant(intervals, dtype::int64));
+  const handle at_end = build::equal(position, intervals);
   return computed(graph::select(at_end, graph::constant(stop, spaced->type), spaced), type);
 }
 
 handle make_eye(dtype type, const shape& extents, std::int64_t diagonal) {
-  return computed(build::equal(build::diagonal_numbers(extents), diagonal), type);
+  return computed(build::equal(build::diagonal_offsets(extents[0], extents[1]), diagonal), type);
 }
 
 handle make_from_host(dtype type, const void* elements, std::size_t count, const shape& extents) {

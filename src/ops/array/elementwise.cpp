@@ -1,6 +1,12 @@
+// Element-wise operations, fields of structs, and calls of users' functions.
 #include "cupric/elementwise.hpp"
 
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "cupric/field.hpp"
+#include "cupric/kernel/functions.hpp"
 #include "expr/graph/graph.hpp"
+#include "jit/user_code/user_functions.hpp"
 #include "ops/array/comparing.hpp"
 
 namespace cupric::detail {
@@ -24,5 +30,30 @@ handle select(const argument& condition, const argument& if_true, const argument
 }
 
 handle convert(const argument& x, dtype type) { return graph::as_expression(graph::take_as(x, type)); }
+
+handle field_of(const argument& x, dtype type, std::size_t offset) {
+  const handle whole = graph::take(x);
+  if (!whole->is_array()) return graph::field(whole, type, static_cast<int>(offset));
+
+  // Strides count whole elements of the field's type.
+  const int size = byte_size(type), struct_size = byte_size(whole->type);
+  if (struct_size % size != 0 || offset % size != 0) {
+    throw error(concat("cannot view a field of ", size, " bytes at offset ", offset, " of a struct of ",
+                       struct_size,
+                       " bytes, since its size must divide both; name one of its own members too, or read it "
+                       "from cupric::expr(array)"));
+  }
+  strided_layout layout = whole->layout();
+  for (std::int64_t& stride : layout.strides) stride *= struct_size / size;
+  layout.offset = layout.offset * (struct_size / size) + static_cast<std::int64_t>(offset / size);
+  return graph::stored(whole->data(), type, whole->extents, layout);
+}
+
+handle call_function(function_description& function, const dtype* types, arguments operands) {
+  std::array<handle, max_function_arity> inputs;
+  for (std::size_t index = 0; index < operands.size(); ++index)
+    inputs[index] = graph::take_as(operands.begin()[index], types[index + 1]);
+  return graph::call(jit::number_of(function), types[0], {inputs.data(), operands.size()});
+}
 
 }  // namespace cupric::detail

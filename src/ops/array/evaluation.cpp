@@ -3,14 +3,10 @@
 #include <ostream>
 #include <vector>
 
-#include "base/text.hpp"
-#include "cupric/error.hpp"
 #include "cupric/map.hpp"
 #include "exec/evaluate.hpp"
 #include "exec/explain.hpp"
-#include "expr/graph/graph.hpp"
 #include "ops/building.hpp"
-#include "ops/checks.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -27,23 +23,6 @@ void take_assignment(const argument& target, const argument& source, handle& des
 
 }  // namespace
 
-handle fitted_to(const shape& destination, handle value) {
-  // As in NumPy, extra leading axes of extent 1 do not count.
-  const int extra = value->extents.size() - destination.size();
-  const shape wanted = std::span(value->extents.begin(), value->extents.end()).subspan(std::max(extra, 0));
-  if (!broadcasts_to(wanted, destination) || (extra > 0 && checked_size(wanted) != value->size)) {
-    throw shape_error(concat("cannot write a value of shape ", value->extents, " into an array of shape ",
-                             destination, "; the value must broadcast to the array's shape"));
-  }
-  return extra > 0 ? build::reshape(value, wanted) : std::move(value);
-}
-
-void check_writable(const node& array) {
-  if (array.size == 0 || !repeats_elements(array.extents, array.layout())) return;
-  throw error(concat("cannot write to a broadcast view of shape ", array.extents,
-                     ", where several indices name one element; write to a cupric::copy of it"));
-}
-
 shape shape_of(const handle& x) { return x.get() ? resolved(x).extents : shape(0); }
 std::int64_t size_of(const handle& x) { return x.get() ? resolved(x).size : 0; }
 device device_of(const handle& x) { return x.get() ? *x->place : current_device(); }
@@ -58,10 +37,8 @@ handle to_assigned_expression(const argument& x, dtype type) {
   handle value = graph::take_as(x, type);
   if (tracing_depth > 0) return graph::as_expression(std::move(value));
   if (!is_capturing()) return graph::as_expression(exec::stored_value(std::move(value)));
-  // Storage that only the graph writes, since another write would part the variable from the graph.
-  value = graph::convert(value, type, value->extents);
-  exec::compute({&value, 1});
-  value = graph::as_expression(std::move(value));
+  // Storage that only the graph writes, since another write would detach the variable from the graph.
+  value = graph::as_expression(scratch_copy(pass(std::move(value)), type));
   value->in_graph = graph_result::captured;
   return value;
 }
@@ -115,9 +92,7 @@ trace::~trace() { --tracing_depth; }
 
 handle trace::spread(const argument& x) const {
   const handle value = graph::take(x);
-  handle spread = graph::convert(value, value->type, broadcast_shapes(shape_, value->extents));
-  spread->place = graph::common_place(device_, value->place);
-  return spread;
+  return build::broadcast_on(value, broadcast_shapes(shape_, value->extents), device_);
 }
 
 }  // namespace cupric::detail

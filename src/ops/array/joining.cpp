@@ -5,7 +5,6 @@
 #include "exec/evaluate.hpp"
 #include "ops/algorithms/addressing.hpp"
 #include "ops/building.hpp"
-#include "ops/checks.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -17,7 +16,7 @@ handle fused_join(std::span<const handle> parts, int axis, const shape& extents)
   handle result;
   std::int64_t first = 0;
   for (const handle& part : parts) {
-    addresses within(part, extents);
+    flat_indexer within(part, extents);
     const handle along = build::subtract(build::coordinate(extents, axis, within.index_type()), first);
     for (int other = 0; other < extents.size(); ++other) {
       if (other != axis) within.follow(other, other);

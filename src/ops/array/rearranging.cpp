@@ -15,7 +15,7 @@ template <class SourceIndex>
 handle reindexed(const handle& x, const shape& extents, axis_set changed, SourceIndex source_index) {
   if (checked_size(extents) == 0) return graph::as_expression(graph::allocate(x->type, extents, *x->place));
   if (changed.none()) return graph::as_expression(x);
-  addresses chosen(x, extents);
+  flat_indexer chosen(x, extents);
   for (int axis = 0; axis < extents.size(); ++axis) {
     if (changed[axis]) {
       chosen.set(axis, source_index(axis, build::coordinate(extents, axis, chosen.index_type())));
@@ -59,7 +59,7 @@ handle repeat_by_counts(const handle& x, int axis, const handle& counts) {
   }
   graph::common_place(x->place, counts->place);
   if (extent == 0) return graph::as_expression(x);
-  const handle each = broadcast(build::pass(graph::as_type(counts, dtype::int64)), extent);
+  const handle each = broadcast(pass(graph::as_type(counts, dtype::int64)), extent);
   const auto [least, most] = build::extremes<std::int64_t>(each);
   product_of(extent, least < 0 ? least : most, "repeat");
   const handle ends = exec::contiguous_value(extent > 1 ? graph::scan(reduce_op::sum, each, 0, false) : each);
@@ -88,7 +88,7 @@ handle rolled(const argument& x, const per_axis& shifts, const axes& which) {
                              which.is_all() ? " and no axes" : concat(" for the axes ", which),
                              "; give one shift, or one for each axis in {.axis = ...}"));
   }
-  if (which.is_all()) return build::reshape(rolled(build::pass(build::flatten(source)), shifts, 0), extents);
+  if (which.is_all()) return build::reshape(rolled(pass(build::flatten(source)), shifts, 0), extents);
   axis_values forward{};
   axis_set changed;
   for (int index = 0; index < count; ++index) {
@@ -114,7 +114,7 @@ handle tiled(const argument& x, const shape& repetitions) {
     if (source->extents[axis] == 1) broadcast_extents[axis] = extents[axis];
     changed[extents.size() + axis] = extents[axis] != broadcast_extents[axis];
   }
-  source = broadcast(build::pass(source), broadcast_extents);
+  source = broadcast(pass(source), broadcast_extents);
   return reindexed(source, extents, changed, [&](int axis, const handle& own) {
     return build::apply(operation::fmod, own, broadcast_extents[axis]);
   });
@@ -152,7 +152,7 @@ handle padded(const argument& x, std::span<const pad_width> widths, const pad_op
   const handle filling =
       fills ? build::option_as(options.constant_value, source->type, ".constant_value") : handle();
   if (source->size == 0 && checked_size(extents) > 0) {
-    if (fills) return build::spread(filling, extents, *source->place);
+    if (fills) return build::broadcast_on(filling, extents, *source->place);
     throw shape_error(concat("shape ", inner, " has no elements to extend; pad it with pad_mode::constant"));
   }
   handle inside;
@@ -196,7 +196,7 @@ handle with_axes_moved(const argument& x, const axes& from, const axes& to) {
     while (moved[next]) ++next;
     order[axis] = next++;
   }
-  return permuted(build::pass(source), order);
+  return permuted(pass(source), order);
 }
 
 handle triangle_of(const argument& x, std::int64_t diagonal, bool upper) {
@@ -204,7 +204,7 @@ handle triangle_of(const argument& x, std::int64_t diagonal, bool upper) {
   require_matrices(*source, upper ? "triu" : "tril");
   const handle stays =
       build::apply(upper ? operation::greater_equal : operation::less_equal,
-                   build::diagonal_numbers({source->extents[-2], source->extents[-1]}), diagonal);
+                   build::diagonal_offsets(source->extents[-2], source->extents[-1]), diagonal);
   return build::where(stays, source, false);
 }
 
@@ -224,7 +224,7 @@ handle diagonal_of(const argument& x, std::int64_t offset) {
     layout.strides[across] = 0;
     return graph::stored(source->data(), source->type, extents, layout);
   }
-  addresses chosen(source, extents);
+  flat_indexer chosen(source, extents);
   for (int axis = 0; axis < down; ++axis) chosen.follow(axis, axis);
   chosen.follow(down, down, top);
   chosen.follow(across, down, left);

@@ -137,8 +137,8 @@ handle closeness(const argument& a, const argument& b, dtype type, const closene
   const auto loses = [&](const handle& given) {
     return options.rtol < 0x1p-32 && !represents(wide, given->type);
   };
-  if (loses(first)) gap = apply(op::add, gap, graph::as_type(lost_in_double(first), wide));
-  if (loses(second)) gap = apply(op::subtract, gap, graph::as_type(lost_in_double(second), wide));
+  if (loses(first)) gap = apply(op::add, gap, graph::as_type(double_rounding_error(first), wide));
+  if (loses(second)) gap = apply(op::subtract, gap, graph::as_type(double_rounding_error(second), wide));
   const dtype real = real_part(x->type);
   const handle tolerance = apply(op::add, graph::constant(options.atol, real),
                                  apply(op::multiply, graph::constant(options.rtol, real), apply(op::abs, y)));

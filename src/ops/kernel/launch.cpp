@@ -9,8 +9,7 @@
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
 #include "exec/settle.hpp"
-#include "expr/graph/graph.hpp"
-#include "ops/checks.hpp"
+#include "ops/operands.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -1,11 +1,12 @@
+// Kernels from outside the program, and device variables.
 #include "base/os/files.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/kernel/module.hpp"
+#include "cupric/kernel/variables.hpp"
 #include "exec/backends.hpp"
-#include "expr/graph/graph.hpp"
 #include "jit/user_code/kernel_record.hpp"
-#include "ops/checks.hpp"
+#include "ops/operands.hpp"
 
 namespace cupric::detail {
 
@@ -33,6 +34,15 @@ handle find_module_variable(jit::external_module& from, const std::string& name,
   const shape extents = memory.size() / byte_size(type);
   return graph::stored(std::make_shared<storage>(place, memory.size(), memory.data()), type, extents,
                        row_major(extents));
+}
+
+void read_device_variable(const variable_description& variable, void* value) {
+  exec::backend_for(current_device()).copy_variable(variable, current_device(), value, false);
+}
+
+void write_device_variable(const variable_description& variable, const void* value) {
+  exec::backend_for(current_device())
+      .copy_variable(variable, current_device(), const_cast<void*>(value), true);
 }
 
 }  // namespace cupric::detail

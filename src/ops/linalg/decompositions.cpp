@@ -4,24 +4,115 @@
 #include "base/text.hpp"
 #include "cupric/detail/linalg.hpp"
 #include "cupric/error.hpp"
-#include "cupric/rearranging.hpp"
-#include "expr/graph/graph.hpp"
-#include "ops/linalg/solver.hpp"
-#include "ops/operands.hpp"
+#include "exec/routines.hpp"
+#include "ops/linalg/matrices.hpp"
 #include "runtime/stream/capture.hpp"
 
-namespace cupric::detail::routines::dense {
+namespace cupric::detail::dense_ops {
 namespace {
 
+using primitives::singular_vectors;
+
+/// The values and vectors of a decomposition. Vectors that were not asked for are null.
+struct spectrum {
+  /// For each matrix: zero, or how the library says that it did not converge.
+  tensor status;
+  tensor values;
+  /// Eigenvectors, or U.
+  tensor vectors = {};
+  tensor vh = {};
+};
+
+dtype complex_type(dtype type) { return promote(type, dtype::complex64); }
+
+// The functions named `_in_place` overwrite their matrices as LAPACK does, and take none that is empty.
+
+/// cuSOLVER has no batched orgqr, so this applies each reflector to the whole batch.
+tensor product_of_reflectors(const matrices& a, const tensor& scales, std::int64_t columns) {
+  const tensor row = positions(a.rows()).last(newaxis);
+  tensor q = identity(a.type(), with_batch(a.batch(), {a.rows(), columns}), a.place());
+  for (std::int64_t step = a.shorter_side(); step-- > 0;) {
+    const slice only(step, step + 1);
+    const tensor v = where(row > step, a.elements().last(only), equal(row, step));
+    const tensor along_v = sum(conj(v) * q, {.axis = -2, .keepdims = true});
+    q = scratch_copy(q - scales.last(only, newaxis) * v * along_v, a.type());
+  }
+  return q;
+}
+
+/// What the libraries turn into that many columns of Q.
+matrices reflectors_for_q(const matrices& a, std::int64_t columns) {
+  if (columns <= a.columns()) return matrices::copy_of(a.elements().last(slice(columns)));
+  matrices q =
+      matrices::copy_of(graph::filled(0, a.type(), with_batch(a.batch(), {a.rows(), columns}), a.place()));
+  write({q.elements().last(slice(a.columns()))}, {a.elements()});
+  return q;
+}
+
+spectrum run_svd(const primitive& op, const matrices& a, std::int64_t u_columns, std::int64_t v_columns) {
+  const matrices u = matrices::blank(a.type(), a.batch(), a.rows(), u_columns, a.place());
+  const matrices v = matrices::blank(a.type(), a.batch(), a.columns(), v_columns, a.place());
+  const tensor status = a.per_matrix(dtype::int32), values = a.per_matrix(real_part(a.type()), a.columns());
+  exec::run_routine(op, {}, {a.node(), values.node(), u.node(), v.node(), status.node()});
+  return {status, values, u.elements(), v.elements()};
+}
+
+/// Leaves R in the upper triangle, and gives that many columns of Q.
+tensor qr_in_place(const matrices& a, std::int64_t columns) {
+  const bool batched = suits_batching(a) && a.count() > a.shorter_side();
+  const tensor scales = a.per_matrix(a.type(), a.shorter_side());
+  exec::run_routine(primitives::qr{batched}, {}, {a.node(), scales.node()});
+  if (!exec::supports(primitives::form_q{batched}, a.place()))
+    return product_of_reflectors(a, scales, columns);
+  const matrices q = reflectors_for_q(a, columns);
+  exec::run_routine(primitives::form_q{batched}, {scales.node()}, {q.node()});
+  return q.elements();
+}
+
+/// Of matrices with at least as many rows as columns.
+spectrum svd_in_place(const matrices& a, singular_vectors wanted) {
+  const std::int64_t m = a.rows(), n = a.columns(), side = wanted == singular_vectors::none ? 0 : n;
+  const primitives::svd_jacobi rotations{{}, wanted != singular_vectors::none};
+  if (a.count() > 1 && m <= 32 && exec::supports(rotations, a.place())) {
+    // On a copy, so that the slower method can take over if the rotations do not converge.
+    const spectrum quick = run_svd(rotations, matrices(scratch_copy(a.memory(), a.type())), m, n);
+    if (!first_true(quick.status.as(dtype::boolean)))
+      return {quick.status, quick.values, quick.vectors.last(slice(wanted == singular_vectors::full ? m : n)),
+              adjoint(quick.vh)};
+  }
+  return run_svd(primitives::svd{wanted}, a, wanted == singular_vectors::full ? m : side, side);
+}
+
+spectrum eigh_in_place(const matrices& a, bool with_vectors) {
+  const tensor status = a.per_matrix(dtype::int32), values = a.per_matrix(real_part(a.type()), a.rows());
+  exec::run_routine(primitives::eigh{with_vectors, suits_batching(a)}, {},
+                    {a.node(), values.node(), status.node()});
+  return {status, values, a.elements()};
+}
+
+/// The values are complex. A real matrix's conjugate vectors are two columns: real part, then imaginary.
+spectrum eig_in_place(const matrices& a, bool with_vectors) {
+  if (!exec::supports(primitives::eig{with_vectors}, a.place())) {
+    const spectrum on_host = eig_in_place(matrices(to_device(a.memory(), device::cpu())), with_vectors);
+    return {on_host.status, to_device(on_host.values, a.place()), to_device(on_host.vectors, a.place())};
+  }
+  const matrices vectors =
+      matrices::blank(a.type(), a.batch(), a.rows(), with_vectors ? a.rows() : 0, a.place());
+  const tensor status = a.per_matrix(dtype::int32), values = a.per_matrix(complex_type(a.type()), a.rows());
+  exec::run_routine(primitives::eig{with_vectors}, {},
+                    {a.node(), values.node(), vectors.node(), status.node()});
+  return {status, values, vectors.elements()};
+}
+
 /// Runs an iterative decomposition on a copy. The libraries may loop or stop the process on a NaN, and some
-/// square the elements, so this refuses the one and scales extreme matrices for the other.
+/// square the elements, so this rejects NaNs and rescales matrices of extreme magnitude.
 template <class Decompose>
-spectrum iterated(std::string_view routine, const value& a, Decompose decompose) {
+spectrum run_iterative(std::string_view routine, const tensor& a, Decompose decompose) {
   refuse_in_capture(routine);
   matrices copy = matrices::copy_of(a);
-  const value largest = stored(max(abs(copy.memory()), {.axis = {-2, -1}}), real_part(a.type()));
-  const value ordinary = (largest > 1e-9 && largest < 1e9) || equal(largest, 0);
-  std::optional<value> scale;
+  const tensor largest = as_stored(max(abs(copy.memory()), {.axis = {-2, -1}}), real_part(a.type()));
+  const tensor ordinary = (largest > 1e-9 && largest < 1e9) || equal(largest, 0);
+  std::optional<tensor> scale;
   if (first_true(!ordinary)) {
     if (const auto entry = first_true(!isfinite(largest)))
       throw linalg_error(concat(routine, ": ", name_of_entry(a.batch(), *entry),
@@ -39,31 +130,32 @@ spectrum iterated(std::string_view routine, const value& a, Decompose decompose)
 }
 
 /// The result for matrices with no elements, or no matrices.
-spectrum empty_spectrum(const value& a, dtype type_of_values, std::int64_t u_columns, std::int64_t vh_rows) {
+spectrum empty_spectrum(const tensor& a, dtype type_of_values, std::int64_t u_columns, std::int64_t vh_rows) {
   return {{},
-          fresh(type_of_values, with_batch(a.batch(), std::min(a.rows(), a.columns())), a.place()),
+          graph::allocate(type_of_values, with_batch(a.batch(), std::min(a.rows(), a.columns())), a.place()),
           identity(a.type(), with_batch(a.batch(), {a.rows(), u_columns}), a.place()),
           identity(a.type(), with_batch(a.batch(), {vh_rows, a.columns()}), a.place())};
 }
 
-spectrum svd_of(std::string_view routine, const value& a, singular_vectors wanted) {
+spectrum svd_of(std::string_view routine, const tensor& a, singular_vectors wanted) {
   if (a.size() == 0) {
     const std::int64_t k = std::min(a.rows(), a.columns());
     const bool full = wanted == singular_vectors::full;
     return empty_spectrum(a, real_part(a.type()), full ? a.rows() : k, full ? a.columns() : k);
   }
   const bool wide = a.rows() < a.columns();
-  spectrum found = iterated(routine, wide ? transposed(a) : a,
-                            [&](const matrices& tall) { return solver::svd(tall, wanted); });
+  spectrum found = run_iterative(routine, wide ? transposed(a) : a,
+                                 [&](const matrices& tall) { return svd_in_place(tall, wanted); });
   if (wide) found.vectors = transposed(std::exchange(found.vh, transposed(found.vectors)));
   return found;
 }
 
-value times(const value& a, const value& b) { return matrix_product(a, b, a.type(), {}); }
+tensor times(const tensor& a, const tensor& b) { return matrix_product(a, b, a.type(), {}); }
 
 /// A decomposition's rounding errors grow with the longer side, and can pass for small singular values. Once
-/// the matrix is turned onto the vectors found, those errors are relative to each value, not to the largest.
-spectrum refined_svd(std::string_view routine, const value& a, const spectrum& first,
+/// the matrix is projected onto the vectors found, those errors are relative to each value, not to the
+/// largest.
+spectrum refined_svd(std::string_view routine, const tensor& a, const spectrum& first,
                      singular_vectors wanted) {
   const bool wide = a.rows() < a.columns();
   spectrum second =
@@ -79,10 +171,10 @@ spectrum refined_svd(std::string_view routine, const value& a, const spectrum& f
 
 struct ranked_svd : spectrum {
   /// Which singular values count.
-  value kept;
+  tensor kept;
 };
 
-ranked_svd svd_with_rank(std::string_view routine, const value& a, singular_vectors wanted,
+ranked_svd svd_with_rank(std::string_view routine, const tensor& a, singular_vectors wanted,
                          linalg::rank_options options) {
   const double epsilon = epsilon_of(a.type());
   const auto longer = static_cast<double>(std::max(a.rows(), a.columns()));
@@ -101,119 +193,118 @@ ranked_svd svd_with_rank(std::string_view routine, const value& a, singular_vect
   return {found, above(rtol)};
 }
 
-value count_of(const value& truths) { return sum(truths.as(dtype::int64), {.axis = -1}); }
+tensor count_of(const tensor& truths) { return sum(truths.as(dtype::int64), {.axis = -1}); }
 
 /// A conjugate pair's vectors share two columns, the first of which has the eigenvalue above the real axis.
-value complex_vectors(const value& packed, const value& eigenvalues) {
-  const value side = imag(eigenvalues).last(newaxis, slice());
-  const value real_parts = where(side < 0, value(rolled(packed, 1, -1)), packed);
-  const value imaginary_parts =
-      where(side > 0, value(rolled(packed, -1, -1)), where(side < 0, 0 - packed, 0));
+tensor complex_vectors(const tensor& packed, const tensor& eigenvalues) {
+  const tensor side = imag(eigenvalues).last(newaxis, slice());
+  const tensor real_parts = where(side < 0, tensor(rolled(packed, 1, -1)), packed);
+  const tensor imaginary_parts =
+      where(side > 0, tensor(rolled(packed, -1, -1)), where(side < 0, 0 - packed, 0));
   return real_parts + imaginary_parts * std::complex<float>(0, 1);
 }
 
 }  // namespace
-
-}  // namespace cupric::detail::routines::dense
+}  // namespace cupric::detail::dense_ops
 
 namespace cupric::detail {
 
 linalg_parts qr_parts(const argument& a, dtype type, linalg::qr_options options) {
-  using namespace routines::dense;
+  using namespace dense_ops;
   const matrices both = matrices::copy_of(checked_matrices("qr", a, type));
   const std::int64_t inner = options.mode == linalg::qr_mode::complete ? both.rows() : both.shorter_side();
-  const value q = both.empty() ? identity(type, with_batch(both.batch(), {both.rows(), inner}), both.place())
-                               : solver::factor_qr(both, inner);
-  return {finished(q),
-          finished(where(height(inner, both.columns()) < 0, 0, both.elements().last(slice(inner), slice())))};
+  const tensor q = both.empty() ? identity(type, with_batch(both.batch(), {both.rows(), inner}), both.place())
+                                : qr_in_place(both, inner);
+  return {to_result(q), to_result(where(diagonal_offsets(inner, both.columns()) < 0, 0,
+                                        both.elements().last(slice(inner), slice())))};
 }
 
 linalg_parts svd_parts(const argument& a, dtype type, linalg::svd_options options) {
-  using namespace routines::dense;
+  using namespace dense_ops;
   const spectrum found = svd_of("svd", checked_matrices("svd", a, type),
                                 options.full_matrices ? singular_vectors::full : singular_vectors::thin);
-  return {finished(found.vectors), finished(found.values), finished(found.vh)};
+  return {to_result(found.vectors), to_result(found.values), to_result(found.vh)};
 }
 
 handle singular_values(const argument& a, dtype type) {
-  using namespace routines::dense;
-  return finished(svd_of("svdvals", checked_matrices("svdvals", a, type), singular_vectors::none).values);
+  using namespace dense_ops;
+  return to_result(svd_of("svdvals", checked_matrices("svdvals", a, type), singular_vectors::none).values);
 }
 
 linalg_parts eigh_parts(const argument& a, dtype type, linalg::eigh_options options, bool vectors) {
-  using namespace routines::dense;
+  using namespace dense_ops;
   const char* routine = vectors ? "eigh" : "eigvalsh";
-  const value given = checked_squares(routine, a, type), lower = options.upper ? adjoint(given) : given;
-  const value side = height(given.rows(), given.rows());
-  const value whole = where(side < 0, lower, where(side > 0, adjoint(lower), real(lower)));
+  const tensor given = checked_squares(routine, a, type), lower = options.upper ? adjoint(given) : given;
+  const tensor side = diagonal_offsets(given.rows(), given.rows());
+  const tensor whole = where(side < 0, lower, where(side > 0, adjoint(lower), real(lower)));
   const spectrum found =
       given.size() == 0
           ? empty_spectrum(given, real_part(type), given.rows(), 0)
-          : iterated(routine, whole, [&](const matrices& x) { return solver::eigh(x, vectors); });
-  return {finished(found.values), vectors ? finished(found.vectors) : handle()};
+          : run_iterative(routine, whole, [&](const matrices& x) { return eigh_in_place(x, vectors); });
+  return {to_result(found.values), vectors ? to_result(found.vectors) : handle()};
 }
 
 linalg_parts eig_parts(const argument& a, dtype type, bool vectors) {
-  using namespace routines::dense;
+  using namespace dense_ops;
   const char* routine = vectors ? "eig" : "eigvals";
-  const value given = checked_squares(routine, a, type);
+  const tensor given = checked_squares(routine, a, type);
   const spectrum found = given.size() == 0
                              ? empty_spectrum(given, complex_type(type), given.rows(), 0)
-                             : iterated(routine, given, [&](const matrices& x) {
-                                 spectrum packed = solver::eig(x, vectors);
+                             : run_iterative(routine, given, [&](const matrices& x) {
+                                 spectrum packed = eig_in_place(x, vectors);
                                  if (vectors && !is_complex(type))
                                    packed.vectors = complex_vectors(packed.vectors, packed.values);
                                  return packed;
                                });
-  return {finished(found.values), vectors ? finished(found.vectors.as(complex_type(type))) : handle()};
+  return {to_result(found.values), vectors ? to_result(found.vectors.as(complex_type(type))) : handle()};
 }
 
 linalg_parts least_squares(const argument& a, const argument& b, dtype type, linalg::rank_options options) {
-  using namespace routines::dense;
-  const value matrix = checked_matrices("lstsq", a, type), given(b, type);
+  using namespace dense_ops;
+  const tensor matrix = checked_matrices("lstsq", a, type), given(b, type);
   graph::common_place(matrix.place(), given.place());
   const right_side sides("lstsq", matrix.extents(), given);
   const ranked_svd found = svd_with_rank("lstsq", matrix, singular_vectors::thin, options);
-  const value along_u = times(adjoint(found.vectors), sides.columns());
-  const value x =
+  const tensor along_u = times(adjoint(found.vectors), sides.columns());
+  const tensor x =
       times(adjoint(found.vh), where(found.kept.last(newaxis), along_u / found.values.last(newaxis), 0));
-  const value residuals = sum(square(abs(sides.columns() - times(matrix, x))), {.axis = -2});
-  return {finished(sides.like_given(x)), finished(sides.like_given(residuals)),
-          finished(count_of(found.kept)), finished(found.values)};
+  const tensor residuals = sum(square(abs(sides.columns() - times(matrix, x))), {.axis = -2});
+  return {to_result(sides.like_given(x)), to_result(sides.like_given(residuals)),
+          to_result(count_of(found.kept)), to_result(found.values)};
 }
 
 handle pseudo_inverse(const argument& a, dtype type, linalg::rank_options options) {
-  using namespace routines::dense;
-  const value matrix = checked_matrices("pinv", a, type);
+  using namespace dense_ops;
+  const tensor matrix = checked_matrices("pinv", a, type);
   const ranked_svd found = svd_with_rank("pinv", matrix, singular_vectors::thin, options);
-  const value kept = found.kept.last(newaxis);
+  const tensor kept = found.kept.last(newaxis);
   return times(adjoint(found.vh), where(kept, adjoint(found.vectors) / found.values.last(newaxis), 0)).node();
 }
 
 handle rank_of(const argument& a, dtype type, linalg::rank_options options) {
-  using namespace routines::dense;
-  const value matrix = checked_matrices("matrix_rank", a, type);
-  return finished(count_of(svd_with_rank("matrix_rank", matrix, singular_vectors::none, options).kept));
+  using namespace dense_ops;
+  const tensor matrix = checked_matrices("matrix_rank", a, type);
+  return to_result(count_of(svd_with_rank("matrix_rank", matrix, singular_vectors::none, options).kept));
 }
 
 handle power_of_matrix(const argument& a, std::int64_t power) {
-  using namespace routines::dense;
+  using namespace dense_ops;
   const dtype type = a.type;
-  value square = checked_squares("matrix_power", a, type);
-  if (power == 0) return finished(identity(type, square.extents(), square.place()));
-  if (power == 1) return routines::scratch_copy(square, type);
+  tensor square = checked_squares("matrix_power", a, type);
+  if (power == 0) return to_result(identity(type, square.extents(), square.place()));
+  if (power == 1) return scratch_copy(square, type);
   if (power < 0) {
     if (!is_floating(type))
       throw error(concat("matrix_power cannot raise a matrix of ", type, " to ", power,
                          "; convert it with cupric::astype<double> first"));
     square = inverse(square, arithmetic_type(type), {});
   }
-  std::optional<value> result;
+  std::optional<tensor> result;
   for (std::uint64_t bits = power < 0 ? 0 - static_cast<std::uint64_t>(power) : power; bits != 0; bits /= 2) {
     if (bits % 2 == 1) result = result ? times(*result, square) : square;
     if (bits > 1) square = times(square, square);
   }
-  return finished(result->as(type));
+  return to_result(result->as(type));
 }
 
 }  // namespace cupric::detail

@@ -1,17 +1,14 @@
-// Checks a matrix product's shapes, and chooses its route.
+// Checks a matrix product's shapes, and chooses the primitive that computes it.
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "cupric/manipulation.hpp"
 #include "cupric/products.hpp"
 #include "exec/capturing.hpp"
 #include "exec/evaluate.hpp"
 #include "exec/routines.hpp"
-#include "expr/graph/graph.hpp"
 #include "gpu/routines/gemm_kernels.hpp"
-#include "ops/linalg/value.hpp"
-#include "ops/operands.hpp"
+#include "ops/linalg/tensor.hpp"
 
-namespace cupric::detail::routines::dense {
+namespace cupric::detail::dense_ops {
 namespace {
 
 [[noreturn]] void refuse_product(const shape& a, const shape& b, std::string_view reason) {
@@ -61,7 +58,7 @@ handle multiply_by_reduction(const product& work, const shape& extents) {
     own[line_axis] = x.lines;
     layout.strides[line_axis] = x.between_lines;
     layout.strides[rank + 2] = x.along_line;
-    return value(graph::stored(array->data(), work.type, own, layout)).as(arithmetic_type(work.type));
+    return tensor(graph::stored(array->data(), work.type, own, layout)).as(arithmetic_type(work.type));
   };
   const handle sums = to_fresh_array(
       sum(spread(work.a, work.left, rank) * spread(work.b, work.right, rank + 1), {.axis = -1}), work.type);
@@ -81,8 +78,8 @@ handle with_dense_rows(const handle& x) {
   return x->layout().strides[x->extents.size() - 1] == 1 ? x : dense_copy(x);
 }
 
-/// Hopper's tensor cores take TF32 only along lines, so cuBLAS is half as fast if neither factor lies so.
-bool gains_from_turning(const product& work) {
+/// Hopper's tensor cores take TF32 only K-major, so cuBLAS is half as fast if neither factor is.
+bool gains_from_transposing(const product& work) {
   const auto [fewer, more] = std::minmax(work.left.lines, work.right.lines);
   return work.type == dtype::float32 && work.left.along_line != 1 && work.right.along_line != 1 &&
          work.batch.empty() && more >= 1024 && std::min(fewer, work.depth) >= 512 &&
@@ -92,7 +89,7 @@ bool gains_from_turning(const product& work) {
 handle multiply_with_library(const handle& a, const handle& b, const shape& batch, const shape& extents,
                              bool tf32) {
   const product work(a, b, batch);
-  if (tf32 && gains_from_turning(work)) {
+  if (tf32 && gains_from_transposing(work)) {
     if (work.left.lines <= work.right.lines)
       return multiply_with_library(dense_copy(a), b, batch, extents, tf32);
     return multiply_with_library(a, transposed(dense_copy(transposed(b).node())).node(), batch, extents,
@@ -106,9 +103,9 @@ handle multiply_with_library(const handle& a, const handle& b, const shape& batc
     return result;
   }
   // A dense copy always suits, so this recurs at most once for each operand.
-  const handle& awkward = left_suits ? work.b : work.a;
-  const handle copy = dense_copy(awkward);
-  return multiply_with_library(awkward.get() == a.get() ? copy : a, awkward.get() == b.get() ? copy : b,
+  const handle& unsuitable = left_suits ? work.b : work.a;
+  const handle copy = dense_copy(unsuitable);
+  return multiply_with_library(unsuitable.get() == a.get() ? copy : a, unsuitable.get() == b.get() ? copy : b,
                                batch, extents, tf32);
 }
 
@@ -126,19 +123,21 @@ handle try_skinny(handle& left, handle& right, const shape& extents, bool tf32) 
   handle& large = left_is_large ? left : right;
   const std::int64_t lines = large->extents[left_is_large ? 0 : 1];
   exec::compute_older_expressions({&large, 1});
-  handle few = exec::stored_value(left_is_large ? right : left);
-  // The kernel goes along the few lines with the large factor's index, which may have 32 bits.
-  if (std::abs(few->layout().strides[left_is_large ? 0 : 1]) > lines)
-    few = scratch_copy(pass(few), few->type);
-  for (const bool as_it_is : {true, false}) {
-    const handle matrix = as_it_is ? large : transposed(large).node();
+  handle small_factor = exec::stored_value(left_is_large ? right : left);
+  // The kernel goes along the small factor with the large factor's index, which may have 32 bits.
+  if (std::abs(small_factor->layout().strides[left_is_large ? 0 : 1]) > lines)
+    small_factor = scratch_copy(pass(small_factor), small_factor->type);
+  for (const bool is_untransposed : {true, false}) {
+    const handle matrix = is_untransposed ? large : transposed(large).node();
     if (matrix->extents[1] % 4 != 0 || (matrix->is_array() && matrix->layout().strides[1] > 1)) continue;
     {
-      const gpu::prologue reading(matrix);
+      const gpu::prologue prologue(matrix);
       // An expression may be used again, so it must read no more than its result would take.
-      if (!reading.gives_packs_of(4) || reading.bytes_read() > byte_size(large->type)) continue;
-      const primitives::matmul_skinny op{{}, &reading, left_is_large, left_is_large == as_it_is, lines, tf32};
-      if (handle result = exec::try_routine(op, {few}, few->type, extents); result.get()) return result;
+      if (!prologue.gives_packs_of(4) || prologue.bytes_read() > byte_size(large->type)) continue;
+      const primitives::matmul_skinny op{{},    &prologue, left_is_large, left_is_large == is_untransposed,
+                                         lines, tf32};
+      if (handle result = exec::try_routine(op, {small_factor}, small_factor->type, extents); result.get())
+        return result;
     }
     if (!large->is_array() && !large->is_computed()) large = scratch_copy(pass(large), large->type);
     break;
@@ -146,7 +145,7 @@ handle try_skinny(handle& left, handle& right, const shape& extents, bool tf32) 
   return {};
 }
 
-/// Takes the first route that suits the shapes and that the device supports.
+/// Takes the first method that suits the shapes and that the device supports.
 handle multiply(const handle& a, const handle& b, const shape& batch, const shape& extents, bool tf32) {
   const product work(a, b, batch);
   const dtype type = work.type;
@@ -162,13 +161,13 @@ handle multiply(const handle& a, const handle& b, const shape& batch, const shap
     result = exec::try_routine(primitives::matmul_small_k{{}, work}, {work.a, work.b}, type, extents);
   if (result.get()) return result;
 
-  primitives::matmul by_library{work, tf32};
-  if (is_floating(type) && exec::supports(by_library, *a->place))
+  primitives::matmul by_blas{work, tf32};
+  if (is_floating(type) && exec::supports(by_blas, *a->place))
     return multiply_with_library(a, b, batch, extents, tf32);
-  by_library.work.type = dtype::float32;
-  if (is_short_float(type) && exec::supports(by_library, *a->place)) {
-    return to_fresh_array(pass(multiply(stored(pass(a), dtype::float32), stored(pass(b), dtype::float32),
-                                        batch, extents, tf32)),
+  by_blas.work.type = dtype::float32;
+  if (is_short_float(type) && exec::supports(by_blas, *a->place)) {
+    return to_fresh_array(pass(multiply(as_stored(pass(a), dtype::float32),
+                                        as_stored(pass(b), dtype::float32), batch, extents, tf32)),
                           type);
   }
   if (can_reduce && wastes_tiles(work)) return multiply_by_reduction(work, extents);
@@ -192,12 +191,12 @@ handle multiply(const handle& a, const handle& b, const shape& batch, const shap
 }
 
 }  // namespace
-}  // namespace cupric::detail::routines::dense
+}  // namespace cupric::detail::dense_ops
 
 namespace cupric::detail {
 
 handle matrix_product(const argument& a, const argument& b, dtype type, product_options options) {
-  using namespace routines::dense;
+  using namespace dense_ops;
   handle left = graph::take_as(a, type), right = graph::take_as(b, type);
   const device place = *graph::common_place(left->place, right->place);
   const shape batch = batch_of_product(left->extents, right->extents);

@@ -1,28 +1,13 @@
 #include "ops/linalg/matrices.hpp"
 
-#include <limits>
-
 #include "backend/matrix_batch.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "cupric/manipulation.hpp"
-#include "ops/operands.hpp"
 
-namespace cupric::detail::routines::dense {
+namespace cupric::detail::dense_ops {
 
-matrices matrices::copy_of(const value& x) { return matrices(scratch_copy(transposed(x), x.type())); }
-
-matrices matrices::blank(dtype type, const shape& batch, std::int64_t rows, std::int64_t columns,
-                         device place) {
-  return matrices(fresh(type, with_batch(batch, {columns, rows}), place));
-}
-
-value matrices::per_matrix(dtype type, const shape& each) const {
-  return fresh(type, with_batch(batch(), each), place());
-}
-
-value checked_matrices(std::string_view routine, const argument& x, dtype type) {
-  value operand(x, type);
+tensor checked_matrices(std::string_view routine, const argument& x, dtype type) {
+  tensor operand(x, type);
   if (operand.rank() < 2)
     throw shape_error(
         concat(routine, " needs a matrix or a batch of them, not shape ", operand.extents(), "; reshape it"));
@@ -30,21 +15,21 @@ value checked_matrices(std::string_view routine, const argument& x, dtype type) 
   return operand;
 }
 
-value checked_squares(std::string_view routine, const argument& x, dtype type) {
-  value operand = checked_matrices(routine, x, type);
+tensor checked_squares(std::string_view routine, const argument& x, dtype type) {
+  tensor operand = checked_matrices(routine, x, type);
   if (operand.rows() != operand.columns())
     throw shape_error(concat(routine, " needs square matrices, but the last two axes of shape ",
                              operand.extents(), " differ"));
   return operand;
 }
 
-right_side::right_side(std::string_view routine, const shape& of_a, const value& b)
+right_side::right_side(std::string_view routine, const shape& of_a, const tensor& b)
     : is_vector_(b.rank() == 1) {
   const auto refuse = [&](std::string_view cure) {
     throw shape_error(concat(routine, " cannot take a matrix of shape ", of_a, " with a right side of shape ",
                              b.extents(), "; ", cure));
   };
-  const value given = is_vector_ ? b.last(newaxis) : b;
+  const tensor given = is_vector_ ? b.last(newaxis) : b;
   if (given.rank() < 2 || given.rows() != of_a[-2])
     refuse(concat("give a vector of ", of_a[-2], " elements, or matrices of ", of_a[-2], " rows"));
   size_for(routine, given.columns());
@@ -64,11 +49,11 @@ std::string name_of_entry(const shape& batch, std::int64_t entry) {
   return concat("matrix ", batch.size() == 1 ? to_text(index[0]) : to_text(index), " of the batch");
 }
 
-handle finished(const value& result) {
+handle to_result(const tensor& result) {
   const node& x = *result.node();
   const bool fills_storage = x.is_array() && is_row_major(x.extents, x.layout()) &&
                              x.data()->bytes() == static_cast<std::size_t>(x.size) * byte_size(x.type);
   return fills_storage ? result.node() : scratch_copy(result, result.type());
 }
 
-}  // namespace cupric::detail::routines::dense
+}  // namespace cupric::detail::dense_ops

@@ -1,21 +1,23 @@
 #pragma once
 
-#include "ops/linalg/value.hpp"
+#include "ops/linalg/tensor.hpp"
 
-namespace cupric::detail::routines::dense {
+namespace cupric::detail::dense_ops {
 
 /// Column-major matrices, one after another, as LAPACK and cuSOLVER take them.
 class matrices {
  public:
   /// `memory` is row-major, and holds each one's transpose.
-  explicit matrices(value memory) : memory_(std::move(memory)) {}
-  static matrices copy_of(const value& x);
+  explicit matrices(tensor memory) : memory_(std::move(memory)) {}
+  static matrices copy_of(const tensor& x) { return matrices(scratch_copy(transposed(x), x.type())); }
   static matrices blank(dtype type, const shape& batch, std::int64_t rows, std::int64_t columns,
-                        device place);
+                        device place) {
+    return matrices(graph::allocate(type, with_batch(batch, {columns, rows}), place));
+  }
 
-  const value& memory() const { return memory_; }
+  const tensor& memory() const { return memory_; }
   const handle& node() const { return memory_.node(); }
-  value elements() const { return transposed(memory_); }
+  tensor elements() const { return transposed(memory_); }
 
   dtype type() const { return memory_.type(); }
   device place() const { return memory_.place(); }
@@ -27,27 +29,29 @@ class matrices {
   bool empty() const { return memory_.size() == 0; }
 
   /// A new array with `each` for each matrix.
-  value per_matrix(dtype type, const shape& each = {}) const;
+  tensor per_matrix(dtype type, const shape& each = {}) const {
+    return graph::allocate(type, with_batch(batch(), each), place());
+  }
 
  private:
-  value memory_;
+  tensor memory_;
 };
 
 /// A routine's operand. Throws, naming the routine, unless it has two axes or more, of at most 2^31 - 1.
-value checked_matrices(std::string_view routine, const argument& x, dtype type);
-value checked_squares(std::string_view routine, const argument& x, dtype type);
+tensor checked_matrices(std::string_view routine, const argument& x, dtype type);
+tensor checked_squares(std::string_view routine, const argument& x, dtype type);
 
 /// The `b` of `a x = b`, as matrices over both operands' batch.
 class right_side {
  public:
-  right_side(std::string_view routine, const shape& of_a, const value& b);
+  right_side(std::string_view routine, const shape& of_a, const tensor& b);
 
-  const value& columns() const { return columns_; }
+  const tensor& columns() const { return columns_; }
   /// Takes the axis that a vector gained off a result.
-  value like_given(const value& x) const { return is_vector_ ? x.last(0) : x; }
+  tensor like_given(const tensor& x) const { return is_vector_ ? x.last(0) : x; }
 
  private:
-  value columns_;
+  tensor columns_;
   bool is_vector_;
 };
 
@@ -55,6 +59,11 @@ class right_side {
 std::string name_of_entry(const shape& batch, std::int64_t entry);
 
 /// Computes a result, row-major. What is stored must be the caller's alone, since it may be kept.
-handle finished(const value& result);
+handle to_result(const tensor& result);
 
-}  // namespace cupric::detail::routines::dense
+/// The batched routines give a matrix about one block, so it takes many of them to fill the GPU.
+inline bool suits_batching(const matrices& x) {
+  return x.count() > 1 && std::max(x.rows(), x.columns()) <= std::min<std::int64_t>(32 * x.count(), 512);
+}
+
+}  // namespace cupric::detail::dense_ops

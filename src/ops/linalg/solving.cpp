@@ -6,33 +6,61 @@
 #include "base/text.hpp"
 #include "cupric/detail/linalg.hpp"
 #include "cupric/error.hpp"
-#include "cupric/manipulation.hpp"
-#include "expr/graph/graph.hpp"
-#include "ops/linalg/solver.hpp"
-#include "ops/operands.hpp"
+#include "exec/routines.hpp"
+#include "ops/linalg/matrices.hpp"
 #include "runtime/stream/capture.hpp"
 
-namespace cupric::detail::routines::dense {
+namespace cupric::detail::dense_ops {
 namespace {
 
-struct lu_form {
-  explicit lu_form(const value& a)
+// The functions named `_in_place` overwrite their matrices as LAPACK does, and take none that is empty.
+
+/// Gives the row that each row was swapped with, counted from 1.
+tensor lu_in_place(const matrices& a) {
+  const bool batched = a.rows() == a.columns() && suits_batching(a);
+  tensor pivots = a.per_matrix(batched ? dtype::int32 : dtype::int64, a.shorter_side());
+  exec::run_routine(primitives::lu{batched}, {}, {a.node(), pivots.node()});
+  return pivots;
+}
+
+/// Here and below, the batch of `a` broadcasts to that of `b`, which the solution overwrites.
+void solve_lu(const matrices& a, const tensor& pivots, const matrices& b) {
+  const bool batched = suits_batching(b);
+  const handle swaps = as_contiguous(tensor(broadcast(pivots, with_batch(b.batch(), b.rows()))),
+                                     batched ? dtype::int32 : dtype::int64);
+  exec::run_routine(primitives::lu_solve{batched}, {a.node(), swaps}, {b.node()});
+}
+
+void solve_triangular(const matrices& a, primitives::solve_triangular part, const matrices& b) {
+  part.batched = suits_batching(b);
+  exec::run_routine(part, {a.node()}, {b.node()});
+}
+
+/// Of the lower triangle. Gives each matrix's first pivot that is not positive, counted from 1, or 0.
+tensor cholesky_in_place(const matrices& a) {
+  tensor status = a.per_matrix(dtype::int32);
+  exec::run_routine(primitives::cholesky{suits_batching(a)}, {}, {a.node(), status.node()});
+  return status;
+}
+
+struct lu_factors {
+  explicit lu_factors(const tensor& a)
       : packed(matrices::copy_of(a)),
         pivots(packed.empty() ? packed.per_matrix(dtype::int32, packed.shorter_side())
-                              : solver::factor_lu(packed)) {}
+                              : lu_in_place(packed)) {}
 
   /// L below the diagonal, and U from it up.
   matrices packed;
-  value pivots;
+  tensor pivots;
 };
 
 /// Whether the caller wants failures thrown, which takes a wait.
-bool checks(std::string_view routine, flag check) {
+bool wants_errors(std::string_view routine, flag check) {
   if (check && is_capturing()) fail_in_capture(concat(routine, " without {.check = false}"));
   return static_cast<bool>(check);
 }
 
-[[noreturn]] void refuse_singular(std::string_view routine, const value& pivots, std::int64_t position) {
+[[noreturn]] void refuse_singular(std::string_view routine, const tensor& pivots, std::int64_t position) {
   const std::int64_t n = pivots.columns();
   const double size = element_at(abs(pivots), position);
   throw linalg_error(concat(
@@ -46,32 +74,32 @@ bool checks(std::string_view routine, flag check) {
 void check_pivots(std::string_view routine, const matrices& lu) {
   if (lu.empty()) return;
   const double epsilon = epsilon_of(lu.type());
-  const value pivots = diagonal(lu.memory()), sizes = abs(pivots);
-  const value tiny = !(sizes > max(sizes, {.axis = -1, .keepdims = true}) * std::sqrt(epsilon));
+  const tensor pivots = diagonal(lu.memory()), sizes = abs(pivots);
+  const tensor tiny = !(sizes > max(sizes, {.axis = -1, .keepdims = true}) * std::sqrt(epsilon));
   if (!first_true(tiny)) return;
   const std::int64_t n = lu.rows();
-  const value subtracted =
-      sum(where(height(n, n) < 0, abs(lu.elements()) * abs(lu.memory()), 0), {.axis = -1});
-  const value lost = sizes <= subtracted * (4 * std::sqrt(static_cast<double>(n)) * epsilon);
+  const tensor subtracted =
+      sum(where(diagonal_offsets(n, n) < 0, abs(lu.elements()) * abs(lu.memory()), 0), {.axis = -1});
+  const tensor lost = sizes <= subtracted * (4 * std::sqrt(static_cast<double>(n)) * epsilon);
   if (const auto position = first_true(tiny && lost && isfinite(subtracted)))
     refuse_singular(routine, pivots, *position);
 }
 
-kept_factors kept_lu(std::string_view routine, const value& a, linalg::solve_options options) {
-  const bool check = checks(routine, options.check);
-  const lu_form lu(a);
+kept_factors kept_lu(std::string_view routine, const tensor& a, linalg::solve_options options) {
+  const bool check = wants_errors(routine, options.check);
+  const lu_factors lu(a);
   if (check) check_pivots(routine, lu.packed);
   return {lu.packed.memory().node(), lu.pivots.node()};
 }
 
-matrices lower_cholesky(std::string_view routine, const value& a, flag wants_check) {
-  const bool check = checks(routine, wants_check);
+matrices lower_cholesky(std::string_view routine, const tensor& a, flag wants_check) {
+  const bool check = wants_errors(routine, wants_check);
   matrices lower = matrices::copy_of(a);
   if (lower.empty()) return lower;
-  const value status = solver::factor_cholesky(lower).last(newaxis);
+  const tensor status = cholesky_in_place(lower).last(newaxis);
   if (!check) return lower;
   // Not every library reports a NaN.
-  const value failed =
+  const tensor failed =
       where(status > 0, equal(positions(a.rows()) + 1, status), !(real(diagonal(lower.memory())) > 0));
   if (const auto position = first_true(failed)) {
     throw linalg_error(concat(routine, ": ", name_of_entry(a.batch(), *position / a.rows()),
@@ -96,17 +124,17 @@ handle solved(const matrices& a, const right_side& b, Solve solve) {
       solve(matrices(reshaped(x.memory(), merged)));
     }
   }
-  return finished(b.like_given(x.elements()));
+  return to_result(b.like_given(x.elements()));
 }
 
 /// Whether each pivot swapped two rows.
-value swaps_of(const lu_form& lu) { return !equal(lu.pivots, positions(lu.packed.rows()) + 1); }
+tensor swaps_of(const lu_factors& lu) { return !equal(lu.pivots, positions(lu.packed.rows()) + 1); }
 
 /// What follows a zero pivot may be NaN.
-value has_zero(const value& pivots) { return sum(equal(pivots, 0), {.axis = -1}); }
+tensor has_zero(const tensor& pivots) { return sum(equal(pivots, 0), {.axis = -1}); }
 
 /// The row of the original that ended up in each place.
-value row_order(const lu_form& lu) {
+tensor row_order(const lu_factors& lu) {
   const std::int64_t rows = lu.packed.rows(), steps = lu.packed.shorter_side();
   std::vector<std::int64_t> pivots(lu.pivots.size()), order(lu.packed.count() * rows);
   copy_to_host(lu.pivots.as(dtype::int64), pivots.data(), pivots.size());
@@ -121,47 +149,43 @@ value row_order(const lu_form& lu) {
 }
 
 }  // namespace
-}  // namespace cupric::detail::routines::dense
+}  // namespace cupric::detail::dense_ops
 
 namespace cupric::detail {
 
-namespace dense = routines::dense;
-
 handle kept_factors::solution(const argument& b) const {
+  using namespace dense_ops;
   if (factors_.get() == nullptr)
     throw error("these factors are empty; assign them the result of lu_factor or cho_factor");
-  const dense::matrices a(factors_);
-  const dense::value given(b, a.type());
+  const matrices a(factors_);
+  const tensor given(b, a.type());
   graph::common_place(a.place(), given.place());
-  return dense::solved(a, {pivots_.get() ? "lu_solve" : "cho_solve", shape_of(factors_), given},
-                       [&](const dense::matrices& x) {
-                         if (pivots_.get()) return dense::solver::solve_lu(a, pivots_, x);
-                         dense::solver::solve_triangular(a, {.lower = true}, x);
-                         dense::solver::solve_triangular(
-                             a, {.lower = true, .read = primitives::transposition::adjoint}, x);
-                       });
+  return solved(a, {pivots_.get() ? "lu_solve" : "cho_solve", shape_of(factors_), given},
+                [&](const matrices& x) {
+                  if (pivots_.get()) return solve_lu(a, pivots_, x);
+                  solve_triangular(a, {.lower = true}, x);
+                  solve_triangular(a, {.lower = true, .read = primitives::transposition::adjoint}, x);
+                });
 }
 
 kept_factors factor_lu(const argument& a, dtype type, linalg::solve_options options) {
-  return dense::kept_lu("lu_factor", dense::checked_squares("lu_factor", a, type), options);
+  return dense_ops::kept_lu("lu_factor", dense_ops::checked_squares("lu_factor", a, type), options);
 }
 
 kept_factors factor_cholesky(const argument& a, dtype type, linalg::solve_options options) {
-  return {dense::lower_cholesky("cho_factor", dense::checked_squares("cho_factor", a, type), options.check)
-              .memory()
-              .node(),
+  using namespace dense_ops;
+  return {lower_cholesky("cho_factor", checked_squares("cho_factor", a, type), options.check).memory().node(),
           {}};
 }
 
 handle solution(const argument& a, const argument& b, dtype type, linalg::solve_options options) {
-  using namespace dense;
-  const value matrix = checked_squares("solve", a, type), given(b, type);
+  using namespace dense_ops;
+  const tensor matrix = checked_squares("solve", a, type), given(b, type);
   graph::common_place(matrix.place(), given.place());
   const right_side sides("solve", matrix.extents(), given);
-  const bool check = checks("solve", options.check);
-  const lu_form lu(matrix);
-  handle x =
-      solved(lu.packed, sides, [&](const matrices& into) { solver::solve_lu(lu.packed, lu.pivots, into); });
+  const bool check = wants_errors("solve", options.check);
+  const lu_factors lu(matrix);
+  handle x = solved(lu.packed, sides, [&](const matrices& into) { solve_lu(lu.packed, lu.pivots, into); });
   // Last, so that the device is never idle while the host waits.
   if (check) check_pivots("solve", lu.packed);
   return x;
@@ -169,67 +193,67 @@ handle solution(const argument& a, const argument& b, dtype type, linalg::solve_
 
 handle triangular_solution(const argument& a, const argument& b, dtype type,
                            linalg::triangular_options options) {
-  using namespace dense;
-  value matrix = checked_squares("solve_triangular", a, type);
-  const value given(b, type);
+  using namespace dense_ops;
+  tensor matrix = checked_squares("solve_triangular", a, type);
+  const tensor given(b, type);
   graph::common_place(matrix.place(), given.place());
   const right_side sides("solve_triangular", matrix.extents(), given);
-  const bool check = !options.unit_diagonal && checks("solve_triangular", options.check);
-  matrix = routines::stored(matrix, type);
+  const bool check = !options.unit_diagonal && wants_errors("solve_triangular", options.check);
+  matrix = as_stored(matrix, type);
   if (const auto position = check ? first_true(equal(diagonal(matrix), 0)) : std::nullopt)
     refuse_singular("solve_triangular", diagonal(matrix), *position);
 
   // A row-major matrix is a column-major transpose, so neither order needs a copy.
-  const value turned = transposed(matrix);
-  const bool by_columns = is_row_major(turned.extents(), turned.node()->layout());
-  const matrices memory(routines::contiguous(by_columns ? turned : matrix, type));
+  const tensor transpose = transposed(matrix);
+  const bool by_columns = is_row_major(transpose.extents(), transpose.node()->layout());
+  const matrices memory(as_contiguous(by_columns ? transpose : matrix, type));
   const primitives::solve_triangular part{
       static_cast<bool>(options.lower) == by_columns,
       by_columns ? primitives::transposition::none : primitives::transposition::transpose,
       static_cast<bool>(options.unit_diagonal)};
-  return solved(memory, sides, [&](const matrices& into) { solver::solve_triangular(memory, part, into); });
+  return solved(memory, sides, [&](const matrices& into) { solve_triangular(memory, part, into); });
 }
 
 handle inverse(const argument& a, dtype type, linalg::solve_options options) {
-  using namespace dense;
-  const value matrix = checked_squares("inv", a, type);
+  using namespace dense_ops;
+  const tensor matrix = checked_squares("inv", a, type);
   return kept_lu("inv", matrix, options).solution(identity(type, matrix.extents(), matrix.place()));
 }
 
 handle determinant(const argument& a, dtype type) {
-  using namespace dense;
-  const lu_form lu(checked_squares("det", a, type));
-  const value pivots = diagonal(lu.packed.memory());
-  return finished(where(has_zero(pivots), 0, prod(where(swaps_of(lu), 0 - pivots, pivots), {.axis = -1})));
+  using namespace dense_ops;
+  const lu_factors lu(checked_squares("det", a, type));
+  const tensor pivots = diagonal(lu.packed.memory());
+  return to_result(where(has_zero(pivots), 0, prod(where(swaps_of(lu), 0 - pivots, pivots), {.axis = -1})));
 }
 
 linalg_parts log_determinant(const argument& a, dtype type) {
-  using namespace dense;
-  const lu_form lu(checked_squares("slogdet", a, type));
-  const value pivots = diagonal(lu.packed.memory()), is_singular = has_zero(pivots);
-  const value turn = prod(where(swaps_of(lu), 0 - sign(pivots), sign(pivots)), {.axis = -1});
-  return {finished(where(is_singular, 0, sign(turn))),
-          finished(where(is_singular, -INFINITY, sum(log(abs(pivots)), {.axis = -1})))};
+  using namespace dense_ops;
+  const lu_factors lu(checked_squares("slogdet", a, type));
+  const tensor pivots = diagonal(lu.packed.memory()), is_singular = has_zero(pivots);
+  const tensor phase = prod(where(swaps_of(lu), 0 - sign(pivots), sign(pivots)), {.axis = -1});
+  return {to_result(where(is_singular, 0, sign(phase))),
+          to_result(where(is_singular, -INFINITY, sum(log(abs(pivots)), {.axis = -1})))};
 }
 
 linalg_parts lu_parts(const argument& a, dtype type) {
-  using namespace dense;
+  using namespace dense_ops;
   refuse_in_capture("lu");
-  const lu_form lu(checked_matrices("lu", a, type));
+  const lu_factors lu(checked_matrices("lu", a, type));
   const std::int64_t m = lu.packed.rows(), n = lu.packed.columns(), k = lu.packed.shorter_side();
-  const value both = lu.packed.elements();
-  return {finished(equal(positions(m).last(newaxis), row_order(lu)).as(real_part(type))),
-          finished(where(height(m, k) < 0, both.last(slice(k)), equal(height(m, k), 0))),
-          finished(where(height(k, n) < 0, 0, both.last(slice(k), slice())))};
+  const tensor both = lu.packed.elements();
+  return {to_result(equal(positions(m).last(newaxis), row_order(lu)).as(real_part(type))),
+          to_result(where(diagonal_offsets(m, k) < 0, both.last(slice(k)), equal(diagonal_offsets(m, k), 0))),
+          to_result(where(diagonal_offsets(k, n) < 0, 0, both.last(slice(k), slice())))};
 }
 
 handle cholesky_triangle(const argument& a, dtype type, linalg::cholesky_options options) {
-  using namespace dense;
-  const value matrix = checked_squares("cholesky", a, type);
+  using namespace dense_ops;
+  const tensor matrix = checked_squares("cholesky", a, type);
   const matrices factored =
       lower_cholesky("cholesky", options.upper ? adjoint(matrix) : matrix, options.check);
-  const value lower = where(height(matrix.rows(), matrix.rows()) > 0, 0, factored.elements());
-  return finished(options.upper ? adjoint(lower) : lower);
+  const tensor lower = where(diagonal_offsets(matrix.rows(), matrix.rows()) > 0, 0, factored.elements());
+  return to_result(options.upper ? adjoint(lower) : lower);
 }
 
 }  // namespace cupric::detail

@@ -4,8 +4,7 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/write_loan.hpp"
-#include "expr/graph/graph.hpp"
-#include "ops/checks.hpp"
+#include "ops/operands.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/deferred.hpp"
@@ -36,11 +35,7 @@ class attached_stream {
 
 loan::loan(const argument& array, bool writes) : writes_(writes) {
   take(array);
-  if (array_->place->is_gpu()) {
-    lend_on(gpu_context::of(*array_->place).current_stream());
-    return;
-  }
-  lend_to_host();
+  array_->place->is_gpu() ? lend_on(gpu_context::of(*array_->place).current_stream()) : lend_to_host();
 }
 
 loan::loan(const argument& array, bool writes, const cupric::stream& on) : writes_(writes) {
@@ -74,8 +69,7 @@ void loan::take(const argument& array) {
 }
 
 void loan::allow_writes(detail::stream* on) {
-  if (!writes_) return;
-  write_loan_ = std::make_unique<exec::write_loan>(*array_, on);
+  if (writes_) write_loan_ = std::make_unique<exec::write_loan>(*array_, on);
 }
 
 void loan::lend_on(detail::stream& on) {

@@ -1,3 +1,4 @@
+// `cupric::graph`: capturing statements, and replaying them.
 #include "cupric/error.hpp"
 #include "cupric/graph.hpp"
 #include "exec/bindings.hpp"

@@ -6,8 +6,7 @@
 #include "cupric/memory.hpp"
 #include "exec/evaluate.hpp"
 #include "exec/settle.hpp"
-#include "expr/graph/graph.hpp"
-#include "ops/checks.hpp"
+#include "ops/operands.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/memory/transfer.hpp"
 #include "runtime/stream/faults.hpp"
@@ -47,7 +46,7 @@ stream* compute_into_pinned_item(handle& value, handle& destination) {
   return &gpu.current_stream();
 }
 
-/// Has `fill` write the array, or a contiguous stand-in for a strided one.
+/// Has `fill` write the array, or a contiguous temporary for a strided one.
 template <class Fill>
 void write_through_contiguous(const handle& array, Fill fill) {
   check_writable(*array);

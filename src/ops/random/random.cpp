@@ -2,7 +2,6 @@
 #include "cupric/random.hpp"
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "base/text.hpp"
@@ -10,7 +9,7 @@
 #include "cupric/scans.hpp"
 #include "cupric/sorting.hpp"
 #include "exec/evaluate.hpp"
-#include "ops/algorithms/ordering.hpp"
+#include "ops/algorithms/sorting.hpp"
 #include "ops/building.hpp"
 #include "ops/random/random_state.hpp"
 #include "runtime/stream/capture.hpp"
@@ -22,9 +21,9 @@ namespace {
 class random_source {
  public:
   /// `per_stream` elements share each.
-  random_source(random_state& unused, const shape& extents, int per_stream)
+  random_source(random_state& generator, const shape& extents, int per_stream)
       : element_(graph::as_type(build::positions(extents), dtype::uint64)),
-        own_(take_streams(unused, divide_up(element_->size, per_stream))) {}
+        own_(take_streams(generator, divide_up(element_->size, per_stream))) {}
 
   const handle& element() const { return element_; }
 
@@ -81,10 +80,10 @@ handle just_below(double high, dtype type) {
                       graph::constant(-CUPRIC_INFINITY, type));
 }
 
-handle drawn_real(random_state& unused, distribution from, dtype type, const shape& extents, double first,
+handle drawn_real(random_state& generator, distribution from, dtype type, const shape& extents, double first,
                   double second) {
   const dtype computed = arithmetic_type(type);
-  const random_source source(unused, extents, 128 / bits_for(computed));
+  const random_source source(generator, extents, 128 / bits_for(computed));
   const auto own_bits = [&] { return source.bits(bits_for(computed), source.element()); };
   if (from == distribution::uniform) {
     const handle unit = fraction_of(own_bits(), computed, significant_bits(type));
@@ -118,11 +117,7 @@ handle take_parameter(const argument& given, const shape& extents, std::string_v
 }
 
 handle on_its_device(const handle& draws) {
-  return build::spread(draws, draws->extents, draws->place.value_or(current_device()));
-}
-
-handle unit_doubles(random_state& unused, const shape& extents) {
-  return drawn_real(unused, distribution::uniform, dtype::float64, extents, 0, 1);
+  return build::broadcast_on(draws, draws->extents, draws->place.value_or(current_device()));
 }
 
 /// Gives how many are positive, and scales down weights whose sum could overflow.
@@ -136,23 +131,22 @@ std::int64_t check_weights(handle& weights, std::int64_t count) {
     throw error(concat("choice has weights from ", least, " to ", most,
                        "; they must be finite, none negative and some positive"));
   if (!std::isfinite(most * static_cast<double>(count))) weights = build::multiply(weights, 0x1p-64);
-  return build::item<std::int64_t>(
-      reduced(reduce_op::sum, build::pass(graph::as_type(weights, dtype::boolean)), dtype::int64, {}));
+  return build::count_true(graph::as_type(weights, dtype::boolean));
 }
 
-handle weighted_choice(random_state& unused, const shape& extents, const handle& weights) {
+handle weighted_choice(random_state& generator, const shape& extents, const handle& weights) {
   // In integers the totals are exact, so a weight of 0 has no width at all.
-  const handle total = reduced(reduce_op::sum, build::pass(weights), dtype::float64, {});
+  const handle total = reduced(reduce_op::sum, pass(weights), dtype::float64, {});
   const handle shares =
       graph::apply(operation::ceil, build::multiply(graph::apply(operation::divide, weights, total), 0x1p61));
-  const handle ends = exec::stored_value(scanned(reduce_op::sum, build::pass(shares), dtype::uint64, {}));
+  const handle ends = exec::stored_value(scanned(reduce_op::sum, pass(shares), dtype::uint64, {}));
   const handle all = build::reshape(build::narrow(ends, 0, ends->size - 1, 1), {});
-  return search_in(ends, random_source(unused, extents, 1).draw(operation::random_below, all), true);
+  return search_in(ends, random_source(generator, extents, 1).draw(operation::random_below, all), true);
 }
 
 }  // namespace
 
-handle drawn(random_state& unused, distribution from, dtype type, const shape& extents, double first,
+handle drawn(random_state& generator, distribution from, dtype type, const shape& extents, double first,
              double second) {
   const bool is_uniform = from == distribution::uniform;
   if (!std::isfinite(first) || !std::isfinite(second) || second < (is_uniform ? first : 0)) {
@@ -161,15 +155,16 @@ handle drawn(random_state& unused, distribution from, dtype type, const shape& e
                    : concat("cannot draw around ", first, " with a scale of ", second,
                             "; use finite numbers, and a scale from 0 up"));
   }
-  if (!is_complex(type)) return on_its_device(drawn_real(unused, from, type, extents, first, second));
+  if (!is_complex(type)) return on_its_device(drawn_real(generator, from, type, extents, first, second));
   if (!is_uniform) second /= std::numbers::sqrt2;
-  const handle real = drawn_real(unused, from, real_part(type), extents, first, second);
-  const handle imaginary = drawn_real(unused, from, real_part(type), extents, is_uniform ? first : 0, second);
+  const handle real = drawn_real(generator, from, real_part(type), extents, first, second);
+  const handle imaginary =
+      drawn_real(generator, from, real_part(type), extents, is_uniform ? first : 0, second);
   return on_its_device(build::add(graph::as_type(real, type), build::multiply(graph::as_type(imaginary, type),
                                                                               std::complex<double>(0, 1))));
 }
 
-handle drawn_integers(random_state& unused, dtype type, const shape& extents, const scalar& low,
+handle drawn_integers(random_state& generator, dtype type, const shape& extents, const scalar& low,
                       const scalar& high, bool endpoint) {
   const int128 first = exact_integer(low), last = exact_integer(high) - !endpoint;
   if (last < first)
@@ -181,23 +176,24 @@ handle drawn_integers(random_state& unused, dtype type, const shape& extents, co
                        "; name a wider type, as in integers<std::int64_t>"));
   }
   const handle count = graph::constant(static_cast<std::uint64_t>(last - first + 1), dtype::uint64);
-  const handle offsets = random_source(unused, extents, 1).draw(operation::random_below, count);
+  const handle offsets = random_source(generator, extents, 1).draw(operation::random_below, count);
   return on_its_device(graph::as_type(build::add(offsets, low.bits), type));
 }
 
-handle drawn_poisson(random_state& unused, const shape& extents, const argument& given) {
+handle drawn_poisson(random_state& generator, const shape& extents, const argument& given) {
   const handle mean =
       graph::field(take_parameter(given, extents, "a mean", largest_poisson_mean), dtype::uint64, 0);
-  return on_its_device(
-      graph::as_type(random_source(unused, extents, 1).draw(operation::random_poisson, mean), dtype::int64));
+  return on_its_device(graph::as_type(
+      random_source(generator, extents, 1).draw(operation::random_poisson, mean), dtype::int64));
 }
 
-handle drawn_bernoulli(random_state& unused, const shape& extents, const argument& given) {
+handle drawn_bernoulli(random_state& generator, const shape& extents, const argument& given) {
   const handle chance = take_parameter(given, extents, "a chance", 1);
-  return on_its_device(build::less(unit_doubles(unused, extents), chance));
+  return on_its_device(
+      build::less(drawn_real(generator, distribution::uniform, dtype::float64, extents, 0, 1), chance));
 }
 
-handle drawn_choice(random_state& unused, const shape& extents, std::int64_t count, const argument* given,
+handle drawn_choice(random_state& generator, const shape& extents, std::int64_t count, const argument* given,
                     bool replace) {
   const std::int64_t wanted = checked_size(extents);
   handle weights = given ? graph::take_as(*given, dtype::float64) : handle();
@@ -210,19 +206,19 @@ handle drawn_choice(random_state& unused, const shape& extents, std::int64_t cou
   }
   if (wanted == 0) return graph::filled(0, dtype::int64, extents, place);
   if (replace)
-    return given ? weighted_choice(unused, extents, weights)
-                 : drawn_integers(unused, dtype::int64, extents, 0, count, false);
+    return given ? weighted_choice(generator, extents, weights)
+                 : drawn_integers(generator, dtype::int64, extents, 0, count, false);
 
-  // Each thing waits a random time, in inverse proportion to its weight, and the earliest are chosen.
-  const random_source source(unused, count, 2);
+  // Efraimidis and Spirakis: each item draws an exponential time divided by its weight, and the least win.
+  const random_source source(generator, count, 2);
   handle times = source.bits(64, source.element());
   if (given) {
     times = build::subtract(graph::apply(operation::log, exponential_of(times, dtype::float64)),
                             graph::apply(operation::log, weights));
   }
-  times = build::spread(times, count, place);
+  times = build::broadcast_on(times, count, place);
   const handle earliest = wanted == count ? sort_rows(times, {false, true}).order
-                                          : top_of(build::pass(times), wanted, {.largest = false}).second;
+                                          : top_of(pass(times), wanted, {.largest = false}).second;
   return graph::as_expression(build::reshape(earliest, extents));
 }
 

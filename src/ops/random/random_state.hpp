@@ -9,8 +9,8 @@ struct stream_range {
   handle seed, first;
 };
 
-/// Sets aside so many streams. Inside a capture the graph reads where they start from memory, so each launch
-/// draws what the statements would.
-stream_range take_streams(random_state& unused, std::int64_t count);
+/// Reserves `count` Philox streams. Inside a capture the graph reads where they start from memory, so each
+/// launch draws what the statements would.
+stream_range take_streams(random_state& generator, std::int64_t count);
 
 }  // namespace cupric::detail

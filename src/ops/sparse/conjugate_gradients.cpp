@@ -5,11 +5,10 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "cupric/manipulation.hpp"
 #include "ops/sparse/pattern.hpp"
 #include "runtime/stream/capture.hpp"
 
-namespace cupric::detail::routines::sparse {
+namespace cupric::detail::sparse_ops {
 namespace {
 
 /// Just enough arithmetic on untyped values. The result has the type of the left operand.
@@ -23,12 +22,10 @@ handle operator-(handle a, handle b) { return binary<operation::subtract>(std::m
 handle operator*(handle a, handle b) { return binary<operation::multiply>(std::move(a), pass(std::move(b))); }
 handle operator*(handle a, double b) { return binary<operation::multiply>(std::move(a), scalar(b)); }
 
-handle unary(operation op, const handle& x) { return apply(op, x->type, {pass(x)}); }
-
 /// The real part of the inner product.
 handle inner(const handle& a, const handle& b) {
-  handle terms = is_complex(a->type) ? unary(operation::real, a) * unary(operation::real, b) +
-                                           unary(operation::imag, a) * unary(operation::imag, b)
+  handle terms = is_complex(a->type) ? graph::apply(operation::real, a) * graph::apply(operation::real, b) +
+                                           graph::apply(operation::imag, a) * graph::apply(operation::imag, b)
                                      : a * b;
   return reduced(reduce_op::sum, pass(std::move(terms)), real_part(a->type), {});
 }
@@ -42,12 +39,12 @@ class cg_solver {
   /// The system is solved for `b * scale`, whose squares neither overflow nor vanish.
   cg_solver(const handle& b, double scale, const cg_problem& problem)
       : problem_(problem), b_(b), scale_(scale), real_(real_part(b->type)) {
-    x_ = problem.start ? kept(convert(*problem.start, b->type) * scale)
+    x_ = problem.start ? materialized(convert(*problem.start, b->type) * scale)
                        : make_full(b->type, b->extents, *b->place, false);
-    r_ = kept(problem.start ? residual() : b * scale);
-    squared_residual_ = kept(inner(r_, r_));
-    p_ = kept(preconditioned());
-    rho_ = problem.preconditioner ? kept(inner(r_, p_)) : squared_residual_;
+    r_ = materialized(problem.start ? residual() : b * scale);
+    squared_residual_ = materialized(inner(r_, r_));
+    p_ = materialized(preconditioned());
+    rho_ = problem.preconditioner ? materialized(inner(r_, p_)) : squared_residual_;
     norm_of_b_ = std::sqrt(on_host(problem.start ? inner(b * scale, b * scale) : squared_residual_));
     const double tolerance = std::max(problem.rtol * norm_of_b_, problem.atol * scale);
     // Below the floor, inner products would underflow. The limit is rounded as the device will see it.
@@ -65,7 +62,7 @@ class cg_solver {
       const std::int64_t count = std::min(std::clamp<std::int64_t>(outcome.iterations / 16, 1, 32),
                                           most_iterations - outcome.iterations);
       const int width = problem_.preconditioner ? 3 : 2;
-      const handle record = fresh(real_, {count, width}, *b_->place);
+      const handle record = graph::allocate(real_, {count, width}, *b_->place);
       for (int step = 0; step < count; ++step) iterate(subscripted(pass(record), {step}));
       const auto seen = access::make<expr<double>>(convert(pass(record), dtype::float64)).to_vector();
       for (auto row = seen.begin(); row != seen.end() && !outcome.converged; row += width) {
@@ -73,10 +70,10 @@ class cg_solver {
         outcome.converged = has_converged(row[1], row[width - 1], outcome.iterations);
       }
     }
-    const handle left_over = kept(residual());
+    const handle left_over = materialized(residual());
     const double norm = std::sqrt(on_host(inner(left_over, left_over)));
     outcome.residual = norm / scale_;
-    // Rounding can part the updated residual from the true one.
+    // Rounding can make the updated residual drift from the true one.
     if (!(norm < norm_of_b_ || norm * norm <= limit_)) outcome.converged = false;
     if (!outcome.converged && problem_.must_converge) {
       throw linalg_error(
@@ -85,12 +82,12 @@ class cg_solver {
                  "; raise maxiter or rtol, give a preconditioner, or check that the matrix is Hermitian "
                  "and positive definite"));
     }
-    outcome.x = kept(x_ * (1 / scale_));
+    outcome.x = materialized(x_ * (1 / scale_));
     return outcome;
   }
 
  private:
-  static handle kept(handle x) {
+  static handle materialized(handle x) {
     const dtype type = x->type;
     return scratch_copy(pass(std::move(x)), type);
   }
@@ -115,7 +112,7 @@ class cg_solver {
       return select(pass(binary<operation::greater>(squared_residual_, scalar(limit_))),
                     pass(binary<operation::divide>(above, pass(below))), scalar(0), real_);
     };
-    // Expressions are given away at their last use, so that no write has to settle them.
+    // Expressions are moved at their last use, so that no write has to settle them.
     handle q = applied(problem_.matrix, p_);
     write({pass(curvature)}, {pass(inner(p_, q))});
     handle next_r = r_ - std::move(q) * ratio_until_converged(rho_, curvature),
@@ -135,7 +132,7 @@ class cg_solver {
     return false;
   }
 
-  void check_positive(const char* what, double product, std::int64_t iteration) const {
+  void check_positive(const char* operand, double product, std::int64_t iteration) const {
     if (!std::isfinite(product)) {
       throw linalg_error(
           concat("cg met an infinity or a NaN in iteration ", iteration,
@@ -143,7 +140,7 @@ class cg_solver {
     }
     if (product > 0) return;
     throw linalg_error(
-        concat("cg needs a positive definite ", what, ", but in iteration ", iteration,
+        concat("cg needs a positive definite ", operand, ", but in iteration ", iteration,
                " a vector v gave v*Av = ", product / scale_ / scale_,
                "; negate a negative definite system, and use another solver for an indefinite one"));
   }
@@ -159,27 +156,28 @@ class cg_solver {
 };
 
 }  // namespace
-}  // namespace cupric::detail::routines::sparse
+}  // namespace cupric::detail::sparse_ops
 
 namespace cupric::detail {
 
 cg_outcome conjugate_gradients(const argument& b, const cg_problem& problem) {
-  using namespace routines;
-  using namespace routines::sparse;
+  using namespace sparse_ops;
   refuse_in_capture("cg");
   if (!problem.matrix) throw error("cg was given an empty operator; pass a sparse matrix or a function");
   if (!(problem.rtol >= 0 && problem.atol >= 0) || problem.most_iterations.value < 0) {
     throw error(concat("cg was given rtol ", problem.rtol, ", atol ", problem.atol, " and maxiter ",
                        problem.most_iterations.value, "; none may be negative or NaN"));
   }
-  const handle sides = stored(b, b.type);
+  const handle sides = as_stored(b, b.type);
   if (problem.start && shape_of(*problem.start->kept) != sides->extents) {
     throw shape_error(concat("x0 has shape ", shape_of(*problem.start->kept), ", but b has ", sides->extents,
                              "; they must be equal"));
   }
   const dtype real = real_part(b.type);
   const double largest =
-      sides->size == 0 ? 0 : on_host(reduced(reduce_op::max, pass(unary(operation::abs, sides)), real, {}));
+      sides->size == 0
+          ? 0
+          : on_host(reduced(reduce_op::max, pass(graph::apply(operation::abs, sides)), real, {}));
   if (!std::isfinite(largest)) throw linalg_error("cg's right-hand side has an infinity or a NaN; remove it");
   // A power of two, so that scaling rounds nothing.
   const int most_exponent = (real == dtype::float32 ? FLT_MAX_EXP : DBL_MAX_EXP) - 2;

@@ -1,14 +1,16 @@
-// Where a sparse matrix's entries are. A line is a row, or for a matrix stored by columns a column.
+// Sparsity patterns. A line is a row, or for a matrix stored by columns a column.
 #pragma once
 
 #include <atomic>
 #include <mutex>
 
-#include "backend/primitives.hpp"
 #include "cupric/detail/sparse_core.hpp"
 #include "cupric/error.hpp"
 #include "cupric/evaluation.hpp"
-#include "ops/operands.hpp"
+#include "cupric/indexing.hpp"
+#include "cupric/sorting.hpp"
+#include "exec/routines.hpp"
+#include "ops/building.hpp"
 
 namespace cupric::detail {
 
@@ -33,59 +35,74 @@ struct sparse_pattern {
   /// Null until a few diagonals are found to hold every entry.
   mutable std::shared_ptr<const diagonal_masks> diagonals;
   /// Guards `offsets` and `diagonals`.
-  mutable std::mutex caches_in_use;
+  mutable std::mutex cache_mutex;
 
   /// For products with a vector: as stored, and transposed.
   std::array<std::shared_ptr<primitives::library_plan>, 2> plans{
       std::make_shared<primitives::library_plan>(), std::make_shared<primitives::library_plan>()};
 };
 
-namespace routines::sparse {
+namespace sparse_ops {
 
 using cupric::sparse::format;
 /// Indices of either width, for arithmetic.
-using positions = expr<std::int64_t>;
+using index_expr = expr<std::int64_t>;
 
-positions widened(const argument& indices);
-inline positions widened(const handle& indices) { return widened(pass(indices)); }
+inline index_expr as_index(const argument& indices) {
+  return access::make<index_expr>(convert(indices, dtype::int64));
+}
+inline index_expr as_index(const handle& indices) { return as_index(pass(indices)); }
 /// 0 to `count - 1`, which takes no memory.
-positions counting(std::int64_t count, device place);
+inline index_expr iota(std::int64_t count, device place) {
+  return access::make<index_expr>(build::positions(count, place));
+}
 /// The first place where a condition holds. Waits for the device.
 std::optional<std::int64_t> first_where(expr<bool> condition);
-/// An expression.
-handle gathered(const handle& x, const positions& at);
+/// `x[at]`, as an expression.
+inline handle gathered(const handle& x, const index_expr& at) {
+  return selected_on_axis(pass(x), access::pass(at), 0);
+}
 /// `x[at]`, to be written to.
-handle selected(const handle& x, const positions& at);
+inline handle selected(const handle& x, const index_expr& at) {
+  return selection_of(pass(x), {as_index_part(at)});
+}
 
-/// Throws unless they are the same.
-void check_one_device(device a, device b);
 inline device place_of(const sparse_matrix& a) { return *a.values->place; }
 inline dtype index_type_of(const sparse_matrix& a) { return a.pattern->indices->type; }
 
 handle offsets_of(const sparse_pattern& pattern);
-positions lines_of(const sparse_pattern& pattern);
-positions rows_of(const sparse_matrix& a);
-positions columns_of(const sparse_matrix& a);
+index_expr lines_of(const sparse_pattern& pattern);
+inline index_expr rows_of(const sparse_matrix& a) {
+  return a.by_columns ? as_index(a.pattern->indices) : lines_of(*a.pattern);
+}
 
-/// Throws unless it is a matrix's shape, and it and so many entries can be indexed by that type.
+inline sparse_matrix transposed(sparse_matrix a) {
+  a.by_columns = !a.by_columns;
+  return a;
+}
+inline index_expr columns_of(const sparse_matrix& a) { return rows_of(transposed(a)); }
+
+/// Throws unless it is a matrix's shape, and it and `entries` can be indexed by that type.
 void check_indexable(const shape& extents, std::int64_t entries, dtype index_type);
 
 std::shared_ptr<sparse_pattern> make_pattern(std::int64_t line_count, std::int64_t line_length,
                                              handle indices, handle lines, handle offsets);
 
 /// Sorts triplets that are in range, and sums those at one place. The result shares nothing with them.
-sparse_matrix assemble(const handle& values, const positions& rows, const positions& columns,
+sparse_matrix assemble(const handle& values, const index_expr& rows, const index_expr& columns,
                        const shape& extents, sparse_kind wanted);
 
 /// The same matrix, sorted that way.
-sparse_matrix ordered(const sparse_matrix& a, bool by_columns);
+sparse_matrix with_major_axis(const sparse_matrix& a, bool by_columns);
 /// The entries for which `keep`, in the order of `a.values`, is true.
 sparse_matrix filtered(const sparse_matrix& a, expr<bool> keep);
 
-inline sparse_matrix transposed(sparse_matrix a) {
-  a.by_columns = !a.by_columns;
-  return a;
+/// Whether the libraries take its type, and its device's is installed.
+inline bool suits_library(const sparse_matrix& a) {
+  const dtype type = a.values->type;
+  return is_floating(type) && !is_short_float(type) &&
+         exec::supports(primitives::sparse_matmul{}, place_of(a), {a.values});
 }
 
-}  // namespace routines::sparse
+}  // namespace sparse_ops
 }  // namespace cupric::detail

@@ -1,19 +1,24 @@
 #include "base/text.hpp"
-#include "ops/sparse/routes.hpp"
+#include "ops/sparse/pattern.hpp"
 
 namespace cupric::detail {
 
+/// A CSR matrix of one triangle, with no zero on its diagonal.
+struct triangular_system {
+  sparse_matrix triangle;
+  primitives::sparse_solve solve;
+};
+
 std::shared_ptr<triangular_system> make_triangular_system(const sparse_matrix& a, dtype type,
                                                           sparse::triangular_options options) {
-  using namespace routines;
-  using namespace routines::sparse;
+  using namespace sparse_ops;
   const shape extents = shape_of(a);
   if (extents[0] != extents[1]) {
     throw shape_error(concat("cannot solve with a matrix of shape ", extents, "; it must be square"));
   }
   const device_scope on(place_of(a));
   const sparse_kind csr{type, index_type_of(a), format::csr};
-  const positions depth = options.lower ? rows_of(a) - columns_of(a) : columns_of(a) - rows_of(a);
+  const index_expr depth = options.lower ? rows_of(a) - columns_of(a) : columns_of(a) - rows_of(a);
   sparse_matrix triangle = sparse_as(filtered(a, depth >= int{options.unit_diagonal.value}), csr);
   if (options.unit_diagonal) triangle = sparse_sum(triangle, sparse_eye(extents, 0, csr), csr);
 
@@ -32,8 +37,7 @@ std::shared_ptr<triangular_system> make_triangular_system(const sparse_matrix& a
 }
 
 handle solve_triangular_system(const std::shared_ptr<triangular_system>& system, const argument& b) {
-  using namespace routines;
-  using namespace routines::sparse;
+  using namespace sparse_ops;
   const sparse_matrix& a = system->triangle;
   const dtype type = a.values->type;
   handle sides = convert(b, type);
@@ -42,12 +46,12 @@ handle solve_triangular_system(const std::shared_ptr<triangular_system>& system,
     throw shape_error(concat("cannot solve a matrix of shape ", shape_of(a), " for shape ", extents,
                              "; give a vector or a matrix with ", shape_of(a)[0], " rows"));
   }
-  check_one_device(place_of(a), *sides->place);
-  if (sides->size == 0) return fresh(type, extents, place_of(a));
+  graph::common_place(place_of(a), *sides->place);
+  if (sides->size == 0) return graph::allocate(type, extents, place_of(a));
   return exec::try_routine(
       system->solve,
-      {offsets_of(*a.pattern), a.pattern->indices, a.values, contiguous(pass(std::move(sides)), type)}, type,
-      extents);
+      {offsets_of(*a.pattern), a.pattern->indices, a.values, as_contiguous(pass(std::move(sides)), type)},
+      type, extents);
 }
 
 }  // namespace cupric::detail

@@ -2,14 +2,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/shapes.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "exec/evaluate.hpp"
+#include "cupric/fft.hpp"
 #include "exec/routines.hpp"
-#include "expr/graph/graph.hpp"
 #include "ops/operands.hpp"
 
-namespace cupric::detail::routines {
+namespace cupric::detail {
 namespace {
 
 struct fft_axis {
@@ -62,11 +62,6 @@ shape shape_with(shape extents, fft_axes along, bool halved) {
   return extents;
 }
 
-handle mapped(operation op, handle x) {
-  const dtype type = x->type;
-  return apply(op, type, {pass(std::move(x))});
-}
-
 /// Cuts each axis or pads it with zeros, as an expression.
 handle resized(handle x, const shape& extents) {
   if (x->extents == extents) return x;
@@ -112,9 +107,10 @@ handle run_batch(handle x, primitives::fft batch, bool inverse, fft_axes along) 
   const bool is_readable = named.get() && named->is_contiguous_array();
   const bool is_ours = !is_readable || batch.kind == fft_kind::to_real;
   const handle input = is_ours ? scratch_copy(pass(std::move(x)), type)
-                               : contiguous(pass(std::move(x)), type, byte_size(batch.complex_type()));
-  handle output =
-      is_ours && batch.kind == fft_kind::complex ? input : fresh(batch.output_type(), extents, place);
+                               : as_contiguous(pass(std::move(x)), type, byte_size(batch.complex_type()));
+  handle output = is_ours && batch.kind == fft_kind::complex
+                      ? input
+                      : graph::allocate(batch.output_type(), extents, place);
   batch.kind == fft_kind::to_real ? exec::run_routine(batch, {input}, {output, input})
                                   : exec::run_routine(batch, {input}, {output});
   return output;
@@ -151,15 +147,11 @@ double scale_of(fft::norm norm, bool inverse, fft_axes along) {
 }
 
 }  // namespace
-}  // namespace cupric::detail::routines
-
-namespace cupric::detail {
 
 handle fourier_transform(const argument& x, dtype precision, fft_kind kind, bool inverse, int rank,
                          const fft::nd_options& options) {
-  using namespace routines;
   const primitives::fft types{precision, kind, {}};
-  handle value = [&] { return graph::take_as(x, types.input_type()); }();
+  handle value = graph::take_as(x, types.input_type());
   std::vector<fft_axis> along = resolve_axes(value->extents, kind, rank, options);
   const shape extents = shape_with(value->extents, along, kind == fft_kind::from_real);
   if (checked_size(extents) == 0 || value->size == 0 || (!along.empty() && along.back().points == 0)) {
@@ -167,7 +159,7 @@ handle fourier_transform(const argument& x, dtype precision, fft_kind kind, bool
   }
 
   // The libraries' real transforms go one way only, and the other is the conjugate.
-  if (kind == fft_kind::to_real && !inverse) value = mapped(operation::conj, std::move(value));
+  if (kind == fft_kind::to_real && !inverse) value = graph::apply(operation::conj, value);
   // Scaling comes first, where it fuses with the expression or the copy that gives the input.
   if (const double scale = scale_of(options.norm, inverse, along); scale != 1) {
     value = apply(operation::multiply, types.input_type(), {pass(std::move(value)), scalar(scale)});
@@ -182,10 +174,10 @@ handle fourier_transform(const argument& x, dtype precision, fft_kind kind, bool
   if (kind == fft_kind::from_real && !halves) value = convert(pass(std::move(value)), types.complex_type());
   if (!along.empty())
     value = transform(std::move(value), halves ? kind : fft_kind::complex, backwards, along);
-  if (kind == fft_kind::to_real && !halves) value = mapped(operation::real, std::move(value));
-  if (kind == fft_kind::from_real && inverse) value = mapped(operation::conj, std::move(value));
+  if (kind == fft_kind::to_real && !halves) value = graph::apply(operation::real, value);
+  if (kind == fft_kind::from_real && inverse) value = graph::apply(operation::conj, value);
   return along.empty() ? scratch_copy(pass(std::move(value)), types.output_type())
-                       : contiguous(pass(std::move(value)), types.output_type());
+                       : as_contiguous(pass(std::move(value)), types.output_type());
 }
 
 fft::nd_options fourier_options(const fft::options& options) {
@@ -195,6 +187,29 @@ fft::nd_options fourier_options(const fft::options& options) {
   return {.s = options.n.given ? shape(options.n.value) : shape(),
           .axes = options.axis.given ? options.axis.value : -1,
           .norm = options.norm};
+}
+
+handle fourier_frequencies(dtype type, std::int64_t points, double spacing, bool halved) {
+  checked_size(points);
+  if (spacing == 0) throw error("samples with a spacing of 0 have no frequencies; give another .d");
+  const array<double> bin = arange<double>(halved ? points / 2 + 1 : points);
+  const double period = static_cast<double>(std::max<std::int64_t>(points, 1)) * spacing;
+  const std::int64_t first_negative = halved ? bin.size() : (points + 1) / 2;
+  return to_fresh_array(access::pass(where(bin < first_negative, bin, bin - points) * (1 / period)), type);
+}
+
+handle fourier_shift(const argument& x, const axes& which, bool inverse) {
+  const shape extents = shape_of(x);
+  const axis_set chosen = checked_axes(which, extents.size());
+  if (chosen.none()) return convert(x, x.type);
+  axes listed;
+  per_axis shifts;
+  for (int axis = 0; axis < extents.size(); ++axis) {
+    if (!chosen[axis]) continue;
+    listed.push_back(axis);
+    shifts.push_back(inverse ? -(extents[axis] / 2) : extents[axis] / 2);
+  }
+  return rolled(x, shifts, listed);
 }
 
 }  // namespace cupric::detail

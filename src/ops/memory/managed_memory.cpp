@@ -10,14 +10,14 @@
 namespace cupric::detail {
 namespace {
 
-/// Calls `give` with the span of a managed array's memory, if the device can take hints about it.
-template <class Give>
-void hint_about_managed(const char* what, const argument& x, device about, Give give) {
+/// Calls `apply_hint` with the span of a managed array's memory, if the device can take hints about it.
+template <class Hint>
+void hint_about_managed(const char* function, const argument& x, device about, Hint apply_hint) {
   const handle array = graph::take(x);
   const stream_order_lock lock;
   if (array->place->is_cpu() || array->size == 0) return;
   if (array->data()->kind() != memory_kind::managed) {
-    throw error(concat(what, " needs a managed array, but this one of shape ", array->extents,
+    throw error(concat(function, " needs a managed array, but this one of shape ", array->extents,
                        " is in the ordinary memory of ", *array->place, "; make it with cupric::managed"));
   }
   gpu_context& gpu = gpu_context::of(*array->place);
@@ -25,7 +25,7 @@ void hint_about_managed(const char* what, const argument& x, device about, Give 
   if (gpu.attribute(cuda::attribute_concurrent_managed_access) == 0) return;
   const context_scope current(gpu);
   const byte_range part = bytes_reached(*array);
-  give(*array->data(), part, about.is_cpu() ? cuda::cpu_ordinal : ordinal_of(about));
+  apply_hint(*array->data(), part, about.is_cpu() ? cuda::cpu_ordinal : ordinal_of(about));
 }
 
 }  // namespace

@@ -1,43 +1,41 @@
 // Making sparse matrices. It is all array operations, so it takes any element type and no vendor library.
 #include "base/text.hpp"
 #include "cupric/counting.hpp"
-#include "cupric/indexing.hpp"
 #include "cupric/joining.hpp"
-#include "cupric/manipulation.hpp"
 #include "cupric/scans.hpp"
 #include "ops/sparse/pattern.hpp"
 
-namespace cupric::detail::routines::sparse {
+namespace cupric::detail::sparse_ops {
 namespace {
 
 /// Stored arrays of one length.
 struct entry_list {
   handle lines, indices, values;
 
-  entry_list taken(const positions& at) const {
+  entry_list taken(const index_expr& at) const {
     const auto take = [&](const handle& x) { return to_fresh_array(pass(gathered(x, at)), x->type); };
     return {take(lines), take(indices), take(values)};
   }
 
   /// For each entry but the first, whether it lies after the one before it.
-  expr<bool> advances() const {
-    const positions line = widened(lines), index = widened(indices);
+  expr<bool> is_increasing() const {
+    const index_expr line = as_index(lines), index = as_index(indices);
     const slice later(1, {}), earlier({}, -1);
     return line(later) > line(earlier) || (line(later) == line(earlier) && index(later) > index(earlier));
   }
 };
 
-positions stable_order(const handle& keys) { return widened(sorting_order(pass(keys), {}, nullptr)); }
+index_expr stable_order(const handle& keys) { return as_index(sorting_order(pass(keys), {}, nullptr)); }
 
 entry_list sorted_and_summed(entry_list entries) {
-  if (entries.values->size < 2 || all(entries.advances()).item()) return entries;
+  if (entries.values->size < 2 || all(entries.is_increasing()).item()) return entries;
   // Two sorts, because one key for both indices could overflow.
-  positions order = stable_order(entries.indices);
+  index_expr order = stable_order(entries.indices);
   order = take(order, stable_order(gathered(entries.lines, order)));
   entries = entries.taken(order);
 
   const device_scope on(*entries.values->place);
-  const array<bool> is_first = cupric::concat({ones<bool>(1), entries.advances()});
+  const array<bool> is_first = cupric::concat({ones<bool>(1), entries.is_increasing()});
   const array<std::int64_t> firsts = flatnonzero(is_first);
   if (firsts.size() == is_first.size()) return entries;
   const handle values = entries.values;
@@ -47,19 +45,19 @@ entry_list sorted_and_summed(entry_list entries) {
   return entries;
 }
 
-void check_triplets(const handle& values, const positions& rows, const positions& columns,
+void check_triplets(const handle& values, const index_expr& rows, const index_expr& columns,
                     const shape& extents) {
   if (values->extents.size() != 1 || rows.shape() != values->extents || columns.shape() != values->extents) {
     throw shape_error(concat("the values, rows and columns have shapes ", values->extents, ", ", rows.shape(),
                              " and ", columns.shape(), "; give three arrays of one axis and one length"));
   }
-  const auto stray = first_where(rows < 0 || rows >= extents[0] || columns < 0 || columns >= extents[1]);
-  if (!stray) return;
-  throw index_error(concat("entry ", *stray, " is at (", rows(*stray).item(), ", ", columns(*stray).item(),
-                           "), outside shape ", extents, "; indices count from 0"));
+  const auto outside = first_where(rows < 0 || rows >= extents[0] || columns < 0 || columns >= extents[1]);
+  if (!outside) return;
+  throw index_error(concat("entry ", *outside, " is at (", rows(*outside).item(), ", ",
+                           columns(*outside).item(), "), outside shape ", extents, "; indices count from 0"));
 }
 
-void check_offsets(const positions& offsets, std::int64_t lines, std::int64_t entries) {
+void check_offsets(const index_expr& offsets, std::int64_t lines, std::int64_t entries) {
   if (offsets.shape() != shape(lines + 1)) {
     throw shape_error(concat("indptr has shape ", offsets.shape(), ", not (", lines + 1,
                              ",); give the start of each row or column, and the end of the last"));
@@ -77,7 +75,7 @@ void check_offsets(const positions& offsets, std::int64_t lines, std::int64_t en
 
 }  // namespace
 
-sparse_matrix assemble(const handle& values, const positions& rows, const positions& columns,
+sparse_matrix assemble(const handle& values, const index_expr& rows, const index_expr& columns,
                        const shape& extents, sparse_kind wanted) {
   const bool by_columns = wanted.format == format::csc;
   entry_list entries =
@@ -99,51 +97,50 @@ sparse_matrix filtered(const sparse_matrix& a, expr<bool> keep) {
           a.by_columns};
 }
 
-}  // namespace cupric::detail::routines::sparse
+}  // namespace cupric::detail::sparse_ops
 
 namespace cupric::detail {
 
 sparse_matrix sparse_from_triplets(const argument& values, const argument& rows, const argument& columns,
                                    const shape& extents, sparse_kind wanted) {
-  using namespace routines::sparse;
+  using namespace sparse_ops;
   check_indexable(extents, 0, wanted.index_type);
   const handle data = convert(values, wanted.type);
-  const positions row = widened(rows), column = widened(columns);
-  check_one_device(*data->place, row.device());
+  const index_expr row = as_index(rows), column = as_index(columns);
+  graph::common_place(*data->place, row.device());
   check_triplets(data, row, column, extents);
   return assemble(data, row, column, extents, wanted);
 }
 
 sparse_matrix sparse_from_compressed(const argument& values, const argument& indices, const argument& offsets,
                                      const shape& extents, sparse_kind wanted) {
-  using namespace routines::sparse;
+  using namespace sparse_ops;
   check_indexable(extents, 0, wanted.index_type);
   const bool by_columns = wanted.format == format::csc;
-  const positions index = widened(indices), starts = widened(offsets);
+  const index_expr index = as_index(indices), starts = as_index(offsets);
   check_offsets(starts, extents[by_columns], index.size());
-  const positions line =
-      searchsorted(starts, counting(index.size(), index.device()), {.side = side::right}) - 1;
+  const index_expr line = searchsorted(starts, iota(index.size(), index.device()), {.side = side::right}) - 1;
   return sparse_from_triplets(values, access::pass(by_columns ? index : line),
                               access::pass(by_columns ? line : index), extents, wanted);
 }
 
 sparse_matrix sparse_from_dense(const argument& x, sparse_kind wanted) {
-  using namespace routines::sparse;
-  const handle dense = routines::stored(x, x.type);
+  using namespace sparse_ops;
+  const handle dense = as_stored(x, x.type);
   const shape& extents = dense->extents;
   check_indexable(extents, 0, wanted.index_type);
-  const positions at = widened(flat_positions(routines::pass(dense)));
-  const handle flat = reshaped(routines::pass(dense), dense->size);
+  const index_expr at = as_index(flat_positions(pass(dense)));
+  const handle flat = reshaped(pass(dense), dense->size);
   return assemble(gathered(flat, at), at / extents[1], at % extents[1], extents, wanted);
 }
 
 sparse_matrix sparse_eye(const shape& extents, std::int64_t diagonal, sparse_kind wanted) {
-  using namespace routines::sparse;
+  using namespace sparse_ops;
   check_indexable(extents, 0, wanted.index_type);
   diagonal = std::clamp(diagonal, -extents[0], extents[1]);
   const std::int64_t first_row = std::max<std::int64_t>(-diagonal, 0), first_column = first_row + diagonal;
   const std::int64_t count = std::min(extents[0] - first_row, extents[1] - first_column);
-  const positions along = counting(count, current_device());
+  const index_expr along = iota(count, current_device());
   return assemble(make_full(wanted.type, count, current_device(), true), along + first_row,
                   along + first_column, extents, wanted);
 }

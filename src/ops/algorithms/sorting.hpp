@@ -1,16 +1,9 @@
 // What sorting, sets and counting share.
 #pragma once
 
-#include "expr/graph/node.hpp"
+#include "backend/primitives.hpp"
 
 namespace cupric::detail {
-
-struct sort_request {
-  bool wants_sorted, wants_order;
-  bool descending = false;
-  /// The number of a user's function.
-  int comparison = -1;
-};
 
 /// Of the keys' shape, or null where they were not wanted. One alone may be an expression.
 struct sort_result {
@@ -18,11 +11,11 @@ struct sort_result {
 };
 
 /// Along the last axis, for complex numbers too.
-sort_result sort_rows(handle keys, const sort_request& request);
+sort_result sort_rows(handle keys, const primitives::sort& request);
 
 /// `values` along an axis in the order of indices that are in range. The values may have more axes after
 /// theirs.
-handle reordered(const handle& values, const handle& order, int axis);
+handle take_in_range(const handle& values, const handle& order, int axis);
 
 /// Where a line's element differs from the one before it, or with `after` the one after it. An end counts as
 /// different.
