@@ -65,18 +65,18 @@ any_operand placed(const host_array& x, placement how) {
     return {detail::permuted(upload(permuted(x, order)), order), x.type};
   }
   const bool steps = how == placement::stepped;
-  const index_t length = x.shape[-1], room = steps ? 2 * length : length + 1;
-  host_array wider{x.type, x.shape, line(x.values.size() / length * room, 1)};
-  wider.shape[-1] = room;
+  const index_t length = x.shape[-1], pitch = steps ? 2 * length : length + 1;
+  host_array wider{x.type, x.shape, line(x.values.size() / length * pitch, 1)};
+  wider.shape[-1] = pitch;
   for (index_t i = 0; i < std::ssize(x.values); ++i) {
-    wider.values[i / length * room + (steps ? room - 1 - i % length * 2 : i % length + 1)] = x.values[i];
+    wider.values[i / length * pitch + (steps ? pitch - 1 - i % length * 2 : i % length + 1)] = x.values[i];
   }
   return subscripted(upload(wider), x.shape.size() - 1, steps ? S({}, {}, -2) : S(1, {}));
 }
 
 std::ostream& operator<<(std::ostream& out, const axis_case& each) {
   constexpr const char* names[] = {"dense", "shifted", "stepped", "transposed"};
-  return out << names[static_cast<int>(each.how)] << ' ' << each.extents << " along axis " << each.axis;
+  return out << names[static_cast<int>(each.placed_as)] << ' ' << each.extents << " along axis " << each.axis;
 }
 
 std::vector<axis_case> axis_cases(dtype type) {
@@ -164,9 +164,9 @@ host_array along(const host_array& x, int axis, dtype type, index_t length,
 
 host_array running_totals(operation op, const host_array& x, int axis, std::optional<number> initial,
                           bool exclusive) {
-  const dtype carried = arithmetic_type(x.type);
-  const auto combine = [&](number a, number b) { return reference(op, carried, a, b); };
-  const host_array totals = along(x, axis, carried, x.shape[axis], [&](const line& in) {
+  const dtype accumulated = arithmetic_type(x.type);
+  const auto combine = [&](number a, number b) { return reference(op, accumulated, a, b); };
+  const host_array totals = along(x, axis, accumulated, x.shape[axis], [&](const line& in) {
     line out(in.size());
     if (exclusive) {
       std::exclusive_scan(in.begin(), in.end(), out.begin(), initial.value(), combine);
@@ -177,7 +177,7 @@ host_array running_totals(operation op, const host_array& x, int axis, std::opti
     }
     return out;
   });
-  return carried == x.type ? totals : converted(totals, x.type);
+  return accumulated == x.type ? totals : converted(totals, x.type);
 }
 
 bool comes_before(number a, number b, bool descending) {

@@ -37,7 +37,7 @@ any_operand placed(const host_array& x, placement how);
 struct axis_case {
   shape extents;
   int axis = 0;
-  placement how = placement::dense;
+  placement placed_as = placement::dense;
 };
 std::ostream& operator<<(std::ostream& out, const axis_case& each);
 
@@ -70,7 +70,7 @@ host_array index_array(const integers& values);
 host_array along(const host_array& x, int axis, dtype type, index_t length,
                  const std::function<line(const line&)>& change);
 
-/// By `std::inclusive_scan` or `std::exclusive_scan`, with 16-bit floats carried in `float`.
+/// By `std::inclusive_scan` or `std::exclusive_scan`, with 16-bit floats accumulated in `float`.
 host_array running_totals(operation op, const host_array& x, int axis, std::optional<number> initial = {},
                           bool exclusive = false);
 

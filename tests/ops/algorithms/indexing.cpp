@@ -37,7 +37,7 @@ TEST_P(Indexing, MasksMatchALoop) {
   for (const axis_case& each : cases) {
     host_array x = sample.varied(type, each.extents), kept{type, {}, {}};
     const host_array mask = patchy_mask(sample, each.extents);
-    const any_operand ours = placed(x, each.how), our_mask = upload(mask);
+    const any_operand ours = placed(x, each.placed_as), our_mask = upload(mask);
     integers nonzeros;
     for (index_t i = 0; i < std::ssize(x.values); ++i) {
       if (mask.values[i] != 0.0L) kept.values.push_back(x.values[i]);
@@ -270,7 +270,7 @@ TEST(LiveSelections, ANamedOneIsRebound) {
   EXPECT_TRUE(holds(x, {0, 1, 2}));
 }
 
-TEST(Masks, NeedRoomOnlyForWhatTheyKeep) {
+TEST(Masks, NeedMemoryOnlyForWhatTheyKeep) {
   const auto x = counting(1 << 20);
   const memory_pool pool;
   synchronize();

@@ -36,7 +36,7 @@ TEST_P(Order, SortsMatchTheStandardLibrary) {
   sampler sample;
   for (const axis_case& each : axis_cases(type)) {
     const host_array x = sample.varied(type, each.extents);
-    const any_operand ours = placed(x, each.how);
+    const any_operand ours = placed(x, each.placed_as);
     const bool descending = sample.below(3) == 0;
     const host_array order = stable_order(x, each.axis, descending);
     SCOPED_TRACE(printed(each) + (descending ? ", descending" : ""));

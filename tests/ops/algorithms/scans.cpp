@@ -26,8 +26,8 @@ namespace {
 
 using op = operation;
 
-any_operand scanned(reduce_op how, const any_operand& x, const cumulative_options& options) {
-  return {detail::scanned(how, x, x.type, options), x.type};
+any_operand scanned(reduce_op reduction, const any_operand& x, const cumulative_options& options) {
+  return {detail::scanned(reduction, x, x.type, options), x.type};
 }
 
 class Scans : public for_each_type {};
@@ -38,8 +38,8 @@ TEST_P(Scans, SumsMatchTheStandardLibrary) {
   for (const axis_case& each : axis_cases(type)) {
     const host_array x = sample.small(type, each.extents);
     const dtype total = type == dtype::boolean ? dtype::int64 : type;
-    const any_operand got(detail::scanned(reduce_op::sum, placed(x, each.how), total, {.axis = each.axis}),
-                          total);
+    const any_operand got(
+        detail::scanned(reduce_op::sum, placed(x, each.placed_as), total, {.axis = each.axis}), total);
     ASSERT_TRUE(same(download(got), running_totals(op::add, {total, x.shape, x.values}, each.axis))) << each;
   }
 }
@@ -62,9 +62,10 @@ TEST_P(Scans, ProductsAndExtremesMatchTheStandardLibrary) {
     if (is_complex(type)) continue;
     // A random walk keeps setting records.
     if (type != dtype::boolean) walk = running_totals(op::add, walk, 0);
-    for (const auto& [how, combine] :
+    for (const auto& [reduction, combine] :
          {std::pair(reduce_op::min, op::minimum), {reduce_op::max, op::maximum}}) {
-      EXPECT_TRUE(same(download(scanned(how, upload(walk), {.axis = 0})), running_totals(combine, walk, 0)))
+      EXPECT_TRUE(
+          same(download(scanned(reduction, upload(walk), {.axis = 0})), running_totals(combine, walk, 0)))
           << each;
       if (frugal()) break;
     }
@@ -75,7 +76,7 @@ TEST(ScanOptions, MatchTheStandardLibraryAtEverySize) {
   sampler sample;
   for (const axis_case& each : frugal() ? std::vector<axis_case>{{9001}} : axis_cases(dtype::int32)) {
     const host_array x = sample.small(dtype::int32, each.extents);
-    const any_operand ours = placed(x, each.how);
+    const any_operand ours = placed(x, each.placed_as);
     const host_array from_seven = running_totals(op::add, x, each.axis, 7);
     const auto seven_first = [](line totals) {
       totals.insert(totals.begin(), 7);

@@ -164,9 +164,9 @@ TEST_F(Large, AByteMatrixPastTwoToThe31IsTransposed) {
   constexpr std::int64_t rows = 50'001, columns = 60'003;
   const auto down = cu::arange(rows), across = cu::arange(columns);
   const array<byte> x = cu::astype<byte>((3 * down(S(), newaxis) + across) % 251);
-  const array<byte> turned = cu::copy(cu::transpose(x));
-  EXPECT_TRUE(cu::array_equal(turned, (3 * down + across(S(), newaxis)) % 251));
-  EXPECT_TRUE(follows(turned(-1), rows, [](auto i) { return (3 * i + columns - 1) % 251; }));
+  const array<byte> transposed = cu::copy(cu::transpose(x));
+  EXPECT_TRUE(cu::array_equal(transposed, (3 * down + across(S(), newaxis)) % 251));
+  EXPECT_TRUE(follows(transposed(-1), rows, [](auto i) { return (3 * i + columns - 1) % 251; }));
 }
 
 TEST_F(Large, ABillionOnesSumExactly) {

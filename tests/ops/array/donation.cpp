@@ -11,8 +11,8 @@ const void* address_of(const array<float>& x) { return borrow_const(x).data(); }
 
 /// Whether `statement` of an array that it alone holds gives a result in that array's storage. The values
 /// must be those that it gives when the array is kept.
-bool recycles(const std::function<array<float>(array<float>)>& statement,
-              const shape& extents = {side, side}) {
+bool donates(const std::function<array<float>(array<float>)>& statement,
+             const shape& extents = {side, side}) {
   const array<float> kept = numbers(extents), want = statement(kept);
   EXPECT_TRUE(cu::array_equal(kept, numbers(extents)));
   array<float> given = numbers(extents);
@@ -30,13 +30,13 @@ TEST(Donation, TakesATemporaryThatIsReadInPlace) {
   const auto activation = [&](array<float> x) { return cu::maximum(taken(x) - row, 0); };
   const auto computed = [&](array<float> x) { return cu::eval(activation(std::move(x))); };
   // The second time, the plan is on record.
-  for (int time = 0; time < 2; ++time) EXPECT_TRUE(recycles(computed));
-  EXPECT_FALSE(recycles(computed, {side - 1, side}));
+  for (int time = 0; time < 2; ++time) EXPECT_TRUE(donates(computed));
+  EXPECT_FALSE(donates(computed, {side - 1, side}));
 }
 
 TEST(Donation, WorksInEveryKindOfRow) {
   for (const shape& extents : {shape(100'003, 3), shape(30'011, 37), shape(1031, 1031), shape(67, 40'001)}) {
-    EXPECT_TRUE(recycles(
+    EXPECT_TRUE(donates(
         [](array<float> x) -> array<float> {
           expr<float> e = taken(x), total = cu::sum(e, {.axis = 1, .keepdims = true});
           return std::move(e) / std::move(total);
@@ -47,7 +47,7 @@ TEST(Donation, WorksInEveryKindOfRow) {
 }
 
 TEST(Donation, GivesAnOperandToOneResultOnly) {
-  EXPECT_TRUE(recycles([](array<float> x) {
+  EXPECT_TRUE(donates([](array<float> x) {
     const expr<float> e = taken(x);
     const auto [first, second] = cu::eval(e, 2 * e);
     EXPECT_TRUE(cu::array_equal(e, numbers() + 1));
@@ -57,7 +57,7 @@ TEST(Donation, GivesAnOperandToOneResultOnly) {
 }
 
 TEST(Donation, WorksBesideATotal) {
-  EXPECT_TRUE(recycles([](array<float> x) {
+  EXPECT_TRUE(donates([](array<float> x) {
     const expr<float> e = taken(x);
     const auto [values, total] = cu::eval(e, cu::sum(e, {.axis = 0}));
     EXPECT_TRUE(cu::array_equal(total, cu::sum(numbers() + 1, {.axis = 0})));
@@ -66,8 +66,8 @@ TEST(Donation, WorksBesideATotal) {
 }
 
 TEST(Donation, LeavesWhatIsReadElsewhereInTheStep) {
-  EXPECT_FALSE(recycles([](array<float> x) -> array<float> { return cu::transpose(taken(x)); }));
-  EXPECT_FALSE(recycles([](array<float> x) -> array<float> {
+  EXPECT_FALSE(donates([](array<float> x) -> array<float> { return cu::transpose(taken(x)); }));
+  EXPECT_FALSE(donates([](array<float> x) -> array<float> {
     const expr<float> e = taken(x);
     return e - e(0);
   }));

@@ -1,4 +1,4 @@
-// Rows that take several passes and do not fit in a block's registers, which a GPU gives to teams of blocks.
+// Rows that take several passes and do not fit in a block's registers, which a GPU gives to block groups.
 #include <thread>
 
 #include "ops/kernel/kernel_checks.hpp"
@@ -46,7 +46,7 @@ TEST(LongRows, AgreeWithSeparateSteps) {
   expect_three_passes<std::int16_t>(65, 100'003);
 }
 
-/// Teams then take several rows each, and the longest rows do not fit in all of shared memory.
+/// Block groups then take several rows each, and the longest rows do not fit in all of shared memory.
 TEST(LongRows, AgreeWithSeparateStepsPastWhatTheDeviceHolds) {
   NEEDS_GPU();
   expect_three_passes<float>(2003, 40'000);
@@ -65,7 +65,7 @@ TEST(LongRows, AgreeWithSeparateStepsOnCardsWithoutCooperativeLaunch) {
   detail::allow_cooperative_launch(usual);
 }
 
-/// These are read again in each pass, since no box holds them.
+/// These are read again in each pass, since no tile holds them.
 TEST(LongRows, MayBeGatheredOrHaveSeveralAxes) {
   const position rows = on_gpu() ? 300 : 64;
   const auto x = scrambled<int>(rows, 60'001);

@@ -21,15 +21,15 @@ int element(position plane, position along, position column) {
 /// With a `step` other than 1, the columns lie apart or backwards in padded lines.
 template <class T>
 array<T> stack_of(sides of, position step) {
-  const position room = step == 1 ? of.columns : std::abs(step) * of.columns + 1,
-                 first = step < 0 ? room - 1 : 0;
-  std::vector<T> values(of.planes * of.length * room, 99);
+  const position pitch = step == 1 ? of.columns : std::abs(step) * of.columns + 1,
+                 first = step < 0 ? pitch - 1 : 0;
+  std::vector<T> values(of.planes * of.length * pitch, 99);
   for (position line = 0; line < of.planes * of.length; ++line) {
     for (position column = 0; column < of.columns; ++column)
-      values[line * room + first + column * step] = element(line / of.length, line % of.length, column);
+      values[line * pitch + first + column * step] = element(line / of.length, line % of.length, column);
   }
-  return cu::from_host(values, {of.planes, of.length, room})(S(), S(),
-                                                             S(first, first + of.columns * step, step));
+  return cu::from_host(values, {of.planes, of.length, pitch})(S(), S(),
+                                                              S(first, first + of.columns * step, step));
 }
 
 template <class T>
@@ -83,7 +83,7 @@ INSTANTIATE_TEST_SUITE_P(
                     std::vector<sides>{
                         {2, 9, 255}, {2, 9, 256}, {2, 17, 4097}, {5, 128, 16}, {5, 129, 16}, {2, 33, 62}}));
 
-TEST_P(MiddleAxis, IsReducedScannedTurnedAndBroadcastInAnyLayout) {
+TEST_P(MiddleAxis, IsReducedScannedTransposedAndBroadcastInAnyLayout) {
   for (const sides of : GetParam()) {
     for (const position step : {1, 2, -1}) {
       check<std::uint8_t>(of, step);

@@ -47,11 +47,11 @@ class graph_maker {
 
   shape any_shape() {
     integers extents(one_of<int>({0, 1, 1, 2, 2, 2, 3, 3, 4, 6}));
-    std::int64_t room = 6000;
+    std::int64_t budget = 6000;
     for (std::int64_t& extent : extents) {
       const int large = one_of<int>({8, 16, 31, 32, 33, 64, 65, 130, 517, 1024, 2051});
-      extent = below(50) == 0 ? 0 : large <= room && below(3) > 0 ? large : 1 + below(room > 4 ? 5 : 1);
-      room /= std::max<std::int64_t>(extent, 1);
+      extent = below(50) == 0 ? 0 : large <= budget && below(3) > 0 ? large : 1 + below(budget > 4 ? 5 : 1);
+      budget /= std::max<std::int64_t>(extent, 1);
     }
     shuffle(extents);
     return extents;

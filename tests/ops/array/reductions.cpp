@@ -94,7 +94,8 @@ TEST(Reductions, OfNothingGiveTheIdentityOrThrow) {
 void expect_extremes(const any_operand& x, const integers& axes, const std::vector<number>& want) {
   using enum reduce_op;
   any_operands values;
-  for (const reduce_op how : {min, max, argmin, argmax}) values.push_back(reduced(how, x, axes, false));
+  for (const reduce_op reduction : {min, max, argmin, argmax})
+    values.push_back(reduced(reduction, x, axes, false));
   values = eval_together(values);
   for (std::size_t i = 0; i < want.size(); ++i) {
     const host_array got = download(values[i]);

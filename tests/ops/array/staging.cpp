@@ -1,5 +1,5 @@
 // Large arrays of awkward shapes, which a GPU takes through shared memory. The property tests cover small
-// boxes.
+// tiles.
 #include <iostream>
 
 #include "ops/kernel/kernel_checks.hpp"
@@ -70,7 +70,7 @@ TEST(Staging, WritesNothingBesideAMisalignedSlice) {
   }
 }
 
-/// In place and inside a frame, since overlapping boxes read what their neighbours write.
+/// In place and inside a frame, since overlapping tiles read what their neighbours write.
 template <class T>
 void expect_transposition(position rows, position columns) {
   const array<T> framed = filled<T>({rows, columns + 3});
@@ -138,7 +138,7 @@ void expect_wide_stencil(position rows, position columns) {
       << rows << " by " << columns;
 }
 
-/// The widths lie around a multiple of any box's, with and without its overlap.
+/// The widths lie around a multiple of any tile's, with and without its overlap.
 TEST(Staging, AlignsTheWritesOfAWideStencil) {
   for (const position columns : {4096, 4097, 4127, 4128, 4130}) expect_wide_stencil<float>(1001, columns);
   expect_wide_stencil<double>(1001, 4115);
@@ -190,7 +190,7 @@ TEST(Staging, ReducesRowsAndColumnsOfBytes) {
   }
 }
 
-/// The root is worth carrying from one pass to the next. The lengths lie around the longest that is unrolled,
+/// The root is worth caching between passes. The lengths lie around the longest that is unrolled,
 /// and around each size of block.
 TEST(Staging, KeepsRowsOnChipThroughTheirPasses) {
   for (const position length : {2, 5, 15, 17, 4733, 4737, 9473, 18'945, 57'001, 58'001}) {

@@ -133,7 +133,7 @@ any_operand placed(const host_array& x, placing how) {
   return view;
 }
 
-std::string routes_of(const std::function<void()>& action) {
+std::string routines_run_by(const std::function<void()>& action) {
   const profile_report report = profile(action);
   std::string names;
   for (const profile_row& row : report.rows()) names += row.name + '\n';

@@ -31,6 +31,6 @@ inline constexpr placing all_placings[] = {placing::row_major, placing::column_m
 any_operand placed(const host_array& x, placing how);
 
 /// The names of the rows of the action's profile, one a line.
-std::string routes_of(const std::function<void()>& action);
+std::string routines_run_by(const std::function<void()>& action);
 
 }  // namespace cupric::test

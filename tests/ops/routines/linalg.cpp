@@ -214,7 +214,7 @@ TEST(Linalg, TakesLongBatchesAndTallMatrices) {
 }
 
 TEST(Linalg, NamesItsRoute) {
-  EXPECT_TRUE(mentions(routes_of([] { static_cast<void>(la::inv(cu::eye<double>(3))); }),
+  EXPECT_TRUE(mentions(routines_run_by([] { static_cast<void>(la::inv(cu::eye<double>(3))); }),
                        {uses_gpu() ? "lu (cuSOLVER)" : "lu (LAPACK)"}));
 }
 

@@ -10,9 +10,9 @@ constexpr double tolerance = 400;
 
 struct problem {
   host_array a;
-  placing how;
+  placing placed_as;
 
-  any_operand operand() const { return placed(a, how); }
+  any_operand operand() const { return placed(a, placed_as); }
   std::int64_t rows() const { return a.shape[-2]; }
   std::int64_t columns() const { return a.shape[-1]; }
 };
@@ -31,9 +31,9 @@ class Residual : public testing::TestWithParam<dtype> {
     if (thorough) shapes.insert(shapes.end(), {{1, 1}, {6, 6}, {2, 4, 3, 3}, {2, 67, 67}, {3, 33, 33}});
     if (thorough && !square) shapes.insert(shapes.end(), {{40, 9}, {9, 40}, {9, 6, 4}, {9, 4, 6}, {2, 1, 3}});
     for (std::size_t index = 0; index < shapes.size(); ++index) {
-      const placing how = all_placings[thorough ? (index + static_cast<int>(type())) % 5 : 0];
-      SCOPED_TRACE(printed(shapes[index]) + " placed " + std::to_string(static_cast<int>(how)));
-      const problem each{noise(type(), shapes[index]), how};
+      const placing placed_as = all_placings[thorough ? (index + static_cast<int>(type())) % 5 : 0];
+      SCOPED_TRACE(printed(shapes[index]) + " placed " + std::to_string(static_cast<int>(placed_as)));
+      const problem each{noise(type(), shapes[index]), placed_as};
       check(each);
     }
   }
@@ -102,7 +102,7 @@ TEST_P(Residual, Triangular) {
       const host_array given =
           rewritten(spoiled(meant, lower), [&](auto i, auto j, number x) { return unit && i == j ? 0 : x; });
       expect_solves(meant, [&](const any_operand& b) {
-        return detail::triangular_solution(placed(given, p.how), b, type(), {lower, unit});
+        return detail::triangular_solution(placed(given, p.placed_as), b, type(), {lower, unit});
       });
     }
   });
@@ -122,13 +122,15 @@ TEST_P(Residual, Lu) {
 TEST_P(Residual, Cholesky) {
   for_each(true, [](const problem& p) {
     const host_array a = positive_definite(p.a);
-    const host_array l = fetched(detail::cholesky_triangle(placed(spoiled(a, true), p.how), type(), {}));
+    const host_array l =
+        fetched(detail::cholesky_triangle(placed(spoiled(a, true), p.placed_as), type(), {}));
     EXPECT_TRUE(near(host_product(l, host_adjoint(l)), a, tolerance));
     EXPECT_TRUE(is_triangular(l, true));
-    EXPECT_TRUE(
-        near(fetched(detail::cholesky_triangle(placed(spoiled(a, false), p.how), type(), {.upper = true})),
-             host_adjoint(l), tolerance));
-    const detail::kept_factors kept = detail::factor_cholesky(placed(spoiled(a, true), p.how), type(), {});
+    EXPECT_TRUE(near(
+        fetched(detail::cholesky_triangle(placed(spoiled(a, false), p.placed_as), type(), {.upper = true})),
+        host_adjoint(l), tolerance));
+    const detail::kept_factors kept =
+        detail::factor_cholesky(placed(spoiled(a, true), p.placed_as), type(), {});
     expect_solves(a, [&](const any_operand& b) { return kept.solution(b); });
   });
 }
@@ -173,12 +175,12 @@ TEST_P(Residual, Svd) {
 TEST_P(Residual, Eigh) {
   for_each(true, [](const problem& p) {
     const host_array a = positive_definite(p.a);
-    auto parts = detail::eigh_parts(placed(spoiled(a, true), p.how), type(), {}, true);
+    auto parts = detail::eigh_parts(placed(spoiled(a, true), p.placed_as), type(), {}, true);
     const host_array w = fetched(parts[0], real_part(type())), v = fetched(parts[1]);
     EXPECT_TRUE(near(host_product(a, v), host_product(v, host_diagonal(w, p.rows(), p.rows())), tolerance));
     EXPECT_TRUE(has_orthonormal_columns(v, tolerance));
     EXPECT_LE(w.values.front().real(), w.values[p.rows() - 1].real());
-    parts = detail::eigh_parts(placed(spoiled(a, false), p.how), type(), {.upper = true}, false);
+    parts = detail::eigh_parts(placed(spoiled(a, false), p.placed_as), type(), {.upper = true}, false);
     EXPECT_TRUE(near(fetched(parts[0], real_part(type())), w, tolerance));
   });
 }

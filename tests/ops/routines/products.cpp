@@ -98,11 +98,12 @@ TEST(Products, PassViewsToTheLibraryWithoutACopy) {
 
 TEST(Products, NameTheirRoute) {
   const auto x = counting({8, 8});
-  EXPECT_TRUE(mentions(routes_of([&] { static_cast<void>(cu::matmul(x, x)); }),
+  EXPECT_TRUE(mentions(routines_run_by([&] { static_cast<void>(cu::matmul(x, x)); }),
                        {uses_gpu() ? "matmul (cuBLAS)" : "matmul (BLAS)"}));
   if (!uses_gpu()) return;
   const auto whole = counting<int>({8, 8});
-  EXPECT_TRUE(mentions(routes_of([&] { static_cast<void>(cu::matmul(whole, whole)); }), {"matmul_tiled"}));
+  EXPECT_TRUE(
+      mentions(routines_run_by([&] { static_cast<void>(cu::matmul(whole, whole)); }), {"matmul_tiled"}));
 }
 
 TEST(Products, PromoteAndTakeExpressions) {
@@ -157,37 +158,38 @@ TEST(Products, InTf32TakeFactorsThatBothLieAcrossTheirLines) {
 TEST(Products, OfALargeMatrixAndAFewLinesAreExactAroundEveryEdge) {
   struct sizes {
     int lines, depth, few;
-    bool is_thin;
+    bool is_skinny;
   };
-  for (const auto [lines, depth, few, is_thin] : {sizes{2048, 512, 2, true},
-                                                  {1028, 1028, 16, true},
-                                                  {8452, 516, 7, true},
-                                                  {32, 40'004, 7, true},
-                                                  {2044, 512, 2, false},
-                                                  {4096, 508, 2, false},
-                                                  {28, 40'004, 2, false},
-                                                  {1028, 1028, 17, false},
-                                                  {1029, 1029, 2, false},
-                                                  {8196, 1024, 16, false}}) {
+  for (const auto [lines, depth, few, is_skinny] : {sizes{2048, 512, 2, true},
+                                                    {1028, 1028, 16, true},
+                                                    {8452, 516, 7, true},
+                                                    {32, 40'004, 7, true},
+                                                    {2044, 512, 2, false},
+                                                    {4096, 508, 2, false},
+                                                    {28, 40'004, 2, false},
+                                                    {1028, 1028, 17, false},
+                                                    {1029, 1029, 2, false},
+                                                    {8196, 1024, 16, false}}) {
     SCOPED_TRACE(shape(lines, depth, few));
     const auto padded = cu::eval(remainder(counting({lines, depth + 4}), 7) - 3);
-    const array<float> wide = padded(S(), S(4, {})), turned = cu::transpose(cu::copy(cu::transpose(wide)));
-    const auto thin = cu::eval(remainder(counting({depth, few}), 11) - 5);
+    const array<float> wide = padded(S(), S(4, {})),
+                       column_major = cu::transpose(cu::copy(cu::transpose(wide)));
+    const auto skinny = cu::eval(remainder(counting({depth, few}), 11) - 5);
     const auto exactly = [&](const array<float>& x) {
-      return cu::sum(x(S(), S(), cu::newaxis) * thin, {.axis = 1});
+      return cu::sum(x(S(), S(), cu::newaxis) * skinny, {.axis = 1});
     };
     const array<float> want = exactly(wide);
-    for (const array<float>& x : {wide, turned}) {
-      EXPECT_TRUE(cu::array_equal(cu::matmul(x, thin), want));
+    for (const array<float>& x : {wide, column_major}) {
+      EXPECT_TRUE(cu::array_equal(cu::matmul(x, skinny), want));
       // racecheck cannot run cuBLAS's TF32 kernels.
-      EXPECT_TRUE(cu::array_equal(cu::matmul(x, thin, {.tf32 = is_thin}), want));
-      EXPECT_TRUE(
-          cu::array_equal(cu::matmul(cu::copy(cu::transpose(thin)), cu::transpose(x)), cu::transpose(want)));
-      const std::string routes = routes_of([&] { static_cast<void>(cu::matmul(x, thin)); });
-      EXPECT_EQ(routes.find("matmul_skinny") != std::string::npos, is_thin && uses_gpu()) << routes;
+      EXPECT_TRUE(cu::array_equal(cu::matmul(x, skinny, {.tf32 = is_skinny}), want));
+      EXPECT_TRUE(cu::array_equal(cu::matmul(cu::copy(cu::transpose(skinny)), cu::transpose(x)),
+                                  cu::transpose(want)));
+      const std::string routines = routines_run_by([&] { static_cast<void>(cu::matmul(x, skinny)); });
+      EXPECT_EQ(routines.find("matmul_skinny") != std::string::npos, is_skinny && uses_gpu()) << routines;
     }
     const auto misaligned = padded(S(), S(1, -3));
-    EXPECT_TRUE(cu::array_equal(cu::matmul(misaligned, thin), exactly(misaligned)));
+    EXPECT_TRUE(cu::array_equal(cu::matmul(misaligned, skinny), exactly(misaligned)));
   }
 }
 
@@ -245,9 +247,9 @@ TEST(Products, OfAFewLinesAreCapturedWithTheirExpression) {
 TEST(Products, OfAFewTermsEachAreExactAroundEveryEdge) {
   struct sizes {
     int rows, depth, columns;
-    bool is_shallow;
+    bool is_small_k;
   };
-  for (const auto [rows, depth, columns, is_shallow] : {sizes{1024, 1, 1024, true},
+  for (const auto [rows, depth, columns, is_small_k] : {sizes{1024, 1, 1024, true},
                                                         {1029, 7, 1028, true},
                                                         {128, 10, 8196, true},
                                                         {16'385, 16, 64, true},
@@ -262,12 +264,12 @@ TEST(Products, OfAFewTermsEachAreExactAroundEveryEdge) {
     const array<float> left = padded(S(), S(1, -3)), right = remainder(counting({depth, columns}), 11) - 5;
     left.assign(remainder(counting({rows, depth}), 7) - 3);
     const array<float> want = cu::sum(left(S(), S(), cu::newaxis) * right, {.axis = 1});
-    const auto turned = [](const array<float>& x) { return cu::transpose(cu::copy(cu::transpose(x))); };
+    const auto column_major = [](const array<float>& x) { return cu::transpose(cu::copy(cu::transpose(x))); };
     EXPECT_TRUE(cu::array_equal(cu::matmul(left, right), want));
-    EXPECT_TRUE(cu::array_equal(cu::matmul(turned(left), turned(right)), want));
+    EXPECT_TRUE(cu::array_equal(cu::matmul(column_major(left), column_major(right)), want));
     EXPECT_TRUE(cu::array_equal(cu::matmul(cu::flip(left), cu::flip(right)), cu::flip(want)));
-    const std::string routes = routes_of([&] { static_cast<void>(cu::matmul(left, right)); });
-    EXPECT_EQ(routes.find("matmul_small_k") != std::string::npos, is_shallow && uses_gpu()) << routes;
+    const std::string routines = routines_run_by([&] { static_cast<void>(cu::matmul(left, right)); });
+    EXPECT_EQ(routines.find("matmul_small_k") != std::string::npos, is_small_k && uses_gpu()) << routines;
   }
 }
 
@@ -379,7 +381,7 @@ CHILD_PROGRAM(multiplies_without_a_library) {
   multiply_across_tiles(dtype::float32);
   if (uses_gpu()) multiply_at_random(dtype::float32, 30);
   const auto x = counting({8, 8});
-  EXPECT_EQ(routes_of([&] { static_cast<void>(cu::matmul(x, x)); }).find("BLAS"), std::string::npos);
+  EXPECT_EQ(routines_run_by([&] { static_cast<void>(cu::matmul(x, x)); }).find("BLAS"), std::string::npos);
 }
 
 TEST(Hidden, CublasOrBlasLeavesProductsWorking) {
@@ -419,7 +421,7 @@ TEST(Large, AProductHasMoreThanTwoToThe31Elements) {
   EXPECT_TRUE(cu::all(cu::matmul(tall, cu::ones<half>({2, 2})) == 2).item());
 }
 
-TEST(Large, ShallowAndThinProductsHaveMoreThanTwoToThe32Elements) {
+TEST(Large, SmallKAndSkinnyProductsHaveMoreThanTwoToThe32Elements) {
   if (!uses_gpu()) GTEST_SKIP() << "needs a GPU with 20 GiB";
   constexpr int side = 65'540;
   const array<float> few = cu::astype<float>((cu::arange(side)(S(), newaxis) + cu::arange(3)) % 3);
