@@ -11,7 +11,7 @@ namespace {
 using bench::index_t;
 using bench::S;
 
-constexpr double most_seconds = 2, most_medians = 10;
+constexpr double max_seconds = 2, max_medians = 10;
 
 /// Builds one statement over a table. No call draws twice among its arguments, whose order is not fixed.
 template <class T>
@@ -147,7 +147,7 @@ bool report(std::vector<timing> times) {
   for (const timing& each : std::span(times).first(std::min<std::size_t>(times.size(), 5)))
     std::printf("  seed %u: %.3f s; %.3f s of processor time in %d kernels\n", each.seed, each.seconds,
                 each.processor_seconds, static_cast<int>(each.kernels));
-  return times[0].seconds <= std::min(most_seconds, most_medians * median);
+  return times[0].seconds <= std::min(max_seconds, max_medians * median);
 }
 
 }  // namespace

@@ -128,7 +128,7 @@ def main() -> None:
     options = parser.parse_args()
     table, random, prepare, wait = load(options.peer, options.log2_size)
     for name in options.workloads or table:
-        function, shapes, least_bytes = table[name]
+        function, shapes, min_bytes = table[name]
         if name not in ("filter", "small_sum_to_host"):  # these need a value on the host
             function = prepare(function)
         first, seconds = time_calls(function, [random(shape) for shape in shapes], wait)
@@ -136,7 +136,7 @@ def main() -> None:
             "peer": options.peer,
             "workload": name,
             "us": round(seconds * 1e6, 1),
-            "gb_per_s": least_bytes and round(least_bytes / seconds / 1e9),
+            "gb_per_s": min_bytes and round(min_bytes / seconds / 1e9),
             "first_call_ms": round(first * 1e3),
         }
         print(json.dumps(row), flush=True)

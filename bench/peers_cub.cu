@@ -37,7 +37,7 @@ struct AboveHalf {
 };
 
 template <class Call>
-void report(const char* name, double least_bytes, int calls, Call call) {
+void report(const char* name, double min_bytes, int calls, Call call) {
   if (!chosen.empty() && chosen.count(name) == 0) return;
   double seconds[6];
   for (double& s : seconds) {
@@ -49,7 +49,7 @@ void report(const char* name, double least_bytes, int calls, Call call) {
   }
   std::sort(seconds + 1, seconds + 6);  // the first batch warms up
   std::printf("{\"peer\": \"cub\", \"workload\": \"%s\", \"us\": %.2f, \"gb_per_s\": %.0f}\n", name,
-              seconds[3] * 1e6, least_bytes / seconds[3] / 1e9);
+              seconds[3] * 1e6, min_bytes / seconds[3] / 1e9);
 }
 
 int main(int argc, char** argv) {

@@ -168,12 +168,12 @@ class embedder {
   std::string shared_arrays() const {
     if (shared_symbols_.empty()) return "";
     std::string text = concat("extern \"C\" {\nalignas(128) static __thread char cupric_shared[",
-                              most_shared_bytes, "] __asm__(\"cupric_shared\");\n");
+                              max_shared_bytes, "] __asm__(\"cupric_shared\");\n");
     int number = 0;
     for (const std::string& symbol : shared_symbols_) {
       const std::string initialiser =
           symbol.starts_with("_ZN") ? "_ZTH" + symbol.substr(2) : concat("_ZTH", symbol.size(), symbol);
-      text += concat("extern __thread char cupric_shared_", ++number, '[', most_shared_bytes, "] __asm__(",
+      text += concat("extern __thread char cupric_shared_", ++number, '[', max_shared_bytes, "] __asm__(",
                      quoted_literal(symbol),
                      ") __attribute__((weak, alias(\"cupric_shared\"), visibility(\"default\")));\n");
       text += concat("__attribute__((weak, visibility(\"default\"))) void cupric_start_", number,

@@ -42,8 +42,8 @@ struct complex {
   }
 
   /// A division rescales an operand whose |re| + |im| is outside these bounds.
-  static constexpr T most_unscaled = limits<T>::largest_finite / 2,
-                     least_unscaled = 4 * limits<T>::smallest_normal;
+  static constexpr T max_unscaled = limits<T>::largest_finite / 2,
+                     min_unscaled = 4 * limits<T>::smallest_normal;
 
  private:
   /// Scales a number whose parts could overflow or lose bits in a sum. Gives the factor that undoes this in a
@@ -51,7 +51,7 @@ struct complex {
   static CUPRIC_INLINE T prescale(complex& z, bool is_divisor) {
     constexpr T down = 0.25, up = 4 / limits<T>::epsilon;
     const T size = fabs(z.re) + fabs(z.im);
-    const bool is_large = size > most_unscaled, is_small = size < least_unscaled;
+    const bool is_large = size > max_unscaled, is_small = size < min_unscaled;
     const T factor = is_large ? down : is_small ? up : T(1);
     z = {z.re * factor, z.im * factor};
     return is_divisor ? factor : is_large ? 1 / down : is_small ? 1 / up : T(1);

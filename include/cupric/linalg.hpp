@@ -55,11 +55,11 @@ struct lstsq_result {
 
 /// What `lu_factor` gives and `lu_solve` takes.
 template <class T>
-class lu_factors : public detail::kept_factors {};
+class lu_factors : public detail::factorization {};
 
 /// What `cho_factor` gives and `cho_solve` takes.
 template <class T>
-class cholesky_factors : public detail::kept_factors {};
+class cholesky_factors : public detail::factorization {};
 
 /// The `x` of `matmul(a, x) == b`. A `b` of one axis is a vector, and any other holds matrices.
 template <detail::number_operand A, detail::number_operand B, class T = detail::solved_t<A, B>>

@@ -72,7 +72,7 @@ CUPRIC_API handle drawn_bernoulli(random_state& unused, const shape& extents, co
 CUPRIC_API handle drawn_choice(random_state& unused, const shape& extents, std::int64_t count,
                                const argument* weights, bool replace);
 
-CUPRIC_API handle shorthand_draw(distribution from, dtype type, const shape& extents);
+CUPRIC_API handle global_draw(distribution from, dtype type, const shape& extents);
 
 template <class T>
 concept floating = number<T> && is_floating(dtype_of<T>);
@@ -207,14 +207,14 @@ CUPRIC_API void seed(std::uint64_t value);
 template <detail::number T = float>
 [[nodiscard]] array<T> rand(const shape& extents) {
   return detail::access::make<array<T>>(
-      detail::shorthand_draw(detail::distribution::uniform, detail::dtype_of<T>, extents));
+      detail::global_draw(detail::distribution::uniform, detail::dtype_of<T>, extents));
 }
 
 /// The same from the standard normal distribution.
 template <detail::floating T = float>
 [[nodiscard]] array<T> randn(const shape& extents) {
   return detail::access::make<array<T>>(
-      detail::shorthand_draw(detail::distribution::normal, detail::dtype_of<T>, extents));
+      detail::global_draw(detail::distribution::normal, detail::dtype_of<T>, extents));
 }
 
 }  // namespace cupric

@@ -38,9 +38,9 @@ struct kernel_call {
 
 class backend {
  public:
-  /// Its operands have their memory. If its kernel is new, those of the steps that `follow` are compiled
+  /// Its operands have their memory. If its kernel is new, those of `later_steps` are compiled
   /// beside it.
-  virtual void run(const step& work, std::span<const step> follow) = 0;
+  virtual void run(const step& work, std::span<const step> later_steps) = 0;
 
   /// False if the device lacks the library, or leaves such a call to other routines. The outputs do not exist
   /// yet.

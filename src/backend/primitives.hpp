@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "backend/gemm_layout.hpp"
+#include "backend/primitives.hpp"
 #include "cupric/fft.hpp"
 
 namespace cupric::detail {
@@ -35,7 +36,7 @@ struct sort {
 /// complex one may be in place. One to real has its input as a second output, since it ruins it.
 struct fft {
   static constexpr const char* name = "fft";
-  static constexpr int most_axes = 3;
+  static constexpr int max_axes = 3;
 
   dtype complex_type() const { return promote(precision, dtype::complex64); }
   dtype input_type() const { return kind == fft_kind::from_real ? precision : complex_type(); }
@@ -253,6 +254,25 @@ struct routine_call {
   std::span<const handle> inputs;
   /// A null one is the routine's to allocate.
   std::span<handle> outputs;
+};
+
+/// A sort's call, in the terms that both devices use.
+struct sort_job : primitives::sort {
+  sort_job(const primitives::sort& op, const routine_call& call)
+      : sort(op),
+        keys(call.input(0).first_element()),
+        type(call.input(0).type),
+        length(call.input(0).extents[-1]),
+        rows(call.input(0).size / length) {
+    if (call.outputs.empty()) return;
+    if (gives_keys) sorted = call.outputs.front()->first_element();
+    if (gives_order) order = call.outputs.back()->first_element();
+  }
+
+  const std::byte* keys;
+  dtype type;
+  std::int64_t length, rows;
+  std::byte *sorted = nullptr, *order = nullptr;
 };
 
 }  // namespace cupric::detail

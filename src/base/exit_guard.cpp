@@ -38,7 +38,7 @@ const bool exit_guard::watches_exit_ = [] {
   }
   // Registered while this library loads, it runs after the destructors of the program's static objects.
   std::atexit([] { begin_stage(unloading); });
-  os::around_fork(nullptr, nullptr, [] { threads_in_calls = depth_ > 0; });
+  os::at_fork(nullptr, nullptr, [] { threads_in_calls = depth_ > 0; });
   return true;
 }();
 

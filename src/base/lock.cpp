@@ -25,7 +25,7 @@ const bool lock_table::are_held_across_fork_ = [] {
   const auto leave_all = [] {
     for (int name = count; name-- > 0;) leave(static_cast<lock_name>(name));
   };
-  os::around_fork(enter_all, leave_all, leave_all);
+  os::at_fork(enter_all, leave_all, leave_all);
   return true;
 }();
 

@@ -13,13 +13,13 @@ namespace cupric::detail {
 /// A thread that holds one may take it again, or take a later one.
 enum class lock_name : std::uint8_t {
   /// The generator behind `rand` and `randn`, and those that graphs share.
-  shorthands,
+  global_random,
   /// The registry of users' device code.
   user_code,
   kernel_cache,
   /// The order of work on streams, and what follows from it: the GPUs' stream-ordered pools, pinned memory,
-  /// graphs,
-  /// failures and the profiler's events. A launch holds it from ordering its operands until it is queued.
+  /// graphs, failures and the profiler's events. A launch holds it from ordering its operands until it is
+  /// queued.
   stream_order,
   /// The driver, the chosen toolkit and its libraries, while they are first loaded.
   toolkit,
@@ -57,7 +57,7 @@ class named_lock {
   named_lock& operator=(const named_lock&) = delete;
 };
 
-using shorthands_lock = named_lock<lock_name::shorthands>;
+using global_random_lock = named_lock<lock_name::global_random>;
 using user_code_lock = named_lock<lock_name::user_code>;
 using kernel_cache_lock = named_lock<lock_name::kernel_cache>;
 using stream_order_lock = named_lock<lock_name::stream_order>;

@@ -10,7 +10,7 @@
 namespace cupric::detail {
 namespace {
 
-constexpr std::array<std::string_view, 3> topic_names{"toolkit", "jit", "memory"};
+constexpr std::array<std::string_view, 4> topic_names{"toolkit", "jit", "code", "memory"};
 
 unsigned requested_topics() {
   unsigned topics = 0;

@@ -8,7 +8,7 @@
 namespace cupric::detail {
 
 /// The values that `CUPRIC_DEBUG` takes.
-enum class topic { toolkit, jit, memory };
+enum class topic { toolkit, jit, code, memory };
 
 bool logging(topic subject);
 void write_log(topic subject, std::string_view message);

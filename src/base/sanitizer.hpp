@@ -17,11 +17,11 @@ __attribute__((weak)) void __tsan_switch_to_fiber(void*, unsigned);
 
 namespace cupric::detail {
 
-inline void mark_unusable(const void* memory, std::size_t bytes) {
+inline void poison(const void* memory, std::size_t bytes) {
   if (__asan_poison_memory_region) __asan_poison_memory_region(memory, bytes);
 }
 
-inline void mark_usable(const void* memory, std::size_t bytes) {
+inline void unpoison(const void* memory, std::size_t bytes) {
   if (__asan_unpoison_memory_region) __asan_unpoison_memory_region(memory, bytes);
 }
 

@@ -53,17 +53,17 @@ class cpu_backend final : public backend {
   kernel_limits limits_of(const user_kernel& kernel) override {
     jit::kernel_record& record = jit::record_of(kernel.description);
     if (!record.is_known_to_run_on_cpu) check_runs_on_cpu(kernel.description, record);
-    return {most_threads, most_shared_bytes};
+    return {max_threads, max_shared_bytes};
   }
 
   int best_threads(const user_kernel& /*kernel*/, int /*shared_bytes*/) override { return 256; }
 
   std::int64_t resident_blocks(const user_kernel& /*kernel*/, int threads, int /*shared_bytes*/) override {
-    return std::min<std::int64_t>(worker_count(), most_cooperative_blocks(threads));
+    return std::min<std::int64_t>(worker_count(), max_cooperative_blocks(threads));
   }
 
   std::int64_t cooperative_blocks(const user_kernel& /*kernel*/, int threads, int /*shared_bytes*/) override {
-    return most_cooperative_blocks(threads);
+    return max_cooperative_blocks(threads);
   }
 
   void launch(const kernel_call& call) override {

@@ -3,8 +3,7 @@
 #include "base/library_info.hpp"
 #include "base/text.hpp"
 #include "cpu/backend.hpp"
-#include "exec/profile_names.hpp"
-#include "exec/recording_backend.hpp"
+#include "exec/explain.hpp"
 #include "gpu/backend.hpp"
 #include "jit/user_code/user_program.hpp"
 
@@ -15,9 +14,9 @@ class profiled_backend final : public forwarding_backend {
  public:
   using forwarding_backend::forwarding_backend;
 
-  void run(const step& work, std::span<const step> follow) override {
+  void run(const step& work, std::span<const step> later_steps) override {
     const profiler::scope timed(activity::kernel, work.place, [&] { return describe_for_profile(work); });
-    inner.run(work, follow);
+    inner.run(work, later_steps);
     counters.steps_run.add(1);
   }
 
@@ -40,9 +39,9 @@ class verifying_backend final : public forwarding_backend {
  public:
   using forwarding_backend::forwarding_backend;
 
-  void run(const step& work, std::span<const step> follow) override {
-    if (jit::verifying_compiler()) jit::verify_kernels(gpu::kernels_for_any_card(work, follow));
-    inner.run(work, follow);
+  void run(const step& work, std::span<const step> later_steps) override {
+    if (jit::verifying_compiler()) jit::verify_kernels(gpu::kernels_for_any_card(work, later_steps));
+    inner.run(work, later_steps);
   }
 
   bool supports(const routine_call& call) override {

@@ -23,7 +23,7 @@ handle copy_of(const handle& value) {
 }
 
 [[noreturn]] void refuse_rebinding(const handle& input) {
-  const bool has_shape = input.get() && !input->later();
+  const bool has_shape = input.get() && !input->deferred();
   throw error(concat("the capture reads a variable", has_shape ? concat(" of shape ", input->extents) : "",
                      " and then rebinds it, as u = f(u) and swap(u, v) do, but every launch would start from "
                      "its old array; write u.assign(f(u)), or capture an even number of swaps"));
@@ -51,7 +51,7 @@ binding& binding::operator=(binding&& other) noexcept {
   return *this = std::move(value);
 }
 
-binding& binding::operator=(handle value) noexcept {
+binding& binding::operator=(handle&& value) noexcept {
   handle::operator=(std::move(value));
   if (active_watch) active_watch->note_bound(*this);
   return *this;

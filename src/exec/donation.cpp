@@ -10,10 +10,10 @@ namespace cupric::detail::exec {
 namespace {
 
 /// Smaller arrays stay in the cache anyway, and their statements cannot afford the search.
-constexpr std::size_t least_donated_bytes = 1 << 20;
+constexpr std::size_t min_donated_bytes = 1 << 20;
 
 /// Whether all that holds the storage is the step, and expressions that end with the goals.
-bool is_spent(const std::shared_ptr<storage>& data, const step& work, std::span<const goal> goals) {
+bool is_last_use(const std::shared_ptr<storage>& data, const step& work, std::span<const goal> goals) {
   std::ptrdiff_t holders = std::ranges::count(work.operands, data, &step_operand::data);
   {
     node_numbers views;
@@ -29,7 +29,7 @@ bool is_spent(const std::shared_ptr<storage>& data, const step& work, std::span<
 }  // namespace
 
 void donate_operand(step& work, pinned_graph& graph, std::shared_ptr<storage>& result) {
-  if (result->bytes() < least_donated_bytes || is_capturing() || work.routine ||
+  if (result->bytes() < min_donated_bytes || is_capturing() || work.routine ||
       std::ranges::any_of(work.code, &instruction::is_irregular)) {
     return;
   }
@@ -40,13 +40,13 @@ void donate_operand(step& work, pinned_graph& graph, std::shared_ptr<storage>& r
     };
     return read.data && read.data->bytes() == result->bytes() &&
            std::ranges::all_of(work.operands, is_apart_or_alike) &&
-           is_spent(read.data, work, graph.goals()) && read.data->is_plain();
+           is_last_use(read.data, work, graph.goals()) && read.data->is_plain();
   };
-  const auto spent = std::ranges::find_if(work.operands, can_take);
+  const auto donor = std::ranges::find_if(work.operands, can_take);
   // Until the goals name their results, no other thread may compute them from the overwritten operand.
   const auto lock = [&](const goal& wanted) { return graph.try_lock(*wanted.value); };
-  if (spent == work.operands.end() || !std::ranges::all_of(graph.goals(), lock)) return;
-  result = written.data = spent->data;
+  if (donor == work.operands.end() || !std::ranges::all_of(graph.goals(), lock)) return;
+  result = written.data = donor->data;
   result->made_by = nullptr;
 }
 

@@ -25,7 +25,7 @@ bool writes_existing_array(const step& work) {
   });
 }
 
-void run_step(step& work, std::span<const step> follow = {}) {
+void run_step(step& work, std::span<const step> later_steps = {}) {
   // A temporary goes back to the pool with the last step that names it.
   struct release_operands {
     step& work;
@@ -35,7 +35,7 @@ void run_step(step& work, std::span<const step> follow = {}) {
     }
   } const afterwards{work};
   allocate_results(work);
-  if (!work.routine) return backend_for(work.place).run(work, follow);
+  if (!work.routine) return backend_for(work.place).run(work, later_steps);
   const std::span arrays(work.routine_arrays);
   routine_call call{*work.routine, work.place, arrays.first(arrays.size() - 1), arrays.last(1)};
   backend_for(work.place).run(call);
@@ -82,7 +82,7 @@ void run(std::span<const goal> goals, device place, std::span<handle> fresh_arra
 }
 
 /// The array that an expression names, if nothing but this handle can reach its storage, and that is as fresh
-/// storage would be. What a mask kept may have room to spare.
+/// storage would be. The result of a mask may have spare capacity.
 handle array_owned_by(const handle& value) {
   if (!value->is_computed() || !value->is_unique()) return {};
   handle array = array_named_by(value);

@@ -1,4 +1,4 @@
-#include "exec/profile_names.hpp"
+#include "exec/explain.hpp"
 
 #include <algorithm>
 
@@ -89,12 +89,12 @@ class formula_writer {
   }
 
   formula formula_of(const instruction& value) {
-    if (value.opcode == opcode::load) return {letter_of(work_.operands[value.which])};
+    if (value.opcode == opcode::load) return {letter_of(work_.operands[value.immediate])};
     if (value.opcode == opcode::constant) return {"k"};
     const auto input = [&](int position) -> const formula& { return formulas_[value.inputs[position]]; };
     if (value.opcode == opcode::convert || value.opcode == opcode::check_index) return input(0);
     if (value.opcode == opcode::gather)
-      return {concat(letter_of(work_.operands[value.which]), '[', input(0).text, ']')};
+      return {concat(letter_of(work_.operands[value.immediate]), '[', input(0).text, ']')};
     const std::string_view name = name_of(value);
     if (name == "negative") return {'-' + input(0).bound_at_least(tightest_binding)};
     for (const infix_operator& each : infix_operators) {
@@ -107,7 +107,7 @@ class formula_writer {
     const int shown = value.opcode == opcode::reduce ? 1 : value.arity;
     inputs.reserve(shown);
     for (int position = 0; position < shown; ++position) inputs.emplace_back(input(position).text);
-    return {concat(value.opcode == opcode::call ? jit::function_numbered(value.which).name : name, '(',
+    return {concat(value.opcode == opcode::call ? jit::user_function_at(value.immediate).name : name, '(',
                    join(inputs, ", "), ')')};
   }
 

@@ -1,4 +1,4 @@
-#include "exec/recording_backend.hpp"
+#include "exec/backends.hpp"
 
 #include <cstring>
 #include <list>
@@ -44,14 +44,14 @@ class saved_operands {
 
 }  // namespace
 
-void recording_backend::run(const step& work, std::span<const step> follow) {
-  if (!is_capturing()) return inner.run(work, follow);
+void recording_backend::run(const step& work, std::span<const step> later_steps) {
+  if (!is_capturing()) return inner.run(work, later_steps);
   const auto saved = std::make_shared<saved_operands>();
   step copy(work.place, std::pmr::new_delete_resource());
   copy = work;
   for (const instruction& value : work.code) {
     if (value.opcode == opcode::constant)
-      copy.constants[value.which] = saved->save(work.constants[value.which], byte_size(value.type));
+      copy.constants[value.immediate] = saved->save(work.constants[value.immediate], byte_size(value.type));
   }
   for (step_operand& operand : copy.operands) {
     if (operand.data) operand.data = saved->alias(*operand.data, operand.is_store());

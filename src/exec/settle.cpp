@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/scoped_value.hpp"
 #include "exec/capturing.hpp"
 #include "exec/evaluate.hpp"
 #include "expr/graph/graph.hpp"
@@ -122,6 +123,34 @@ void compute_in_place(const std::vector<handle>& readers) {
     replace_with_result(*readers[index], *arrays[index]);
 }
 
+/// Orders the writer's work so far before cupric's next use, and its later work after cupric's last.
+void order_with_writer(storage& data, const outside_writer& writer) {
+  if (!writer.on || is_capturing()) return;
+  if (*writer.on == nullptr) return data.will_use_on_host(true);
+  const stream_order_lock lock;
+  data.will_use(**writer.on, true, bytes_reached(writer.written));
+}
+
+handle snapshot(node& array) {
+  // The copy is itself an expression that reads the array.
+  static constinit thread_local bool is_copying = false;
+  if (is_copying || array.size == 0) return {};
+  storage& data = *array.data();
+  std::vector<outside_writer> writers;
+  {
+    const std::lock_guard lock(data.readers.lock);
+    std::ranges::copy_if(data.outside_writers, std::back_inserter(writers), [&](const outside_writer& each) {
+      return each.written.may_overlap(footprint_of(array));
+    });
+  }
+  if (writers.empty()) return {};
+  const scoped_value copying(is_copying, true);
+  for (const outside_writer& writer : writers) order_with_writer(data, writer);
+  handle copy = copy_of_view(array);
+  for (const outside_writer& writer : writers) order_with_writer(data, writer);
+  return copy;
+}
+
 }  // namespace
 
 handle copy_of_view(const node& view) {
@@ -159,6 +188,23 @@ bool is_read_only_for(storage& data, std::span<const goal> goals) {
   std::vector<handle> values;
   for (const goal& wanted : goals) values.push_back(share(*wanted.value));
   return held_readers_of_all(data, values).empty();
+}
+
+write_loan::write_loan(const node& array, std::optional<stream*> on) : data_(array.data()) {
+  settle_readers(array);
+  storage& data = *array.data();
+  data.note_overwritten();
+  const std::lock_guard lock(data.readers.lock);
+  data.outside_writers.push_back({this, footprint_of(array), on});
+  data.snapshot = snapshot;
+}
+
+write_loan::~write_loan() {
+  const std::shared_ptr<storage> data = data_.lock();
+  if (!data) return;
+  const std::lock_guard lock(data->readers.lock);
+  std::erase_if(data->outside_writers, [&](const outside_writer& each) { return each.loan == this; });
+  if (data->outside_writers.empty()) data->snapshot = nullptr;
 }
 
 }  // namespace cupric::detail::exec

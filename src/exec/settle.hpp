@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "expr/graph/node.hpp"
 #include "expr/graph/pinned_graph.hpp"
 
 namespace cupric::detail::exec {
@@ -21,5 +22,18 @@ handle copy_of_view(const node& view);
 
 /// Whether no expression that someone holds will read the storage once the goals are computed.
 bool is_read_only_for(storage& data, std::span<const goal> goals);
+
+/// While it lives, other code may write an array through a pointer, and so new expressions read copies of it.
+class write_loan {
+ public:
+  /// `on` is as in `outside_writer`.
+  write_loan(const node& array, std::optional<stream*> on);
+  ~write_loan();
+  write_loan(const write_loan&) = delete;
+  write_loan& operator=(const write_loan&) = delete;
+
+ private:
+  std::weak_ptr<storage> data_;
+};
 
 }  // namespace cupric::detail::exec

@@ -20,7 +20,7 @@ namespace {
 constinit std::atomic<bool> allows_cooperative_launch = true;
 
 card_limits card_limits_of(const gpu_context& gpu) {
-  return {gpu.most_shared_bytes(), gpu.multiprocessors(),
+  return {gpu.max_shared_bytes(), gpu.multiprocessors(),
           allows_cooperative_launch && gpu.has_cooperative_launch()};
 }
 
@@ -33,10 +33,10 @@ void add_kernels(kernel_specs& specs, std::span<const step> steps, card_limits c
 }
 
 jit::loaded_kernel& kernel_for(gpu_context& gpu, const step& work, const kernel_config& config,
-                               std::span<const step> follow) {
+                               std::span<const step> later_steps) {
   if (jit::loaded_kernel* known = jit::find_kernel(gpu, kernel_key(work, config))) return *known;
   kernel_specs specs;
-  for (const auto steps : {std::span(&work, 1), follow}) add_kernels(specs, steps, card_limits_of(gpu));
+  for (const auto steps : {std::span(&work, 1), later_steps}) add_kernels(specs, steps, card_limits_of(gpu));
   return jit::load_kernel(gpu, specs);
 }
 
@@ -62,7 +62,7 @@ device_variable& loaded(const variable_description& variable, gpu_context& gpu) 
 
 class gpu_backend final : public backend {
  public:
-  void run(const step& work, std::span<const step> follow) override { launch_step(work, follow); }
+  void run(const step& work, std::span<const step> later_steps) override { launch_step(work, later_steps); }
 
   bool supports(const routine_call& call) override {
     return std::visit([&](const auto& op) { return gpu::supports(op, call); }, call.op.options);
@@ -80,7 +80,7 @@ class gpu_backend final : public backend {
   kernel_limits limits_of(const user_kernel& kernel) override {
     gpu_context& gpu = gpu_context::of(kernel.place);
     const jit::loaded_kernel& own = loaded(kernel, gpu);
-    return {own.most_threads(), gpu.most_shared_bytes() - own.static_shared_bytes()};
+    return {own.max_threads(), gpu.max_shared_bytes() - own.static_shared_bytes()};
   }
 
   int best_threads(const user_kernel& kernel, int shared_bytes) override {
@@ -134,11 +134,11 @@ void allocate_zeros(buffer& scratch, stream& on) {
   CUPRIC_DRIVER(cuMemsetD32Async, scratch.data(), 0U, scratch.bytes() / 4, on.native());
 }
 
-void launch_step(const step& work, std::span<const step> follow) {
+void launch_step(const step& work, std::span<const step> later_steps) {
   gpu_context& gpu = gpu_context::of(work.place);
   const context_scope current(gpu);
   schedule plan = schedule_step(work, card_limits_of(gpu));
-  jit::loaded_kernel& kernel = kernel_for(gpu, work, plan.config, follow);
+  jit::loaded_kernel& kernel = kernel_for(gpu, work, plan.config, later_steps);
   if (plan.depends_on_occupancy()) {
     const int threads =
         plan.staged || plan.config.large_blocks ? plan.threads_x * plan.threads_y : tuning::block_size;
@@ -176,12 +176,13 @@ void launch_step(const step& work, std::span<const step> follow) {
   }
 }
 
-kernel_specs kernels_for_any_card(const step& work, std::span<const step> follow) {
+kernel_specs kernels_for_any_card(const step& work, std::span<const step> later_steps) {
   const compute_capability capability = jit::verifying_compiler()->capability;
   const int shared_bytes = toolkit::shared_bytes_per_block(capability);
   kernel_specs specs;
   // A long plan's later steps are compiled in their own turn.
-  for (const auto steps : {std::span(&work, 1), follow.first(std::min<std::size_t>(follow.size(), 16))}) {
+  for (const auto steps :
+       {std::span(&work, 1), later_steps.first(std::min<std::size_t>(later_steps.size(), 16))}) {
     // Large and small cards of one architecture take long rows differently.
     for (const int multiprocessors : {INT_MAX, 1})
       add_kernels(specs, steps, {shared_bytes, multiprocessors, allows_cooperative_launch});

@@ -9,14 +9,14 @@ backend& the_backend();
 
 /// Schedules a step, finds or compiles its kernel, and queues that. Kernels of the steps that `follow` are
 /// compiled beside a new one.
-void launch_step(const step& work, std::span<const step> follow);
+void launch_step(const step& work, std::span<const step> later_steps);
 
 /// For scratch memory of whole words. The GPU is current.
 void allocate_zeros(buffer& scratch, stream& on);
 
 // For `CUPRIC_VERIFY`, which has an architecture but no card.
 
-std::vector<jit::kernel_spec> kernels_for_any_card(const step& work, std::span<const step> follow);
+std::vector<jit::kernel_spec> kernels_for_any_card(const step& work, std::span<const step> later_steps);
 std::vector<jit::kernel_spec> kernels_of(const routine_call& call);
 
 }  // namespace cupric::detail::gpu

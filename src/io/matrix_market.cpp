@@ -129,8 +129,8 @@ void write_matrix_market(const std::string& path, const sparse_matrix& a,
     if (options.symmetry != sparse::symmetry::general) {
       listed = with_major_axis(a, false);
       check_symmetry(listed, options);
-      const int least_depth = options.symmetry == sparse::symmetry::skew_symmetric ? 1 : 0;
-      listed = filtered(listed, rows_of(listed) - columns_of(listed) >= least_depth);
+      const int min_depth = options.symmetry == sparse::symmetry::skew_symmetric ? 1 : 0;
+      listed = filtered(listed, rows_of(listed) - columns_of(listed) >= min_depth);
     }
     os::atomic_file file(path);
     file.write(market_header(listed, options));

@@ -110,7 +110,7 @@ TEST_P(Loops, ReduceColumnsOfEveryTypeAndLayout) {
   const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
   for (const reduce_entry& entry : every_entry()) {
     for (const int width : extents) {
-      const int lines = 1 + below(most_folded_lines), planes = 1 + below(width < 32 ? 40 : 2);
+      const int lines = 1 + below(max_folded_lines), planes = 1 + below(width < 32 ? 40 : 2);
       const int line_pitches[] = {width, width + 3, -width, 1}, line_pitch = line_pitches[below(4)];
       const int plane_pitches[] = {lines * width, lines * width, -lines * width, 1, 0},
                 plane_pitch = plane_pitches[below(5)];

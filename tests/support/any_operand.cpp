@@ -6,8 +6,8 @@ namespace {
 /// The library takes initializer lists, whose length is fixed when they are compiled.
 template <class Item, std::size_t Count = 1>
 void with_list(const std::vector<Item>& items, const std::function<void(std::initializer_list<Item>)>& use) {
-  if constexpr (Count > most_together) {
-    throw std::logic_error("a list must have 1 to most_together items");
+  if constexpr (Count > max_together) {
+    throw std::logic_error("a list must have 1 to max_together items");
   } else if (items.size() != Count) {
     with_list<Item, Count + 1>(items, use);
   } else {

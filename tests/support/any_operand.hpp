@@ -29,7 +29,7 @@ any_operand reduced(reduce_op how, const any_operand& x, const integers& axes, b
 any_operand subscripted(const any_operand& x, int axis, detail::subscript index);
 
 /// The most that one call of `eval_together` or `assign_together` takes.
-inline constexpr std::size_t most_together = 16;
+inline constexpr std::size_t max_together = 16;
 any_operands eval_together(const any_operands& values);
 void assign_together(const any_operands& destinations, const any_operands& values);
 

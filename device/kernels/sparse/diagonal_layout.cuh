@@ -3,7 +3,7 @@
 
 namespace cupric::detail::kernels {
 
-inline constexpr int diagonal_block_size = 128, most_diagonals = 32;
+inline constexpr int diagonal_block_size = 128, max_diagonals = 32;
 
 struct diagonal_layout {
   const void* offsets;
@@ -13,7 +13,7 @@ struct diagonal_layout {
   void* y;
   long long rows;
   /// Each one's column less its row, in ascending order.
-  long long diagonals[most_diagonals];
+  long long diagonals[max_diagonals];
 };
 
 }  // namespace cupric::detail::kernels

@@ -12,7 +12,7 @@ namespace cupric::detail {
 [[maybe_unused]] static const char this_unit[] = __BASE_FILE__;
 
 /// For one block on the CPU, and the most that any card has.
-inline constexpr int most_shared_bytes = 227 << 10;
+inline constexpr int max_shared_bytes = 227 << 10;
 
 /// A guarded file is one that the named files include only behind a test for CUDA, so it may be host code.
 inline constexpr int whole_file = 0, unit_summary = -1, guarded_file = -2;

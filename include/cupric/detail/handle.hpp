@@ -48,7 +48,7 @@ class CUPRIC_API binding : public handle {
   binding(binding&& other) noexcept;
   binding& operator=(const binding& other);
   binding& operator=(binding&& other) noexcept;
-  binding& operator=(handle value) noexcept;
+  binding& operator=(handle&& value) noexcept;
   ~binding();
 
   /// Call it when the value is used.

@@ -113,11 +113,11 @@ struct linalg_part {
 using linalg_parts = std::array<linalg_part, 4>;
 
 /// A factorisation that nothing can change, so copies share it.
-class CUPRIC_API kept_factors {
+class CUPRIC_API factorization {
  public:
-  kept_factors() = default;
+  factorization() = default;
   /// Cholesky's has no pivots.
-  kept_factors(handle factors, handle pivots) : factors_(std::move(factors)), pivots_(std::move(pivots)) {}
+  factorization(handle factors, handle pivots) : factors_(std::move(factors)), pivots_(std::move(pivots)) {}
 
   cupric::shape shape() const { return shape_of(factors_); }
   cupric::device device() const { return device_of(factors_); }
@@ -127,8 +127,8 @@ class CUPRIC_API kept_factors {
   handle factors_, pivots_;
 };
 
-CUPRIC_API kept_factors factor_lu(const argument& a, dtype type, linalg::solve_options options);
-CUPRIC_API kept_factors factor_cholesky(const argument& a, dtype type, linalg::solve_options options);
+CUPRIC_API factorization factor_lu(const argument& a, dtype type, linalg::solve_options options);
+CUPRIC_API factorization factor_cholesky(const argument& a, dtype type, linalg::solve_options options);
 CUPRIC_API handle solution(const argument& a, const argument& b, dtype type, linalg::solve_options options);
 CUPRIC_API handle triangular_solution(const argument& a, const argument& b, dtype type,
                                       linalg::triangular_options options);

@@ -100,11 +100,11 @@ class mpi_messenger final : public messenger {
     check_mpi(MPI_Bcast(data.data, count_of(data), MPI_BYTE, data.peer, own_), "MPI_Bcast");
   }
 
-  void all_reduce(void* data, int count, dtype type, mpi::op how) override {
+  void all_reduce(void* data, int count, dtype type, mpi::op reduction) override {
     const MPI_Op operations[] = {MPI_SUM, MPI_PROD, MPI_MAX, MPI_MIN};
-    check_mpi(
-        MPI_Allreduce(MPI_IN_PLACE, data, count, datatype(type), operations[static_cast<int>(how)], own_),
-        "MPI_Allreduce");
+    check_mpi(MPI_Allreduce(MPI_IN_PLACE, data, count, datatype(type),
+                            operations[static_cast<int>(reduction)], own_),
+              "MPI_Allreduce");
   }
 
   void all_gather(std::span<const piece> parts) override {

@@ -67,7 +67,7 @@ class transport {
   virtual void exchange(std::span<const piece> sent, std::span<const piece> received) = 0;
   virtual void broadcast(const piece& data) = 0;
   /// In place, on uint8 or a real or integer type of 32 or 64 bits.
-  virtual void all_reduce(void* data, int count, dtype type, mpi::op how) = 0;
+  virtual void all_reduce(void* data, int count, dtype type, mpi::op reduction) = 0;
   /// The parts follow each other in memory, one for each rank.
   virtual void all_gather(std::span<const piece> parts) = 0;
 };
@@ -97,7 +97,7 @@ class CUPRIC_API communicator {
   /// Either array may be null.
   void send_receive(const argument* sent, int to, const argument* into, int from) const;
   void broadcast(const argument& x, int root) const;
-  handle all_reduce(const argument& x, mpi::op how) const;
+  handle all_reduce(const argument& x, mpi::op reduction) const;
   handle all_gather(const argument& x) const;
   handle scatter(const argument& x, int root) const;
   void exchange_halos(const argument& x, const mpi::halo_options& halo) const;

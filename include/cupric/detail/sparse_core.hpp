@@ -92,7 +92,7 @@ struct cg_problem {
   /// May be null.
   const argument* start;
   double rtol, atol;
-  optional_index most_iterations;
+  optional_index max_iterations;
   bool must_converge;
 };
 

@@ -84,7 +84,7 @@ bool can_write_in(const std::string& folder);
 std::optional<std::uint64_t> free_bytes(const std::string& path);
 
 /// The contents of a file, unless it is too long or a user other than this one or root could have written it.
-std::optional<std::string> read_trusted_file(const std::string& path, std::uint64_t most_bytes);
+std::optional<std::string> read_trusted_file(const std::string& path, std::uint64_t max_bytes);
 
 std::string absolute_path(const std::string& path);
 void make_folders(const std::string& path);

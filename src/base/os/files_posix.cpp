@@ -244,14 +244,14 @@ std::optional<std::uint64_t> free_bytes(const std::string& path) {
   return failed || space.capacity == 0 ? std::nullopt : std::optional(space.available);
 }
 
-std::optional<std::string> read_trusted_file(const std::string& path, std::uint64_t most_bytes) {
+std::optional<std::string> read_trusted_file(const std::string& path, std::uint64_t max_bytes) {
   // The checks are of the open file, since its name may be in a folder that others can change.
   const unique_fd descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status {};
   if (descriptor < 0 || fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   const bool is_trusted =
       (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & others_write) == 0;
-  if (!is_trusted || static_cast<std::uint64_t>(status.st_size) > most_bytes) return std::nullopt;
+  if (!is_trusted || static_cast<std::uint64_t>(status.st_size) > max_bytes) return std::nullopt;
   std::string contents(status.st_size, '\0');
   if (TEMP_FAILURE_RETRY(read(descriptor, contents.data(), contents.size())) != status.st_size)
     return std::nullopt;

@@ -34,7 +34,7 @@ bool is_main_thread();
 /// Without unwinding. A join of it returns.
 [[noreturn]] void end_thread_at_once();
 /// Registers what to run before a fork, and after it in the parent and in the child.
-void around_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
+void at_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 
 /// Runs `work(worker)` on this thread as worker 0, and on up to `workers - 1` new ones. The system may refuse
 /// some, so each worker must take tasks until none is left. Rethrows the first worker's exception.

@@ -142,7 +142,7 @@ void end_thread_at_once() {
   __builtin_unreachable();
 }
 
-void around_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+void at_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
   pthread_atfork(before, in_parent, in_child);
 }
 

@@ -54,7 +54,7 @@ class block_runner {
                         static_cast<unsigned>(row / gridDim.y)};
       run_block();
     }
-    if (extern_array_) mark_usable(std::exchange(extern_array_, nullptr), most_shared_bytes);
+    if (extern_array_) unpoison(std::exchange(extern_array_, nullptr), max_shared_bytes);
     current_runner = nullptr;
     current_exit = nullptr;
   }
@@ -125,8 +125,7 @@ class block_runner {
     if (extern_array == nullptr) return dynamic_shared_.get();
     if (extern_array_ == nullptr) {
       extern_array_ = static_cast<std::byte*>(extern_array);
-      mark_unusable(extern_array_ + launch_->shape.shared_bytes,
-                    most_shared_bytes - launch_->shape.shared_bytes);
+      poison(extern_array_ + launch_->shape.shared_bytes, max_shared_bytes - launch_->shape.shared_bytes);
     }
     return extern_array;
   }

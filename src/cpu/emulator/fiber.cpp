@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t stack_size = 256 << 10;
 /// Each guard page costs two of the 65,530 mappings that a process usually may have.
-constexpr int most_guarded_stacks = 12000;
+constexpr int max_guarded_stacks = 12000;
 constinit std::atomic<int> stacks = 0;
 
 struct preallocated_stack {
@@ -28,7 +28,7 @@ struct preallocated_stack {
 }  // namespace
 
 fiber::fiber(void (*job)(void*), void* context)
-    : stack_(static_cast<std::byte*>(os::allocate_stack(stack_size, stacks < most_guarded_stacks))) {
+    : stack_(static_cast<std::byte*>(os::allocate_stack(stack_size, stacks < max_guarded_stacks))) {
   if (stack_ == nullptr)
     throw out_of_memory(
         "there is no memory for the stacks of a kernel's threads; launch fewer threads in each block");
@@ -48,7 +48,7 @@ fiber::fiber(void (*job)(void*), void* context)
 
 fiber::~fiber() {
   if (__tsan_destroy_fiber) __tsan_destroy_fiber(identity_);
-  mark_usable(stack_, stack_size);
+  unpoison(stack_, stack_size);
   os::free_pages(stack_, stack_size);
   --stacks;
 }

@@ -57,7 +57,7 @@ void grid::leave() {
   changed_.notify_all();
 }
 
-std::int64_t most_cooperative_blocks(int threads_per_block) {
+std::int64_t max_cooperative_blocks(int threads_per_block) {
   return std::min(1024, (1 << 17) / threads_per_block);
 }
 

@@ -48,8 +48,8 @@ class grid {
 };
 
 /// Threads in a block, as on a GPU.
-inline constexpr int most_threads = 1024;
-std::int64_t most_cooperative_blocks(int threads_per_block);
+inline constexpr int max_threads = 1024;
+std::int64_t max_cooperative_blocks(int threads_per_block);
 
 /// Runs a range of the blocks on the calling thread.
 void run_blocks(grid& launch, std::int64_t first_block, std::int64_t end_block);

@@ -53,7 +53,7 @@ accumulator::accumulator(const step& work, tile_evaluator& values, int index, in
                                             : 0),
       positions_(reduction_.locates() ? capacity * sizeof(std::int64_t) : 0) {
   if (reduction_.runs_users_code()) {
-    custom_ = &jit::function_numbered(reduction_.which);
+    custom_ = &jit::user_function_at(reduction_.immediate);
     combine_totals_ = custom_->description.run_on_cpu;
     return;
   }
@@ -97,7 +97,7 @@ const void* accumulator::fold(const void* values, int height, int width) {
   const reduce_loops* totals = first_totals_;
   const auto* from = static_cast<const std::byte*>(values);
   int size = element_size_, ahead = height * width * size;
-  while (height > most_folded_lines) {
+  while (height > max_folded_lines) {
     // The last band may be shorter, with only `last_lines`.
     const int lines = divide_up(height, bands), whole = height / lines, last_lines = height % lines;
     const int band = lines * width, longer = last_lines * width;

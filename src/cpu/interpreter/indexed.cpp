@@ -8,7 +8,7 @@
 #include "device/math/operations.cuh"
 #include "device/math/order.cuh"
 #include "device/math/reducers.cuh"
-#include "runtime/stream/bad_indices.hpp"
+#include "runtime/stream/faults.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
@@ -94,7 +94,7 @@ void read_indexed(const step& work, const instruction& value, std::byte* out, co
     return check_indices(indices, static_cast<const std::int64_t*>(in[0]),
                          *static_cast<const std::int64_t*>(in[1]), count);
   }
-  const step_operand& source = work.operands[value.which];
+  const step_operand& source = work.operands[value.immediate];
   if (value.opcode == opcode::search) return search_tile(indices, source, in[0], value.mode != 0, count);
   const tile_positions positions{in[0], work.code[value.inputs[0]].type == dtype::int64};
   with_element_size(byte_size(value.type), [=, first = source.first_element()](auto size) {
@@ -105,7 +105,7 @@ void read_indexed(const step& work, const instruction& value, std::byte* out, co
 void run_sink(const program& code) {
   const step& work = code.work;
   const instruction& sink = work.code[work.sink];
-  const step_operand& target = work.operands[sink.which];
+  const step_operand& target = work.operands[sink.immediate];
   const int last = work.rank - 1, capacity = std::min(code.capacity, 1024);
   const int width = tile_side(work.extents[last], capacity);
   tiling tiles(work, 0, work.rank);
@@ -130,7 +130,7 @@ void run_sink(const program& code) {
     }
   }
   if (sink.opcode == opcode::compact)
-    std::memcpy(work.operands[sink.which + 1].first_element(), &kept, sizeof kept);
+    std::memcpy(work.operands[sink.immediate + 1].first_element(), &kept, sizeof kept);
 }
 
 }  // namespace cupric::detail::cpu

@@ -11,7 +11,7 @@ namespace {
 
 bool has_loop_for_halves(const instruction& wide) {
   return !facts_of(wide.op()).takes.keeps_short_floats &&
-         loops().apply[wide.which][static_cast<int>(dtype::float16)];
+         loops().apply[wide.immediate][static_cast<int>(dtype::float16)];
 }
 
 /// The same value straight from narrower inputs, if a loop can compute that.

@@ -38,7 +38,7 @@ struct column_job {
   std::int64_t plane_pitch = 0;
 };
 /// Lines are combined one after another in registers, so rounding errors grow with their number.
-inline constexpr int most_folded_lines = 16;
+inline constexpr int max_folded_lines = 16;
 
 struct reduce_loops {
   reduce_loop of_lines;
@@ -74,7 +74,7 @@ struct copy_loops {
   /// Repeats one element along each of `lines` dense lines, and may write a whole vector past each.
   void (*fill)(std::byte* to, const std::byte* from, std::int64_t from_pitch, int lines, int length);
 };
-inline constexpr int least_moved_bytes = 16, widest_vector_bytes = 64;
+inline constexpr int min_moved_bytes = 16, widest_vector_bytes = 64;
 
 /// `count` byte shuffles, each of 16 bytes into the order that `byte_order` gives.
 using shuffle_loop = void (*)(std::byte* to, int to_pitch, const std::byte* from, int from_pitch, int count,

@@ -11,16 +11,16 @@ namespace {
 /// In bytes. A reduction has more overhead for each tile, which outweighs leaving the L1 cache.
 constexpr int scratch_budget = 24 << 10, scratch_budget_to_reduce = 192 << 10;
 /// A step with fewer elements is likely to be in the cache, and is not prefetched.
-constexpr std::int64_t least_prefetched = 1 << 18;
+constexpr std::int64_t min_prefetched = 1 << 18;
 
 loop loop_for(const step& work, const instruction& value) {
   const int from = value.arity > 0 ? static_cast<int>(work.code[value.inputs[0]].type) : 0;
   switch (value.opcode) {
     case opcode::convert: return loops().convert[from][static_cast<int>(value.type)];
-    case opcode::apply: return loops().apply[value.which][from];
+    case opcode::apply: return loops().apply[value.immediate][from];
     case opcode::select:
       return is_struct(value.type) ? nullptr : loops().select[static_cast<int>(value.type)];
-    case opcode::call: return jit::function_numbered(value.which).description.run_on_cpu;
+    case opcode::call: return jit::user_function_at(value.immediate).description.run_on_cpu;
     default: return nullptr;
   }
 }
@@ -31,7 +31,7 @@ bool is_only_arg_position(const step& work, int index) {
     const bool locates = user.opcode == opcode::reduce && user.locates();
     return std::ranges::count(user.operands().first(locates ? 1 : user.arity), index) > 0;
   };
-  return value.opcode == opcode::load && !work.operands[value.which].data && !value.per_row &&
+  return value.opcode == opcode::load && !work.operands[value.immediate].data && !value.per_row &&
          std::ranges::none_of(work.code, needs_it) &&
          std::ranges::count(work.operands, index, &step_operand::stored_value) == 0;
 }
@@ -56,7 +56,7 @@ program::program(const step& work) : work(work), bindings(work.code.size()) {
     }
     if (value.opcode != opcode::load || stores == 1) continue;
     bindings[index].must_copy = std::ranges::any_of(work.operands, [&](const step_operand& other) {
-      return other.is_store() && other.data == work.operands[value.which].data;
+      return other.is_store() && other.data == work.operands[value.immediate].data;
     });
   }
   for (std::size_t slot = 0; slot < work.operands.size(); ++slot) {
@@ -104,7 +104,7 @@ void program::find_cached() {
 void program::find_prefetched() {
   // A single loop already keeps the memory bus busy.
   const auto computes = [](const instruction& value) { return value.opcode != opcode::load; };
-  if (work.size(0, work.rank) < least_prefetched || std::ranges::count_if(work.code, computes) == 1) return;
+  if (work.size(0, work.rank) < min_prefetched || std::ranges::count_if(work.code, computes) == 1) return;
   int most = facts_of(operation::exp).cost - 1;
   for (int index = 0; index < static_cast<int>(work.code.size()); ++index) {
     const instruction& value = work.code[index];
@@ -115,7 +115,7 @@ void program::find_prefetched() {
     slowest = index;
   }
   for (const step_operand& operand : work.operands) {
-    if (operand.data && work.lies_in_order(operand)) prefetched.push_back(&operand);
+    if (operand.data && work.is_contiguous_over_axes(operand)) prefetched.push_back(&operand);
   }
 }
 

@@ -37,8 +37,8 @@ bool totals_columns_in_place(const step& work) {
     if (value.opcode == opcode::reduce)
       return !value.locates() && reduce_loops_for(work, value) && !work.code[value.inputs[0]].per_row;
     if (value.per_row) return true;
-    return value.opcode == opcode::load && work.operands[value.which].data &&
-           work.operands[value.which].stride(work.kept_axes - 1) == 1;
+    return value.opcode == opcode::load && work.operands[value.immediate].data &&
+           work.operands[value.immediate].stride(work.kept_axes - 1) == 1;
   };
   const auto stores_elements = [&](const step_operand& operand) {
     return operand.is_store() && !work.is_per_row(operand);
@@ -63,13 +63,13 @@ class reducer {
     }
     rows_are_lines_ ? along_.cut_across(down, height_) : along_.cut_down(down, height_);
     pieces_ = along_.count();
-    const std::int64_t least_pieces = divide_up(elements_per_task, height_ * width_);
+    const std::int64_t min_pieces = divide_up(elements_per_task, height_ * width_);
     pieces_per_part_ = work_.passes > 1
                            ? pieces_
-                           : std::max({least_pieces, divide_up(shortest_part, height_),
+                           : std::max({min_pieces, divide_up(shortest_part, height_),
                                        divide_up(pieces_, divide_up(tasks_wanted, rows_.count()))});
     parts_ = divide_up(pieces_, pieces_per_part_);
-    rows_per_task_ = divide_up(least_pieces, pieces_);
+    rows_per_task_ = divide_up(min_pieces, pieces_);
   }
 
   void run() const {
@@ -135,7 +135,7 @@ class reducer {
     }
     if (last == 0 || length * columns > planes_in_place / 4 || work_.extents[last - 1] * columns < 64)
       return false;
-    height_ = even_tile_side(length, most_folded_lines);
+    height_ = even_tile_side(length, max_folded_lines);
     const auto most =
         static_cast<int>(std::min<std::int64_t>(code_.capacity, planes_in_place / length) / columns);
     width_ = rows_.cut_across_runs(tile_side(work_.extents[last - 1], most));
@@ -172,7 +172,7 @@ class reducer {
       along_.move(area, piece);
       if (in_place_) {
         for (accumulator& total : state.totals)
-          total.add_in_place(work_.operands[work_.code[work_.code[total.index()].inputs[0]].which], area);
+          total.add_in_place(work_.operands[work_.code[work_.code[total.index()].inputs[0]].immediate], area);
         continue;
       }
       state.values.run_pass(pass, area, piece);

@@ -29,7 +29,7 @@ class scan_operator {
  public:
   explicit scan_operator(const instruction& scan) : size(byte_size(scan.type)), restarts(scan.arity > 1) {
     if (scan.runs_users_code()) {
-      custom_ = &jit::function_numbered(scan.which);
+      custom_ = &jit::user_function_at(scan.immediate);
       combine_ = custom_->description.run_on_cpu;
       return;
     }

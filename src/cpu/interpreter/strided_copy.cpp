@@ -59,12 +59,12 @@ int lines_safe_to_overrun(int lines, int line_bytes, int bytes) {
 bool shuffle(std::byte* to, const std::byte* from, copy_axis lines, copy_axis along, int size) {
   const std::int64_t line_bytes = std::int64_t{along.count} * size, pitch = lines.from_step * size,
                      span = (along.count - 1) * along.from_step * size + size;
-  if (!loops().shuffle || pitch <= 0 || along.from_step < 0 || span > least_moved_bytes || lines.count < 64)
+  if (!loops().shuffle || pitch <= 0 || along.from_step < 0 || span > min_moved_bytes || lines.count < 64)
     return false;
   const auto at_once =
-      static_cast<int>(std::min(least_moved_bytes / line_bytes, (least_moved_bytes - span) / pitch + 1));
+      static_cast<int>(std::min(min_moved_bytes / line_bytes, (min_moved_bytes - span) / pitch + 1));
   if (at_once * along.count < 2) return false;
-  std::array<std::uint8_t, least_moved_bytes> byte_order{};
+  std::array<std::uint8_t, min_moved_bytes> byte_order{};
   for (int line = 0, next = 0; line < at_once; ++line) {
     for (int k = 0; k < along.count; ++k) {
       for (int byte = 0; byte < size; ++byte)
@@ -72,7 +72,7 @@ bool shuffle(std::byte* to, const std::byte* from, copy_axis lines, copy_axis al
     }
   }
   const int groups =
-      lines_safe_to_overrun(lines.count, static_cast<int>(std::min(line_bytes, pitch)), least_moved_bytes) /
+      lines_safe_to_overrun(lines.count, static_cast<int>(std::min(line_bytes, pitch)), min_moved_bytes) /
       at_once;
   loops().shuffle(to, static_cast<int>(at_once * line_bytes), from, static_cast<int>(at_once * pitch), groups,
                   byte_order.data());
@@ -83,8 +83,8 @@ bool shuffle(std::byte* to, const std::byte* from, copy_axis lines, copy_axis al
 /// Each line is one element over and over, and the target is dense. What one spills, the next overwrites.
 void fill(std::byte* to, const std::byte* from, copy_axis lines, copy_axis along, int size) {
   const int bytes = along.count * size;
-  const int whole = lines_safe_to_overrun(
-      lines.count, bytes, bytes <= least_moved_bytes ? least_moved_bytes : widest_vector_bytes);
+  const int whole = lines_safe_to_overrun(lines.count, bytes,
+                                          bytes <= min_moved_bytes ? min_moved_bytes : widest_vector_bytes);
   loops().copies[size].fill(to, from, lines.from_step * size, whole, along.count);
   for (int line = whole; line < lines.count; ++line) {
     std::memcpy(to + line * bytes, from + line * lines.from_step * size, size);
@@ -95,13 +95,13 @@ void fill(std::byte* to, const std::byte* from, copy_axis lines, copy_axis along
 /// The source is contiguous along `read` and the target along `written`. One side may be shorter than a
 /// vector if its lines are dense, and then the last lines go singly.
 bool transpose(std::byte* to, const std::byte* from, copy_axis read, copy_axis written, int size) {
-  const int lanes = least_moved_bytes / size;
+  const int lanes = min_moved_bytes / size;
   int reads = read.count, writes = written.count;
   if (reads < lanes) {
-    writes = lines_safe_to_overrun(writes, reads * size, least_moved_bytes - reads * size);
+    writes = lines_safe_to_overrun(writes, reads * size, min_moved_bytes - reads * size);
     if (written.from_step != reads || writes < lanes) return false;
   } else if (writes < lanes) {
-    reads = lines_safe_to_overrun(reads, writes * size, least_moved_bytes - writes * size);
+    reads = lines_safe_to_overrun(reads, writes * size, min_moved_bytes - writes * size);
     if (read.to_step != writes || reads < lanes) return false;
   }
   // Go along the lines of whichever is more spread out, since the other is a tile in the cache.
@@ -119,7 +119,7 @@ bool copy_in_vectors(std::byte* to, const std::byte* from, copy_axis lines, copy
     return lines.from_step == 1 && lines.count > 1 && transpose(to, from, lines, along, size);
   if (lines.count == 1 || lines.to_step == along.count) {
     fill(to, from, lines, along, size);
-  } else if (along.count * size >= least_moved_bytes) {
+  } else if (along.count * size >= min_moved_bytes) {
     for (int line = 0; line < lines.count; ++line)
       fill(to + line * lines.to_step * size, from + line * lines.from_step * size, {1, 0, 0}, along, size);
   } else {

@@ -69,8 +69,8 @@ inline int axis_to_cut(const step& work, int first_axis, int end_axis) {
 inline int axis_across_rows(const step& work, std::int64_t length) {
   const int last = work.kept_axes - 1;
   // A scan would have to transpose its results back as well, so a smaller plane is worth a tile of its own.
-  const int least_plane = work.scan >= 0 ? 80 : 384;
-  const bool is_dense = !work.rows_are_contiguous() && length * work.extents[last] >= least_plane;
+  const int min_plane = work.scan >= 0 ? 80 : 384;
+  const bool is_dense = !work.rows_are_contiguous() && length * work.extents[last] >= min_plane;
   return is_dense ? last : axis_to_cut(work, 0, work.kept_axes);
 }
 

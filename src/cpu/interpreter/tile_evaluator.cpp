@@ -12,7 +12,7 @@ namespace {
 
 /// Values are cached between a row's passes, so that softmax computes each `exp` once. Past this size they
 /// would have left the L2 cache.
-constexpr std::size_t most_cached_bytes = 1 << 20;
+constexpr std::size_t max_cached_bytes = 1 << 20;
 constexpr int bytes_between_prefetches = 1024;
 
 /// A `field` or `select` of structs, whose size no precompiled loop has.
@@ -23,9 +23,9 @@ void move_structs(const step& work, const instruction& value, std::byte* out, co
             source_size = is_field ? byte_size(work.code[value.inputs[0]].type) : size;
   for (int k = 0; k < count; ++k) {
     const int source = is_field ? 0 : static_cast<const unsigned char*>(in[0])[k] ? 1 : 2;
-    std::memmove(out + k * size,
-                 static_cast<const std::byte*>(in[source]) + k * source_size + (is_field ? value.which : 0),
-                 size);
+    std::memmove(
+        out + k * size,
+        static_cast<const std::byte*>(in[source]) + k * source_size + (is_field ? value.immediate : 0), size);
   }
 }
 
@@ -38,15 +38,15 @@ tile_evaluator::tile_evaluator(const program& code, int capacity, std::int64_t p
       slot_bytes_((divide_up(capacity * code.widest_element, 64) + 1) * 64),
       memory_(code.slot_count * slot_bytes_),
       values_(work_.code.size()),
-      cached_(pieces * code.cached.size() * slot_bytes_ <= most_cached_bytes ? pieces * code.cached.size()
-                                                                             : 0),
+      cached_(pieces * code.cached.size() * slot_bytes_ <= max_cached_bytes ? pieces * code.cached.size()
+                                                                            : 0),
       cached_memory_(cached_.size() * slot_bytes_),
       repeated_memory_(rows_are_lines ? code.slot_count * slot_bytes_ : 0) {
   for (int index = 0; index < static_cast<int>(values_.size()); ++index) {
     const instruction& value = work_.code[index];
     values_[index] = slot(index);
     if (value.opcode != opcode::constant) continue;
-    std::memcpy(slot(index), work_.constants[value.which], byte_size(value.type));
+    std::memcpy(slot(index), work_.constants[value.immediate], byte_size(value.type));
     repeat_values(slot(index), byte_size(value.type), 1, capacity);
   }
 }
@@ -83,7 +83,7 @@ void tile_evaluator::run_row_values(int passes_done, const tile& rows, int lengt
 
 const std::int64_t* tile_evaluator::positions(int index, const tile& area, void* buffer) const {
   if (!code_.bindings[index].is_unused) return static_cast<const std::int64_t*>(values_[index]);
-  gather(buffer, work_.operands[work_.code[index].which], area);
+  gather(buffer, work_.operands[work_.code[index].immediate], area);
   return static_cast<const std::int64_t*>(buffer);
 }
 
@@ -100,7 +100,7 @@ void tile_evaluator::run(int index, const tile& area, std::byte* buffer) {
   // The caller runs these, since they reach beyond one tile.
   if (index == work_.scan || index == work_.sink || bound.is_unused) return;
   if (value.opcode == opcode::load) {
-    const step_operand& operand = work_.operands[value.which];
+    const step_operand& operand = work_.operands[value.immediate];
     const std::byte* dense = bound.must_copy || value.per_row ? nullptr : dense_elements(operand, area);
     if (dense == nullptr) gather(buffer, operand, area);
     values_[index] = dense ? dense : buffer;
@@ -113,7 +113,7 @@ void tile_evaluator::run(int index, const tile& area, std::byte* buffer) {
       bound.direct_store >= 0 ? dense_elements(work_.operands[bound.direct_store], area) : nullptr;
   if (out == nullptr) out = buffer;
   if (value.opcode == opcode::call) {
-    run_guarded(jit::function_numbered(value.which).name,
+    run_guarded(jit::user_function_at(value.immediate).name,
                 [&] { bound.run(out, inputs.data(), area.size()); });
   } else if (index == code_.slowest) {
     run_with_prefetch(index, area, out, {inputs.data(), value.arity});

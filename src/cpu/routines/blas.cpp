@@ -60,9 +60,9 @@ fortran_routine lapack(std::string_view name, dtype type) {
 void for_each_matrix(std::int64_t count, std::int64_t longest_side,
                      const std::function<void(std::int64_t)>& run) {
   // OpenBLAS has buffers for a limited number of callers at once.
-  constexpr std::int64_t most_callers = 32, fewest_per_caller = 16;
+  constexpr std::int64_t max_callers = 32, fewest_per_caller = 16;
   const std::int64_t per_task =
-      longest_side > 64 || needs_lock ? count : std::max(divide_up(count, most_callers), fewest_per_caller);
+      longest_side > 64 || needs_lock ? count : std::max(divide_up(count, max_callers), fewest_per_caller);
   const auto run_task = [&](std::int64_t task, int) {
     for (std::int64_t entry = task * per_task; entry < std::min(count, (task + 1) * per_task); ++entry)
       run(entry);

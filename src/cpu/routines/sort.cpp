@@ -11,7 +11,7 @@
 #include <random>
 #include <vector>
 
-#include "backend/sort_job.hpp"
+#include "backend/primitives.hpp"
 #include "base/shapes.hpp"
 #include "cpu/emulator/device_thread.hpp"
 #include "cpu/interpreter/strided_copy.hpp"
@@ -174,7 +174,7 @@ class row_sorter {
 
   /// A merge sort, which stays in bounds even if the user's comparison is inconsistent.
   void sort_by_comparison() const {
-    const jit::user_function& function = jit::function_numbered(job_.comparison);
+    const jit::user_function& function = jit::user_function_at(job_.comparison);
     const std::int64_t length = job_.length;
     for_each_row(2 * sizeof(std::int64_t), [&](sort_memory& memory, std::int64_t row) {
       const std::byte* keys = job_.keys + row * length * size_;

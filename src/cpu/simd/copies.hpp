@@ -8,7 +8,7 @@
 namespace cupric::detail::cpu::CUPRIC_INSTRUCTIONS {
 
 /// Shuffles are quick within parts of a vector of this size.
-constexpr int part_bytes = least_moved_bytes;
+constexpr int part_bytes = min_moved_bytes;
 
 /// Transposes `Parts` squares of 16 bytes a side at once, one in each part of its vectors.
 template <int Size, int Parts>

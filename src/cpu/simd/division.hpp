@@ -70,8 +70,7 @@ bool needs_no_scaling(const void* numbers, int count) {
   for (int k = 0; k < 2 * count; ++k) {
     // Zeros add nothing.
     const T size = fabs(parts[k]);
-    outliers +=
-        size > math::complex<T>::most_unscaled / 2 || size < math::complex<T>::least_unscaled ? size : 0;
+    outliers += size > math::complex<T>::max_unscaled / 2 || size < math::complex<T>::min_unscaled ? size : 0;
   }
   return outliers == 0;
 }

@@ -122,7 +122,7 @@ handle take(const argument& x, dtype scalar_type) {
   if (x.is_scalar()) return constant(x.value, scalar_type);
   if (x.given && x.given->get()) {
     handle taken = std::move(*x.given);
-    return taken->later() ? share(resolved(taken)) : std::move(taken);
+    return taken->deferred() ? share(resolved(taken)) : std::move(taken);
   }
   if (x.kept && x.kept->get()) return share(resolved(*x.kept));
   return allocate(x.type, 0, current_device());

@@ -51,8 +51,8 @@ int node::users_function() const {
       kind);
 }
 
-bool node_lock::try_pin(bool in_a_hurry) {
-  if ((state_.fetch_add(1, std::memory_order_acquire) & (in_a_hurry ? locked : locked | wanted)) == 0)
+bool node_lock::try_pin(bool overtakes_writers) {
+  if ((state_.fetch_add(1, std::memory_order_acquire) & (overtakes_writers ? locked : locked | wanted)) == 0)
     return true;
   unpin();
   return false;

@@ -57,8 +57,8 @@ enum class graph_result : std::uint8_t { no, captured, launched };
 /// A readers-writer lock. Whoever evaluates an expression pins it, and computing it for good locks it.
 class node_lock {
  public:
-  /// Fails while it is locked, or unless the thread is `in_a_hurry`, while a writer waits.
-  bool try_pin(bool in_a_hurry);
+  /// Fails while it is locked, and while a writer waits unless it `overtakes_writers`.
+  bool try_pin(bool overtakes_writers);
   void unpin() { state_.fetch_sub(1, std::memory_order_release); }
   /// Turns the caller's pin into the lock, if it is the only one.
   bool try_upgrade();
@@ -90,7 +90,7 @@ struct node {
   /// Whether it is an expression that only names an array.
   bool is_computed() const { return names_array.load(std::memory_order_relaxed); }
   /// Null unless it is deferred.
-  deferred_value* later() const { return is_deferred_ ? as<deferred_node>()->later.get() : nullptr; }
+  deferred_value* deferred() const { return is_deferred_ ? as<deferred_node>()->value.get() : nullptr; }
 
   // Of an array.
   const std::shared_ptr<storage>& data() const { return array().data; }
@@ -185,7 +185,7 @@ inline footprint footprint_of(const node& array) {
 inline shape shape_of(const argument& x) { return shape_of(x.given ? *x.given : *x.kept); }
 
 /// The node that a handle stands for.
-inline node& resolved(const handle& x) { return x->later() ? *x->later()->value() : *x; }
+inline node& resolved(const handle& x) { return x->deferred() ? *x->deferred()->value() : *x; }
 inline byte_range bytes_reached(const footprint& reach) {
   return {static_cast<std::size_t>(reach.first), static_cast<std::size_t>(reach.last + reach.size)};
 }

@@ -114,7 +114,7 @@ struct deferred_value {
 
 /// It is never an input.
 struct deferred_node {
-  std::unique_ptr<deferred_value> later;
+  std::unique_ptr<deferred_value> value;
 };
 
 using node_kind =

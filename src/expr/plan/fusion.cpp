@@ -9,16 +9,16 @@ namespace cupric::detail {
 namespace {
 
 // A kernel's limits: they bound its compile time, and keep its arguments within the 4,096 bytes of any card.
-constexpr int most_operations = 200;
-constexpr int most_cost = 2500;
-constexpr int most_argument_bytes = 3600;
+constexpr int max_operations = 200;
+constexpr int max_cost = 2500;
+constexpr int max_argument_bytes = 3600;
 /// Each thread of a block keeps its reductions' totals in shared memory.
-constexpr int most_total_bytes = 128;
+constexpr int max_total_bytes = 128;
 constexpr int bytes_per_operand = 8 + 8 * max_rank;
 /// For each node that indexes memory or reports to it.
 constexpr int bytes_per_address = 16;
 
-/// The route to a node that is indexed, which no view has.
+/// The access to a node that is indexed, which no view has.
 constexpr index_map to_whole_node{.start = {-1}};
 
 /// The repeated work that costs about as much as storing a value and loading it again.
@@ -38,7 +38,7 @@ int total_bytes_of(const node& value) {
 }
 
 int unit_of(const node& value) {
-  return value.users_function() < 0 ? 0 : jit::function_numbered(value.users_function()).unit;
+  return value.users_function() < 0 ? 0 : jit::user_function_at(value.users_function()).unit;
 }
 
 /// An expression that has been computed is indexed where its value lies. Copying that for each slice of a
@@ -51,15 +51,39 @@ bool is_indexed_in_place(const node& user, int position) {
 
 /// Whether a group stays within 1 / `fraction` of the limits if it computes a node so many more times.
 bool has_room(const fusion::group& candidate, const node& value, int times = 1, int fraction = 1) {
-  if (candidate.first_route < 0) return true;
+  if (candidate.first_access < 0) return true;
   // In one kernel, each unit's code would see the other's overloads and variables.
   if (candidate.unit != 0 && unit_of(value) != 0 && unit_of(value) != candidate.unit) return false;
   int argument_bytes = candidate.argument_bytes;
   for (const edge& input : value.inputs()) argument_bytes += times * argument_bytes_of(*input.source);
   const bool totals_fit = candidate.total_bytes == 0 || !value.is<reduce_node>() ||
-                          candidate.total_bytes + total_bytes_of(value) <= most_total_bytes;
-  return candidate.operations < most_operations / fraction && candidate.cost < most_cost / fraction &&
-         argument_bytes <= most_argument_bytes / fraction && totals_fit;
+                          candidate.total_bytes + total_bytes_of(value) <= max_total_bytes;
+  return candidate.operations < max_operations / fraction && candidate.cost < max_cost / fraction &&
+         argument_bytes <= max_argument_bytes / fraction && totals_fit;
+}
+
+constexpr int load_cost = 4;
+constexpr int cost_ceiling = 1 << 20;
+
+node_costs costs_of(const node& value, std::span<const int> inputs, std::span<const node_costs> earlier) {
+  if (value.is<constant_node>()) return {};
+  if (value.is_array()) return {.work = load_cost, .dense = is_row_major(value.extents, value.layout())};
+  if (const auto* iota = value.as<iota_node>())
+    return {.work = load_cost, .dense = is_row_major(value.extents, iota->layout)};
+  if (value.combines() || value.is<routine_node>())
+    return {.work = load_cost, .reduction = value.is<reduce_node>() ? &value : nullptr};
+  node_costs costs{cost_of(value), cost_of(value)};
+  for (int position = value.indexed_inputs(); position < value.arity; ++position) {
+    const node_costs& input = earlier[inputs[position]];
+    costs.arithmetic = std::min(costs.arithmetic + input.arithmetic, cost_ceiling);
+    costs.work = std::min(costs.work + input.work, cost_ceiling);
+    const std::int64_t size = value.input(position).size;
+    if (size == value.size && input.reduction) costs.reduction = input.reduction;
+    costs.dense &= size == 1 || (size == value.size && input.dense);
+  }
+  if (const auto* view = value.as<view_node>())
+    costs.dense &= is_row_major(value.extents, view->map.place(row_major(value.input(0).extents)));
+  return costs;
 }
 
 }  // namespace
@@ -69,8 +93,11 @@ fusion::fusion(const pinned_graph& graph, std::pmr::memory_resource* memory)
       uses(memory),
       decisions(graph.entries().size(), memory),
       graph_(graph),
-      costs_(survey(graph, memory)),
-      routes_(memory) {
+      costs_(memory),
+      accesses_(memory) {
+  costs_.reserve(graph.entries().size());
+  for (const pinned_graph::entry& each : graph.entries())
+    costs_.push_back(costs_of(*each.value, graph.inputs_of(each), costs_));
   uses.reserve(decisions.size() + 4);
   for (int index = static_cast<int>(decisions.size()); index-- > 0;) {
     const node& value = *entry(index).value;
@@ -88,7 +115,7 @@ void fusion::run_as_routine(int index) {
   const int alone = static_cast<int>(groups.size());
   groups.push_back({loop_nest({})});
   groups.back().nest.closed = true;
-  const int only_use = add_use(index, alone, add_route(alone, {}), false);
+  const int only_use = add_use(index, alone, add_access(alone, {}), false);
   compute(index, only_use);
   decisions[index].stored = uses[only_use].stores = true;
 }
@@ -175,7 +202,7 @@ int fusion::place_alone(int index) {
       const group& owner = groups[reduced.group];
       if (reduced.inside_row && reduced.group >= first_tried && !owner.nest.closed &&
           has_room(owner, value) && owner.nest.covers(map_of(reduced), value.extents)) {
-        return add_use(index, reduced.group, reduced.route, true);
+        return add_use(index, reduced.group, reduced.access, true);
       }
     }
   }
@@ -185,7 +212,7 @@ int fusion::place_alone(int index) {
     if (nest.closed || !has_room(groups[candidate], value, 1, 2)) continue;
     const auto map = nest.visit(value.extents);
     if (!map || !nest.take(value, *map, false)) continue;
-    return add_use(index, candidate, add_route(candidate, *map), false);
+    return add_use(index, candidate, add_access(candidate, *map), false);
   }
 }
 
@@ -205,44 +232,45 @@ void fusion::compute(int index, int use_index) {
     int input_index = input_of(index, position);
     if (is_indexed_in_place(value, position)) input_index = input_of(input_index, 0);
     const node& input = *entry(input_index).value;
-    int route_index = needed.route;
+    int access_index = needed.access;
     if (position < value.indexed_inputs()) {
-      route_index = add_route(needed.group, to_whole_node);
+      access_index = add_access(needed.group, to_whole_node);
       decisions[input_index].must_be_loaded = true;
     } else if (const auto* view = value.as<view_node>()) {
-      route_index = add_route(needed.group, map_of(needed).then(view->map));
+      access_index = add_access(needed.group, map_of(needed).then(view->map));
       if (view->flattens && !costs_[input_index].dense) decisions[input_index].must_be_loaded = true;
     } else if (value.is<reduce_node>()) {
-      route_index = add_route(needed.group, owner.nest.map_to_input(value, map_of(needed)));
+      access_index = add_access(needed.group, owner.nest.map_to_input(value, map_of(needed)));
     } else if (input.extents != value.extents) {
-      route_index = add_route(needed.group, map_of(needed).then(broadcast_map(value.extents, input.extents)));
+      access_index =
+          add_access(needed.group, map_of(needed).then(broadcast_map(value.extents, input.extents)));
     }
     const int added =
-        add_use(input_index, needed.group, route_index, needed.inside_row || value.is<reduce_node>());
+        add_use(input_index, needed.group, access_index, needed.inside_row || value.is<reduce_node>());
     uses[use_index].inputs[position] = added;
     uses[added].indexed = position < value.indexed_inputs();
   }
 }
 
-int fusion::add_use(int index, int group_index, int route_index, bool inside_row) {
+int fusion::add_use(int index, int group_index, int access_index, bool inside_row) {
   int& first = decisions[index].first_use;
   for (int each = first; each >= 0; each = uses[each].next) {
-    if (uses[each].route != route_index) continue;
+    if (uses[each].access != access_index) continue;
     uses[each].inside_row |= inside_row;
     return each;
   }
   groups[group_index].argument_bytes += argument_bytes_of(*entry(index).value);
-  uses.push_back({.group = group_index, .route = route_index, .next = first, .inside_row = inside_row});
+  uses.push_back({.group = group_index, .access = access_index, .next = first, .inside_row = inside_row});
   return first = static_cast<int>(uses.size() - 1);
 }
 
-int fusion::add_route(int group_index, const index_map& map) {
-  int& first = groups[group_index].first_route;
-  for (int each = first; each >= 0; each = routes_[each].next) {
-    if (routes_[each].map == map) return each;
+int fusion::add_access(int group_index, const index_map& map) {
+  int& first = groups[group_index].first_access;
+  for (int each = first; each >= 0; each = accesses_[each].next) {
+    if (accesses_[each].map == map) return each;
   }
-  routes_.push_back({map, first});
-  return first = static_cast<int>(routes_.size() - 1);
+  accesses_.push_back({map, first});
+  return first = static_cast<int>(accesses_.size() - 1);
 }
 
 }  // namespace cupric::detail

@@ -1,10 +1,22 @@
 // Decides which nodes share a step, which are computed again, and which are stored.
 #pragma once
 
+#include "expr/graph/pinned_graph.hpp"
 #include "expr/plan/loop_nest.hpp"
-#include "expr/plan/survey.hpp"
 
 namespace cupric::detail {
+
+/// What a node would cost to compute again.
+struct node_costs {
+  /// Of its operations, counting shared ones again and stopping at reductions, scans and routines.
+  int arithmetic = 0;
+  /// The same, with its loads.
+  int work = 0;
+  /// A reduction of the same size that it comes from, element by element.
+  const node* reduction = nullptr;
+  /// Whether all that it reads is row-major, so that a flat index can stand for a proper one.
+  bool dense = true;
+};
 
 /// Works from the goals back to the leaves, so that all of a node's uses are known when its turn comes.
 /// Groups are numbered in that order too: each runs before those with lower numbers.
@@ -17,7 +29,7 @@ class fusion {
     int cost = 0;
     int argument_bytes = 0;
     int total_bytes = 0;
-    int first_route = -1;
+    int first_access = -1;
     /// The translation unit whose device code its users' functions need, or 0.
     int unit = 0;
   };
@@ -25,7 +37,7 @@ class fusion {
   /// One group's need for one node, at one mapping of its index.
   struct use {
     int group;
-    int route;
+    int access;
     int next;
     /// It is needed while the group goes through a row, not after.
     bool inside_row;
@@ -48,7 +60,7 @@ class fusion {
 
   fusion(const pinned_graph& graph, std::pmr::memory_resource* memory);
 
-  const index_map& map_of(const use& needed) const { return routes_[needed.route].map; }
+  const index_map& map_of(const use& needed) const { return accesses_[needed.access].map; }
 
   std::pmr::vector<group> groups;
   std::pmr::vector<use> uses;
@@ -57,7 +69,7 @@ class fusion {
 
  private:
   /// A map from a group's index to a node's, which many uses share.
-  struct route {
+  struct access_map {
     index_map map;
     int next;
   };
@@ -73,12 +85,12 @@ class fusion {
   int place_alone(int index);
 
   void compute(int index, int use_index);
-  int add_use(int index, int group_index, int route_index, bool inside_row);
-  int add_route(int group_index, const index_map& map);
+  int add_use(int index, int group_index, int access_index, bool inside_row);
+  int add_access(int group_index, const index_map& map);
 
   const pinned_graph& graph_;
   std::pmr::vector<node_costs> costs_;
-  std::pmr::vector<route> routes_;
+  std::pmr::vector<access_map> accesses_;
 };
 
 }  // namespace cupric::detail

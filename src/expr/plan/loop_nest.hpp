@@ -35,7 +35,7 @@ struct loop_nest {
   shape extents;
   /// Or scanned.
   axis_set reduced;
-  /// It has a scan or a sink, whose loops leave no room for a reduction or for other results.
+  /// It has a scan or a sink, whose loops cannot also reduce or store other results.
   bool closed = false;
 
  private:

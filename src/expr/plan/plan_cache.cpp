@@ -37,13 +37,13 @@ plan_slots& make_own_slots() {
 plan_key::plan_key(const pinned_graph& graph, device place)
     : goals_(graph.goals()),
       place_(place),
-      is_small_(!goals_.empty() && goals_.size() <= most_goals && graph.entries().size() <= most_nodes) {
+      is_small_(!goals_.empty() && goals_.size() <= max_goals && graph.entries().size() <= max_nodes) {
   if (!is_small_) return;
   for (const pinned_graph::entry& entry : graph.entries()) describe(entry, graph.inputs_of(entry));
 }
 
 void plan_key::put(std::int64_t word) {
-  is_small_ &= word_count_ < most_words;
+  is_small_ &= word_count_ < max_words;
   if (!is_small_) return;
   words_[word_count_++] = word;
   hash_ = (hash_ + static_cast<std::uint64_t>(word)) * 0x9e3779b97f4a7c15;

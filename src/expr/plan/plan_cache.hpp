@@ -24,7 +24,7 @@ class plan_key {
   void store(const plan& planned) const;
 
  private:
-  static constexpr std::size_t most_nodes = 64, most_words = 512, most_goals = 4;
+  static constexpr std::size_t max_nodes = 64, max_words = 512, max_goals = 4;
 
   void describe(const pinned_graph::entry& entry, std::span<const int> inputs);
   void describe_memory(const node& array);
@@ -36,12 +36,12 @@ class plan_key {
   device place_;
   bool is_small_;
   // Left uninitialised, since most statements use little of them.
-  std::array<std::int64_t, most_words> words_;
-  std::array<const node*, most_nodes + most_goals> arrays_;
-  std::array<const std::byte*, most_nodes> constants_;
+  std::array<std::int64_t, max_words> words_;
+  std::array<const node*, max_nodes + max_goals> arrays_;
+  std::array<const std::byte*, max_nodes> constants_;
   std::size_t word_count_ = 0, array_count_ = 0, constant_count_ = 0;
   std::uint64_t hash_ = 0;
-  std::array<std::shared_ptr<storage>, most_goals> results_;
+  std::array<std::shared_ptr<storage>, max_goals> results_;
 };
 
 }  // namespace cupric::detail

@@ -46,14 +46,14 @@ int step::fastest_axis(const step_operand& operand) const {
   return fastest;
 }
 
-bool step::is_crosswise(const step_operand& operand) const {
+bool step::is_transposed(const step_operand& operand) const {
   return rank > 1 && operand.data && !operand.is_store() && operand.stride(rank - 1) != 0 &&
          fastest_axis(operand) == rank - 2;
 }
 
 bool step::transposes() const {
   return std::any_of(operands.begin(), operands.end(),
-                     [&](const step_operand& operand) { return is_crosswise(operand); });
+                     [&](const step_operand& operand) { return is_transposed(operand); });
 }
 
 bool step::runs_users_code() const { return std::ranges::any_of(code, &instruction::runs_users_code); }
@@ -85,7 +85,7 @@ bool step::is_broadcast(const step_operand& operand) const {
   return std::ranges::count(std::span(operand.layout.strides.data(), rank), 0) > 0;
 }
 
-bool step::lies_in_order(const step_operand& operand) const {
+bool step::is_contiguous_over_axes(const step_operand& operand) const {
   return is_row_major(std::span(extents.data(), rank), operand.layout);
 }
 
@@ -119,14 +119,14 @@ int cost_of(const node& value) {
   if (const auto* applied = value.as<apply_node>()) return cost_of(applied->op, value.input(0).type);
   if (value.is<gather_node>()) return cost_of_a_gather;
   if (value.is<search_node>()) return cost_of_a_search;
-  return value.users_function() >= 0 ? jit::function_numbered(value.users_function()).cost
+  return value.users_function() >= 0 ? jit::user_function_at(value.users_function()).cost
                                      : !value.only_rearranges();
 }
 
 int cost_of(const step& work, const instruction& value) {
   if (value.opcode == opcode::apply) return cost_of(value.op(), work.code[value.inputs[0]].type);
   if (value.reads_indexed()) return value.opcode == opcode::gather ? cost_of_a_gather : cost_of_a_search;
-  return value.runs_users_code() ? jit::function_numbered(value.which).cost : 1;
+  return value.runs_users_code() ? jit::user_function_at(value.immediate).cost : 1;
 }
 
 operation combining_operation(reduce_op reduction) {

@@ -44,7 +44,7 @@ enum class opcode : std::uint8_t {
 
 /// A value, computed from earlier ones. Its bytes are part of a kernel's key, so it has no padding.
 struct instruction {
-  operation op() const { return static_cast<operation>(which); }
+  operation op() const { return static_cast<operation>(immediate); }
   bool locates() const { return detail::locates(reduction); }
   bool combines() const { return opcode == opcode::reduce || opcode == opcode::scan; }
   bool runs_users_code() const {
@@ -64,7 +64,7 @@ struct instruction {
   dtype type;
   /// The operand, constant, operation or user's function, or a field's offset. A `compact` writes its count
   /// to the next operand.
-  std::uint16_t which = 0;
+  std::uint16_t immediate = 0;
   std::array<std::int16_t, max_function_arity> inputs{};
   /// How many passes over the row must finish before it can be computed.
   std::uint8_t passes_before = 0;
@@ -101,16 +101,16 @@ struct step {
   bool is_per_row(const step_operand& operand) const;
   bool is_broadcast(const step_operand& operand) const;
   /// Whether it is row-major over the step's axes.
-  bool lies_in_order(const step_operand& operand) const;
+  bool is_contiguous_over_axes(const step_operand& operand) const;
   /// All of its storage if it has no strides, since it may then be indexed.
   byte_range bytes_reached(const step_operand& operand) const;
   /// The axis along which the operand's elements are closest, or -1 if it moves along none.
   int fastest_axis(const step_operand& operand) const;
   /// In a map: the operand's rows run down the result's columns.
-  bool is_crosswise(const step_operand& operand) const;
+  bool is_transposed(const step_operand& operand) const;
   /// In a step that reduces: most of its traffic is contiguous along the rows, not across them.
   bool rows_are_contiguous() const;
-  /// In a map: some operand is crosswise.
+  /// In a map: some operand is transposed.
   bool transposes() const;
   bool runs_users_code() const;
 

@@ -7,17 +7,17 @@
 namespace cupric::detail::emit {
 namespace {
 
-int add(step& work, detail::opcode opcode, dtype type, int which, std::span<const int> inputs = {},
+int add(step& work, detail::opcode opcode, dtype type, int immediate, std::span<const int> inputs = {},
         reduce_op reduction = reduce_op::sum, std::uint8_t mode = 0) {
   instruction value{.opcode = opcode,
                     .arity = static_cast<std::uint8_t>(inputs.size()),
                     .type = type,
-                    .which = static_cast<std::uint16_t>(which),
+                    .immediate = static_cast<std::uint16_t>(immediate),
                     .mode = mode,
                     .reduction = reduction};
   std::copy(inputs.begin(), inputs.end(), value.inputs.begin());
   auto known = std::find_if(work.code.begin(), work.code.end(), [&](const instruction& other) {
-    return other.opcode == opcode && other.which == value.which && other == value;
+    return other.opcode == opcode && other.immediate == value.immediate && other == value;
   });
   const auto number = static_cast<int>(known - work.code.begin());
   if (known == work.code.end()) work.code.push_back(value);
@@ -141,7 +141,7 @@ void pair_transposed_axes(step& work) {
 
 void find_passes(step& work) {
   for (instruction& value : work.code) {
-    value.per_row = value.opcode != opcode::load || work.is_per_row(work.operands[value.which]);
+    value.per_row = value.opcode != opcode::load || work.is_per_row(work.operands[value.immediate]);
     for (const int input : value.operands()) {
       value.per_row &= work.code[input].per_row;
       value.passes_before = std::max(value.passes_before, work.code[input].passes_before);
@@ -168,8 +168,8 @@ void find_cacheable_values(step& work) {
     for (const int index : instructions_of_pass(work, last, given)) {
       const instruction& needed = work.code[index];
       if (index != given) value.cost += cost_of(work, needed);
-      if (needed.opcode == opcode::load && needed.which < cacheable_value::max_operands)
-        value.free_operands &= ~(1U << needed.which);
+      if (needed.opcode == opcode::load && needed.immediate < cacheable_value::max_operands)
+        value.free_operands &= ~(1U << needed.immediate);
     }
     return value;
   };

@@ -4,7 +4,7 @@
 
 #include "cupric/error.hpp"
 #include "gpu/schedule/staged.hpp"
-#include "runtime/stream/bad_indices.hpp"
+#include "runtime/stream/faults.hpp"
 
 namespace cupric::detail::gpu {
 
@@ -22,13 +22,13 @@ void kernel_arguments::write(const step& work, const schedule& plan, stream& on,
   begin_argument(1);
   for (const instruction& value : work.code) {
     if (value.opcode == opcode::constant) {
-      put_bytes(work.constants[value.which], byte_size(value.type), alignment_of(value.type));
+      put_bytes(work.constants[value.immediate], byte_size(value.type), alignment_of(value.type));
     } else if (value.opcode == opcode::check_index) {
       put(bad_index_report(on));
     } else if (value.indexes_memory()) {
-      const step_operand& operand = work.operands[value.which];
+      const step_operand& operand = work.operands[value.immediate];
       put(kernels::indexed<std::byte>{operand.first_element(), operand.indexed_size});
-      if (value.opcode == opcode::compact) put(work.operands[value.which + 1].first_element());
+      if (value.opcode == opcode::compact) put(work.operands[value.immediate + 1].first_element());
     }
   }
 

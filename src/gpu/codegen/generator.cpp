@@ -21,9 +21,10 @@ constexpr const char* function_prefix = "static __device__ __forceinline__ ";
 std::vector<jit::function_call> calls_of(const step& work) {
   std::vector<jit::function_call> calls;
   for (const instruction& value : work.code) {
-    if (!value.runs_users_code() || std::ranges::count(calls, value.which, &jit::function_call::number) > 0)
+    if (!value.runs_users_code() ||
+        std::ranges::count(calls, value.immediate, &jit::function_call::number) > 0)
       continue;
-    calls.push_back({value.which, concat("cupric_function_", calls.size()), {device_type(value.type)}});
+    calls.push_back({value.immediate, concat("cupric_function_", calls.size()), {device_type(value.type)}});
     for (int position = 0; position < (value.combines() ? 2 : value.arity); ++position)
       calls.back().types.push_back(
           device_type(value.combines() ? value.type : work.code[value.inputs[position]].type));
@@ -44,7 +45,7 @@ class generator {
       // Loading first also keeps several rows in flight, and lets a short row wait for memory only once.
       held_[index] = config.kind == kernel_template::reduce_rows && config.resident &&
                      !work.code[index].per_row &&
-                     (passes_using[index] > 1 || work.code[index].which == config.cache_operand ||
+                     (passes_using[index] > 1 || work.code[index].immediate == config.cache_operand ||
                       config.rows_per_thread > 1 || config.width * config.unroll <= 4);
     }
   }
@@ -111,7 +112,7 @@ class generator {
   }
 
   std::string function_of(const instruction& value) const {
-    return "::" + std::ranges::find(calls_, value.which, &jit::function_call::number)->name;
+    return "::" + std::ranges::find(calls_, value.immediate, &jit::function_call::number)->name;
   }
 
   std::string type_of(int index) const { return device_type(work_.code[index].type); }
@@ -151,7 +152,7 @@ class generator {
   std::vector<int> slots_loaded_by(const std::vector<int>& instructions, bool held) const {
     std::vector<int> slots;
     for (const int index : instructions) {
-      if (is_load(work_.code[index]) && held_[index] == held) slots.push_back(work_.code[index].which);
+      if (is_load(work_.code[index]) && held_[index] == held) slots.push_back(work_.code[index].immediate);
     }
     return slots;
   }
@@ -192,12 +193,12 @@ class generator {
     for (const int input : value.operands()) inputs.push_back(variable(input));
     switch (value.opcode) {
       case opcode::load:
-        return concat("element_of<", value.which, ">(", held_[index] ? "held, " : "in, ",
+        return concat("element_of<", value.immediate, ">(", held_[index] ? "held, " : "in, ",
                       value.per_row ? "0)" : "k)");
       case opcode::convert: return concat("converted<", device_type(value.type), ">(", inputs[0], ')');
       case opcode::call: return concat(function_of(value), '(', join(inputs, ", "), ')');
       case opcode::field:
-        return concat("field_at<", device_type(value.type), ", ", value.which, ">(", inputs[0], ')');
+        return concat("field_at<", device_type(value.type), ", ", value.immediate, ">(", inputs[0], ')');
       case opcode::select: return concat(inputs[0], " ? ", inputs[1], " : ", inputs[2]);
       case opcode::scan:
         return concat("held", value.arity > 1 ? ".total" : "", value.runs_users_code() ? ".total" : "");

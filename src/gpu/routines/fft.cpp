@@ -26,7 +26,7 @@ struct fft_plan {
     const device_scope on(place);
     made.emplace();
     cufft::cufftSetAutoAllocation(made->native(), 0);
-    std::array<long long, primitives::fft::most_axes> points{};
+    std::array<long long, primitives::fft::max_axes> points{};
     std::copy(batch.points.begin(), batch.points.end(), points.begin());
     // With no extents given, cuFFT takes the transforms to follow each other.
     const bool is_interleaved = batch.inner > 1;

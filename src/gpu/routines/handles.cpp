@@ -150,7 +150,7 @@ void* handle_for_user(const handle_kind& kind, std::string_view library) {
 /// Each stream has its own, so that their products overlap. It is an ordinary array, so a graph that uses it
 /// keeps it, and it is safe to drop.
 handle cublas_workspace_of(stream& on) {
-  constexpr std::size_t most_kept = 8;
+  constexpr std::size_t max_kept = 8;
   struct recent_workspaces : std::vector<std::pair<const stream*, handle>> {};
   auto& recent = process_state<recent_workspaces>();
   const stream_order_lock lock;
@@ -160,7 +160,7 @@ handle cublas_workspace_of(stream& on) {
     std::rotate(recent.rbegin(), known, known + 1);
     return recent.back().second;
   }
-  if (recent.size() == most_kept) recent.erase(recent.begin());
+  if (recent.size() == max_kept) recent.erase(recent.begin());
   // The sizes that NVIDIA recommends.
   const device gpu = on.gpu().place();
   const int bytes = gpu.capability().major >= 9 ? 32 << 20 : 4 << 20;

@@ -116,7 +116,7 @@ bool prologue::gives_packs_of(int width) const {
   const resource_needs needs(work());
   return needs.loads <= tuning::gemm.max_prologue_loads && needs.cost <= tuning::gemm.max_prologue_cost &&
          std::ranges::none_of(work().code, &instruction::is_irregular) &&
-         work().lies_in_order(*std::ranges::find_if(work().operands, &step_operand::is_store));
+         work().is_contiguous_over_axes(*std::ranges::find_if(work().operands, &step_operand::is_store));
 }
 
 int prologue::bytes_read() const {

@@ -8,7 +8,7 @@ namespace cupric::detail::gpu {
 routine_context::routine_context(routine_call& call)
     : call_(call), stream_(gpu_context::of(call.place).current_stream()), current_(stream_.gpu()) {
   const stream_order_lock lock;
-  stream_.gpu().pool().leave_room();
+  stream_.gpu().pool().trim_for_libraries();
   order_arrays();
   for (const handle& array : call_.inputs) inputs_.add(array->data()->origin);
   // Many routines work in place, so what is written counts as read too.

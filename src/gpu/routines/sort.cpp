@@ -1,5 +1,5 @@
 // Launches device/kernels/sort/: Onesweep radix sort for long rows of numbers, and merge sort for the rest.
-#include "backend/sort_job.hpp"
+#include "backend/primitives.hpp"
 #include "base/text.hpp"
 #include "device/kernels/sort/sort_pass.cuh"
 #include "gpu/backend.hpp"

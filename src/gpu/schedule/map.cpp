@@ -20,7 +20,7 @@ int transpose_tile_side(const step& work, const resource_needs& needs) {
   if (work.rank < 2 || std::min(work.extents[last - 1], work.extents[last]) < tuned.min_extent) return 0;
   int transposed_bytes = 0;
   for (const step_operand& operand : work.operands) {
-    if (work.is_crosswise(operand)) transposed_bytes += byte_size(operand.type);
+    if (work.is_transposed(operand)) transposed_bytes += byte_size(operand.type);
   }
   if (transposed_bytes == 0 || transposed_bytes > tuned.max_transposed_bytes) return 0;
   const bool fits_large = needs.loaded_bytes <= tuned.large_max_loaded_bytes &&
@@ -33,7 +33,7 @@ int transpose_tile_side(const step& work, const resource_needs& needs) {
 bool suits_flat_indexing(const step& work, const resource_needs& needs) {
   return !needs.gathers && !work.transposes() && !is_stencil(work) &&
          std::ranges::all_of(work.operands, [&](const step_operand& operand) {
-           return !operand.is_store() || work.lies_in_order(operand);
+           return !operand.is_store() || work.is_contiguous_over_axes(operand);
          });
 }
 
@@ -43,7 +43,7 @@ int flat_pack_width(const step& work, const resource_needs& needs) {
   const int width = needs.widest_element == 1 ? 1 : max_pack_width(needs);
   const auto allows = [&](const step_operand& operand) {
     if (!operand.data || work.is_broadcast(operand)) return true;
-    return work.lies_in_order(operand) && is_aligned(operand, width);
+    return work.is_contiguous_over_axes(operand) && is_aligned(operand, width);
   };
   return std::ranges::all_of(work.operands, allows) ? width : 1;
 }

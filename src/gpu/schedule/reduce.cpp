@@ -39,9 +39,9 @@ int register_packs(const resource_needs& needs, int width, std::int64_t length) 
 unsigned operands_in_registers(const step& work) {
   unsigned inputs = 0;
   for (const instruction& value : work.code) {
-    if (value.opcode == opcode::load && !value.per_row && value.which < cacheable_value::max_operands &&
-        work.operands[value.which].data)
-      inputs |= 1U << value.which;
+    if (value.opcode == opcode::load && !value.per_row && value.immediate < cacheable_value::max_operands &&
+        work.operands[value.immediate].data)
+      inputs |= 1U << value.immediate;
   }
   return inputs;
 }

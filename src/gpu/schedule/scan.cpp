@@ -97,7 +97,7 @@ void schedule_scatter(const step& work, const resource_needs& needs, schedule& p
   const scatter_mode mode = sink.scatters_by();
   const bool has_32_bit_bins = mode == scatter_mode::count || mode == scatter_mode::add_floats;
   const int bin_bytes = has_32_bit_bins ? 4 : byte_size(sink.type);
-  const std::int64_t bins = work.operands[sink.which].indexed_size;
+  const std::int64_t bins = work.operands[sink.immediate].indexed_size;
   const std::int64_t blocks =
       plan.length / std::max<std::int64_t>(tuned.min_elements_per_bin * bins, tuned.min_elements_per_block);
   config.resident = (has_32_bit_bins || mode == scatter_mode::add) && bin_bytes >= 4 &&

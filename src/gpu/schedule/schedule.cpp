@@ -130,9 +130,9 @@ kernels::access access_of(const step& work, const step_operand& operand, const k
     if (config.buffer_owners >> slot & 1) return access::staged;
     if (config.buffer_aliases >> slot & 1) return access::staged_alias;
   }
-  if (config.tile_side != 0 && work.is_crosswise(operand)) return access::transposed;
+  if (config.tile_side != 0 && work.is_transposed(operand)) return access::transposed;
   const std::int64_t stride = operand.stride(config.pack_axis);
-  if (config.flat && stride == 1 && !work.lies_in_order(operand)) return access::strided;
+  if (config.flat && stride == 1 && !work.is_contiguous_over_axes(operand)) return access::strided;
   return stride == 1 ? access::vector : stride == 0 ? access::uniform : access::strided;
 }
 

@@ -79,7 +79,7 @@ struct schedule {
 /// What a schedule may count on.
 struct card_limits {
   /// For one block.
-  int shared_bytes = most_shared_bytes;
+  int shared_bytes = max_shared_bytes;
   int multiprocessors = INT_MAX;
   bool cooperative_launch = true;
 };

@@ -16,7 +16,7 @@
 namespace cupric::detail::ranks {
 namespace {
 
-constexpr std::int64_t smallest_message_buffer = 64 << 10, most_bytes_cached = 256 << 20;
+constexpr std::int64_t smallest_message_buffer = 64 << 10, max_bytes_cached = 256 << 20;
 
 handle allocate_outside_pool(std::int64_t bytes, device place) {
   gpu_context& gpu = gpu_context::of(place);
@@ -103,7 +103,7 @@ handle array_transfer::block_of_at_least(std::int64_t bytes, device gpu) const {
   // Powers of two, so that messages that grow seldom need a new one.
   const auto rounded =
       static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max(bytes, smallest_message_buffer)));
-  std::int64_t spare = most_bytes_cached;
+  std::int64_t spare = max_bytes_cached;
   for (const handle& block : cached_) spare -= block->size;
   if (bytes > spare || rounded > spare) return allocate_outside_pool(std::max<std::int64_t>(bytes, 1), gpu);
   return cached_.emplace_back(allocate_outside_pool(rounded, gpu));

@@ -142,6 +142,7 @@ std::optional<binary> find_shipped(int card, const program& code) {
   for (const toolkit::shipped_set& set : toolkit::shipped_sets_for_card(card)) {
     if (const auto bytes = disk_cache(set.folder).find(shipping_key(code))) {
       ++counters.kernels_needed;
+      log(topic::code, code.name, '\n', code.source);
       log(topic::jit, "found ", code.name, " in ", set.folder);
       return deserialize(*bytes);
     }

@@ -64,7 +64,7 @@ loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, cons
     throw kernel_error(
         concat(module.name, " has no kernel ", name_, "; give its symbol, or declare it extern \"C\""));
   cuda::check(status, "cuModuleGetFunction");
-  most_threads_ = attribute(cuda::function_most_threads);
+  max_threads_ = attribute(cuda::function_most_threads);
   static_shared_bytes_ = attribute(cuda::function_static_shared_bytes);
   // Older drivers cannot capture such a launch.
   dependent_launch_ = code.dependent_launch && attribute(cuda::function_ptx_architecture) >= 90 &&
@@ -104,11 +104,11 @@ int loaded_kernel::resident_blocks(int threads, int shared_bytes) {
 int loaded_kernel::best_threads(int shared_bytes) {
   const stream_order_lock lock;
   // On a tie the earlier wins: large blocks leave more of the device idle at the end.
-  int best = 0, most_resident = -1;
+  int best = 0, max_resident = -1;
   for (const int candidate : {256, 128, 512, 64, 1024, 32}) {
-    const int threads = std::min(candidate, most_threads_),
+    const int threads = std::min(candidate, max_threads_),
               resident = threads * resident_blocks(threads, shared_bytes);
-    if (resident > most_resident) most_resident = resident, best = threads;
+    if (resident > max_resident) max_resident = resident, best = threads;
   }
   return best;
 }

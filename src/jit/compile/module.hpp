@@ -40,7 +40,7 @@ class loaded_kernel {
   cuda::function function() const { return function_; }
   int attribute(int which) const;
   /// Lower than the card's if the kernel has launch bounds or needs many registers.
-  int most_threads() const { return most_threads_; }
+  int max_threads() const { return max_threads_; }
   int static_shared_bytes() const { return static_shared_bytes_; }
 
   // The caller of these has made the GPU current.
@@ -70,7 +70,7 @@ class loaded_kernel {
   std::vector<variable_copy> variables_;
   /// Null unless it calls `sync_grid`.
   std::byte* grid_arrivals_ = nullptr;
-  int multiprocessors_, most_threads_ = 0, static_shared_bytes_ = 0;
+  int multiprocessors_, max_threads_ = 0, static_shared_bytes_ = 0;
   /// These two are under the stream order lock. The second is by threads and shared bytes.
   int allowed_shared_bytes_ = 0;
   std::map<std::pair<int, int>, int> resident_blocks_;

@@ -12,11 +12,11 @@
 namespace cupric::detail::jit {
 namespace {
 
-constexpr std::size_t most_functions = 60000;
+constexpr std::size_t max_functions = 60000;
 constexpr int cost_of_a_call = 25, cost_of_a_loop = 100;
 
 /// Entries never move, so the CPU's threads read them without a lock. The system backs only the pages in use.
-constinit std::array<const user_function*, most_functions> numbered_functions{};
+constinit std::array<const user_function*, max_functions> numbered_functions{};
 constinit std::size_t function_count = 0;
 
 int guess_cost(std::string_view lambda) {
@@ -43,8 +43,8 @@ int number_of(function_description& description) {
   if (number >= 0) return number;
   const user_code_lock lock;
   if (number >= 0) return number;
-  if (function_count == most_functions) {
-    throw error(concat("a process can use at most ", most_functions,
+  if (function_count == max_functions) {
+    throw error(concat("a process can use at most ", max_functions,
                        " functions on arrays; keep plugins loaded between uses"));
   }
   const device_text& lambda = description.text;
@@ -56,6 +56,6 @@ int number_of(function_description& description) {
   return number = static_cast<int>(function_count++);
 }
 
-const user_function& function_numbered(int number) { return *numbered_functions[number]; }
+const user_function& user_function_at(int number) { return *numbered_functions[number]; }
 
 }  // namespace cupric::detail::jit

@@ -18,6 +18,6 @@ struct user_function {
 };
 
 int number_of(function_description& description);
-const user_function& function_numbered(int number);
+const user_function& user_function_at(int number);
 
 }  // namespace cupric::detail::jit

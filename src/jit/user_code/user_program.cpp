@@ -306,7 +306,7 @@ std::string lambda_definition(const source& lambda, const std::string& scope_nam
 }
 
 std::string function_definition(const function_call& call, const std::string& callee) {
-  const function_description& described = function_numbered(call.number).description;
+  const function_description& described = user_function_at(call.number).description;
   std::vector<std::string> arguments;
   for (int position = 1; position <= described.arity; ++position) {
     arguments.push_back(concat("::cupric::detail::repack<", demangled_name(*described.types[position].name),
@@ -323,7 +323,7 @@ void append_unit(program& generated, const std::vector<const function_call*>& ca
   std::deque<source> lambdas;
   std::string checks, definitions;
   for (const function_call* call : calls) {
-    const user_function& function = function_numbered(call->number);
+    const user_function& function = user_function_at(call->number);
     const function_description& described = function.description;
     const bool is_lambda = described.text.text != nullptr;
     if (!is_lambda) {
@@ -340,7 +340,7 @@ void append_unit(program& generated, const std::vector<const function_call*>& ca
   const source_list sources = unit->sources();
   program_writer::lambda_texts texts;
   for (const function_call* call : calls) {
-    const user_function& function = function_numbered(call->number);
+    const user_function& function = user_function_at(call->number);
     std::string callee = function.name;
     if (function.description.text.text) {
       const source& lambda = lambdas[texts.size()];
@@ -427,7 +427,7 @@ void append_functions(program& generated, std::span<const function_call> calls) 
   std::vector<const function_call*> with_device_code;
   // Those that need no device code come first, where they cannot see any.
   for (const function_call& call : calls) {
-    if (function_numbered(call.number).unit == 0) {
+    if (user_function_at(call.number).unit == 0) {
       append_unit(generated, {&call});
     } else {
       with_device_code.push_back(&call);

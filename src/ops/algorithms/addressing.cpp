@@ -17,7 +17,7 @@ constexpr std::int64_t most_for_int32 = std::int64_t{1} << 29;
 
 /// Past these, a compaction counts first instead of allocating for every element, and gathers instead of
 /// passing the elements through shared memory.
-constexpr std::int64_t most_worst_case_bytes = std::int64_t{4} << 30;
+constexpr std::int64_t max_worst_case_bytes = std::int64_t{4} << 30;
 constexpr int widest_compacted = 64;
 
 /// Past this many places for each index, a table of them takes too much memory.
@@ -32,7 +32,7 @@ handle is_last_by_sorting(const handle& places) {
 }
 
 handle worst_case_storage(const node& values) {
-  if (values.size > most_worst_case_bytes / byte_size(values.type)) return {};
+  if (values.size > max_worst_case_bytes / byte_size(values.type)) return {};
   try {
     return graph::allocate(values.type, values.size, *values.place);
   } catch (const out_of_memory&) {
@@ -140,10 +140,10 @@ bool flat_indexer::needs_wide_totals() const {
   if (!is_floating(type) || real_part(type) == dtype::float64) return false;
   shape extents;
   for (const indexed_axis& each : indexed_) extents = broadcast_shapes(extents, each.indices->extents);
-  const std::int64_t most_repeats = checked_size(extents), count = checked_size(extents_);
+  const std::int64_t max_repeats = checked_size(extents), count = checked_size(extents_);
   if (is_short_float(type))
-    return most_repeats > 8 && memory_->size / 16 <= std::max<std::int64_t>(count, 1 << 18);
-  return most_repeats > 4096 && memory_->size <= count / 256;
+    return max_repeats > 8 && memory_->size / 16 <= std::max<std::int64_t>(count, 1 << 18);
+  return max_repeats > 4096 && memory_->size <= count / 256;
 }
 
 void flat_indexer::add(handle values) const {

@@ -164,9 +164,9 @@ class indexed_elements final : public chosen_elements {
 template <class Write>
 void write_through(const argument& chosen, const argument& value, Write write) {
   const handle held = std::move(*chosen.given);
-  if (!held.get() || !held->later())
+  if (!held.get() || !held->deferred())
     throw error("this selection is a value, not a place; write a[index] = ... in one statement");
-  write(static_cast<chosen_elements&>(*held->later()), graph::take_as(value, held->type));
+  write(static_cast<chosen_elements&>(*held->deferred()), graph::take_as(value, held->type));
 }
 
 /// These two give a node that can be read, or if the source is an array, written to instead.

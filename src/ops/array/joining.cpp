@@ -10,7 +10,7 @@ namespace cupric::detail {
 namespace {
 
 /// Each element of a fused join looks at every part.
-constexpr std::size_t most_fused_parts = 4;
+constexpr std::size_t max_fused_parts = 4;
 
 handle fused_join(std::span<const handle> parts, int axis, const shape& extents) {
   handle result;
@@ -66,7 +66,7 @@ handle joined(std::span<const argument> given, std::int64_t named_axis, bool on_
   if (parts.empty()) return graph::as_expression(graph::allocate(first->type, extents, *first->place));
   if (parts.size() == 1) return graph::as_expression(parts[0]);
   const auto is_in_memory = [](const handle& part) { return underlying_array(part).get() != nullptr; };
-  return parts.size() <= most_fused_parts && std::all_of(parts.begin(), parts.end(), is_in_memory)
+  return parts.size() <= max_fused_parts && std::all_of(parts.begin(), parts.end(), is_in_memory)
              ? fused_join(parts, axis, extents)
              : written_join(parts, axis, extents);
 }

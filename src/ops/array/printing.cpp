@@ -14,7 +14,7 @@
 namespace cupric::detail {
 namespace {
 
-constexpr int most_decimals = 8;
+constexpr int max_decimals = 8;
 
 std::string digits_of(double value, std::chars_format style, int decimals) {
   std::array<char, 400> text{};
@@ -89,7 +89,7 @@ std::vector<std::string> format_reals(const std::vector<Real>& values, bool alwa
   for (const Real value : values) {
     const bool finite = std::isfinite(static_cast<double>(value));
     const std::string& word =
-        words.emplace_back(finite ? shortest(value, style, most_decimals) : non_finite(value));
+        words.emplace_back(finite ? shortest(value, style, max_decimals) : non_finite(value));
     if (finite) decimals = std::max(decimals, decimals_of(word));
     if (finite && scientific) exponent_width = std::max(exponent_width, word.size() - word.find('e'));
   }

@@ -118,8 +118,8 @@ handle run_batch(handle x, primitives::fft batch, bool inverse, fft_axes along) 
 
 /// Unscaled, over at least one axis. The result is in storage of its own, in any order.
 handle transform(handle x, fft_kind kind, bool inverse, fft_axes along) {
-  if (along.size() > primitives::fft::most_axes) {
-    const fft_axes last = along.last(primitives::fft::most_axes),
+  if (along.size() > primitives::fft::max_axes) {
+    const fft_axes last = along.last(primitives::fft::max_axes),
                    rest = along.first(along.size() - last.size());
     if (kind == fft_kind::to_real) {
       return transform(transform(std::move(x), fft_kind::complex, inverse, rest), kind, inverse, last);

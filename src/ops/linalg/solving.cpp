@@ -85,7 +85,7 @@ void check_pivots(std::string_view routine, const matrices& lu) {
     refuse_singular(routine, pivots, *position);
 }
 
-kept_factors kept_lu(std::string_view routine, const tensor& a, linalg::solve_options options) {
+factorization kept_lu(std::string_view routine, const tensor& a, linalg::solve_options options) {
   const bool check = wants_errors(routine, options.check);
   const lu_factors lu(a);
   if (check) check_pivots(routine, lu.packed);
@@ -153,7 +153,7 @@ tensor row_order(const lu_factors& lu) {
 
 namespace cupric::detail {
 
-handle kept_factors::solution(const argument& b) const {
+handle factorization::solution(const argument& b) const {
   using namespace dense_ops;
   if (factors_.get() == nullptr)
     throw error("these factors are empty; assign them the result of lu_factor or cho_factor");
@@ -168,11 +168,11 @@ handle kept_factors::solution(const argument& b) const {
                 });
 }
 
-kept_factors factor_lu(const argument& a, dtype type, linalg::solve_options options) {
+factorization factor_lu(const argument& a, dtype type, linalg::solve_options options) {
   return dense_ops::kept_lu("lu_factor", dense_ops::checked_squares("lu_factor", a, type), options);
 }
 
-kept_factors factor_cholesky(const argument& a, dtype type, linalg::solve_options options) {
+factorization factor_cholesky(const argument& a, dtype type, linalg::solve_options options) {
   using namespace dense_ops;
   return {lower_cholesky("cho_factor", checked_squares("cho_factor", a, type), options.check).memory().node(),
           {}};

@@ -3,7 +3,7 @@
 #include "base/lock.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
-#include "exec/write_loan.hpp"
+#include "exec/settle.hpp"
 #include "ops/operands.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/driver/gpu_context.hpp"

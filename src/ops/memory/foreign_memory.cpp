@@ -8,11 +8,10 @@
 #include "base/text.hpp"
 #include "cupric/borrow.hpp"
 #include "cupric/error.hpp"
-#include "exec/write_loan.hpp"
+#include "exec/settle.hpp"
 #include "ops/operands.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/driver/gpu_context.hpp"
-#include "runtime/driver/pointers.hpp"
 #include "toolkit/discover/driver.hpp"
 
 namespace cupric::detail {
@@ -50,14 +49,14 @@ strided_layout layout_over(const shape& extents, const std::optional<strides>& g
 }
 
 /// Never starts a driver that nothing in the process has loaded.
-pointer_facts facts_about_address(const void* address) {
+pointer_attributes facts_about_address(const void* address) {
   const bool has_driver =
       !gpu_context::all_open().empty() ||
       (!os::loaded_library_path("libcuda.so.1").empty() && toolkit::driver().problem.empty());
-  return has_driver ? ask_driver_about(address) : pointer_facts();
+  return has_driver ? pointer_attributes_of(address) : pointer_attributes();
 }
 
-device checked_place(const std::byte* first, const pointer_facts& facts, std::optional<device> stated) {
+device checked_place(const std::byte* first, const pointer_attributes& facts, std::optional<device> stated) {
   const bool is_on_gpu = facts.gpu >= 0 || facts.kind == memory_kind::managed;
   const device place = stated ? *stated : is_on_gpu ? device::gpu(std::max(facts.gpu, 0)) : current_device();
   if (place.is_gpu() && !is_on_gpu) {
@@ -170,14 +169,14 @@ handle wrap_memory(dtype type, const void* first, const shape& extents, pointer_
       static_cast<std::byte*>(const_cast<void*>(first)) - layout.offset * byte_size(type);
 
   if (!options.device && current_device().is_gpu()) gpu_context::of(current_device());
-  const pointer_facts facts = facts_about_address(first);
+  const pointer_attributes facts = facts_about_address(first);
   const device place = checked_place(static_cast<const std::byte*>(first), facts, options.device);
   check_alignment(first, type, place);
   // The host may have to wait for the GPU that manages it, even if no array is on that.
   if (place.is_cpu() && facts.kind == memory_kind::managed)
     gpu_context::of(device::gpu(std::max(facts.gpu, 0)));
-  const bool is_inside =
-      !facts.is_known || (ask_driver_about(lowest).is_known && ask_driver_about(lowest + bytes - 1).is_known);
+  const bool is_inside = !facts.is_known || (pointer_attributes_of(lowest).is_known &&
+                                             pointer_attributes_of(lowest + bytes - 1).is_known);
   if (place.is_gpu() && !is_inside) {
     throw shape_error(concat("shape ", extents, " of ", type, " spans ", bytes,
                              " bytes, which run out of the GPU memory at ", address_text(first),

@@ -16,7 +16,7 @@
 namespace cupric::detail {
 namespace {
 
-/// Any thread may launch a graph that advances it, so it is under `shorthands_lock`.
+/// Any thread may launch a graph that advances it, so it is under `global_random_lock`.
 using shared_streams = std::shared_ptr<random::streams>;
 
 /// A generator's value at the start of a launch, and the arrays in which the graph finds it.
@@ -58,7 +58,7 @@ class captured_generators {
 
  private:
   void advance() {
-    std::optional<shorthands_lock> lock(std::in_place);
+    std::optional<global_random_lock> lock(std::in_place);
     for (const std::shared_ptr<launch_start>& start : starts_) start->value = *start->source;
     for (const auto& [generator, state] : states_) {
       *generator =
@@ -73,7 +73,7 @@ class captured_generators {
   std::map<shared_streams, captured_state> states_;
 };
 
-/// Under `shorthands_lock`.
+/// Under `global_random_lock`.
 struct global_random_state {
   std::uint64_t seed =
       std::uniform_int_distribution<std::uint64_t>()(*std::make_unique<std::random_device>());
@@ -93,7 +93,7 @@ void run_now_or_before_launch(std::function<void()> work) {
 }
 
 handle draw_from_generator(distribution from, dtype type, const shape& extents) {
-  const shorthands_lock lock;
+  const global_random_lock lock;
   random_state& generator = global_random().generator;
   if (is_floating(type)) return drawn(generator, from, type, extents, 0, 1);
   const bool is_bool = type == dtype::boolean;
@@ -104,7 +104,7 @@ handle draw_from_generator(distribution from, dtype type, const shape& extents) 
 void fill_from_curand(const handle& numbers, bool is_uniform) {
   primitives::random_fill op{{}, is_uniform, 0, 0};
   {
-    const shorthands_lock lock;
+    const global_random_lock lock;
     op.seed = global_random().seed, op.restarts = global_random().restarts;
   }
   exec::run_routine(op, {}, {numbers});
@@ -135,8 +135,8 @@ handle draw_from_curand(distribution from, dtype type, const shape& extents, dev
 class random_state_access {
  public:
   /// A generator that was never used in a capture needs no lock.
-  static std::optional<shorthands_lock> lock_for(const random_state& state) {
-    return state.shared_.get() ? std::optional<shorthands_lock>(std::in_place) : std::nullopt;
+  static std::optional<global_random_lock> lock_for(const random_state& state) {
+    return state.shared_.get() ? std::optional<global_random_lock>(std::in_place) : std::nullopt;
   }
 
   static random::streams& value_of(const random_state& state) {
@@ -156,20 +156,20 @@ random_state::random_state(std::uint64_t seed) : value_{seed, 0} {
 }
 
 random_state::random_state(const random_state& other) {
-  const shorthands_lock lock;
+  const global_random_lock lock;
   value_ = random_state_access::value_of(other);
   *this = other;
 }
 
 random_state::random_state(random_state&& other) noexcept {
-  const shorthands_lock lock;
+  const global_random_lock lock;
   value_ = other.value_ = random_state_access::value_of(other);
   shared_ = std::move(other.shared_);
 }
 
 random_state& random_state::operator=(const random_state& other) {
   if (this == &other) return *this;
-  const shorthands_lock lock;
+  const global_random_lock lock;
   if (is_capturing()) {
     random_state_access::captured(*this) = random_state_access::captured(other);
   } else {
@@ -210,7 +210,7 @@ random::streams reserved_streams(random_state& generator, std::int64_t count) {
 }
 
 /// Uses cuRAND where it has the type, and otherwise the global generator.
-handle shorthand_draw(distribution from, dtype type, const shape& extents) {
+handle global_draw(distribution from, dtype type, const shape& extents) {
   const device place = current_device();
   const bool curand_has_type =
       type == dtype::float32 || type == dtype::float64 || (is_integer(type) && byte_size(type) == 4);
@@ -222,10 +222,10 @@ handle shorthand_draw(distribution from, dtype type, const shape& extents) {
 }  // namespace cupric::detail
 
 void cupric::seed(std::uint64_t value) {
-  const detail::shorthands_lock lock;
+  const detail::global_random_lock lock;
   detail::global_random().generator = detail::random_state(value);
   detail::run_now_or_before_launch([value] {
-    const detail::shorthands_lock again;
+    const detail::global_random_lock again;
     detail::global_random().seed = value;
     ++detail::global_random().restarts;
   });

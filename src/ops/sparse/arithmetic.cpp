@@ -14,16 +14,16 @@ namespace {
 
 constexpr int longest_short_row = 32;
 /// A smaller product would never earn back the compiling.
-constexpr std::int64_t least_rows = 1 << 16;
+constexpr std::int64_t min_rows = 1 << 16;
 /// Looking for diagonals takes about as long as this many products.
 constexpr int products_before_looking = 32;
 /// A smaller matrix stays in the cache, columns and all.
-constexpr std::int64_t least_entries = 1 << 22;
+constexpr std::int64_t min_entries = 1 << 22;
 
 /// The first time, it waits for the device, or in a capture says no.
 bool has_many_short_rows(const sparse_matrix& a) {
   const sparse_pattern& pattern = *a.pattern;
-  if (a.by_columns || is_complex(a.values->type) || pattern.line_count < least_rows) return false;
+  if (a.by_columns || is_complex(a.values->type) || pattern.line_count < min_rows) return false;
   if (pattern.longest_line < 0 && !is_capturing()) {
     const index_expr offsets = as_index(offsets_of(pattern));
     pattern.longest_line = max(offsets(slice(1, {})) - offsets(slice({}, -1))).item();
@@ -46,7 +46,7 @@ std::shared_ptr<const diagonal_masks> find_diagonals(const sparse_pattern& patte
   const array<bool> is_used = zeros<bool>(no_diagonal + 1);
   is_used[diagonal] = true;
   const array<std::int64_t> used = flatnonzero(is_used(slice(no_diagonal)));
-  if (used.size() > kernels::most_diagonals) return nullptr;
+  if (used.size() > kernels::max_diagonals) return nullptr;
   const auto bits = where(exists, 1U << astype<unsigned>(searchsorted(used, diagonal)), 0U);
   return std::make_shared<diagonal_masks>(
       diagonal_masks{(used - pattern.line_count).to_vector(),
@@ -55,7 +55,7 @@ std::shared_ptr<const diagonal_masks> find_diagonals(const sparse_pattern& patte
 
 /// Counts a product. After enough of them it looks for diagonals, which waits for the device.
 std::shared_ptr<const diagonal_masks> diagonals_for_product(const sparse_pattern& pattern) {
-  if (pattern.indices->size < least_entries) return nullptr;
+  if (pattern.indices->size < min_entries) return nullptr;
   // A short run that collects kernels for shipping must meet those of a long one.
   const int due = jit::collects_for_shipping() ? 1 : products_before_looking;
   if (!is_capturing() && ++pattern.vector_products == due) {

@@ -54,13 +54,13 @@ class cg_solver {
             : std::max(tolerance * tolerance, DBL_MIN / DBL_EPSILON);
   }
 
-  cg_outcome solve(std::int64_t most_iterations) {
+  cg_outcome solve(std::int64_t max_iterations) {
     cg_outcome outcome;
     outcome.converged = has_converged(on_host(squared_residual_), on_host(rho_), 0);
-    while (!outcome.converged && outcome.iterations < most_iterations) {
+    while (!outcome.converged && outcome.iterations < max_iterations) {
       // At most a sixteenth of the work is wasted.
       const std::int64_t count = std::min(std::clamp<std::int64_t>(outcome.iterations / 16, 1, 32),
-                                          most_iterations - outcome.iterations);
+                                          max_iterations - outcome.iterations);
       const int width = problem_.preconditioner ? 3 : 2;
       const handle record = graph::allocate(real_, {count, width}, *b_->place);
       for (int step = 0; step < count; ++step) iterate(subscripted(pass(record), {step}));
@@ -164,9 +164,9 @@ cg_outcome conjugate_gradients(const argument& b, const cg_problem& problem) {
   using namespace sparse_ops;
   refuse_in_capture("cg");
   if (!problem.matrix) throw error("cg was given an empty operator; pass a sparse matrix or a function");
-  if (!(problem.rtol >= 0 && problem.atol >= 0) || problem.most_iterations.value < 0) {
+  if (!(problem.rtol >= 0 && problem.atol >= 0) || problem.max_iterations.value < 0) {
     throw error(concat("cg was given rtol ", problem.rtol, ", atol ", problem.atol, " and maxiter ",
-                       problem.most_iterations.value, "; none may be negative or NaN"));
+                       problem.max_iterations.value, "; none may be negative or NaN"));
   }
   const handle sides = as_stored(b, b.type);
   if (problem.start && shape_of(*problem.start->kept) != sides->extents) {
@@ -180,14 +180,14 @@ cg_outcome conjugate_gradients(const argument& b, const cg_problem& problem) {
           : on_host(reduced(reduce_op::max, pass(graph::apply(operation::abs, sides)), real, {}));
   if (!std::isfinite(largest)) throw linalg_error("cg's right-hand side has an infinity or a NaN; remove it");
   // A power of two, so that scaling rounds nothing.
-  const int most_exponent = (real == dtype::float32 ? FLT_MAX_EXP : DBL_MAX_EXP) - 2;
+  const int max_exponent = (real == dtype::float32 ? FLT_MAX_EXP : DBL_MAX_EXP) - 2;
   const double scale =
-      largest == 0 ? 1 : std::ldexp(1, std::clamp(-std::ilogb(largest), -most_exponent, most_exponent));
+      largest == 0 ? 1 : std::ldexp(1, std::clamp(-std::ilogb(largest), -max_exponent, max_exponent));
   // The answer for zeros is zeros, whatever the guess.
   cg_problem posed = problem;
   if (largest == 0) posed.start = nullptr;
   return cg_solver(sides, scale, posed)
-      .solve(problem.most_iterations.given ? problem.most_iterations.value : 10 * sides->size);
+      .solve(problem.max_iterations.given ? problem.max_iterations.value : 10 * sides->size);
 }
 
 }  // namespace cupric::detail

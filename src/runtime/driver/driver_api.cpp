@@ -69,7 +69,7 @@ event make_event(unsigned flags) {
   return made;
 }
 
-bool has_happened(event recorded) { return is_ready(driver().cuEventQuery(recorded), "cuEventQuery"); }
+bool is_complete(event recorded) { return is_ready(driver().cuEventQuery(recorded), "cuEventQuery"); }
 bool is_idle(stream queue) { return is_ready(driver().cuStreamQuery(queue), "cuStreamQuery"); }
 
 double seconds_between(event earlier, event later) {

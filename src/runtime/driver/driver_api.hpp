@@ -28,7 +28,7 @@ int status_of(int (*function)(Parameters...), std::type_identity_t<Parameters>..
 
 /// In the current context.
 event make_event(unsigned flags);
-bool has_happened(event recorded);
+bool is_complete(event recorded);
 bool is_idle(stream queue);
 double seconds_between(event earlier, event later);
 

@@ -1,6 +1,7 @@
 #include "runtime/driver/gpu_context.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/lock.hpp"
 #include "base/os/host.hpp"
@@ -14,7 +15,7 @@
 namespace cupric::detail {
 namespace {
 
-constexpr int most_busy_spare_streams = 32;
+constexpr int max_busy_spare_streams = 32;
 
 constinit bool forked_with_driver = false;
 
@@ -50,7 +51,7 @@ gpu_context::gpu_context(device gpu)
       ordinal_(ordinal_of(gpu)),
       native_(retain_primary_context(ordinal_)),
       multiprocessors_(attribute(cuda::attribute_multiprocessor_count)),
-      most_shared_bytes_(attribute(cuda::attribute_most_shared_bytes)),
+      max_shared_bytes_(attribute(cuda::attribute_most_shared_bytes)),
       has_cooperative_launch_(attribute(cuda::attribute_cooperative_launch) != 0),
       pool_(*this) {
   libs::release_idle_memory = cuda::release_idle_memory;
@@ -110,7 +111,7 @@ stream& gpu_context::take_stream(int priority) {
   for (stream& each : streams_) {
     if (each.holders > 0 || each.priority() != priority) continue;
     // New work would queue behind a busy one's, which is worth it only to keep their number down.
-    if (!cuda::is_idle(each.own_native()) && ++busy < most_busy_spare_streams) continue;
+    if (!cuda::is_idle(each.own_native()) && ++busy < max_busy_spare_streams) continue;
     found = &each;
     break;
   }
@@ -185,7 +186,27 @@ void refuse_after_fork() {
 
 void watch_for_fork() {
   [[maybe_unused]] static const bool watching =
-      (os::around_fork(nullptr, nullptr, [] { forked_with_driver = true; }), true);
+      (os::at_fork(nullptr, nullptr, [] { forked_with_driver = true; }), true);
+}
+
+pointer_attributes pointer_attributes_of(const void* address) {
+  constexpr int memory_type = 2, is_managed = 8, device_ordinal = 9, host_memory = 1;
+  std::array<int, 3> questions{memory_type, is_managed, device_ordinal};
+  int type = 0, managed = 0, ordinal = -1;
+  std::array<void*, 3> answers{&type, &managed, &ordinal};
+  CUPRIC_DRIVER(cuPointerGetAttributes, 3, questions.data(), answers.data(), address);
+  if (type == 0) return {};
+  if (managed != 0) return {true, memory_kind::managed, ordinal};
+  if (type == host_memory) return {true, memory_kind::pinned};
+  return {true, memory_kind::ordinary, ordinal};
+}
+
+void wait_for_host_access_to_managed() {
+  for (const gpu_context* gpu : gpu_context::all_open()) {
+    if (gpu->attribute(cuda::attribute_concurrent_managed_access) != 0) continue;
+    const context_scope current(*gpu);
+    cuda::check(cuda::driver().cuCtxSynchronize(), "cuCtxSynchronize");
+  }
 }
 
 }  // namespace cupric::detail

@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "cupric/pool.hpp"
 #include "cupric/stream.hpp"
 #include "runtime/driver/driver_api.hpp"
 #include "runtime/memory/device_pool.hpp"
@@ -47,7 +48,7 @@ class gpu_context {
   int attribute(int which) const;
   int multiprocessors() const { return multiprocessors_; }
   /// For one block.
-  int most_shared_bytes() const { return most_shared_bytes_; }
+  int max_shared_bytes() const { return max_shared_bytes_; }
   bool has_cooperative_launch() const { return has_cooperative_launch_; }
   /// The driver's number for it.
   int ordinal() const { return ordinal_; }
@@ -60,7 +61,7 @@ class gpu_context {
   device place_;
   int ordinal_;
   cuda::context native_;
-  int multiprocessors_, most_shared_bytes_;
+  int multiprocessors_, max_shared_bytes_;
   bool has_cooperative_launch_;
   device_pool pool_;
   std::deque<stream> streams_, capture_streams_;
@@ -82,5 +83,20 @@ class context_scope {
 void refuse_after_fork();
 /// Call it before starting the driver.
 void watch_for_fork();
+
+struct pointer_attributes {
+  /// False for ordinary host memory, and for an address that is no memory at all.
+  bool is_known = false;
+  memory_kind kind = memory_kind::ordinary;
+  /// The number of the GPU that it is on, or -1 for the host.
+  int gpu = -1;
+};
+
+/// The driver must have started.
+pointer_attributes pointer_attributes_of(const void* address);
+
+/// Without concurrent managed access, as under WSL and on Jetson, the host faults on managed memory while any
+/// kernel runs, whoever launched it. This waits until those GPUs are idle.
+void wait_for_host_access_to_managed();
 
 }  // namespace cupric::detail

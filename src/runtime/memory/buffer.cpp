@@ -3,7 +3,6 @@
 #include "base/lock.hpp"
 #include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
-#include "runtime/driver/pointers.hpp"
 #include "runtime/memory/host_pool.hpp"
 #include "runtime/memory/pinned_pool.hpp"
 #include "runtime/profile/profiler.hpp"
@@ -55,11 +54,11 @@ buffer::~buffer() {
   const stream_order_lock lock;
   origin = {};
   if (const std::shared_ptr<graph_memory> shared = block_.in_graphs.lock()) {
-    shared->heir = std::make_unique<buffer>(place_, bytes_);
-    shared->heir->take_over(*this);
+    shared->retained = std::make_unique<buffer>(place_, bytes_);
+    shared->retained->take_over(*this);
     if (is_capturing()) active_capture->offer_for_reuse(*shared);
   } else if (block_.from == source::user) {
-    ignoring_errors([&] { give_back_to_user(); });
+    ignoring_errors([&] { release_to_user(); });
     destroy_after_unlock(std::move(block_.owner));
   } else if (block_.from == source::pool && block_.data != nullptr) {
     ignoring_errors([&] { give_back(); });
@@ -120,7 +119,7 @@ void buffer::give_back() {
   }
 }
 
-void buffer::give_back_to_user() {
+void buffer::release_to_user() {
   const std::vector<stream_mark> uses = block_.pending.conflicts(true);
   for (const stream_mark& use : uses) {
     // Host memory that nothing keeps alive may be freed next.

@@ -81,7 +81,7 @@ class buffer : public std::enable_shared_from_this<buffer> {
   void take_memory();
   void take_from_pool();
   void give_back();
-  void give_back_to_user();
+  void release_to_user();
   void wait_for_streams(bool writes, byte_range part);
 
   device place_;
@@ -95,7 +95,7 @@ struct graph_memory {
   /// The holder, while arrays share it.
   std::weak_ptr<buffer> named = {};
   /// The holder, once the buffer that had it is gone.
-  std::unique_ptr<buffer> heir = {};
+  std::unique_ptr<buffer> retained = {};
 };
 
 }  // namespace cupric::detail

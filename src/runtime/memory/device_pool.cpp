@@ -93,7 +93,7 @@ void device_pool::trim() {
     each.synchronize();
   }
   if (native_) CUPRIC_DRIVER(cuMemPoolTrimTo, native_, 0);
-  next_look_ = 0;
+  next_check_ = 0;
 }
 
 void device_pool::trim_if_card_is_full() {
@@ -137,12 +137,12 @@ void* device_pool::from_driver(std::size_t bytes, stream& on) {
   if (status == cuda::error_out_of_memory) return nullptr;
   cuda::check(status, "allocating GPU memory");
   bytes_from_driver_ += bytes;
-  if (bytes_from_driver_ > next_look_) {
+  if (bytes_from_driver_ > next_check_) {
     std::size_t free_bytes = 0;
     // Unchecked, since throwing would lose the block.
     cuda::driver().cuMemGetInfo_v2(&free_bytes, &capacity_);
     is_card_nearly_full_ = free_bytes < room_for_libraries;
-    next_look_ = bytes_from_driver_ + room_for_libraries / 4;
+    next_check_ = bytes_from_driver_ + room_for_libraries / 4;
   }
   log(topic::memory, "gpu:", gpu_.place().index(), ": took ", bytes, " bytes from the driver");
   return block;

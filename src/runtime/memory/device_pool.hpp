@@ -27,7 +27,7 @@ class device_pool {
   /// Gives all idle memory back to the driver.
   void trim();
   /// The same, if the pool may have left too little for another library, whose failures seldom say so.
-  void leave_room() {
+  void trim_for_libraries() {
     if (is_card_nearly_full_) trim_if_card_is_full();
   }
   /// Without the stream order lock, runs something that takes the driver's memory for good, such as making a
@@ -56,7 +56,7 @@ class device_pool {
   pool_account account_;
   std::size_t bytes_from_driver_ = 0, bytes_in_libraries_ = 0;
   /// The card's free memory is looked at again when `bytes_from_driver_` passes this.
-  std::size_t next_look_ = 0;
+  std::size_t next_check_ = 0;
   bool is_card_nearly_full_ = false;
 };
 

@@ -17,7 +17,7 @@ namespace {
 /// Below this, the C library's allocator already keeps its pages.
 constexpr std::size_t smallest_pooled = 64 << 10;
 constexpr std::size_t idle_allowance = 64 << 20;
-constexpr std::size_t most_idle_blocks = 256;
+constexpr std::size_t max_idle_blocks = 256;
 constexpr std::align_val_t cache_line{64};
 
 struct idle_block {
@@ -34,8 +34,8 @@ struct pool {
   std::size_t capacity = os::usable_memory();
 
   void shrink_to(std::size_t bytes) {
-    for (; bytes_idle > bytes || idle.size() > most_idle_blocks; idle.pop_front()) {
-      mark_usable(idle.front().pages, idle.front().size);
+    for (; bytes_idle > bytes || idle.size() > max_idle_blocks; idle.pop_front()) {
+      unpoison(idle.front().pages, idle.front().size);
       os::free_pages(idle.front().pages, idle.front().size);
       bytes_idle -= idle.front().size;
     }
@@ -95,8 +95,8 @@ void* allocate_large(std::size_t bytes) {
   whole_account().check_limit(device::cpu(), size);
   void* pages = the_pool().reuse(size);
   if (!pages && !(pages = the_pool().fresh(size))) return nullptr;
-  mark_unusable(pages, size);
-  mark_usable(pages, bytes);
+  poison(pages, size);
+  unpoison(pages, bytes);
   the_pool().counted.used += size;
   whole_account();
   return pages;
@@ -128,11 +128,11 @@ void free(void* block, std::size_t bytes) {
   pool& state = the_pool();
   const std::size_t size = size_class(bytes);
   state.counted.used -= size;
-  mark_unusable(block, size);
+  poison(block, size);
   try {
     state.idle.push_back({block, size});
   } catch (const std::bad_alloc&) {
-    mark_usable(block, size);
+    unpoison(block, size);
     return os::free_pages(block, size);
   }
   state.bytes_idle += size;

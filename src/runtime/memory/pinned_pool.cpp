@@ -13,7 +13,7 @@
 namespace cupric::detail::pinned_pool {
 namespace {
 
-constexpr std::size_t smallest_pinned_block = 4096, most_idle_pinned_bytes = std::size_t{1} << 30;
+constexpr std::size_t smallest_pinned_block = 4096, max_idle_pinned_bytes = std::size_t{1} << 30;
 
 struct idle_pinned_block {
   void* pages;
@@ -90,7 +90,7 @@ void free(void* block, std::size_t bytes, std::vector<stream_mark> uses) {
   state.idle.push_back({block, size, std::move(uses)});
   state.bytes_used -= size;
   state.bytes_idle += size;
-  state.shrink_to(most_idle_pinned_bytes, false);
+  state.shrink_to(max_idle_pinned_bytes, false);
 }
 
 void trim() { the_blocks().shrink_to(0, true); }

@@ -12,7 +12,7 @@
 namespace cupric::detail::profiler {
 namespace {
 
-constexpr std::size_t most_trace_events = 1'000'000, usual_intervals_in_flight = 256;
+constexpr std::size_t max_trace_events = 1'000'000, usual_intervals_in_flight = 256;
 
 using seconds_type = std::chrono::duration<double>;
 
@@ -74,7 +74,7 @@ bool deliver_oldest(bool waits) {
   auto& in_flight = recorder().in_flight;
   gpu_context& gpu = in_flight.front()->on->gpu();
   const context_scope current(gpu);
-  if (!waits && !cuda::has_happened(in_flight.front()->end)) return false;
+  if (!waits && !cuda::is_complete(in_flight.front()->end)) return false;
   const std::unique_ptr<interval> timed = std::move(in_flight.front());
   in_flight.pop_front();
   CUPRIC_DRIVER(cuEventSynchronize, timed->end);
@@ -135,7 +135,7 @@ void recording::add(const interval& timed, clock::time_point start, double secon
   row.count += timed.counts;
   row.time += seconds_type(std::max(seconds - (timed.nested ? *timed.nested : 0), 0.0));
   row.bytes += timed.what.bytes;
-  if (report_.events_.size() == most_trace_events) {
+  if (report_.events_.size() == max_trace_events) {
     ++report_.events_left_out_;
     return;
   }

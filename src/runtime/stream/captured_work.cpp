@@ -130,7 +130,7 @@ void captured_work::offer_for_reuse(graph_memory& memory) noexcept {
   if (position == positions_.end()) return;
   const memory_use& use = uses_[position->second];
   try {
-    if (use.is_own) spare_.emplace(memory.heir->block_.bytes, &memory);
+    if (use.is_own) spare_.emplace(memory.retained->block_.bytes, &memory);
   } catch (const std::bad_alloc&) {
     // It is only not reused.
   }
@@ -141,8 +141,8 @@ bool captured_work::reuse_for(buffer& wanting) {
   if (wanting.place() != place_ || best == spare_.end() || best->first / 2 > wanting.bytes()) return false;
   graph_memory& memory = *best->second;
   spare_.erase(best);
-  wanting.take_over(*memory.heir);
-  memory.heir = nullptr;
+  wanting.take_over(*memory.retained);
+  memory.retained = nullptr;
   return true;
 }
 

@@ -83,6 +83,6 @@ void queue_callback(stream& on, any_owner callback, void (*call)(void*)) {
 
 bool is_in_callback() { return in_callback; }
 
-void destroy_what_is_due() { doomed_objects().remove_if(destroy_if_due); }
+void run_due_destructors() { doomed_objects().remove_if(destroy_if_due); }
 
 }  // namespace cupric::detail

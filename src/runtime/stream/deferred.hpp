@@ -18,7 +18,7 @@ void queue_callback(stream& on, any_owner callback, void (*call)(void*));
 bool is_in_callback();
 
 /// Call it under the stream order lock.
-void destroy_what_is_due();
+void run_due_destructors();
 
 /// For destructors. If the driver has shut down or the context is lost, what they would have given back
 /// went with it, and the next call says so.

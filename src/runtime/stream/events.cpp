@@ -72,7 +72,7 @@ bool event::is_done() const {
   const event_state* state = state_on_gpu(*this);
   if (state == nullptr) return true;
   const context_scope current(*state->gpu);
-  return cuda::has_happened(state->native.get());
+  return cuda::is_complete(state->native.get());
 }
 
 CUevent_st* event::native() const {

@@ -3,8 +3,10 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
+#include "device/kernels/common/geometry.cuh"
 #include "runtime/stream/provenance.hpp"
 
 namespace cupric::detail {
@@ -26,5 +28,12 @@ std::string describe_bad_index(long long index, long long extent, int axis);
 std::string describe_failed_assertion(std::string_view condition, std::string_view file, int line);
 inline constexpr std::string_view grid_barrier_misuse =
     "sync_grid() needs all blocks to run at once; launch with .cooperative = true";
+
+// Indices from arrays that turn out to be out of range.
+
+[[noreturn]] void refuse_array_index(std::int64_t index, std::int64_t extent);
+
+/// Where the next launch on that stream puts one. Call it under the stream order lock, with the GPU current.
+kernels::bad_index* bad_index_report(stream& on);
 
 }  // namespace cupric::detail

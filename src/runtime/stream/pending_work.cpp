@@ -5,7 +5,7 @@
 namespace cupric::detail {
 namespace {
 
-constexpr std::size_t most_uses_kept_apart = 128;
+constexpr std::size_t max_uses_kept_apart = 128;
 
 }  // namespace
 
@@ -31,7 +31,7 @@ void pending_work::will_use(stream& on, bool writes, byte_range part) {
     first_read_ = on.mark();
   } else {
     others_.push_back({on.mark(), part, writes});
-    if (others_.size() > most_uses_kept_apart) merge_two_oldest();
+    if (others_.size() > max_uses_kept_apart) merge_two_oldest();
   }
 }
 

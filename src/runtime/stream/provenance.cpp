@@ -22,7 +22,7 @@ struct launch_record {
   std::uint64_t number;
   int thread;
   /// Its failure leaves made-up values, so that every read throws.
-  bool spoils;
+  bool corrupts_results;
   /// Both are emptied when it is resolved.
   std::vector<std::shared_ptr<fault_source>> sources;
   std::vector<provenance> inputs;
@@ -107,7 +107,9 @@ void take_faults(const launch_record& record) {
   }
 }
 
-bool is_spoiled(const provenance& elements) { return elements.record->spoils && !elements.is_overwritten; }
+bool is_spoiled(const provenance& elements) {
+  return elements.record->corrupts_results && !elements.is_overwritten;
+}
 
 /// Of a resolved record.
 bool must_throw(const provenance& elements) {
@@ -117,11 +119,11 @@ bool must_throw(const provenance& elements) {
 /// The launch has finished, and its inputs are resolved.
 void conclude(launch_record& record) {
   take_faults(record);
-  record.spoils &= static_cast<bool>(record.error);
+  record.corrupts_results &= static_cast<bool>(record.error);
   for (const provenance& input : record.inputs) {
-    if (record.spoils || !must_throw(input) || (record.error && !is_spoiled(input))) continue;
+    if (record.corrupts_results || !must_throw(input) || (record.error && !is_spoiled(input))) continue;
     record.error = input.record->error, record.notice = input.record->notice;
-    record.spoils = is_spoiled(input);
+    record.corrupts_results = is_spoiled(input);
   }
   record.sources.clear();
   record.inputs.clear();
@@ -172,7 +174,7 @@ void deliver_notices(bool of_ended_threads) {
     if (notice->thread == 0 ? of_ended_threads : notice->thread == own_thread)
       deliver(*notice, notice->first_error);
   }
-  destroy_what_is_due();
+  run_due_destructors();
 }
 
 }  // namespace
@@ -194,15 +196,16 @@ void launch_inputs::add_record(provenance& used, bool only_writes) {
       used.is_overwritten || only_writes;
 }
 
-provenance launch_inputs::after_launch(stream& on, bool spoils) {
+provenance launch_inputs::after_launch(stream& on, bool corrupts_results) {
   launch_log& log = on.launches;
   if (on.only_captures() || (log.watched.empty() && inputs_.empty())) return {};
   if (log.watched.empty() && inputs_.size() == 1) return std::move(inputs_[0]);
   if (std::ranges::count(faults().streams_with_records, &on) == 0)
     faults().streams_with_records.push_back(&on);
   const std::uint64_t number = log.queued + 1;
-  provenance made{log.records.emplace_back(std::make_shared<launch_record>(launch_record{
-      on.mark(), number, launching_thread(), spoils, std::exchange(log.watched, {}), std::move(inputs_)}))};
+  provenance made{log.records.emplace_back(
+      std::make_shared<launch_record>(launch_record{on.mark(), number, launching_thread(), corrupts_results,
+                                                    std::exchange(log.watched, {}), std::move(inputs_)}))};
   log.queued = number;
   if (number % records_between_polls == 0) retire(log, effort::poll);
   return made;

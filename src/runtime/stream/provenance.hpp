@@ -50,9 +50,9 @@ class launch_inputs {
     if (used.record) add_record(used, only_writes);
   }
 
-  /// The provenance of what it writes. `spoils` if a fault of its own leaves made-up values there. In a
-  /// capture it gives none, since the graph's launch stands for this one.
-  provenance after_launch(stream& on, bool spoils);
+  /// The provenance of what it writes. `corrupts_results` if a fault of its own leaves made-up values there.
+  /// In a capture it gives none, since the graph's launch stands for this one.
+  provenance after_launch(stream& on, bool corrupts_results);
 
  private:
   void add_record(provenance& used, bool only_writes);

@@ -10,7 +10,7 @@
 namespace cupric::detail {
 namespace {
 
-constexpr std::size_t most_recorded_points = 64;
+constexpr std::size_t max_recorded_points = 64;
 
 }  // namespace
 
@@ -18,7 +18,7 @@ bool stream_mark::is_reached() const {
   if (ticket <= on->reached_ticket_) return true;
   const stream::recorded_point point = on->point_after(ticket);
   const context_scope current(on->gpu());
-  if (!cuda::has_happened(point.event)) return false;
+  if (!cuda::is_complete(point.event)) return false;
   on->reached_ticket_ = point.ticket;
   return true;
 }
@@ -48,7 +48,7 @@ stream::stream(gpu_context& gpu, int number, int priority, bool only_captures)
 
 stream::recorded_point stream::record_point() {
   const context_scope current(gpu_);
-  const bool is_full = points_.size() == most_recorded_points;
+  const bool is_full = points_.size() == max_recorded_points;
   const cuda::event event = is_full ? points_.front().event : cuda::make_event(cuda::event_without_timing);
   CUPRIC_DRIVER(cuEventRecord, event, native());
   if (is_full) points_.pop_front();

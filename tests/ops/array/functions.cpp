@@ -147,9 +147,9 @@ void expect_right(op which, std::vector<host_array> operands, const host_array& 
 /// Several functions to a kernel, since each kernel takes a compilation.
 void expect_all_right(const std::vector<op>& operations, const std::vector<host_array>& operands) {
   const any_operands inputs{upload(operands[0]), upload(operands[1]), upload(operands[2])};
-  for (std::size_t first = 0; first < operations.size(); first += most_together) {
+  for (std::size_t first = 0; first < operations.size(); first += max_together) {
     const auto batch =
-        std::span(operations).subspan(first, std::min(most_together, operations.size() - first));
+        std::span(operations).subspan(first, std::min(max_together, operations.size() - first));
     any_operands values;
     for (const op which : batch) {
       const any_operands taken(inputs.begin(), inputs.begin() + facts_of(which).arity);

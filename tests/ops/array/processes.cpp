@@ -150,8 +150,8 @@ class KernelCache : public testing::Test {
 };
 
 TEST_F(KernelCache, ASecondRunCompilesNothing) {
-  EXPECT_TRUE(
-      succeeds(run("use_three_kernels", {{"CUPRIC_DEBUG", "jit"}}), {"compiled 0 of 3", "cupric[jit]: "}));
+  EXPECT_TRUE(succeeds(run("use_three_kernels", {{"CUPRIC_DEBUG", "jit,code"}}),
+                       {"compiled 0 of 3", "cupric[jit]: ", "__global__"}));
 }
 
 CHILD_PROGRAM(use_a_plan_of_three_kernels) {

@@ -76,12 +76,12 @@ TEST(SparseProduct, KeepsTheDigitsOfALongRow) {
 }
 
 CHILD_PROGRAM(multiplies_with_a_serial_blas) {
-  const auto most_callers = [] {
+  const auto max_callers = [] {
     const auto batch = ones<double>({128, 48, 48});
     return max(matmul(batch, batch)).item();
   };
-  auto other_thread = std::async(std::launch::async, most_callers);
-  EXPECT_EQ(most_callers(), 1);
+  auto other_thread = std::async(std::launch::async, max_callers);
+  EXPECT_EQ(max_callers(), 1);
   EXPECT_EQ(other_thread.get(), 1);
 }
 
