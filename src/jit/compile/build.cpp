@@ -142,7 +142,6 @@ std::optional<binary> find_shipped(int card, const program& code) {
   for (const toolkit::shipped_set& set : toolkit::shipped_sets_for_card(card)) {
     if (const auto bytes = disk_cache(set.folder).find(shipping_key(code))) {
       ++counters.kernels_needed;
-      log(topic::code, code.name, '\n', code.source);
       log(topic::jit, "found ", code.name, " in ", set.folder);
       return deserialize(*bytes);
     }
@@ -189,6 +188,7 @@ std::vector<binary> build(const toolkit::compiler& compiler, std::span<const pro
   for (std::size_t index = 0; index < programs.size(); ++index) {
     const program& code = programs[index];
     ++counters.kernels_needed;
+    log(topic::code, code.name, '\n', code.source);
     std::string key = cache_key(compiler, code);
     if (const auto bytes = cache.find(key)) {
       log(topic::jit, "found ", code.name, " in the cache as ", key);
