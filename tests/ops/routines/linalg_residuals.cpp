@@ -84,7 +84,7 @@ TEST_P(Residual, SolveAndInverse) {
     p.a = regular(p.a);
     const any_operand a = p.operand();
     expect_solves(p.a, [&](const any_operand& b) { return detail::solution(a, b, type(), {}); });
-    const detail::kept_factors kept = detail::factor_lu(a, type(), {});
+    const detail::factorization kept = detail::factor_lu(a, type(), {});
     expect_solves(p.a, [&](const any_operand& b) { return kept.solution(b); });
     const host_array one = host_product(p.a, fetched(detail::inverse(a, type(), {})));
     EXPECT_TRUE(near(one, rewritten(one, [](auto i, auto j, number) { return i == j; }), tolerance));
@@ -129,7 +129,7 @@ TEST_P(Residual, Cholesky) {
     EXPECT_TRUE(near(
         fetched(detail::cholesky_triangle(placed(spoiled(a, false), p.placed_as), type(), {.upper = true})),
         host_adjoint(l), tolerance));
-    const detail::kept_factors kept =
+    const detail::factorization kept =
         detail::factor_cholesky(placed(spoiled(a, true), p.placed_as), type(), {});
     expect_solves(a, [&](const any_operand& b) { return kept.solution(b); });
   });
