@@ -179,7 +179,7 @@ void expect_product_with_diagonals(std::int64_t rows, std::int64_t columns, int 
   for (int product = 0; product < 32; ++product) static_cast<void>(matmul(a, rounded));
   array<T> later;
   const std::string routines = printed(profile([&] { later = matmul(a, rounded); }));
-  EXPECT_EQ(routines.find("_diagonals_") != std::string::npos, a.device().is_gpu() && count <= 32)
+  EXPECT_EQ(routines.find("_diagonals(") != std::string::npos, a.device().is_gpu() && count <= 32)
       << routines;
   EXPECT_TRUE(array_equal(later, first)) << count << " diagonals";
   a.data() *= 2;
