@@ -32,6 +32,13 @@ tensor norm_over(const tensor& x, double order, const reduce_options& over) {
   if (std::isinf(order)) return order > 0 ? max(abs(x), over) : min(abs(x), over);
   const tensor sizes = abs(x);
   if (std::abs(order) < 1 || x.size() == 0) return pow(sum(pow(sizes, order), over), 1 / order);
+  if (sizes.type() == dtype::float32 && order >= 3 && order <= 6 && order == std::floor(order)) {
+    // A double holds these powers of any float, so one pass is enough.
+    const tensor wide = sizes.as(dtype::float64);
+    tensor power = square(wide);
+    for (int factors = 2; factors < order; ++factors) power = power * wide;
+    return pow(sum(power, over), 1 / order).as(dtype::float32);
+  }
   // Relative to the element that counts most, no power is above 1.
   const tensor dominant = (order > 0 ? max : min)(sizes, {over.axis, true});
   const tensor scale = where(isfinite(dominant) && dominant > 0, dominant, 1);
