@@ -125,7 +125,7 @@ timing time_statement(unsigned seed) {
 
 timing time_seed(unsigned seed) {
   // A third of the statements reach the kernels for large arrays.
-  cu::detail::set_least_staged_size(seed % 3 == 0 ? 1 : 1 << 20);
+  cu::detail::set_min_staged_size(seed % 3 == 0 ? 1 : 1 << 20);
   switch (seed % 7) {
     case 0: return time_statement<std::int8_t>(seed);
     case 1: return time_statement<std::int16_t>(seed);

@@ -51,7 +51,7 @@ binding& binding::operator=(binding&& other) noexcept {
   return *this = std::move(value);
 }
 
-binding& binding::operator=(handle&& value) noexcept {
+binding& binding::operator=(handle value) noexcept {
   handle::operator=(std::move(value));
   if (active_watch) active_watch->note_bound(*this);
   return *this;

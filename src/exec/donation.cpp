@@ -16,12 +16,16 @@ constexpr std::size_t min_donated_bytes = 1 << 20;
 bool is_last_use(const std::shared_ptr<storage>& data, const step& work, std::span<const goal> goals) {
   std::ptrdiff_t holders = std::ranges::count(work.operands, data, &step_operand::data);
   {
+    // With no handles to the views, their references are the edges of this list.
     node_numbers views;
+    int handles = 0;
     const std::lock_guard lock(data->readers.lock);
-    for (const edge* use = data->readers.first; use; use = use->next) {
-      if (use->source->handle_count() > 0) return false;
-      if (views.find(use->source) < 0) views.add(use->source), ++holders;
+    for (const edge* use = data->readers.first; use; use = use->next, --handles) {
+      if (views.find(use->source) >= 0) continue;
+      views.add(use->source);
+      ++holders, handles += use->source->reference_count();
     }
+    if (handles > 0) return false;
   }
   return holders == data.use_count() && is_read_only_for(*data, goals);
 }

@@ -86,9 +86,8 @@ void run(std::span<const goal> goals, device place, std::span<handle> fresh_arra
 handle array_owned_by(const handle& value) {
   if (!value->is_computed() || !value->is_unique()) return {};
   handle array = array_named_by(value);
-  const bool is_owned = array->handle_count() == 1 && array->user_count() == 1 &&
-                        array->data().use_count() == 1 && array->data()->is_plain() &&
-                        array->layout() == row_major(array->extents) &&
+  const bool is_owned = array->reference_count() == 2 && array->data().use_count() == 1 &&
+                        array->data()->is_plain() && array->layout() == row_major(array->extents) &&
                         array->data()->bytes() <= 4 * bytes_of(*array);
   return is_owned ? std::move(array) : handle();
 }

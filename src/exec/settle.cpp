@@ -65,17 +65,21 @@ std::vector<handle> held_readers(storage& data, const footprint& written, std::s
   };
   for_each_overwritten_use(data, written, reach);
   std::vector<handle> held;
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (std::size_t index = 0; index < reached.size(); ++index) {
     node* const reader = reached[index].get();
     if (reader == nullptr) continue;
     const bool follows_graph = launching_capture_number != 0 && reader->capture == launching_capture_number;
     if (follows_graph && reader->in_graph == graph_result::captured)
       reader->in_graph = graph_result::launched;
-    if (reader->handle_count() > 1 && !follows_graph) {
-      held.push_back(share(*reader));
+    const std::lock_guard lock(reader->users.lock);
+    int handles = reader->reference_count();
+    for (const edge* use = reader->users.first; use; use = use->next) --handles;
+    // One is in `reached`.
+    if (handles > 1 && !follows_graph) {
+      held.push_back(reached[index]);
       continue;
     }
-    const std::lock_guard lock(reader->users.lock);
     for (const edge* use = reader->users.first; use; use = use->next) reach(*use);
   }
   return held;

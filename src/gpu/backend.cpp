@@ -18,10 +18,11 @@ namespace cupric::detail::gpu {
 namespace {
 
 constinit std::atomic<bool> allows_cooperative_launch = true;
+constinit std::atomic<std::int64_t> min_staged_size = tuning::staged.min_size;
 
 card_limits card_limits_of(const gpu_context& gpu) {
   return {gpu.max_shared_bytes(), gpu.multiprocessors(),
-          allows_cooperative_launch && gpu.has_cooperative_launch()};
+          allows_cooperative_launch && gpu.has_cooperative_launch(), min_staged_size};
 }
 
 void add_kernels(kernel_specs& specs, std::span<const step> steps, card_limits card) {
@@ -32,12 +33,44 @@ void add_kernels(kernel_specs& specs, std::span<const step> steps, card_limits c
   }
 }
 
-jit::loaded_kernel& kernel_for(gpu_context& gpu, const step& work, const kernel_config& config,
-                               std::span<const step> later_steps) {
-  if (jit::loaded_kernel* known = jit::find_kernel(gpu, kernel_key(work, config))) return *known;
-  kernel_specs specs;
-  for (const auto steps : {std::span(&work, 1), later_steps}) add_kernels(specs, steps, card_limits_of(gpu));
-  return jit::load_kernel(gpu, specs);
+/// All of a launch but its arguments.
+struct prepared_launch {
+  const gpu_context* gpu;
+  card_limits card;
+  schedule plan;
+  jit::loaded_kernel* kernel;
+};
+
+prepared_launch prepare(gpu_context& gpu, card_limits card, const step& work,
+                        std::span<const step> later_steps) {
+  schedule plan = schedule_step(work, card);
+  jit::loaded_kernel* kernel = jit::find_kernel(gpu, kernel_key(work, plan.config));
+  if (kernel == nullptr) {
+    kernel_specs specs;
+    for (const auto steps : {std::span(&work, 1), later_steps}) add_kernels(specs, steps, card);
+    kernel = &jit::load_kernel(gpu, specs);
+  }
+  if (plan.depends_on_occupancy()) {
+    const int threads =
+        plan.staged || plan.config.large_blocks ? plan.threads_x * plan.threads_y : tuning::block_size;
+    fit_to_occupancy(plan, kernel->resident_blocks(threads, plan.shared_bytes));
+  }
+  return {&gpu, card, std::move(plan), kernel};
+}
+
+/// Null unless the step's schedule is the same at each launch. A schedule depends on the operands' alignment,
+/// and a staged one also on whether a result was donated an input's memory.
+const prepared_launch* prepare_once(gpu_context& gpu, card_limits card, const step& work) {
+  const auto is_aligned = [](const step_operand& operand) {
+    return !operand.data || reinterpret_cast<std::uintptr_t>(operand.data->data()) % 256 == 0;
+  };
+  if (!work.is_cached || work.size(0, work.rank) >= card.min_staged_size ||
+      !std::ranges::all_of(work.operands, is_aligned))
+    return nullptr;
+  const auto* known = static_cast<const prepared_launch*>(work.prepared.get());
+  if (known == nullptr || known->gpu != &gpu || known->card != card)
+    work.prepared = std::make_shared<prepared_launch>(prepare(gpu, card, work, {}));
+  return static_cast<const prepared_launch*>(work.prepared.get());
 }
 
 jit::loaded_kernel& loaded(const user_kernel& kernel, gpu_context& gpu) {
@@ -137,22 +170,23 @@ void allocate_zeros(buffer& scratch, stream& on) {
 void launch_step(const step& work, std::span<const step> later_steps) {
   gpu_context& gpu = gpu_context::of(work.place);
   const context_scope current(gpu);
-  schedule plan = schedule_step(work, card_limits_of(gpu));
-  jit::loaded_kernel& kernel = kernel_for(gpu, work, plan.config, later_steps);
-  if (plan.depends_on_occupancy()) {
-    const int threads =
-        plan.staged || plan.config.large_blocks ? plan.threads_x * plan.threads_y : tuning::block_size;
-    fit_to_occupancy(plan, kernel.resident_blocks(threads, plan.shared_bytes));
-  }
+  const card_limits card = card_limits_of(gpu);
+  std::optional<prepared_launch> fresh;
+  const prepared_launch* prepared = prepare_once(gpu, card, work);
+  if (prepared == nullptr) prepared = &fresh.emplace(prepare(gpu, card, work, later_steps));
+  const schedule& plan = prepared->plan;
 
   const stream_order_lock lock;
   stream& on = gpu.current_stream();
   const std::int64_t partial_bytes = plan.splits > 1 ? plan.rows * plan.splits * plan.partial_bytes : 0;
-  buffer partials(work.place, partial_bytes + plan.status_bytes);
-  plan.status_bytes > 0 ? allocate_zeros(partials, on) : partials.allocate();
+  std::optional<buffer> partials;
+  if (partial_bytes + plan.status_bytes > 0) {
+    partials.emplace(work.place, partial_bytes + plan.status_bytes);
+    plan.status_bytes > 0 ? allocate_zeros(*partials, on) : partials->allocate();
+  }
   const bool takes_tickets =
       plan.config.pipelined || (plan.config.kind == kernel_template::scan_columns && plan.splits > 1);
-  kernel_arguments arguments(work, plan, on, partials.data(),
+  kernel_arguments arguments(work, plan, on, partials ? partials->data() : nullptr,
                              partial_bytes > 0 || takes_tickets ? on.arrival_counters() : nullptr);
   launch_inputs inputs;
   for (const step_operand& operand : work.operands) {
@@ -162,12 +196,13 @@ void launch_step(const step& work, std::span<const step> later_steps) {
     on.is_attached() ? operand.data->will_use(on, operand.is_store(), work.bytes_reached(operand))
                      : operand.data->will_use(on, operand.is_store());
   }
-  kernel.launch(on,
-                {.blocks = {static_cast<unsigned>(plan.blocks()), 1, 1},
-                 .threads = {static_cast<unsigned>(plan.threads_x), static_cast<unsigned>(plan.threads_y), 1},
-                 .shared_bytes = static_cast<unsigned>(plan.shared_bytes),
-                 .cooperative = plan.config.cooperative},
-                arguments.pointers());
+  prepared->kernel->launch(
+      on,
+      {.blocks = {static_cast<unsigned>(plan.blocks()), 1, 1},
+       .threads = {static_cast<unsigned>(plan.threads_x), static_cast<unsigned>(plan.threads_y), 1},
+       .shared_bytes = static_cast<unsigned>(plan.shared_bytes),
+       .cooperative = plan.config.cooperative},
+      arguments.pointers());
   // A scatter skips a bad index, where a gather makes up a value.
   const provenance made =
       inputs.after_launch(on, work.sink < 0 || work.code[work.sink].opcode != opcode::scatter);
@@ -185,9 +220,9 @@ kernel_specs kernels_for_any_card(const step& work, std::span<const step> later_
        {std::span(&work, 1), later_steps.first(std::min<std::size_t>(later_steps.size(), 16))}) {
     // Large and small cards of one architecture take long rows differently.
     for (const int multiprocessors : {INT_MAX, 1})
-      add_kernels(specs, steps, {shared_bytes, multiprocessors, allows_cooperative_launch});
+      add_kernels(specs, steps, {shared_bytes, multiprocessors, allows_cooperative_launch, min_staged_size});
     // Maxwell has no cooperative launch, and neither has Pascal under MPS.
-    if (capability.major < 7) add_kernels(specs, steps, {shared_bytes, INT_MAX, false});
+    if (capability.major < 7) add_kernels(specs, steps, {shared_bytes, INT_MAX, false, min_staged_size});
   }
   return specs;
 }
@@ -205,4 +240,8 @@ std::vector<jit::kernel_spec> kernels_of(const routine_call& call) {
 
 bool cupric::detail::allow_cooperative_launch(bool allowed) {
   return gpu::allows_cooperative_launch.exchange(allowed);
+}
+
+std::int64_t cupric::detail::set_min_staged_size(std::int64_t elements) {
+  return gpu::min_staged_size.exchange(elements);
 }

@@ -122,7 +122,7 @@ struct program_state {
     const auto any_array = [&]() -> array<float>& { return arrays[choices() % arrays.size()]; };
     const auto any_expression = [&]() -> expr<float>& { return expressions[choices() % expressions.size()]; };
     const auto any_value = [&]() -> expr<float> {
-      const expr<float> x = choices() % 4 == 0 ? any_expression() : expr<float>(any_array());
+      expr<float> x = choices() % 4 == 0 ? any_expression() : expr<float>(any_array());
       switch (choices() % 12) {
         case 0: return rng.uniform({side, side});
         case 1: return rand({side, side});

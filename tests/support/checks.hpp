@@ -64,10 +64,10 @@ class staging_small_arrays {
   staging_small_arrays() = default;
   staging_small_arrays(const staging_small_arrays&) = delete;
   staging_small_arrays& operator=(const staging_small_arrays&) = delete;
-  ~staging_small_arrays() { detail::set_least_staged_size(usual_); }
+  ~staging_small_arrays() { detail::set_min_staged_size(usual_); }
 
  private:
-  std::int64_t usual_ = detail::set_least_staged_size(2);
+  std::int64_t usual_ = detail::set_min_staged_size(2);
 };
 
 /// `usual`, times `CUPRIC_TEST_EFFORT` where that is set.

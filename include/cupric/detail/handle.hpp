@@ -28,9 +28,11 @@ class handle {
     return *this;
   }
   ~handle() {
-    if (node_) release(node_);
+    if (node_) detail::release(node_);
   }
 
+  /// The caller takes over the count.
+  node* release() { return std::exchange(node_, nullptr); }
   node* get() const { return node_; }
   node* operator->() const { return node_; }
   node& operator*() const { return *node_; }
@@ -48,7 +50,8 @@ class CUPRIC_API binding : public handle {
   binding(binding&& other) noexcept;
   binding& operator=(const binding& other);
   binding& operator=(binding&& other) noexcept;
-  binding& operator=(handle&& value) noexcept;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): every assignment must be seen.
+  binding& operator=(handle value) noexcept;
   ~binding();
 
   /// Call it when the value is used.

@@ -21,7 +21,7 @@ struct statistics {
 CUPRIC_API statistics current_statistics();
 
 /// Lets small arrays reach the GPU kernels that are meant for large ones. Gives the former size.
-CUPRIC_API std::int64_t set_least_staged_size(std::int64_t elements);
+CUPRIC_API std::int64_t set_min_staged_size(std::int64_t elements);
 
 /// Lets any GPU run the kernels that are meant for one without cooperative launch. Gives the former setting.
 CUPRIC_API bool allow_cooperative_launch(bool allowed);

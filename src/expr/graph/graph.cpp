@@ -12,65 +12,53 @@ namespace cupric::detail::graph {
 namespace {
 
 template <class Kind>
-handle make(Kind kind, dtype type, const shape& extents, std::optional<device> place = {}) {
-  handle made(new node(std::move(kind), type, extents, checked_size(extents)));
+handle make(Kind kind, dtype type, const shape& extents, std::optional<device> place = {},
+            std::optional<std::int64_t> size = {}) {
+  handle made(new node(std::move(kind), type, extents, size ? *size : checked_size(extents)));
   made->place = place;
   return made;
 }
 
-/// Its inputs' lists lead other threads to a node, so it stays locked until it is whole.
-void link_inputs(node& user, std::span<node* const> operands) {
+/// Takes the operands over. Their lists lead other threads to a node, so it stays locked until it is whole.
+void link_inputs(node& user, std::span<handle> operands) {
   if (operands.size() > user.few_edges.size()) {
     user.many_edges = std::make_unique<edge[]>(operands.size());
     user.edges = user.many_edges.get();
   }
   // An expression means the values that its operands have now, and a write through a pointer comes
   // unannounced.
-  std::vector<handle> snapshots;
-  for (std::size_t index = 0; index < operands.size() && !user.is_sink(); ++index) {
-    const auto snapshot = operands[index]->is_array() ? operands[index]->data()->snapshot.load() : nullptr;
-    if (snapshot == nullptr) continue;
-    snapshots.resize(operands.size());
-    snapshots[index] = snapshot(*operands[index]);
+  for (handle& operand : operands) {
+    const auto snapshot = operand->is_array() && !user.is_sink() ? operand->data()->snapshot.load() : nullptr;
+    if (handle copy = snapshot ? snapshot(*operand) : handle(); copy.get()) operand = std::move(copy);
   }
   user.access.lock_unshared();
-  for (std::size_t index = 0; index < operands.size(); ++index)
-    add_input(user, !snapshots.empty() && snapshots[index].get() ? *snapshots[index] : *operands[index]);
+  for (handle& operand : operands) add_input(user, std::move(operand));
   user.access.unlock();
 }
 
 template <class Kind>
-handle make_over(Kind kind, dtype type, const shape& extents, const handle& input) {
+handle make_over(Kind kind, dtype type, const shape& extents, handle input) {
   handle made = make(std::move(kind), type, extents, input->place);
-  link_inputs(*made, std::array{input.get()});
+  link_inputs(*made, {&input, 1});
   return made;
 }
 
 /// The first `indexed` operands have no say in the shape.
 template <class Kind>
-handle broadcasting(Kind kind, dtype type, std::span<node* const> operands, std::size_t indexed = 0) {
-  shape extents = operands[indexed]->extents;
+handle broadcasting(Kind kind, dtype type, auto&& operands, std::size_t indexed = 0) {
+  const node& first = *operands[indexed];
+  std::optional<shape> wider;
   std::optional<device> place;
   for (std::size_t index = 0; index < operands.size(); ++index) {
     const node& operand = *operands[index];
-    if (index > indexed && !operand.extents.empty() && operand.extents != extents)
-      extents = broadcast_shapes(extents, operand.extents);
+    if (index > indexed && !operand.extents.empty() && operand.extents != first.extents)
+      wider = broadcast_shapes(wider.value_or(first.extents), operand.extents);
     place = common_place(place, operand.place);
   }
-  handle made = make(std::move(kind), type, extents, place);
+  handle made = wider ? make(std::move(kind), type, *wider, place)
+                      : make(std::move(kind), type, first.extents, place, first.size);
   link_inputs(*made, operands);
   return made;
-}
-
-handle apply_to(operation op, std::span<node* const> operands) {
-  return broadcasting(apply_node{op}, result_type(op, operands[0]->type), operands);
-}
-
-std::vector<node*> nodes_of(std::span<const handle> operands) {
-  std::vector<node*> nodes;
-  nodes.reserve(operands.size());
-  for (const handle& operand : operands) nodes.push_back(operand.get());
-  return nodes;
 }
 
 }  // namespace
@@ -138,20 +126,19 @@ handle as_type(handle x, dtype type) { return x->type == type ? std::move(x) : c
 
 handle as_expression(handle x) { return x->is_array() ? convert(x, x->type, x->extents) : std::move(x); }
 
-handle apply(operation op, std::span<const handle> operands) {
-  std::array<node*, 3> nodes{};
-  for (std::size_t index = 0; index < operands.size(); ++index) nodes[index] = operands[index].get();
-  return apply_to(op, {nodes.data(), operands.size()});
+handle apply(operation op, std::span<handle> operands) {
+  return broadcasting(apply_node{op}, result_type(op, operands[0]->type), operands);
 }
 
-handle apply(operation op, const handle& a) { return apply_to(op, std::array{a.get()}); }
+handle apply(operation op, handle a) { return graph::apply(op, std::span(&a, 1)); }
 
-handle apply(operation op, const handle& a, const handle& b) {
-  return apply_to(op, std::array{a.get(), b.get()});
+handle apply(operation op, handle a, handle b) {
+  std::array both{std::move(a), std::move(b)};
+  return graph::apply(op, std::span(both));
 }
 
 handle call(int function, dtype result, std::span<const handle> operands) {
-  return broadcasting(call_node{function}, result, nodes_of(operands));
+  return broadcasting(call_node{function}, result, std::vector(operands.begin(), operands.end()));
 }
 
 handle field(const handle& x, dtype type, int offset) {
@@ -159,8 +146,7 @@ handle field(const handle& x, dtype type, int offset) {
 }
 
 handle select(const handle& condition, const handle& if_true, const handle& if_false) {
-  return broadcasting(select_node{}, if_true->type,
-                      std::array{condition.get(), if_true.get(), if_false.get()});
+  return broadcasting(select_node{}, if_true->type, std::array{condition, if_true, if_false});
 }
 
 handle view(const handle& x, const shape& extents, index_map map, bool flattens) {
@@ -181,45 +167,43 @@ handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int functi
   const reduce_node kind{reduction, reduced, function};
   if (!locates(reduction)) return make_over(kind, x->type, kept, x);
   handle made = make(kind, dtype::int64, kept, x->place);
-  link_inputs(*made, std::array{x.get(), iota(x->extents, row_major(counted)).get()});
+  std::array inputs{x, iota(x->extents, row_major(counted))};
+  link_inputs(*made, inputs);
   return made;
 }
 
 handle scan(reduce_op reduction, const handle& x, int axis, bool exclusive, int function,
             const handle& restarts) {
   const scan_node kind{reduction, axis, exclusive, function};
-  return restarts.get() ? broadcasting(kind, x->type, std::array{x.get(), restarts.get()})
+  return restarts.get() ? broadcasting(kind, x->type, std::array{x, restarts})
                         : make_over(kind, x->type, x->extents, x);
 }
 
 handle checked(const handle& index, std::int64_t extent) {
-  return broadcasting(check_index_node{}, dtype::int64,
-                      std::array{index.get(), constant(extent, dtype::int64).get()});
+  return broadcasting(check_index_node{}, dtype::int64, std::array{index, constant(extent, dtype::int64)});
 }
 
 handle gather(const handle& source, const handle& position) {
-  return broadcasting(gather_node{}, source->type, std::array{source.get(), position.get()}, 1);
+  return broadcasting(gather_node{}, source->type, std::array{source, position}, 1);
 }
 
 handle search(const handle& sorted, const handle& value, bool after_equals) {
-  return broadcasting(search_node{after_equals}, dtype::int64, std::array{sorted.get(), value.get()}, 1);
+  return broadcasting(search_node{after_equals}, dtype::int64, std::array{sorted, value}, 1);
 }
 
 handle scatter(scatter_mode mode, const handle& target, const handle& value, const handle& position,
                const handle& condition) {
-  return broadcasting(scatter_node{mode}, target->type,
-                      std::array{target.get(), value.get(), position.get(), condition.get()}, 1);
+  return broadcasting(scatter_node{mode}, target->type, std::array{target, value, position, condition}, 1);
 }
 
 handle compact(const handle& target, const handle& count, const handle& value, const handle& condition) {
-  return broadcasting(compact_node{}, target->type,
-                      std::array{target.get(), count.get(), value.get(), condition.get()}, 2);
+  return broadcasting(compact_node{}, target->type, std::array{target, count, value, condition}, 2);
 }
 
-handle routine(std::shared_ptr<const primitive> op, std::span<const handle> inputs, dtype type,
+handle routine(std::shared_ptr<const primitive> op, std::span<handle> inputs, dtype type,
                const shape& extents) {
   handle made = make(routine_node{std::move(op)}, type, extents, inputs[0]->place);
-  link_inputs(*made, nodes_of(inputs));
+  link_inputs(*made, inputs);
   return made;
 }
 

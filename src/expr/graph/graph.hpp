@@ -31,10 +31,10 @@ handle as_type(handle x, dtype type);
 /// `x` itself, unless it is an array: an `expr` must not see later writes.
 handle as_expression(handle x);
 
-/// The operands have one type, which the operation takes.
-handle apply(operation op, std::span<const handle> operands);
-handle apply(operation op, const handle& a);
-handle apply(operation op, const handle& a, const handle& b);
+/// The operands have one type, which the operation takes. They are moved from.
+handle apply(operation op, std::span<handle> operands);
+handle apply(operation op, handle a);
+handle apply(operation op, handle a, handle b);
 handle call(int function, dtype result, std::span<const handle> operands);
 handle field(const handle& x, dtype type, int offset);
 handle select(const handle& condition, const handle& if_true, const handle& if_false);
@@ -57,7 +57,7 @@ handle scatter(scatter_mode mode, const handle& target, const handle& value, con
 handle compact(const handle& target, const handle& count, const handle& value, const handle& condition);
 
 /// No input is empty. One that is an expression reaches the routine in row-major order.
-handle routine(std::shared_ptr<const primitive> op, std::span<const handle> inputs, dtype type,
+handle routine(std::shared_ptr<const primitive> op, std::span<handle> inputs, dtype type,
                const shape& extents);
 
 handle deferred(std::unique_ptr<deferred_value> later, dtype type, device place);

@@ -2,16 +2,31 @@
 
 #include <algorithm>
 #include <mutex>
+#include "base/sanitizer.hpp"
 
 namespace cupric::detail {
 namespace {
 
+struct free_list {
+  std::array<void*, 32> blocks;
+  /// The capacity is 0 until the thread makes a node, and again once it is ending.
+  int count, capacity;
+};
+constinit thread_local free_list free_nodes{};
+
+struct free_list_owner {
+  free_list_owner() { free_nodes.capacity = free_nodes.blocks.size(); }
+  ~free_list_owner() {
+    free_nodes.capacity = 0;
+    while (free_nodes.count > 0) ::operator delete(node::operator new(sizeof(node)));
+  }
+};
+
 use_list& uses_of(node& source) { return source.is_array() ? source.data()->readers : source.users; }
 
-void attach(edge& use, node& source) {
-  use_list& uses = uses_of(source);
-  source.references.fetch_add(node::one_user, std::memory_order_relaxed);
-  use.source = &source;
+void attach(edge& use, handle source) {
+  use_list& uses = uses_of(*source);
+  use.source = source.release();
   const std::lock_guard lock(uses.lock);
   use.next = uses.first;
   use.link = &uses.first;
@@ -26,7 +41,7 @@ bool detach(edge& use) {
     *use.link = use.next;
     if (use.next) use.next->link = use.link;
   }
-  return use.source->references.fetch_sub(node::one_user, std::memory_order_acq_rel) == node::one_user;
+  return use.source->references.fetch_sub(1, std::memory_order_acq_rel) == 1;
 }
 
 /// Without recursion, since graphs can be very deep, and without allocating.
@@ -42,6 +57,20 @@ void destroy(node* dead) {
 
 }  // namespace
 
+void* node::operator new(std::size_t bytes) {
+  if (free_nodes.count == 0) {
+    static thread_local const free_list_owner owner;
+    return ::operator new(bytes);
+  }
+  unpoison(free_nodes.blocks[--free_nodes.count], bytes);
+  return free_nodes.blocks[free_nodes.count];
+}
+
+void node::operator delete(void* memory) noexcept {
+  if (free_nodes.count >= free_nodes.capacity) return ::operator delete(memory);
+  poison(free_nodes.blocks[free_nodes.count++] = memory, sizeof(node));
+}
+
 int node::users_function() const {
   return std::visit(
       [](const auto& own) {
@@ -52,9 +81,9 @@ int node::users_function() const {
 }
 
 bool node_lock::try_pin(bool overtakes_writers) {
-  if ((state_.fetch_add(1, std::memory_order_acquire) & (overtakes_writers ? locked : locked | wanted)) == 0)
-    return true;
-  unpin();
+  for (std::uint32_t seen = 0; (seen & (overtakes_writers ? locked : locked | wanted)) == 0;) {
+    if (state_.compare_exchange_weak(seen, seen + 1, std::memory_order_acquire)) return true;
+  }
   return false;
 }
 
@@ -65,9 +94,12 @@ bool node_lock::try_upgrade() {
 
 void node_lock::lock() {
   for (backoff waiting;; waiting.pause()) {
-    std::uint32_t unpinned = wanted;
-    state_.fetch_or(wanted, std::memory_order_relaxed);
-    if (state_.compare_exchange_strong(unpinned, locked, std::memory_order_acquire)) return;
+    std::uint32_t seen = state_.load(std::memory_order_relaxed);
+    const bool is_free = (seen & ~wanted) == 0;
+    if ((seen & locked) == 0 &&
+        state_.compare_exchange_strong(seen, is_free ? locked : seen | wanted, std::memory_order_acquire) &&
+        is_free)
+      return;
   }
 }
 
@@ -96,7 +128,7 @@ handle share(node& held) {
 }
 
 handle share_user(const edge& use) {
-  std::uint64_t count = use.user->references.load(std::memory_order_relaxed);
+  int count = use.user->references.load(std::memory_order_relaxed);
   while (count != 0 &&
          !use.user->references.compare_exchange_weak(count, count + 1, std::memory_order_acquire)) {
   }
@@ -109,19 +141,20 @@ handle array_named_by(const handle& value) {
   return share(value->input(0));
 }
 
-void add_input(node& user, node& source) {
+void add_input(node& user, handle input) {
+  const node& source = *input;
   edge& use = user.edges[user.arity++];
   use.user = &user;
   user.depth.store(std::max<int>(user.depth, source.depth + 1), std::memory_order_relaxed);
   if (user.is<convert_node>() && source.is_array() && source.type == user.type &&
       source.extents == user.extents)
     user.names_array.store(true, std::memory_order_relaxed);
-  attach(use, source);
+  attach(use, std::move(input));
 }
 
 void replace_source(edge& use, node& source) {
   detach(use);
-  attach(use, source);
+  attach(use, share(source));
 }
 
 std::vector<handle> become_computed(node& expression, node& array) {
@@ -131,7 +164,7 @@ std::vector<handle> become_computed(node& expression, node& array) {
   expression.arity = 0;
   expression.kind = convert_node{};
   expression.depth = 0;
-  add_input(expression, array);
+  add_input(expression, share(array));
   return operands;
 }
 

@@ -65,11 +65,11 @@ class node_lock {
   void lock();
   /// For a node that no other thread can reach yet.
   void lock_unshared() { state_.store(locked, std::memory_order_relaxed); }
-  void unlock() { state_.fetch_and(~locked, std::memory_order_release); }
+  void unlock() { state_.store(0, std::memory_order_release); }
 
  private:
   static constexpr std::uint32_t locked = 1U << 31, wanted = 1U << 30;
-  /// The lower bits count pins.
+  /// The lower bits count pins. Nothing changes it while it is locked.
   std::atomic<std::uint32_t> state_ = 0;
 };
 
@@ -85,6 +85,10 @@ struct node {
         is_leaf_(is_array_ || is_deferred_ || std::is_same_v<Kind, constant_node> ||
                  std::is_same_v<Kind, iota_node>) {}
 
+  /// Every statement makes and drops a few nodes, so each thread keeps a short free list.
+  static void* operator new(std::size_t bytes);
+  static void operator delete(void* memory) noexcept;
+
   bool is_array() const { return is_array_; }
   bool is_leaf() const { return is_leaf_; }
   /// Whether it is an expression that only names an array.
@@ -98,10 +102,9 @@ struct node {
   std::byte* first_element() const { return data()->data() + layout().offset * byte_size(type); }
   bool is_contiguous_array() const { return is_array() && is_row_major(extents, layout()); }
 
-  int handle_count() const { return static_cast<int>(references.load(std::memory_order_acquire) % one_user); }
-  int user_count() const { return static_cast<int>(references.load(std::memory_order_acquire) / one_user); }
+  int reference_count() const { return references.load(std::memory_order_acquire); }
   /// Whether the caller's handle is all that holds it.
-  bool is_unique() const { return references.load(std::memory_order_acquire) == 1; }
+  bool is_unique() const { return reference_count() == 1; }
 
   // Only while it is pinned.
   template <class... Kinds>
@@ -141,9 +144,8 @@ struct node {
   /// The longest path to a leaf.
   std::atomic<int> depth = 0;
 
-  /// Handles, and in the upper half the nodes that use it. It dies at 0.
-  static constexpr std::uint64_t one_user = std::uint64_t{1} << 32;
-  std::atomic<std::uint64_t> references = 1;
+  /// Its handles and the edges that lead to it. It dies at 0.
+  std::atomic<int> references = 1;
   /// An array's users are listed by its storage instead.
   use_list users;
   node* next_dead = nullptr;
@@ -208,8 +210,8 @@ handle share_user(const edge& use);
 /// The array that a value is or names, or null.
 handle array_named_by(const handle& value);
 
-/// While the user is being made.
-void add_input(node& user, node& source);
+/// While the user is being made. The edge takes over the handle's count.
+void add_input(node& user, handle source);
 
 // The caller has locked the expression.
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory_resource>
 #include <unordered_map>
 
@@ -18,13 +19,25 @@ struct goal {
 class node_numbers {
  public:
   /// -1 if it has none.
-  int find(const node* value) const;
-  int add(const node* value);
-  void clear() { count_ = 0, many_.clear(); }
+  int find(const node* value) const {
+    for (int number = std::min(count_, few); number-- > 0;) {
+      if (few_[number] == value) return number;
+    }
+    if (!many_) return -1;
+    const auto found = many_->find(value);
+    return found == many_->end() ? -1 : found->second;
+  }
+  int add(const node* value) {
+    if (count_ == few) many_ = std::make_unique<std::unordered_map<const node*, int>>();
+    count_ < few ? void(few_[count_] = value) : void(many_->emplace(value, count_));
+    return count_++;
+  }
+  void clear() { count_ = 0, many_.reset(); }
 
  private:
-  std::array<const node*, 24> few_;
-  std::unordered_map<const node*, int> many_;
+  static constexpr int few = 24;
+  std::array<const node*, few> few_;
+  std::unique_ptr<std::unordered_map<const node*, int>> many_;
   int count_ = 0;
 };
 
@@ -61,7 +74,7 @@ class pinned_graph {
 
  private:
   bool try_add(const goal& wanted);
-  void finish_entry(node& value);
+  void add_entry(node& value);
   void unpin_all();
 
   std::array<std::byte, 1536> inline_memory_;

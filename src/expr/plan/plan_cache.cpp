@@ -9,6 +9,8 @@ namespace cupric::detail {
 namespace {
 
 constexpr int slot_bits = 8;
+/// Besides its inputs: a view that has a destination takes the most.
+constexpr int max_words_per_node = 4 + 5 * max_rank;
 
 struct cached_plan {
   std::vector<std::int64_t> words;
@@ -38,15 +40,15 @@ plan_key::plan_key(const pinned_graph& graph, device place)
     : goals_(graph.goals()),
       place_(place),
       is_small_(!goals_.empty() && goals_.size() <= max_goals && graph.entries().size() <= max_nodes) {
-  if (!is_small_) return;
-  for (const pinned_graph::entry& entry : graph.entries()) describe(entry, graph.inputs_of(entry));
-}
-
-void plan_key::put(std::int64_t word) {
-  is_small_ &= word_count_ < max_words;
-  if (!is_small_) return;
-  words_[word_count_++] = word;
-  hash_ = (hash_ + static_cast<std::uint64_t>(word)) * 0x9e3779b97f4a7c15;
+  for (const pinned_graph::entry& entry : graph.entries()) {
+    is_small_ &= end_ + max_words_per_node + entry.value->arity <= words_.data() + words_.size();
+    if (!is_small_) return;
+    describe(entry, graph.inputs_of(entry));
+  }
+  std::uint64_t hash = 0;
+  for (const std::int64_t word : words())
+    hash = (hash + static_cast<std::uint64_t>(word)) * 0x9e3779b97f4a7c15;
+  slot_ = hash >> (64 - slot_bits);
 }
 
 /// The first word says how many follow it, so different graphs never read alike.
@@ -100,11 +102,9 @@ void plan_key::describe_layout(const strided_layout& layout, int rank) {
   for (int axis = 0; axis < rank; ++axis) put(layout.strides[axis]);
 }
 
-std::size_t plan_key::slot() const { return hash_ >> (64 - slot_bits); }
-
 step* plan_key::find() {
-  cached_plan* known = is_small_ && own_slots ? (*own_slots)[slot()].get() : nullptr;
-  if (!known || !std::ranges::equal(known->words, std::span(words_).first(word_count_))) return nullptr;
+  cached_plan* known = is_small_ && own_slots ? (*own_slots)[slot_].get() : nullptr;
+  if (!known || !std::ranges::equal(known->words, words())) return nullptr;
   for (std::size_t index = 0; index < goals_.size(); ++index) {
     const node& value = *goals_[index].value;
     if (!goals_[index].destination) results_[index] = graph::storage_for(value.type, value.size, place_);
@@ -124,10 +124,11 @@ step* plan_key::find() {
 void plan_key::store(const plan& planned) const {
   const auto is_extra = [](const plan::result& result) { return result.goal_index < 0; };
   if (!is_small_ || planned.steps.size() != 1 || std::ranges::any_of(planned.results, is_extra)) return;
-  std::unique_ptr<cached_plan>& kept = (own_slots ? *own_slots : make_own_slots())[slot()];
+  std::unique_ptr<cached_plan>& kept = (own_slots ? *own_slots : make_own_slots())[slot_];
   // Out of its slot until it is whole.
   std::unique_ptr<cached_plan> known = kept ? std::move(kept) : std::make_unique<cached_plan>();
   known->work = planned.steps[0];
+  known->work.is_cached = true;
   known->sources.clear(), known->constants.clear();
   for (step_operand& operand : known->work.operands) {
     const auto holds = [&](const node* array) { return array->data() == operand.data; };
@@ -141,7 +142,7 @@ void plan_key::store(const plan& planned) const {
   for (const std::byte* bytes : known->work.constants)
     known->constants.push_back(std::find(constants_.data(), constants_.data() + constant_count_, bytes) -
                                constants_.data());
-  known->words.assign(words_.data(), words_.data() + word_count_);
+  known->words.assign(words().begin(), words().end());
   kept = std::move(known);
 }
 

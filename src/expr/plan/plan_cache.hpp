@@ -13,6 +13,8 @@ namespace cupric::detail {
 class plan_key {
  public:
   plan_key(const pinned_graph& graph, device place);
+  plan_key(const plan_key&) = delete;
+  plan_key& operator=(const plan_key&) = delete;
 
   /// The step that computes the goals, with this graph's memory and scalars, or null if none is cached. It
   /// lasts until this thread's next statement, and the caller must empty its operands' `data`.
@@ -29,8 +31,8 @@ class plan_key {
   void describe(const pinned_graph::entry& entry, std::span<const int> inputs);
   void describe_memory(const node& array);
   void describe_layout(const strided_layout& layout, int rank);
-  void put(std::int64_t word);
-  std::size_t slot() const;
+  void put(std::int64_t word) { *end_++ = word; }
+  std::span<const std::int64_t> words() const { return {words_.data(), end_}; }
 
   std::span<const goal> goals_;
   device place_;
@@ -39,8 +41,8 @@ class plan_key {
   std::array<std::int64_t, max_words> words_;
   std::array<const node*, max_nodes + max_goals> arrays_;
   std::array<const std::byte*, max_nodes> constants_;
-  std::size_t word_count_ = 0, array_count_ = 0, constant_count_ = 0;
-  std::uint64_t hash_ = 0;
+  std::int64_t* end_ = words_.data();
+  std::size_t array_count_ = 0, constant_count_ = 0, slot_ = 0;
   std::array<std::shared_ptr<storage>, max_goals> results_;
 };
 

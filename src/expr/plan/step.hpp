@@ -134,6 +134,10 @@ struct step {
   /// Instead of code and axes, a routine and its arrays, of which the last is the result.
   const primitive* routine = nullptr;
   std::vector<handle> routine_arrays;
+
+  /// It will run again with other memory and scalars, so its back end may keep what it works out.
+  bool is_cached = false;
+  mutable std::shared_ptr<const void> prepared;
 };
 
 /// Whether each element of `other` is read only by the thread that writes that of `written`, and first.

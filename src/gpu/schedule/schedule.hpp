@@ -82,6 +82,10 @@ struct card_limits {
   int shared_bytes = max_shared_bytes;
   int multiprocessors = INT_MAX;
   bool cooperative_launch = true;
+  /// Tests lower it.
+  std::int64_t min_staged_size = tuning::staged.min_size;
+
+  friend bool operator==(const card_limits&, const card_limits&) = default;
 };
 
 schedule schedule_step(const step& work, card_limits card = {});

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/process_state.hpp"
-#include "cupric/detail/statistics.hpp"
 #include "gpu/codegen/arguments.hpp"
 #include "gpu/codegen/generator.hpp"
 
@@ -15,15 +14,11 @@ namespace {
 
 using kernels::line_axis;
 
-/// Tests lower it.
-constinit std::int64_t min_staged_size = tuning::staged.min_size;
-
 /// Scalar accesses of 4 bytes keep memory busy in a plain map, and those of 8 in a transposition or a
 /// reduction of everything too.
 bool gains_from_staging(const step& work, const resource_needs& needs, const schedule& unstaged) {
   const kernel_config& config = unstaged.config;
-  if (work.scan >= 0 || work.size(0, work.rank) < min_staged_size || needs.widest_element == vector_bytes)
-    return false;
+  if (work.scan >= 0 || needs.widest_element == vector_bytes) return false;
   if (config.width > 1) {
     // Arithmetic on doubles cannot afford idle threads.
     const std::int64_t packs = unstaged.length / config.width;
@@ -285,7 +280,9 @@ std::string schedule_key(const step& work, const tiling& initial, card_limits ca
 
 std::optional<schedule> schedule_staged(const step& work, const resource_needs& needs, card_limits card,
                                         const schedule& unstaged) {
-  if (!gains_from_staging(work, needs, unstaged) || !can_be_staged(work)) return std::nullopt;
+  if (work.size(0, work.rank) < card.min_staged_size || !gains_from_staging(work, needs, unstaged) ||
+      !can_be_staged(work))
+    return std::nullopt;
   const tiling initial = initial_tiling(work);
   // The rest of shared memory is for combining totals.
   card.shared_bytes -= block_size * needs.accumulator_bytes;
@@ -303,7 +300,3 @@ std::optional<schedule> schedule_staged(const step& work, const resource_needs& 
 }
 
 }  // namespace cupric::detail::gpu
-
-std::int64_t cupric::detail::set_least_staged_size(std::int64_t elements) {
-  return std::exchange(gpu::min_staged_size, elements);
-}

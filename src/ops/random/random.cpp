@@ -29,13 +29,14 @@ class random_source {
 
   /// 32 or 64 bits, by their number among those of the streams.
   handle bits(int count, const handle& number) const {
-    return graph::apply(count == 32 ? operation::random_word : operation::random_pair,
-                        std::array{number, own_.first, own_.seed});
+    std::array operands{number, own_.first, own_.seed};
+    return graph::apply(count == 32 ? operation::random_word : operation::random_pair, operands);
   }
 
   /// For what takes a whole stream each.
   handle draw(operation op, const handle& parameter) const {
-    return graph::apply(op, std::array{build::add(element_, own_.first), own_.seed, parameter});
+    std::array operands{build::add(element_, own_.first), own_.seed, parameter};
+    return graph::apply(op, operands);
   }
 
  private:

@@ -168,7 +168,7 @@ handle sparse_dense_product(const sparse_matrix& a, const argument& x, dtype typ
                              "; the dense operand must be a vector or a matrix"));
   }
   dense_first ? check_inner_extents(extents, shape_of(a)) : check_inner_extents(shape_of(a), extents);
-  graph::common_place(place_of(a), *dense->place);
+  graph::common_place(place_of(a), dense->place);
   const sparse_matrix left = for_arithmetic(dense_first ? transposed(a) : a, {type, index_type_of(a), {}});
   const bool transposes = dense_first && extents.size() == 2;
   if (transposes) dense = permuted(pass(std::move(dense)), {1, 0});

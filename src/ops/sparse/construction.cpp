@@ -107,7 +107,7 @@ sparse_matrix sparse_from_triplets(const argument& values, const argument& rows,
   check_indexable(extents, 0, wanted.index_type);
   const handle data = convert(values, wanted.type);
   const index_expr row = as_index(rows), column = as_index(columns);
-  graph::common_place(*data->place, row.device());
+  graph::common_place(data->place, row.device());
   check_triplets(data, row, column, extents);
   return assemble(data, row, column, extents, wanted);
 }

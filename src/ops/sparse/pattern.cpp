@@ -128,7 +128,7 @@ sparse_matrix sparse_to_device(const sparse_matrix& a, device target) {
 
 sparse_matrix sparse_with_values(const sparse_matrix& a, const argument& values) {
   handle fresh = scratch_copy(values, values.type);
-  graph::common_place(*fresh->place, *a.values->place);
+  graph::common_place(fresh->place, a.values->place);
   if (fresh->extents != a.values->extents) {
     throw shape_error(concat("the values have shape ", fresh->extents, ", but the matrix stores ",
                              a.values->size, " entries; give one for each"));

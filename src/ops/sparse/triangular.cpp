@@ -46,7 +46,7 @@ handle solve_triangular_system(const std::shared_ptr<triangular_system>& system,
     throw shape_error(concat("cannot solve a matrix of shape ", shape_of(a), " for shape ", extents,
                              "; give a vector or a matrix with ", shape_of(a)[0], " rows"));
   }
-  graph::common_place(place_of(a), *sides->place);
+  graph::common_place(place_of(a), sides->place);
   if (sides->size == 0) return graph::allocate(type, extents, place_of(a));
   return exec::try_routine(
       system->solve,
