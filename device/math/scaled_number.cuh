@@ -17,10 +17,6 @@ struct scaled_number {
   scaled_number() = default;
   CUPRIC_INLINE scaled_number(T number, real earlier_steps = 0) {
     const real size = max_component(number);
-#ifdef __CUDA_ARCH__
-    fraction = number, steps = earlier_steps;
-    if (__builtin_expect(size <= most && size >= least, 1)) return;
-#endif
     fraction = multiply(number, size > most ? 1 / step : size < least ? step : real(1));
     steps = earlier_steps + (size > most ? real(1) : size < least ? real(-1) : real(0));
   }

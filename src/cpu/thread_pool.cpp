@@ -19,7 +19,8 @@ namespace {
 struct job {
   const std::function<void(std::int64_t, int)>& body;
   const std::int64_t tasks;
-  std::atomic<std::int64_t> next_task = 0;
+  /// On a cache line of its own, since the caller's stack around it holds what every task reads.
+  alignas(128) std::atomic<std::int64_t> next_task = 0;
   // Under the pool's mutex.
   int helpers = 0;
   std::exception_ptr failure = {};
