@@ -66,6 +66,9 @@ struct fft_plan_cache {
     return plans.front();
   }
 
+  /// Held while a plan is made, so that threads that need the same one make it once. Under
+  /// compute-sanitizer, the driver can deadlock if one thread still plans while another loads a module.
+  std::mutex planning;
   std::mutex mutex;
   /// The most recently used comes first.
   plan_list plans;
@@ -74,6 +77,8 @@ struct fft_plan_cache {
 
 std::shared_ptr<fft_plan> plan_for(const primitives::fft& batch, routine_context& on) {
   auto& cache = process_state<fft_plan_cache>();
+  if (auto known = cache.find(on.call().place, batch)) return known;
+  const std::lock_guard one_at_a_time(cache.planning);
   if (auto known = cache.find(on.call().place, batch)) return known;
   auto plan = std::make_shared<fft_plan>(on.call().place, batch);
   int status = plan->make();
