@@ -9,7 +9,6 @@
 #include <variant>
 
 #include "backend/gemm_layout.hpp"
-#include "backend/primitives.hpp"
 #include "cupric/fft.hpp"
 
 namespace cupric::detail {

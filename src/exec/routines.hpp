@@ -8,7 +8,8 @@
 
 namespace cupric::detail::exec {
 
-/// For one result: an expression, which the planner runs as a step of whatever uses it.
+/// For one result: an expression, which the planner runs as a step of whatever uses it. No input is empty.
+/// An array arrives with its own strides, and an expression in row-major order.
 handle routine(const primitive& op, std::vector<handle> inputs, dtype type, const shape& extents);
 
 /// Runs it now, on arrays. The outputs are the caller's own, or null for the routine to allocate.

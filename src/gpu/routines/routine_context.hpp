@@ -40,7 +40,8 @@ class routine_context {
     void* pointers[] = {&arguments...};
     kernel.launch(stream_, {{static_cast<unsigned>(blocks), 1, 1}, {threads, 1, 1}}, pointers);
   }
-  /// Bound to the stream. The first call waits while other threads are using all the handles.
+  /// Bound to the stream. The first call waits while other threads are using all the handles. They are
+  /// shared and in host pointer mode, so restore any setting that you change.
   void* cublas();
   void* cusolver();
   void* cusparse();
