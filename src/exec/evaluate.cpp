@@ -119,7 +119,10 @@ void compute(std::span<handle> values) {
     }
     if (value->size > 0) {
       prepare_goals(values);
-      run(std::array{goal{value.get()}}, *value->place, values);
+      // The goal's handle must outlive its pins.
+      handle array;
+      run(std::array{goal{value.get()}}, *value->place, {&array, 1});
+      value = std::move(array);
       return;
     }
   }
