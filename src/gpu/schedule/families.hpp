@@ -63,7 +63,10 @@ inline int max_pack_width(const resource_needs& needs, int limit = vector_bytes)
 }
 
 inline bool is_aligned(const step_operand& operand, int width) {
-  return reinterpret_cast<std::uintptr_t>(operand.first_element()) % (width * byte_size(operand.type)) == 0;
+  // In integers, since storage that is only planned has a null address.
+  const auto start = reinterpret_cast<std::intptr_t>(operand.data->data());
+  const int size = byte_size(operand.type);
+  return (start + operand.layout.offset * size) % (width * size) == 0;
 }
 
 /// That pack if all operands are aligned for it along the axis, or else 1. Only a step of one axis may end in
