@@ -8,6 +8,8 @@ target_precompile_headers(routine_tests PRIVATE ../../support/checks.hpp)
 set(serial_blas ${CMAKE_CURRENT_BINARY_DIR}/serial_blas)
 add_library(stand_in_serial_blas MODULE stand_in/serial_blas.cpp)
 target_link_libraries(stand_in_serial_blas PRIVATE cupric_options)
+# Fortran routines are called through a signature of the caller's making.
+target_compile_options(stand_in_serial_blas PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 set_target_properties(stand_in_serial_blas PROPERTIES OUTPUT_NAME blas SUFFIX .so.3 LIBRARY_OUTPUT_DIRECTORY ${serial_blas})
 add_dependencies(routine_tests stand_in_serial_blas)
 target_compile_definitions(routine_tests PRIVATE SERIAL_BLAS_FOLDER="${serial_blas}")
