@@ -45,3 +45,11 @@ if(CUPRIC_VENDOR_HEADERS)
   target_link_libraries(cupric_fft_sparse_bench PRIVATE cupric::cupric cupric_options)
   add_test(NAME Benchmark.FftAndSparseGiveRightAnswers COMMAND cupric_fft_sparse_bench --small)
 endif()
+
+add_executable(cupric_loop_bench loops/floors.cpp loops/flows.cpp loops/iterations.cpp loops/main.cpp loops/stencils.cpp
+                                 loops/sweeps.cpp)
+target_link_libraries(cupric_loop_bench PRIVATE cupric::cupric cupric_options)
+target_compile_options(cupric_loop_bench PRIVATE $<$<CONFIG:Release>:-O1>)
+set_target_properties(cupric_loop_bench PROPERTIES UNITY_BUILD ON)
+add_test(NAME Benchmark.LoopsGiveRightAnswers COMMAND cupric_loop_bench --small --runs 0)
+add_test(NAME Benchmark.LoopsAndFloorsGiveRightAnswers COMMAND cupric_loop_bench --small --runs 0 --floors)

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -92,10 +93,15 @@ def rows_in(text: str) -> list[Row]:
     return [json.loads(line) for line in text.splitlines() if line.startswith("{")]
 
 
-def collect(command: list[str], environment: dict[str, str] | None = None) -> list[Row]:
-    """The rows that a program printed. It explains any that are missing on stderr."""
-    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, env=environment, check=False).stdout
-    return rows_in(output)
+def collect(
+    command: list[str], environment: dict[str, str] | None = None, given: Iterable[Row] = ()
+) -> list[Row]:
+    """The rows that a program printed, given those to read. It explains any that are missing on stderr."""
+    lines = "".join(json.dumps(row) + "\n" for row in given)
+    done = subprocess.run(
+        command, input=lines, stdout=subprocess.PIPE, text=True, env=environment, check=False
+    )
+    return rows_in(done.stdout)
 
 
 def run_peer(peer: str, names: list[str], log2_size: int, cub: Path | None) -> list[Row]:
