@@ -28,11 +28,34 @@ function(cupric_diagnostic_test name misuse message)
   set_tests_properties(Diagnostics.${name}.${misuse} PROPERTIES PASS_REGULAR_EXPRESSION "error.*${message}")
   target_sources(cupric_tests PRIVATE diagnostics/${name}.cpp)
 endfunction()
-cupric_diagnostic_test(named_view MISUSE "named view, use \\.assign")
 cupric_diagnostic_test(launch TOO_FEW "one argument for each")
 cupric_diagnostic_test(launch OTHER_TYPE "element type differs")
 cupric_diagnostic_test(launch MUTABLE_EXPR "an expr is read-only")
 cupric_diagnostic_test(launch OVERLOADED "static_cast picks one")
+
+# Each of these slips in diagnostics/spellings.cpp must give one short error, under every compiler that is here.
+target_sources(cupric_tests PRIVATE diagnostics/spellings.cpp)
+find_program(CUPRIC_GCC g++)
+find_program(CUPRIC_CLANG clang++)
+function(cupric_one_error_tests message)
+  foreach(compiler GCC CLANG)
+    if(NOT CUPRIC_${compiler})
+      continue()
+    endif()
+    foreach(slip ${ARGN})
+      add_test(NAME Diagnostics.${compiler}.${slip}
+               COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/diagnostics/one_error ${message} ${CUPRIC_${compiler}} -std=c++20
+                       -fsyntax-only -D${slip} -I${PROJECT_SOURCE_DIR}/include
+                       ${CMAKE_CURRENT_SOURCE_DIR}/diagnostics/spellings.cpp)
+    endforeach()
+  endforeach()
+endfunction()
+cupric_one_error_tests("named view, use .assign" NAMED_VIEW TIED_VIEWS TUPLE_OF_VIEWS)
+cupric_one_error_tests("declare a cupric::array" UPDATE_EXPR UPDATE_SLICE_OF_EXPR UPDATE_NAMED_SELECTION
+                       WRITE_SLICE_OF_EXPR WRITE_MASK_OF_EXPR REBIND_TEMPORARY ASSIGN_EXPR FILL_EXPR
+                       ASSIGN_TIED_EXPR ADD_AT_EXPR)
+cupric_one_error_tests(".item()" ADD_TO_NUMBER CONDITION CAST)
+cupric_one_error_tests("store it in a cupric::array" CHAIN_FROM_SELECTION)
 
 # Every C++ example in the manual is a test.
 find_package(Python3 QUIET COMPONENTS Interpreter)

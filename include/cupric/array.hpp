@@ -10,6 +10,22 @@ namespace detail {
 template <class X, class T>
 concept computes_to = operand<X> && fits<X, T> && !std::is_base_of_v<array<T>, std::remove_cvref_t<X>>;
 
+/// An expression that an assignment uses up.
+template <class X>
+concept temporary_expression =
+    operand<X> && !stored_operand<X> && !std::is_reference_v<X> && !std::is_const_v<X>;
+
+/// What `a(...) = expression` gives: the value, where it was written.
+template <class T>
+struct written_expression {
+  operator array<T>() const {
+    return access::make<array<T>>(written_value(access::pass(destination), extents));
+  }
+
+  const array<T>& destination;
+  shape extents;
+};
+
 }  // namespace detail
 
 /// A handle to strided storage on one device. Copies of the handle share the data, and `const` is shallow.
@@ -83,15 +99,36 @@ class view : public array<T> {
   view(view&&) noexcept = default;
   ~view() = default;
 
+  /// Gives the value, so that each target of `a(0) = b(slice(), 0) = x` gets `x`.
   template <detail::fits<T> X>
-  void operator=(X&& value) && {
-    this->assign(std::forward<X>(value));
+  decltype(auto) operator=(X&& value) && {
+    if constexpr (detail::temporary_expression<X>) {
+      detail::written_expression<T> written{*this, value.shape()};
+      this->assign(std::forward<X>(value));
+      return written;
+    } else {
+      this->assign(value);
+      return std::as_const(value);
+    }
   }
-  void operator=(const view& value) && { this->assign(value); }
+  const view& operator=(const view& value) && {
+    return std::move(*this).template operator=<const view&>(value);
+  }
+
+  template <class U>
+    requires detail::fits<array<U>, T>
+  detail::written_expression<T> operator=(const detail::written_expression<U>& value) && {
+    this->assign(static_cast<array<U>>(value));
+    return {*this, value.extents};
+  }
+
+  CUPRIC_REFUSED(CUPRIC_NEEDS_NAME) void operator=(detail::spent_expression) &&;
 
   template <class X>
-  void operator=(X&&) & = delete;          // to write into a named view, use .assign(...)
-  void operator=(const view&) & = delete;  // to write into a named view, use .assign(...)
+  void operator=(X&&) & {
+    detail::assign_named_view<sizeof(T) == 0>();
+  }
+  void operator=(const view&) & { detail::assign_named_view<sizeof(T) == 0>(); }
 
  private:
   friend detail::access;
@@ -107,10 +144,25 @@ class selection : public expr<T> {
   selection(selection&&) noexcept = default;
   ~selection() = default;
 
+  /// Gives the value for another assignment, unless that is a temporary expression.
   template <detail::fits<T> X>
-  void operator=(X&& value) && {
+  decltype(auto) operator=(X&& value) && {
     detail::write_selected(detail::access::pass(std::move(*this)), CUPRIC_PASS(value));
+    if constexpr (detail::temporary_expression<X>) {
+      return detail::spent_expression();
+    } else {
+      return std::as_const(value);
+    }
   }
+
+  template <class U>
+    requires detail::fits<array<U>, T>
+  detail::spent_expression operator=(const detail::written_expression<U>& value) && {
+    std::move(*this) = static_cast<array<U>>(value);
+    return {};
+  }
+
+  CUPRIC_REFUSED(CUPRIC_NEEDS_NAME) void operator=(detail::spent_expression) &&;
 
   /// A named one is an `expr` like any other.
   template <operand X>

@@ -64,7 +64,9 @@ CUPRIC_PUBLIC_OPERATIONS(CUPRIC_ROW)
     requires detail::applicable<detail::operation::op, array<T>, B> && detail::fits<B, T> \
   void operator symbol##=(selection<T>&& a, B&& b) {                                      \
     detail::update_selected(detail::operation::op, CUPRIC_PASS(a), CUPRIC_PASS(b));       \
-  }
+  }                                                                                       \
+  template <class T, class B>                                                             \
+  void operator symbol##=(selection<T>&&, B&&) = delete; /* the types do not fit: use cupric::astype */
 
 // clang-format off
 CUPRIC_ARITHMETIC(+, add)

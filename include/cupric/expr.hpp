@@ -7,7 +7,7 @@ namespace cupric {
 /// A value that has not been computed yet, so that what uses it can fuse with it. It is read-only, owns its
 /// operands, and means the values that they had when it was written.
 template <class T>
-class expr : public detail::readable<T> {
+class expr : public detail::readable<T>, public detail::read_only {
  public:
   expr() = default;
   expr(const expr&) = default;
@@ -27,6 +27,8 @@ class expr : public detail::readable<T> {
     this->handle_ = detail::to_assigned_expression(CUPRIC_PASS(x), detail::stored_dtype<T>);
     return *this;
   }
+
+  CUPRIC_REFUSED(CUPRIC_READ_ONLY) void operator=(detail::anything) const&&;
 
   /// Takes integers, slices, `newaxis` and `ellipsis`, and computes nothing.
   template <std::convertible_to<detail::subscript>... Index>

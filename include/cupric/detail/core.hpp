@@ -42,6 +42,8 @@ CUPRIC_API handle to_fresh_array(const argument& x, dtype type);
 /// What `=` leaves in an `expr` variable: the value, computed unless a lambda is being traced.
 CUPRIC_API handle to_assigned_expression(const argument& x, dtype type);
 CUPRIC_API void write(arguments destinations, arguments values);
+/// The part of a destination that holds one copy of a value of that shape, which was broadcast into it.
+CUPRIC_API handle written_value(const argument& destination, const shape& extents);
 
 CUPRIC_API void read_item(const argument& x, void* item);
 CUPRIC_API void copy_to_host(const argument& x, void* elements, std::size_t count);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cupric/detail/core.hpp"
-#include "cupric/operand.hpp"
+#include "cupric/detail/refusals.hpp"
 
 namespace cupric::detail {
 
@@ -37,6 +37,13 @@ class readable {
   /// The only element, whatever the rank. Waits for the device.
   T item() const& { return item_of(whole()); }
   T item() && { return item_of(as_temporary()); }
+
+  // Implicit ones would make overloads on numbers and expressions ambiguous.
+  CUPRIC_REFUSED(CUPRIC_NEEDS_ITEM) explicit operator bool() const;
+  CUPRIC_REFUSED(CUPRIC_NEEDS_ITEM) explicit operator int() const;
+  CUPRIC_REFUSED(CUPRIC_NEEDS_ITEM) explicit operator long() const;
+  CUPRIC_REFUSED(CUPRIC_NEEDS_ITEM) explicit operator float() const;
+  CUPRIC_REFUSED(CUPRIC_NEEDS_ITEM) explicit operator double() const;
 
   /// The elements in row-major order. Waits for the device.
   std::vector<T> to_vector() const {

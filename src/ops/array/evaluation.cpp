@@ -56,6 +56,17 @@ void write(arguments destinations, arguments values) {
   exec::write(all.first(count), all.last(count));
 }
 
+handle written_value(const argument& destination, const shape& extents) {
+  const handle whole = graph::take(destination);
+  if (whole->size == 0) return whole;
+  strided_layout layout{.offset = whole->layout().offset};
+  for (int back = 1; back <= std::min(extents.size(), whole->extents.size()); ++back) {
+    if (extents[-back] > 1)
+      layout.strides[extents.size() - back] = whole->layout().strides[whole->extents.size() - back];
+  }
+  return graph::stored(whole->data(), whole->type, extents, layout);
+}
+
 void evaluate(arguments values, handle* results) {
   std::vector<handle> expressions;
   std::vector<handle*> slots;

@@ -23,6 +23,27 @@ TEST(Laziness, OnlyInitialisingWaits) {
   EXPECT_EQ(steps_of([&] { e = other; }), 1);
 }
 
+TEST(Assignment, AChainGivesEachTargetTheValue) {
+  const auto m = cu::zeros({2, 3}), square = cu::zeros({3, 3}), line = counting(3);
+  m(S(), 0) = m(0, S()) = 1;
+  EXPECT_TRUE(holds(m, {2, 3}, {1, 1, 1, 1, 0, 0}));
+  m(S(), -1) = m(1) = cu::sum(line);
+  EXPECT_TRUE(holds(m, {2, 3}, {1, 1, 3, 3, 3, 3}));
+  square(0) = m(S()) = line + 1;
+  EXPECT_TRUE(holds(square(0), {1, 2, 3}));
+  m[m > 2] = square[square > 1] = square(2, 2) = 7;
+  EXPECT_TRUE(holds(m, {2, 3}, {1, 2, 7, 1, 2, 7}));
+  EXPECT_TRUE(holds(square, {3, 3}, {1, 7, 7, 0, 0, 0, 0, 0, 7}));
+  square(1) = square(S(), 1) = line;
+  EXPECT_TRUE(holds(square, {3, 3}, {1, 0, 7, 0, 1, 2, 0, 2, 7}));
+  // The second write changes a corner of the first.
+  square(0) = square(S(), 0) = square(-1) = line * 2;
+  EXPECT_TRUE(holds(square, {3, 3}, {0, 2, 4, 2, 1, 2, 4, 2, 4}));
+  m[m > 2] = line(S(1)) = line(2) * 2;
+  EXPECT_TRUE(holds(m, {2, 3}, {1, 2, 4, 1, 2, 4}));
+  EXPECT_EQ(steps_of([&] { m(0) = m(1) = line * 2; }), 2);
+}
+
 TEST(Laziness, EvalReturnsAnArrayAsItIs) {
   const auto a = counting(2);
   cu::eval(a).fill(5);

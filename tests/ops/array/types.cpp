@@ -92,28 +92,16 @@ ONLY_THE_FIRST((cu::astype<float>(real(z))), (cu::astype<float>(z)));
 static_assert(std::is_convertible_v<array<float>, array<double>> &&
               !std::is_constructible_v<array<float>, array<double>>);
 
-// An expression is read-only.
-ONLY_THE_FIRST((a += 1), (e += 1));
-ONLY_THE_FIRST((a.fill(1)), (e.fill(1)));
-ONLY_THE_FIRST((a.assign(a)), (e.assign(a)));
-ONLY_THE_FIRST((a(0) = 1), (e(0) = 1));
-ONLY_THE_FIRST((a(0) = e), (e(0) = e));
+// diagnostics/spellings.cpp has the writes to expressions and named views, and the casts to numbers.
+ONLY_THE_FIRST((n[n > 0] += 1), (n[n > 0] += 0.5));
 ONLY_THE_FIRST((cu::borrow(a)), (cu::borrow(e)));
-ONLY_THE_FIRST((cu::assign(std::tie(a), a)), (cu::assign(std::tie(e), a)));
 
-// Assignments that would lose the write.
+// An assignment that would lose the write.
 ONLY_THE_FIRST((cu::transpose(a).assign(a)), (cu::transpose(a) = a));
-ONLY_THE_FIRST((e = a + a), (a + a = e));
-static_assert(std::is_assignable_v<view<float>, array<float>> &&
-              !std::is_assignable_v<view<float>&, array<float>>);
-static_assert(std::is_assignable_v<view<float>, view<float>> &&
-              !std::is_assignable_v<view<float>&, view<float>>);
-static_assert(std::is_assignable_v<view<float>, float> && !std::is_assignable_v<view<float>&, float>);
 
 // Nothing reaches the host unasked.
-ONLY_THE_FIRST((float(e.item())), (float(e)));
-ONLY_THE_FIRST((float(a(0).item())), (float(a(0))));
-ONLY_THE_FIRST((bool(cu::array_equal(a, a))), (bool(a == a)));
+static_assert(!std::is_convertible_v<expr<float>, float> && !std::is_convertible_v<view<float>, double> &&
+              !std::is_convertible_v<expr<bool>, bool>);
 
 // Arguments that would be misread.
 ONLY_THE_FIRST((cu::maximum(a, 0)), (cu::max(a, 0)));
