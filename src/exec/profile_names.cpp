@@ -42,12 +42,15 @@ struct formula {
   std::string bound_at_least(int needed) const { return binding < needed ? concat('(', text, ')') : text; }
 };
 
-/// Arrays are a, b, c... from left to right. Scalars are all k, so that a loop makes one row.
+/// Arrays are a, b, c... from left to right. Scalars are all k, so that a loop makes one row. A composite
+/// function shows only the arrays and expressions that it was given.
 class formula_writer {
  public:
   explicit formula_writer(const step& work) : work_(work) {
     for (const instruction& value : work.code) {
-      formula& written = formulas_.emplace_back(formula_of(value));
+      const int index = static_cast<int>(formulas_.size());
+      const char* function = composite_of(index);
+      formula& written = formulas_.emplace_back(function ? call_of(function, index) : formula_of(value));
       if (written.text.size() > longest_formula) written.text.replace(longest_formula - 3, -1, "...");
     }
   }
@@ -65,10 +68,47 @@ class formula_writer {
                                                         : value);
     }
     if (work_.sink >= 0) all.push_back(formulas_[work_.sink].text);
-    return with_letters(join(all, "; "));
+    const std::string text = with_letters(join(all, "; "));
+    const char* storer = composite_of(origin::store);
+    return storer && text.find(concat(storer, '(')) == std::string::npos ? concat(text, " in ", storer)
+                                                                         : text;
   }
 
  private:
+  bool has_origin(int instruction, const char* function) const {
+    return std::ranges::any_of(work_.origins, [&](const origin& each) {
+      return each.instruction == instruction && each.function == function;
+    });
+  }
+
+  /// Null if the user wrote the instruction too.
+  const char* composite_of(int instruction) const {
+    const auto found = std::ranges::find(work_.origins, instruction, &origin::instruction);
+    return found == work_.origins.end() || has_origin(instruction, nullptr) ? nullptr : found->function;
+  }
+
+  formula call_of(const char* function, int result) {
+    std::vector<std::string> given;
+    std::vector<bool> seen(work_.code.size());
+    find_arguments(function, result, seen, given);
+    if (function != std::string_view("[]") || given.empty())
+      return {concat(function, '(', join(given, ", "), ')')};
+    return {concat(given[0], '[', join(std::span(given).subspan(1), ", "), ']')};
+  }
+
+  void find_arguments(const char* function, int index, std::vector<bool>& seen,
+                      std::vector<std::string>& given) {
+    if (seen[index]) return;
+    seen[index] = true;
+    const auto add = [&](const std::string& text) {
+      if (text != "i" && text != "k" && std::ranges::count(given, text) == 0) given.push_back(text);
+    };
+    const instruction& value = work_.code[index];
+    if (value.opcode != opcode::convert && !has_origin(index, function)) return add(formulas_[index].text);
+    if (value.indexes_memory()) add(letter_of(work_.operands[value.immediate]));
+    for (const int input : value.operands()) find_arguments(function, input, seen, given);
+  }
+
   std::string letter_of(const step_operand& operand) {
     if (!operand.data) return "i";
     auto known = std::find(arrays_.begin(), arrays_.end(), operand.data.get());

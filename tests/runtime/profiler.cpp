@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "api_checks.hpp"
 
@@ -89,6 +90,36 @@ TEST(Profiler, WritesAChromeTrace) {
 CHILD_PROGRAM(unchanged_program) {
   const profile_range range("mine");
   ones(10) += 1;
+}
+
+std::string kernels_of(const std::function<void()>& work) {
+  const profile_report report = profile(work);
+  std::set<std::string> names;
+  for (const profile_row& row : report.rows()) {
+    if (row.kind == activity::kernel) names.insert(row.name.substr(0, row.name.find("  ")));
+  }
+  std::string all;
+  for (const std::string& name : names) all += (all.empty() ? "" : " | ") + name;
+  return all;
+}
+
+TEST(Profiler, ShowsTheFunctionsThatTheUserCalled) {
+  const auto a = ones({8, 8}), b = ones({8, 8});
+  const auto rows = zeros<int>(3);
+  EXPECT_EQ(kernels_of([&] { eval(roll(a, 1, {.axis = 0}) + roll(a, -1, {.axis = 1}) - 2 * b); }),
+            "roll(a) + roll(a) - k * b");
+  EXPECT_EQ(kernels_of([&] { eval(pad(a, 1) * 2); }), "pad(a) * k");
+  EXPECT_EQ(kernels_of([&] { eval(tril(a + b)); }), "tril(a + b)");
+  EXPECT_EQ(kernels_of([&] { eval(concat({a, b})); }), "concat(a, b)");
+  EXPECT_EQ(kernels_of([&] { eval(a[rows] + 1); }), "a[b] + k");
+  EXPECT_EQ(kernels_of([&] { eval(isclose(a, b * 2)); }), "isclose(a, b * k)");
+  EXPECT_EQ(kernels_of([&] { eval((a - mean(a)) / cu::std(a)); }), "(a - mean(a)) / std(a)");
+  EXPECT_EQ(kernels_of([&] { eval(sum(a) / mean(a)); }), "sum(a) / mean(a)");
+  EXPECT_EQ(kernels_of([&] { eval(mean(astype<half>(a) * 2)); }), "mean(a * k)");
+  EXPECT_EQ(kernels_of([&] { eval(linspace(0.0, 1.0, 5)); }), "linspace()");
+  // These two have the same operations.
+  EXPECT_EQ(kernels_of([&] { eval(vecdot(a, b)), eval(sum(a * b, {.axis = 1})); }),
+            "sum(a * b) | vecdot(a, b)");
 }
 
 TEST(Profiler, ReportsOnAnUnchangedProgram) {

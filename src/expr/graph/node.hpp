@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/lock.hpp"
+#include "expr/graph/composite.hpp"
 #include "expr/graph/node_kinds.hpp"
 #include "runtime/memory/buffer.hpp"
 #include "runtime/stream/capture.hpp"
@@ -107,6 +108,8 @@ struct node {
   bool is_unique() const { return reference_count() == 1; }
 
   // Only while it is pinned.
+  /// The composite function that it is still a part of, or null.
+  const char* part_of() const { return is_leaf_ || is_computed() ? nullptr : made_in; }
   template <class... Kinds>
   bool is() const {
     return (std::holds_alternative<Kinds>(kind) || ...);
@@ -134,6 +137,8 @@ struct node {
   const std::int64_t size;
   /// None for what is made of scalars and iotas alone.
   std::optional<device> place;
+  /// The composite function that made an expression, or null.
+  const char* const made_in = composite::current();
 
   std::uint8_t arity = 0;
   std::array<edge, 3> few_edges;

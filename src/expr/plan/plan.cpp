@@ -56,6 +56,16 @@ const strided_layout* own_layout(const node& value, const goal* wanted) {
   return wanted && wanted->destination ? &wanted->destination->layout() : nullptr;
 }
 
+/// Back ends widen and narrow around an operation, and a view has no instruction.
+void note_origin(step& work, const node& value, int instruction, bool is_stored) {
+  if (value.is<view_node, convert_node>()) {
+    if (is_stored && value.part_of()) work.origins.push_back({origin::store, value.part_of()});
+    return;
+  }
+  while (work.code[instruction].opcode == opcode::convert) instruction = work.code[instruction].inputs[0];
+  work.origins.push_back({instruction, value.part_of()});
+}
+
 }  // namespace
 
 plan::plan(const pinned_graph& graph, device place) {
@@ -80,6 +90,8 @@ plan::plan(const pinned_graph& graph, device place) {
   }
 
   std::pmr::vector<int> values(fused.uses.size(), &memory_);
+  const bool has_composites =
+      std::ranges::any_of(nodes, [](const auto& each) { return each.value->part_of(); });
   for (std::size_t index = 0; index < nodes.size(); ++index) {
     node& value = *nodes[index].value;
     const goal* wanted = nodes[index].wanted;
@@ -106,6 +118,7 @@ plan::plan(const pinned_graph& graph, device place) {
       }
       if (needed.computed) {
         values[each] = emit::compute(work, value, {inputs.data(), value.arity});
+        if (has_composites) note_origin(work, value, values[each], needed.stores);
       } else if (needed.indexed) {
         values[each] =
             emit::indexed(work, data, value.type, given_layout ? given_layout->offset : 0, value.size);

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int slot_bits = 8;
 /// Besides its inputs: a view that has a destination takes the most.
-constexpr int max_words_per_node = 4 + 5 * max_rank;
+constexpr int max_words_per_node = 5 + 5 * max_rank;
 
 struct cached_plan {
   std::vector<std::int64_t> words;
@@ -59,8 +59,9 @@ void plan_key::describe(const pinned_graph::entry& entry, std::span<const int> i
   const auto pack = [&](auto field, int bits) { facts = facts << bits | static_cast<std::int64_t>(field); };
   pack(value.kind.index(), 5), pack(value.type, 12), pack(value.arity, 4), pack(value.extents.size(), 4);
   pack(entry.is_held_elsewhere, 1), pack(entry.wanted ? entry.wanted - goals_.data() + 1 : 0, 3),
-      pack(destination != nullptr, 1);
+      pack(destination != nullptr, 1), pack(value.part_of() != nullptr, 1);
   put(facts);
+  if (value.part_of()) put(reinterpret_cast<std::intptr_t>(value.part_of()));
   for (const std::int64_t extent : value.extents) put(extent);
   for (const int input : inputs) put(input);
   if (destination) describe_memory(*destination);

@@ -87,6 +87,16 @@ struct cacheable_value {
   int cost;
 };
 
+/// Says, for a profile, that an instruction is part of a composite function, or with none, that the user
+/// wrote it.
+struct origin {
+  /// Instead of an instruction: the function stores a value that it was given.
+  static constexpr int store = -1;
+
+  int instruction;
+  const char* function;
+};
+
 /// Runs `code` at each index of `extents`. The axes from `kept_axes` on make a row, and each `reduce`
 /// combines a row into one value that later instructions may use. Or a row is one axis, and one `scan`
 /// goes along it, between two passes. A step with no rows is a map, which may end in one sink.
@@ -130,6 +140,8 @@ struct step {
   std::pmr::vector<instruction> code;
   /// The one that saves most comes first.
   std::pmr::vector<cacheable_value> cacheable;
+  /// Empty unless the plan has a composite function. A shared instruction may have several.
+  std::vector<origin> origins;
 
   /// Instead of code and axes, a routine and its arrays, of which the last is the result.
   const primitive* routine = nullptr;

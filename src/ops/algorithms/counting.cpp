@@ -97,6 +97,7 @@ struct even_bins {
 }  // namespace
 
 handle counted_bins(const argument& x, const argument* given_weights, dtype type, std::int64_t least) {
+  const composite call("bincount");
   refuse_in_capture("bincount");
   const handle bins = graph::take(x);
   build::require_one_axis(*bins, "the elements of bincount");
@@ -117,6 +118,7 @@ handle counted_bins(const argument& x, const argument* given_weights, dtype type
 
 two_handles even_histogram(const argument& given, const argument* given_weights, dtype type,
                            const histogram_options& options) {
+  const composite call("histogram");
   handle x = graph::take(given);
   handle weights = take_weights(given_weights, *x, type);
   const std::int64_t bins = options.bins.value;
@@ -139,6 +141,7 @@ two_handles even_histogram(const argument& given, const argument* given_weights,
 
 two_handles edged_histogram(const argument& given, const argument* given_weights, dtype type,
                             const argument& given_edges) {
+  const composite call("histogram");
   refuse_in_capture("histogram with an array of edges");
   handle x = graph::take(given);
   handle weights = take_weights(given_weights, *x, type);
@@ -166,6 +169,7 @@ two_handles edged_histogram(const argument& given, const argument* given_weights
 
 two_handles reduced_by_key(const argument& given_keys, const argument& given_values, dtype type,
                            function_description* op) {
+  const composite call("reduce_by_key");
   refuse_in_capture("reduce_by_key");
   const handle keys = exec::stored_value(graph::take(given_keys));
   handle totals = graph::as_type(graph::take_as(given_values, type), op ? type : arithmetic_type(type));

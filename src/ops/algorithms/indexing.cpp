@@ -202,6 +202,7 @@ std::optional<flat_indexer> addresses_unless_empty(const handle& source, const s
 
 /// The indices broadcast together. Their axes stand at `first` among the source's other axes.
 handle select_by_indices(const handle& source, std::span<const axis_indices> all, int first) {
+  const composite call("[]");
   shape index_extents, others;
   axis_set is_indexed;
   for (const axis_indices& each : all) {
@@ -321,6 +322,7 @@ void update_selected(operation op, const argument& chosen, const argument& value
 }
 
 void add_selected(const argument& chosen, const argument& value) {
+  const composite call("add_at");
   write_through(chosen, value, std::mem_fn(&chosen_elements::add));
 }
 
@@ -332,12 +334,14 @@ handle selection_of(const argument& x, std::initializer_list<index_part> index) 
 }
 
 handle selected_on_axis(const argument& x, const argument& indices, optional_index axis) {
+  const composite call("take");
   const handle source = graph::take(x);
   const axis_indices taken{build::required_axis(axis, source->extents, "take"), graph::take(indices)};
   return share(resolved(select_by_indices(source, {&taken, 1}, taken.axis)));
 }
 
 handle selected_along_axis(const argument& x, const argument& indices, optional_index along) {
+  const composite call("take_along_axis");
   const handle source = graph::take(x), lines = graph::take(indices);
   graph::common_place(source->place, lines->place);
   const int rank = source->extents.size(),
@@ -360,9 +364,13 @@ handle selected_along_axis(const argument& x, const argument& indices, optional_
   return select_by_addresses(source, extents, std::move(chosen));
 }
 
-handle flat_positions(const argument& x) { return true_positions(graph::take(x), "flatnonzero"); }
+handle flat_positions(const argument& x) {
+  const composite call("flatnonzero");
+  return true_positions(graph::take(x), "flatnonzero");
+}
 
 std::vector<array<std::int64_t>> positions_by_axis(const argument& x) {
+  const composite call("nonzero");
   std::vector<array<std::int64_t>> arrays;
   for (handle& line : true_coordinates(graph::take(x), "nonzero"))
     arrays.push_back(access::make<array<std::int64_t>>(std::move(line)));

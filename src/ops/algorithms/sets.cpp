@@ -43,6 +43,7 @@ handle differs_from_neighbour(const handle& line, bool after) {
 
 handle distinct_values(const argument& given, array<std::int64_t>* indices,
                        array<std::int64_t>* inverse_indices, array<std::int64_t>* counts) {
+  const composite call("unique");
   const handle x = graph::take(given);
   refuse_in_capture("finding distinct values");
   const auto stored = [](handle part) {
@@ -74,6 +75,7 @@ handle distinct_values(const argument& given, array<std::int64_t>* indices,
 }
 
 handle membership(const argument& given, const argument& given_set, bool invert) {
+  const composite call("isin");
   handle x = graph::take(given), set = graph::take(given_set);
   const device place = *graph::common_place(x->place, set->place);
   if (set->size == 0 || x->size == 0) return graph::filled(invert, dtype::boolean, x->extents, place);

@@ -169,15 +169,18 @@ handle search_in(const handle& sorted, const handle& values, bool after_equals) 
 }
 
 handle sorted(const argument& x, const sort_options& options, function_description* less) {
+  const composite call("sort");
   return sort_along(graph::take(x), "sort", {true, false}, options, less).sorted;
 }
 
 handle sorting_order(const argument& x, const sort_options& options, function_description* less) {
+  const composite call("argsort");
   return sort_along(graph::take(x), "argsort", {false, true}, options, less).order;
 }
 
 two_handles sorted_by_key(const argument& given_keys, const argument& given_values,
                           const sort_options& options, function_description* less) {
+  const composite call("sort_by_key");
   handle keys = graph::take(given_keys);
   const handle values = graph::take(given_values);
   graph::common_place(keys->place, values->place);
@@ -192,6 +195,7 @@ two_handles sorted_by_key(const argument& given_keys, const argument& given_valu
 }
 
 two_handles top_of(const argument& x, std::int64_t count, const top_k_options& options) {
+  const composite call("top_k");
   const handle source = graph::take(x);
   const int last = source->extents.size() - 1,
             axis = build::required_axis(options.axis, source->extents, "top_k");
@@ -207,6 +211,7 @@ two_handles top_of(const argument& x, std::int64_t count, const top_k_options& o
 
 handle quantiles_of(const argument& x, dtype type, std::span<const double> fractions, bool stacks,
                     const quantile_options& options) {
+  const composite call("quantile");
   for (const double fraction : fractions) {
     if (!(fraction >= 0 && fraction <= 1))
       throw error(
@@ -240,6 +245,7 @@ handle quantiles_of(const argument& x, dtype type, std::span<const double> fract
 }
 
 handle insertion_points(const argument& sorted, const argument& values, side where) {
+  const composite call("searchsorted");
   const handle line = graph::take(sorted);
   build::require_one_axis(*line, "the sorted array of searchsorted");
   const bool rounds = values.is_scalar() && rounds_to(values.value, line->type);

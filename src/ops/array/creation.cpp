@@ -49,6 +49,7 @@ handle make_full(dtype type, const shape& extents, device on, const scalar& valu
 }
 
 handle make_range(dtype type, const scalar& start, const scalar& stop, const scalar& step) {
+  const composite call("arange");
   const auto refuse = [&](const char* reason) {
     return shape_error(concat("arange from ", start, " to ", stop, " by ", step, reason));
   };
@@ -86,6 +87,7 @@ handle make_range(dtype type, const scalar& start, const scalar& stop, const sca
 }
 
 handle make_linspace(dtype type, const scalar& start, const scalar& stop, std::int64_t count, bool endpoint) {
+  const composite call("linspace");
   encode(start, type);
   encode(stop, type);
   const handle position = build::positions(count);
@@ -104,6 +106,7 @@ handle make_linspace(dtype type, const scalar& start, const scalar& stop, std::i
 }
 
 handle make_eye(dtype type, const shape& extents, std::int64_t diagonal) {
+  const composite call("eye");
   return computed(build::equal(build::diagonal_offsets(extents[0], extents[1]), diagonal), type);
 }
 

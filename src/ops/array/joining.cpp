@@ -44,6 +44,7 @@ handle written_join(std::span<handle> parts, int axis, const shape& extents) {
 
 handle joined(std::span<const argument> given, std::int64_t named_axis, bool on_new_axis) {
   const char* function = on_new_axis ? "stack" : "concat";
+  const composite call(function);
   if (given.empty()) throw shape_error(concat(function, " was given no arrays; give it at least one"));
   const handle first = graph::take(given[0]);
   const int axis = checked_axis(named_axis, first->extents.size() + on_new_axis);

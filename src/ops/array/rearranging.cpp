@@ -80,6 +80,7 @@ void require_matrices(const node& x, std::string_view function) {
 }  // namespace
 
 handle rolled(const argument& x, const per_axis& shifts, const axes& which) {
+  const composite call("roll");
   const handle source = graph::take(x);
   const shape& extents = source->extents;
   const int count = which.is_all() ? 1 : which.size();
@@ -104,6 +105,7 @@ handle rolled(const argument& x, const per_axis& shifts, const axes& which) {
 }
 
 handle tiled(const argument& x, const shape& repetitions) {
+  const composite call("tile");
   handle source = graph::take(x);
   while (source->extents.size() < repetitions.size())
     source = build::reshape(source, build::splice(source->extents, 0, 0, 1));
@@ -121,6 +123,7 @@ handle tiled(const argument& x, const shape& repetitions) {
 }
 
 handle repeated(const argument& x, const argument& repeats, optional_index named) {
+  const composite call("repeat");
   const handle source = named.given ? graph::take(x) : build::flatten(graph::take(x));
   const int axis = checked_axis(named.value, source->extents.size());
   if (!repeats.is_scalar()) return repeat_by_counts(source, axis, graph::take(repeats));
@@ -132,6 +135,7 @@ handle repeated(const argument& x, const argument& repeats, optional_index named
 }
 
 handle padded(const argument& x, std::span<const pad_width> widths, const pad_options& options) {
+  const composite call("pad");
   const handle source = graph::take(x);
   const shape& inner = source->extents;
   if (widths.size() != 1 && widths.size() != static_cast<std::size_t>(inner.size()))
@@ -170,6 +174,7 @@ handle padded(const argument& x, std::span<const pad_width> widths, const pad_op
 }
 
 handle differenced(const argument& x, const diff_options& options) {
+  const composite call("diff");
   handle result = graph::as_expression(graph::take(x));
   const int axis = build::required_axis(options.axis, result->extents, "diff");
   if (options.n.value < 0)
@@ -200,6 +205,7 @@ handle with_axes_moved(const argument& x, const axes& from, const axes& to) {
 }
 
 handle triangle_of(const argument& x, std::int64_t diagonal, bool upper) {
+  const composite call(upper ? "triu" : "tril");
   const handle source = graph::take(x);
   require_matrices(*source, upper ? "triu" : "tril");
   const handle stays =
@@ -209,6 +215,7 @@ handle triangle_of(const argument& x, std::int64_t diagonal, bool upper) {
 }
 
 handle diagonal_of(const argument& x, std::int64_t offset) {
+  const composite call("diagonal");
   const handle source = graph::take(x);
   require_matrices(*source, "diagonal");
   const int down = source->extents.size() - 2, across = down + 1;

@@ -104,12 +104,14 @@ handle reduce_with(function_description& op, dtype type, const argument& x, cons
 }
 
 handle mean_of(const argument& x, dtype type, const reduce_options& options) {
+  const composite call("mean");
   handle input = take_for_arithmetic(x, type);
   const reduced_axes over(input->extents, options.axis);
   return over.finish(over.mean(std::move(input)), type, options.keepdims);
 }
 
 handle variance_of(const argument& x, dtype type, const variance_options& options, bool root) {
+  const composite call(root ? "std" : "var");
   const handle input = take_for_arithmetic(x, type);
   const reduced_axes over(input->extents, options.axis);
   // Two passes, which stay accurate when the mean dwarfs the spread.
@@ -120,6 +122,7 @@ handle variance_of(const argument& x, dtype type, const variance_options& option
 }
 
 handle closeness(const argument& a, const argument& b, dtype type, const closeness_options& options) {
+  const composite call("isclose");
   using graph::apply;
   using op = operation;
   const auto would_round = [&](const argument& given) {

@@ -150,6 +150,7 @@ double scale_of(fft::norm norm, bool inverse, fft_axes along) {
 
 handle fourier_transform(const argument& x, dtype precision, fft_kind kind, bool inverse, int rank,
                          const fft::nd_options& options) {
+  const composite call(inverse ? "ifft" : "fft");
   const primitives::fft types{precision, kind, {}};
   handle value = graph::take_as(x, types.input_type());
   std::vector<fft_axis> along = resolve_axes(value->extents, kind, rank, options);
@@ -190,6 +191,7 @@ fft::nd_options fourier_options(const fft::options& options) {
 }
 
 handle fourier_frequencies(dtype type, std::int64_t points, double spacing, bool halved) {
+  const composite call(halved ? "rfftfreq" : "fftfreq");
   checked_size(points);
   if (spacing == 0) throw error("samples with a spacing of 0 have no frequencies; give another .d");
   const array<double> bin = arange<double>(halved ? points / 2 + 1 : points);
@@ -199,6 +201,7 @@ handle fourier_frequencies(dtype type, std::int64_t points, double spacing, bool
 }
 
 handle fourier_shift(const argument& x, const axes& which, bool inverse) {
+  const composite call(inverse ? "ifftshift" : "fftshift");
   const shape extents = shape_of(x);
   const axis_set chosen = checked_axes(which, extents.size());
   if (chosen.none()) return convert(x, x.type);

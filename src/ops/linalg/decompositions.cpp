@@ -210,6 +210,7 @@ tensor complex_vectors(const tensor& packed, const tensor& eigenvalues) {
 namespace cupric::detail {
 
 linalg_parts qr_parts(const argument& a, dtype type, linalg::qr_options options) {
+  const composite call("qr");
   using namespace dense_ops;
   const matrices both = matrices::copy_of(checked_matrices("qr", a, type));
   const std::int64_t inner = options.mode == linalg::qr_mode::complete ? both.rows() : both.shorter_side();
@@ -220,6 +221,7 @@ linalg_parts qr_parts(const argument& a, dtype type, linalg::qr_options options)
 }
 
 linalg_parts svd_parts(const argument& a, dtype type, linalg::svd_options options) {
+  const composite call("svd");
   using namespace dense_ops;
   const spectrum found = svd_of("svd", checked_matrices("svd", a, type),
                                 options.full_matrices ? singular_vectors::full : singular_vectors::thin);
@@ -227,11 +229,13 @@ linalg_parts svd_parts(const argument& a, dtype type, linalg::svd_options option
 }
 
 handle singular_values(const argument& a, dtype type) {
+  const composite call("svdvals");
   using namespace dense_ops;
   return to_result(svd_of("svdvals", checked_matrices("svdvals", a, type), singular_vectors::none).values);
 }
 
 linalg_parts eigh_parts(const argument& a, dtype type, linalg::eigh_options options, bool vectors) {
+  const composite call("eigh");
   using namespace dense_ops;
   const char* routine = vectors ? "eigh" : "eigvalsh";
   const tensor given = checked_squares(routine, a, type), lower = options.upper ? adjoint(given) : given;
@@ -245,6 +249,7 @@ linalg_parts eigh_parts(const argument& a, dtype type, linalg::eigh_options opti
 }
 
 linalg_parts eig_parts(const argument& a, dtype type, bool vectors) {
+  const composite call("eig");
   using namespace dense_ops;
   const char* routine = vectors ? "eig" : "eigvals";
   const tensor given = checked_squares(routine, a, type);
@@ -260,6 +265,7 @@ linalg_parts eig_parts(const argument& a, dtype type, bool vectors) {
 }
 
 linalg_parts least_squares(const argument& a, const argument& b, dtype type, linalg::rank_options options) {
+  const composite call("lstsq");
   using namespace dense_ops;
   const tensor matrix = checked_matrices("lstsq", a, type), given(b, type);
   graph::common_place(matrix.place(), given.place());
@@ -274,6 +280,7 @@ linalg_parts least_squares(const argument& a, const argument& b, dtype type, lin
 }
 
 handle pseudo_inverse(const argument& a, dtype type, linalg::rank_options options) {
+  const composite call("pinv");
   using namespace dense_ops;
   const tensor matrix = checked_matrices("pinv", a, type);
   const ranked_svd found = svd_with_rank("pinv", matrix, singular_vectors::thin, options);
@@ -282,12 +289,14 @@ handle pseudo_inverse(const argument& a, dtype type, linalg::rank_options option
 }
 
 handle rank_of(const argument& a, dtype type, linalg::rank_options options) {
+  const composite call("matrix_rank");
   using namespace dense_ops;
   const tensor matrix = checked_matrices("matrix_rank", a, type);
   return to_result(count_of(svd_with_rank("matrix_rank", matrix, singular_vectors::none, options).kept));
 }
 
 handle power_of_matrix(const argument& a, std::int64_t power) {
+  const composite call("matrix_power");
   using namespace dense_ops;
   const dtype type = a.type;
   tensor square = checked_squares("matrix_power", a, type);

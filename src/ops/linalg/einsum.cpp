@@ -295,6 +295,7 @@ summed_axes as_lists(summed_axes given, const shape& a, const shape& b) {
 namespace cupric::detail {
 
 handle einstein_sum(std::string_view subscripts, arguments operands, dtype type, product_options options) {
+  const composite call("einsum");
   using namespace dense_ops;
   std::vector<labelled> terms;
   for (const argument& x : operands) terms.push_back({tensor(x, type), ""});
@@ -303,6 +304,7 @@ handle einstein_sum(std::string_view subscripts, arguments operands, dtype type,
 }
 
 handle tensor_product(const argument& a, const argument& b, dtype type, const tensordot_options& options) {
+  const composite call("tensordot");
   using namespace dense_ops;
   labelled left{tensor(a, type), "abcdefgh"}, right{tensor(b, type), "ABCDEFGH"};
   const shape &of_left = left.elements.extents(), &of_right = right.elements.extents();

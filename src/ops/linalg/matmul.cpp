@@ -196,6 +196,7 @@ handle multiply(const handle& a, const handle& b, const shape& batch, const shap
 namespace cupric::detail {
 
 handle matrix_product(const argument& a, const argument& b, dtype type, product_options options) {
+  const composite call("matmul");
   using namespace dense_ops;
   handle left = graph::take_as(a, type), right = graph::take_as(b, type);
   const device place = *graph::common_place(left->place, right->place);

@@ -70,6 +70,7 @@ tensor vectors_of(const argument& x, dtype type, std::int64_t axis) {
 namespace cupric::detail {
 
 handle norm_of_vectors(const argument& x, dtype type, const linalg::vector_norm_options& options) {
+  const composite call("vector_norm");
   using namespace dense_ops;
   if (std::isnan(options.ord))
     throw error("vector_norm was given an order of NaN; give a number or an infinity");
@@ -77,18 +78,21 @@ handle norm_of_vectors(const argument& x, dtype type, const linalg::vector_norm_
 }
 
 handle norm_of_matrices(const argument& x, dtype type, linalg::matrix_norm_options options) {
+  const composite call("matrix_norm");
   using namespace dense_ops;
   const tensor norms = norm_of_each(checked_matrices("matrix_norm", x, type), options.ord);
   return convert(options.keepdims ? norms.last(newaxis, newaxis) : norms, real_part(type));
 }
 
 handle diagonal_sum(const argument& a, dtype type, linalg::trace_options options) {
+  const composite call("trace");
   using namespace dense_ops;
   return convert(sum(diagonal(checked_matrices("trace", a, a.type), options.offset).as(type), {.axis = -1}),
                  type);
 }
 
 handle vector_product(const argument& a, const argument& b, dtype type, vector_options options) {
+  const composite call("vecdot");
   using namespace dense_ops;
   const shape of_a = shape_of(a), of_b = shape_of(b);
   const tensor x = vectors_of(a, type, options.axis), y = vectors_of(b, type, options.axis);
@@ -100,6 +104,7 @@ handle vector_product(const argument& a, const argument& b, dtype type, vector_o
 }
 
 handle outer_product(const argument& a, const argument& b, dtype type) {
+  const composite call("outer");
   using namespace dense_ops;
   const tensor x(a, type), y(b, type);
   if (x.rank() != 1 || y.rank() != 1) {
@@ -110,6 +115,7 @@ handle outer_product(const argument& a, const argument& b, dtype type) {
 }
 
 handle cross_product(const argument& a, const argument& b, dtype type, vector_options options) {
+  const composite call("cross");
   using namespace dense_ops;
   const shape of_a = shape_of(a), of_b = shape_of(b);
   const tensor x = vectors_of(a, type, options.axis), y = vectors_of(b, type, options.axis);

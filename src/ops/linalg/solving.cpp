@@ -154,6 +154,7 @@ tensor row_order(const lu_factors& lu) {
 namespace cupric::detail {
 
 handle factorization::solution(const argument& b) const {
+  const composite call("solve");
   using namespace dense_ops;
   if (factors_.get() == nullptr)
     throw error("these factors are empty; assign them the result of lu_factor or cho_factor");
@@ -169,16 +170,19 @@ handle factorization::solution(const argument& b) const {
 }
 
 factorization factor_lu(const argument& a, dtype type, linalg::solve_options options) {
+  const composite call("lu_factor");
   return dense_ops::kept_lu("lu_factor", dense_ops::checked_squares("lu_factor", a, type), options);
 }
 
 factorization factor_cholesky(const argument& a, dtype type, linalg::solve_options options) {
+  const composite call("cho_factor");
   using namespace dense_ops;
   return {lower_cholesky("cho_factor", checked_squares("cho_factor", a, type), options.check).memory().node(),
           {}};
 }
 
 handle solution(const argument& a, const argument& b, dtype type, linalg::solve_options options) {
+  const composite call("solve");
   using namespace dense_ops;
   const tensor matrix = checked_squares("solve", a, type), given(b, type);
   graph::common_place(matrix.place(), given.place());
@@ -193,6 +197,7 @@ handle solution(const argument& a, const argument& b, dtype type, linalg::solve_
 
 handle triangular_solution(const argument& a, const argument& b, dtype type,
                            linalg::triangular_options options) {
+  const composite call("solve_triangular");
   using namespace dense_ops;
   tensor matrix = checked_squares("solve_triangular", a, type);
   const tensor given(b, type);
@@ -215,12 +220,14 @@ handle triangular_solution(const argument& a, const argument& b, dtype type,
 }
 
 handle inverse(const argument& a, dtype type, linalg::solve_options options) {
+  const composite call("inv");
   using namespace dense_ops;
   const tensor matrix = checked_squares("inv", a, type);
   return kept_lu("inv", matrix, options).solution(identity(type, matrix.extents(), matrix.place()));
 }
 
 handle determinant(const argument& a, dtype type) {
+  const composite call("det");
   using namespace dense_ops;
   const lu_factors lu(checked_squares("det", a, type));
   const tensor pivots = diagonal(lu.packed.memory());
@@ -228,6 +235,7 @@ handle determinant(const argument& a, dtype type) {
 }
 
 linalg_parts log_determinant(const argument& a, dtype type) {
+  const composite call("slogdet");
   using namespace dense_ops;
   const lu_factors lu(checked_squares("slogdet", a, type));
   const tensor pivots = diagonal(lu.packed.memory()), is_singular = has_zero(pivots);
@@ -237,6 +245,7 @@ linalg_parts log_determinant(const argument& a, dtype type) {
 }
 
 linalg_parts lu_parts(const argument& a, dtype type) {
+  const composite call("lu");
   using namespace dense_ops;
   refuse_in_capture("lu");
   const lu_factors lu(checked_matrices("lu", a, type));
@@ -248,6 +257,7 @@ linalg_parts lu_parts(const argument& a, dtype type) {
 }
 
 handle cholesky_triangle(const argument& a, dtype type, linalg::cholesky_options options) {
+  const composite call("cholesky");
   using namespace dense_ops;
   const tensor matrix = checked_squares("cholesky", a, type);
   const matrices factored =

@@ -149,6 +149,8 @@ handle weighted_choice(random_state& generator, const shape& extents, const hand
 
 handle drawn(random_state& generator, distribution from, dtype type, const shape& extents, double first,
              double second) {
+  const composite call(
+      std::array{"uniform", "normal", "lognormal", "exponential"}.at(static_cast<int>(from)));
   const bool is_uniform = from == distribution::uniform;
   if (!std::isfinite(first) || !std::isfinite(second) || second < (is_uniform ? first : 0)) {
     throw error(
@@ -167,6 +169,7 @@ handle drawn(random_state& generator, distribution from, dtype type, const shape
 
 handle drawn_integers(random_state& generator, dtype type, const shape& extents, const scalar& low,
                       const scalar& high, bool endpoint) {
+  const composite call("integers");
   const int128 first = exact_integer(low), last = exact_integer(high) - !endpoint;
   if (last < first)
     throw error(
@@ -182,6 +185,7 @@ handle drawn_integers(random_state& generator, dtype type, const shape& extents,
 }
 
 handle drawn_poisson(random_state& generator, const shape& extents, const argument& given) {
+  const composite call("poisson");
   const handle mean =
       graph::field(take_parameter(given, extents, "a mean", largest_poisson_mean), dtype::uint64, 0);
   return on_its_device(graph::as_type(
@@ -189,6 +193,7 @@ handle drawn_poisson(random_state& generator, const shape& extents, const argume
 }
 
 handle drawn_bernoulli(random_state& generator, const shape& extents, const argument& given) {
+  const composite call("bernoulli");
   const handle chance = take_parameter(given, extents, "a chance", 1);
   return on_its_device(
       build::less(drawn_real(generator, distribution::uniform, dtype::float64, extents, 0, 1), chance));
@@ -196,6 +201,7 @@ handle drawn_bernoulli(random_state& generator, const shape& extents, const argu
 
 handle drawn_choice(random_state& generator, const shape& extents, std::int64_t count, const argument* given,
                     bool replace) {
+  const composite call("choice");
   const std::int64_t wanted = checked_size(extents);
   handle weights = given ? graph::take_as(*given, dtype::float64) : handle();
   const device place = given ? *weights->place : current_device();

@@ -160,6 +160,7 @@ sparse_matrix product_by_expanding(const sparse_matrix& a, const sparse_matrix& 
 namespace cupric::detail {
 
 handle sparse_dense_product(const sparse_matrix& a, const argument& x, dtype type, bool dense_first) {
+  const composite call("matmul");
   using namespace sparse_ops;
   handle dense = convert(x, arithmetic_type(type));
   const shape extents = dense->extents;
@@ -178,6 +179,7 @@ handle sparse_dense_product(const sparse_matrix& a, const argument& x, dtype typ
 }
 
 sparse_matrix sparse_sum(const sparse_matrix& a, const sparse_matrix& b, sparse_kind wanted) {
+  const composite call("add");
   using namespace sparse_ops;
   if (shape_of(a) != shape_of(b)) {
     throw shape_error(concat("cannot add sparse matrices of shapes ", shape_of(a), " and ", shape_of(b),
@@ -203,6 +205,7 @@ sparse_matrix sparse_sum(const sparse_matrix& a, const sparse_matrix& b, sparse_
 }
 
 sparse_matrix sparse_product(const sparse_matrix& a, const sparse_matrix& b, sparse_kind wanted) {
+  const composite call("matmul");
   using namespace sparse_ops;
   check_inner_extents(shape_of(a), shape_of(b));
   graph::common_place(place_of(a), place_of(b));
@@ -220,6 +223,7 @@ sparse_matrix sparse_product(const sparse_matrix& a, const sparse_matrix& b, spa
 }
 
 sparse_matrix sparse_kron(const sparse_matrix& a, const sparse_matrix& b, sparse_kind wanted) {
+  const composite call("kron");
   using namespace sparse_ops;
   graph::common_place(place_of(a), place_of(b));
   const shape outer = shape_of(a), inner = shape_of(b);

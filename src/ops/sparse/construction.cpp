@@ -103,6 +103,7 @@ namespace cupric::detail {
 
 sparse_matrix sparse_from_triplets(const argument& values, const argument& rows, const argument& columns,
                                    const shape& extents, sparse_kind wanted) {
+  const composite call("sparse::matrix");
   using namespace sparse_ops;
   check_indexable(extents, 0, wanted.index_type);
   const handle data = convert(values, wanted.type);
@@ -114,6 +115,7 @@ sparse_matrix sparse_from_triplets(const argument& values, const argument& rows,
 
 sparse_matrix sparse_from_compressed(const argument& values, const argument& indices, const argument& offsets,
                                      const shape& extents, sparse_kind wanted) {
+  const composite call("sparse::matrix");
   using namespace sparse_ops;
   check_indexable(extents, 0, wanted.index_type);
   const bool by_columns = wanted.format == format::csc;
@@ -125,6 +127,7 @@ sparse_matrix sparse_from_compressed(const argument& values, const argument& ind
 }
 
 sparse_matrix sparse_from_dense(const argument& x, sparse_kind wanted) {
+  const composite call("sparse::matrix");
   using namespace sparse_ops;
   const handle dense = as_stored(x, x.type);
   const shape& extents = dense->extents;
