@@ -58,11 +58,6 @@ struct complex {
   }
 };
 
-template <class T>
-inline constexpr bool is_complex_number = false;
-template <class T>
-inline constexpr bool is_complex_number<complex<T>> = true;
-
 // clang-format off
 template <class T> CUPRIC_INLINE complex<T> conjugate(complex<T> z) { return {z.re, -z.im}; }
 template <class T> CUPRIC_INLINE T real_component(complex<T> z) { return z.re; }

@@ -1,52 +1,16 @@
-// Turns each row of the table of operations into `NAME_op::apply`, and defines conversions.
+// Every row of the table of operations as `NAME_op::apply`, for the CPU's loops.
 // Code that applies functions to complex numbers includes complex_functions.cuh too.
 #pragma once
 
 #include "cupric/detail/operation_table.hpp"
+#include "device/math/basics.cuh"
 #include "device/math/complex.cuh"
-#include "device/math/integer.cuh"
 #include "device/math/random.cuh"
-#include "device/math/real.cuh"
 
 namespace cupric::detail::math {
 
-using complex_math::complex;
-using complex_math::is_complex_number;
-
-#define CUPRIC_OPERANDS_1 T a
-#define CUPRIC_OPERANDS_2 T a, T b
-#define CUPRIC_OPERANDS_3 T a, T b, T c
-#define CUPRIC_ROW(name, arity, domain, result, cost, sleef, ...) \
-  struct name##_op {                                              \
-    template <class T>                                            \
-    static CUPRIC_INLINE auto apply(CUPRIC_OPERANDS_##arity) {    \
-      return __VA_ARGS__;                                         \
-    }                                                             \
-  };
+#define CUPRIC_ROW(name, arity, domain, result, cost, sleef, ...) CUPRIC_OPERATION(name, arity, __VA_ARGS__)
 CUPRIC_OPERATIONS(CUPRIC_ROW)
 #undef CUPRIC_ROW
-
-/// Defined for every value: floats saturate on the way to integers, and NaN gives 0.
-template <class To, class From>
-CUPRIC_INLINE To converted(From value) {
-  if constexpr (is_same<To, From>) {
-    return value;
-  } else if constexpr (short_float_type<From>) {
-    return converted<To>(static_cast<float>(value));
-  } else if constexpr (is_same<To, bool>) {
-    return !(value == From{});
-  } else if constexpr (is_complex_number<To>) {
-    using part = decltype(To::re);
-    return {converted<part>(real_component(value)), converted<part>(imaginary_part(value))};
-  } else if constexpr (is_complex_number<From>) {
-    return converted<To>(value.re);
-  } else if constexpr (integer_type<To> && real_type<From>) {
-    if (is_nan(value)) return 0;
-    if (value >= static_cast<From>(limits<To>::highest)) return limits<To>::highest;
-    return value <= static_cast<From>(limits<To>::lowest) ? limits<To>::lowest : static_cast<To>(value);
-  } else {
-    return static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number
-  }
-}
 
 }  // namespace cupric::detail::math

@@ -1,7 +1,7 @@
 // The order of real numbers in sorts and searches: NaN is last, and -0 equals 0.
 #pragma once
 
-#include "device/math/operations.cuh"
+#include "device/math/basics.cuh"
 
 namespace cupric::detail::math {
 

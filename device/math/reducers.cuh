@@ -1,7 +1,7 @@
 // A reducer has a `value`, its `identity`, and a way to `combine` two.
 #pragma once
 
-#include "device/math/operations.cuh"
+#include "device/math/basics.cuh"
 #include "device/math/scaled_number.cuh"
 
 namespace cupric::detail::math {

@@ -76,3 +76,16 @@ template <real_type T>
 inline constexpr T half_pi = T(1.57079632679489661923);
 
 }  // namespace cupric::detail::math
+
+namespace cupric::detail::complex_math {
+
+/// In complex.cuh.
+template <class T>
+struct complex;
+
+template <class T>
+inline constexpr bool is_complex_number = false;
+template <class T>
+inline constexpr bool is_complex_number<complex<T>> = true;
+
+}  // namespace cupric::detail::complex_math

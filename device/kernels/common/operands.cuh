@@ -13,7 +13,7 @@
 #pragma once
 
 #include "device/kernels/common/geometry.cuh"
-#include "device/math/operations.cuh"
+#include "device/math/basics.cuh"
 
 namespace cupric::detail::kernels {
 
@@ -60,11 +60,13 @@ struct position {
   template <int First, int End>
   __device__ __forceinline__ position with(const addressing<Config>& memory, index flat) const {
     position moved = *this;
+    if constexpr (End - First > 1) {
 #pragma unroll
-    for (int axis = End - 1; axis > First; --axis) {
-      const index outer = divide(flat, memory.extent[axis]);
-      moved.along[axis] = flat - outer * memory.extent[axis].value;
-      flat = outer;
+      for (int axis = End - 1; axis > First; --axis) {
+        const index outer = divide(flat, memory.extent[axis]);
+        moved.along[axis] = flat - outer * memory.extent[axis].value;
+        flat = outer;
+      }
     }
     if constexpr (First < End) moved.along[First] = flat;
     return moved;
@@ -111,73 +113,88 @@ __device__ __forceinline__ T field_at(const Struct& whole) {
   return value;
 }
 
+// These take the slot as an argument, so that operands of one kind share an instantiation, and avoid loops
+// where they can. NVRTC's time grows with both.
+
+template <access Access, class Config>
+__device__ __forceinline__ typename Config::index step_in_pack(const addressing<Config>& memory, int slot) {
+  return Access == access::vector || Access == access::aligned_iota ? 1
+         : Access == access::uniform                                ? 0
+                                                                    : memory.stride[slot][Config::pack_axis];
+}
+
+template <class Config, class Index>
+__device__ __forceinline__ Index offset_at(const addressing<Config>& memory, int slot,
+                                           const position<Config>& at, Index step) {
+  constexpr int rank = Config::rank, pack_axis = Config::pack_axis;
+  Index sum = at.along[0] * (pack_axis == 0 ? step : memory.stride[slot][0]);
+  if constexpr (rank > 1) sum += at.along[1] * (pack_axis == 1 ? step : memory.stride[slot][1]);
+  if constexpr (rank > 2) {
+#pragma unroll
+    for (int axis = 2; axis < rank; ++axis)
+      sum += at.along[axis] * (pack_axis == axis ? step : memory.stride[slot][axis]);
+  }
+  return sum;
+}
+
+template <access Access, class T, int Width, class Config>
+__device__ __forceinline__ void load_pack(T (&values)[Width], const addressing<Config>& memory, int slot,
+                                          const position<Config>& at) {
+  const T* source = static_cast<const T*>(memory.first[slot]);
+  const auto step = step_in_pack<Access>(memory, slot);
+  if constexpr (Access == access::vector && 16 % sizeof(values) == 0) {
+    const auto whole = *reinterpret_cast<const typename word<sizeof(values)>::type*>(
+        source + offset_at(memory, slot, at, step));
+    memcpy(values, &whole, sizeof(values));
+  } else {
+#pragma unroll
+    for (int k = 0; k < Width; ++k) {
+      typename Config::index offset;
+      if constexpr (Config::flat && Access != access::vector) {
+        offset = offset_at(memory, slot,
+                           at.template with<0, Config::rank>(memory, at.along[Config::pack_axis] + k), step);
+      } else {
+        offset = offset_at(memory, slot, at, step) + k * step;
+      }
+      if constexpr (Access == access::iota || Access == access::aligned_iota) {
+        values[k] = reinterpret_cast<long long>(source) + offset;
+      } else {
+        values[k] = source[offset];
+      }
+    }
+  }
+}
+
+template <access Access, class T, int Width, class Config>
+__device__ __forceinline__ void store_pack(const T (&values)[Width], const addressing<Config>& memory,
+                                           int slot, const position<Config>& at) {
+  const auto step = step_in_pack<Access>(memory, slot);
+  T* target = static_cast<T*>(memory.first[slot]) + offset_at(memory, slot, at, step);
+  if constexpr (Access == access::vector && 16 % sizeof(values) == 0) {
+    typename word<sizeof(values)>::type whole;
+    memcpy(&whole, values, sizeof(values));
+    *reinterpret_cast<decltype(whole)*>(target) = whole;
+  } else {
+#pragma unroll
+    for (int k = 0; k < Width; ++k) target[k * step] = values[k];
+  }
+}
+
 template <int Width, class Operand>
 struct pack;
 
 template <int Width, int Slot, class T, access Access>
 struct pack<Width, operand<Slot, T, Access>> {
   T values[Width];
-  static constexpr bool is_one_word = Access == access::vector && 16 % sizeof(values) == 0;
 
   template <class Config>
   __device__ __forceinline__ void load(const addressing<Config>& memory, const position<Config>& at) {
-    const T* source = static_cast<const T*>(memory.first[Slot]);
-    if constexpr (is_one_word) {
-      const auto whole =
-          *reinterpret_cast<const typename word<sizeof(values)>::type*>(source + offset(memory, at));
-      memcpy(values, &whole, sizeof(values));
-    } else {
-#pragma unroll
-      for (int k = 0; k < Width; ++k) {
-        if constexpr (Access == access::iota || Access == access::aligned_iota) {
-          values[k] = reinterpret_cast<long long>(source) + offset_of(memory, at, k);
-        } else {
-          values[k] = source[offset_of(memory, at, k)];
-        }
-      }
-    }
+    load_pack<Access>(values, memory, Slot, at);
   }
 
   template <class Config>
   __device__ __forceinline__ void store(const addressing<Config>& memory, const position<Config>& at) const {
-    T* target = static_cast<T*>(memory.first[Slot]) + offset(memory, at);
-    if constexpr (is_one_word) {
-      typename word<sizeof(values)>::type whole;
-      memcpy(&whole, values, sizeof(values));
-      *reinterpret_cast<decltype(whole)*>(target) = whole;
-    } else {
-#pragma unroll
-      for (int k = 0; k < Width; ++k) target[k * step(memory)] = values[k];
-    }
-  }
-
- private:
-  template <class Config>
-  static __device__ __forceinline__ typename Config::index step(const addressing<Config>& memory) {
-    return Access == access::vector || Access == access::aligned_iota ? 1
-           : Access == access::uniform                                ? 0
-                                       : memory.stride[Slot][Config::pack_axis];
-  }
-
-  template <class Config>
-  static __device__ __forceinline__ auto offset(const addressing<Config>& memory,
-                                                const position<Config>& at) {
-    typename Config::index sum = 0;
-#pragma unroll
-    for (int axis = 0; axis < Config::rank; ++axis) {
-      sum += at.along[axis] * (axis == Config::pack_axis ? step(memory) : memory.stride[Slot][axis]);
-    }
-    return sum;
-  }
-
-  template <class Config>
-  static __device__ __forceinline__ auto offset_of(const addressing<Config>& memory,
-                                                   const position<Config>& at, int k) {
-    if constexpr (Config::flat && Access != access::vector) {
-      return offset(memory, at.template with<0, Config::rank>(memory, at.along[Config::pack_axis] + k));
-    } else {
-      return offset(memory, at) + k * step(memory);
-    }
+    store_pack<Access>(values, memory, Slot, at);
   }
 };
 
@@ -185,16 +202,16 @@ struct pack<Width, operand<Slot, T, Access>> {
 template <int Width, class List>
 struct packs;
 
-template <int Width, class... Operands>
-struct packs<Width, list<Operands...>> : pack<Width, Operands>... {
+template <int Width, int... Slot, class... T, access... Access>
+struct packs<Width, list<operand<Slot, T, Access>...>> : pack<Width, operand<Slot, T, Access>>... {
   template <class Config>
   __device__ __forceinline__ void load(const addressing<Config>& memory, const position<Config>& at) {
-    (pack<Width, Operands>::load(memory, at), ...);
+    (load_pack<Access>(pack<Width, operand<Slot, T, Access>>::values, memory, Slot, at), ...);
   }
 
   template <class Config>
   __device__ __forceinline__ void store(const addressing<Config>& memory, const position<Config>& at) const {
-    (pack<Width, Operands>::store(memory, at), ...);
+    (store_pack<Access>(pack<Width, operand<Slot, T, Access>>::values, memory, Slot, at), ...);
   }
 };
 

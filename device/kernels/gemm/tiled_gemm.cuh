@@ -3,7 +3,7 @@
 #pragma once
 
 #include "device/kernels/gemm/gemm_layout.cuh"
-#include "device/math/operations.cuh"
+#include "device/math/basics.cuh"
 
 namespace cupric::detail::kernels {
 

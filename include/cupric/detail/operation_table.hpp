@@ -1,5 +1,5 @@
 // Every element-wise operation, one row each. The public functions, the GPU's code and the CPU's loops all
-// derive from here. This header is also device code.
+// derive from here.
 //
 //   name     the public function
 //   arity    its operands are a, b and c, all of one type T
@@ -88,6 +88,10 @@
   CUPRIC_PUBLIC_OPERATIONS(X) \
   /* The operator /, which truncates integers. */ \
   X(quotient,            2, numbers,  same,   8, none, truncated_quotient(a, b)) \
+  CUPRIC_RANDOM_OPERATIONS(X)
+
+// Their formulas need device/math/random.cuh.
+#define CUPRIC_RANDOM_OPERATIONS(X) \
   /* 32 or 64 bits for element a, from the streams of seed c that begin at b. */ \
   X(random_word,         3, words,    same,  24, none, philox_part<32>(a, b, c)) \
   X(random_pair,         3, words,    same,  32, none, philox_part<64>(a, b, c)) \

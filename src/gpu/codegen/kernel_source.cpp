@@ -1,7 +1,34 @@
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "gpu/codegen/generator.hpp"
 
 namespace cupric::detail::gpu {
+namespace {
+
+/// The parts of device/math/ that generated text uses, beyond basics.cuh.
+std::string math_used_by(std::string_view text) {
+  struct row {
+    std::string_view call, arguments;
+  };
+#define CUPRIC_ROW(name, arity, domain, result, cost, sleef, ...) \
+  row{#name "_op::apply", #name ", " #arity ", " #__VA_ARGS__},
+  static constexpr std::array rows{CUPRIC_OPERATIONS(CUPRIC_ROW)};
+  static constexpr std::array random_rows{CUPRIC_RANDOM_OPERATIONS(CUPRIC_ROW)};
+#undef CUPRIC_ROW
+  const auto uses = [&](std::string_view name) { return text.find(name) != std::string_view::npos; };
+  const auto is_used = [&](const row& each) { return uses(each.call); };
+  std::string source, operations;
+  if (uses("math::complex<")) source += "#include \"device/math/complex.cuh\"\n";
+  if (std::ranges::any_of(random_rows, is_used)) source += "#include \"device/math/random.cuh\"\n";
+  for (const row& each : rows) {
+    if (is_used(each)) operations += concat("CUPRIC_OPERATION(", each.arguments, ")\n");
+  }
+  return operations.empty() ? source
+                            : concat(source, "namespace cupric::detail::math {\n", operations, "}\n");
+}
+
+}  // namespace
 
 std::string kernel_key(const step& work, const kernel_config& config) {
   using operand_facts = std::array<std::int16_t, 3>;
@@ -27,9 +54,11 @@ jit::program program_of(const entry_point& entry) {
   const std::string bounds =
       entry.launch_bounds.empty() ? "" : concat("__launch_bounds__(", entry.launch_bounds, ") ");
   return {.name = entry.name,
-          .source = concat("#include \"device/kernels/", entry.header, "\"\n", entry.definitions,
-                           "namespace cupric::detail::kernels {\nextern \"C\" __global__ void ", bounds,
-                           entry.name, "(\n    ", entry.parameters, ") {\n  ", entry.body, "\n}\n}\n"),
+          .source =
+              concat("#include \"device/kernels/", entry.header, "\"\n",
+                     math_used_by(concat(entry.definitions, entry.parameters, entry.body)), entry.definitions,
+                     "namespace cupric::detail::kernels {\nextern \"C\" __global__ void ", bounds, entry.name,
+                     "(\n    ", entry.parameters, ") {\n  ", entry.body, "\n}\n}\n"),
           .contract = entry.contract,
           .dependent_launch = entry.dependent_launch};
 }
