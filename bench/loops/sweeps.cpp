@@ -5,7 +5,7 @@ namespace bench {
 namespace {
 
 /// Half a step of the heat equation from `u` to `v`, implicit along the first axis.
-void implicit_half_step(const doubles& u, doubles v, doubles& gain, doubles& rest) {
+void implicit_half_step(const doubles& u, const doubles& v, doubles& gain, doubles& rest) {
   constexpr double r = 0.4;
   const index_t n = u.shape()[0];
   for (index_t i = 1; i < n - 1; ++i) {

@@ -122,7 +122,9 @@ class view : public array<T> {
     return {*this, value.extents};
   }
 
+  /// \cond
   CUPRIC_REFUSED(CUPRIC_NEEDS_NAME) void operator=(detail::spent_expression) &&;
+  /// \endcond
 
   template <class X>
   void operator=(X&&) & {
@@ -162,7 +164,9 @@ class selection : public expr<T> {
     return {};
   }
 
+  /// \cond
   CUPRIC_REFUSED(CUPRIC_NEEDS_NAME) void operator=(detail::spent_expression) &&;
+  /// \endcond
 
   /// A named one is an `expr` like any other.
   template <operand X>

@@ -61,12 +61,13 @@ void assign(const std::tuple<Array...>& destinations, X&&... values) {
              destinations);
 }
 
-/// Refuses expressions as destinations.
+/// \cond
 template <operand... Array, class... X>
   requires(!(detail::stored_operand<Array> && ...))
 void assign(const std::tuple<Array...>&, X&&...) {
   static_assert(sizeof...(Array) == 0, CUPRIC_READ_ONLY);
 }
+/// \endcond
 
 /// The plan that `eval` would follow. Nothing runs.
 template <operand... X>

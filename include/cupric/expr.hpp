@@ -28,7 +28,9 @@ class expr : public detail::readable<T>, public detail::read_only {
     return *this;
   }
 
+  /// \cond
   CUPRIC_REFUSED(CUPRIC_READ_ONLY) void operator=(detail::anything) const&&;
+  /// \endcond
 
   /// Takes integers, slices, `newaxis` and `ellipsis`, and computes nothing.
   template <std::convertible_to<detail::subscript>... Index>

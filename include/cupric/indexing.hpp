@@ -63,17 +63,17 @@ void add_at(const array<T>& x, Indices&& indices, Values&& values) {
   add_at(x[std::forward<Indices>(indices)], std::forward<Values>(values));
 }
 
-/// Refuses an expression as the destination.
+/// \cond
 template <class T, operand Indices, class Values>
 void add_at(const expr<T>&, Indices&&, Values&&) {
   static_assert(sizeof(T) == 0, CUPRIC_READ_ONLY);
 }
 
-/// Refuses an expression as the destination.
 template <class T, operand Indices, class Values>
 void put_along_axis(const expr<T>&, Indices&&, Values&&, const along_axis_options& = {}) {
   static_assert(sizeof(T) == 0, CUPRIC_READ_ONLY);
 }
+/// \endcond
 
 /// The indices of the elements that are not zero, in row-major order: one array for each axis. Waits for the
 /// device.

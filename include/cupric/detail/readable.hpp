@@ -38,12 +38,14 @@ class readable {
   T item() const& { return item_of(whole()); }
   T item() && { return item_of(as_temporary()); }
 
+  /// \cond
   // Implicit ones would make overloads on numbers and expressions ambiguous.
   CUPRIC_REFUSED(CUPRIC_NEEDS_ITEM) explicit operator bool() const;
   CUPRIC_REFUSED(CUPRIC_NEEDS_ITEM) explicit operator int() const;
   CUPRIC_REFUSED(CUPRIC_NEEDS_ITEM) explicit operator long() const;
   CUPRIC_REFUSED(CUPRIC_NEEDS_ITEM) explicit operator float() const;
   CUPRIC_REFUSED(CUPRIC_NEEDS_ITEM) explicit operator double() const;
+  /// \endcond
 
   /// The elements in row-major order. Waits for the device.
   std::vector<T> to_vector() const {

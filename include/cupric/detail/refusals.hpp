@@ -1,6 +1,7 @@
 // Declarations that turn a common slip into one short error, which names the cure.
 //
 // Compilers report an unavailable template or free function twice, so those assert instead.
+// Doxygen is told to leave them out of the reference.
 #pragma once
 
 #include "cupric/operand.hpp"
@@ -25,6 +26,7 @@ struct anything {
 
 /// The base of `expr`.
 struct read_only {
+  /// \cond
   CUPRIC_REFUSED(CUPRIC_READ_ONLY) void assign(anything) const;
   CUPRIC_REFUSED(CUPRIC_READ_ONLY) void fill(anything) const;
   CUPRIC_REFUSED(CUPRIC_READ_ONLY) void copy_from(anything) const;
@@ -38,6 +40,7 @@ struct read_only {
   CUPRIC_REFUSED(CUPRIC_READ_ONLY) void operator^=(anything) const;
   CUPRIC_REFUSED(CUPRIC_READ_ONLY) void operator<<=(anything) const;
   CUPRIC_REFUSED(CUPRIC_READ_ONLY) void operator>>=(anything) const;
+  /// \endcond
 };
 
 /// What `a[index] = expression` gives.
@@ -56,6 +59,7 @@ void assign_named_view() {
   void operator symbol(Number&, const detail::readable<T>&) { \
     static_assert(sizeof(T) == 0, CUPRIC_NEEDS_ITEM);         \
   }
+/// \cond
 CUPRIC_UPDATE_OF_NUMBER(+=)
 CUPRIC_UPDATE_OF_NUMBER(-=)
 CUPRIC_UPDATE_OF_NUMBER(*=)
@@ -66,6 +70,7 @@ CUPRIC_UPDATE_OF_NUMBER(|=)
 CUPRIC_UPDATE_OF_NUMBER(^=)
 CUPRIC_UPDATE_OF_NUMBER(<<=)
 CUPRIC_UPDATE_OF_NUMBER(>>=)
+/// \endcond
 #undef CUPRIC_UPDATE_OF_NUMBER
 
 }  // namespace cupric
