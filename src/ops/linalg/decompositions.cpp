@@ -308,6 +308,7 @@ handle power_of_matrix(const argument& a, std::int64_t power) {
                          "; convert it with cupric::astype<double> first"));
     square = inverse(square, arithmetic_type(type), {});
   }
+  if (power > 2 && is_short_float(type)) square = as_stored(square, arithmetic_type(type));
   std::optional<tensor> result;
   for (std::uint64_t bits = power < 0 ? 0 - static_cast<std::uint64_t>(power) : power; bits != 0; bits /= 2) {
     if (bits % 2 == 1) result = result ? times(*result, square) : square;

@@ -76,10 +76,17 @@ class contraction {
   }
 
   handle run() {
+    const dtype type = operands_[0].elements.type();
+    const auto summed_alone = [&](std::size_t index) {
+      return labels_outside(operands_[index].labels, needed_besides(index, index));
+    };
+    // One sum or product rounds 16-bit floats only at its end. Between several, values stay floats.
+    std::size_t steps = operands_.size() - 1;
+    for (std::size_t index = 0; index < operands_.size(); ++index) steps += !summed_alone(index).empty();
     for (std::size_t index = 0; index < operands_.size(); ++index) {
       labelled& x = operands_[index];
-      const std::string summed = labels_outside(x.labels, needed_besides(index, index));
-      if (!summed.empty())
+      if (steps > 1) x.elements = x.elements.as(arithmetic_type(type));
+      if (const std::string summed = summed_alone(index); !summed.empty())
         x = {sum(x.elements, {.axis = axes_named(x, summed)}), labels_outside(x.labels, summed)};
     }
     const bool multiplies = operands_.size() > 1;
@@ -91,7 +98,7 @@ class contraction {
     const tensor result = arranged(operands_[0], result_);
     // What a product gave is already ours alone.
     const bool is_ours = multiplies && result.node()->is_array();
-    return is_ours ? as_contiguous(result, result.type()) : scratch_copy(result, result.type());
+    return is_ours ? as_contiguous(result, type) : scratch_copy(result, type);
   }
 
  private:
