@@ -59,66 +59,20 @@ void with_rows(const routine_call& call, std::int64_t columns, Work work) {
   });
 }
 
-/// Eigen adds terms one at a time. Past this many, partial sums of floats are added in double.
-constexpr std::int64_t longest_run = 4096;
-
-template <class T>
-constexpr bool is_narrow = real_part(dtype_of<T>) == dtype::float32;
-
-/// Writes the sum of what `write_part(part)` leaves in `result`.
-template <class T, class WritePart>
-void sum_in_double(T* result, std::int64_t size, std::int64_t parts, WritePart write_part) {
-  using wide = type_of<promote(dtype_of<T>, dtype::float64)>;
-  std::vector<wide> totals(size);
-  for (std::int64_t part = 0; part < parts; ++part) {
-    write_part(part);
-    for (std::int64_t k = 0; k < size; ++k) totals[k] += wide(result[k]);
-  }
-  for (std::int64_t k = 0; k < size; ++k) result[k] = T(totals[k]);
-}
-
-template <class Dense, class T, class Index>
-void multiply_rows(const csr_rows<T, Index>& a, std::int64_t first, std::int64_t end,
-                   const Eigen::Map<const Dense>& input, T* y) {
-  const std::int64_t width = input.cols();
-  const auto write = [&](std::int64_t row, const typename csr_rows<T, Index>::map& rows) {
-    Eigen::Map<Dense>(y + row * width, rows.rows(), width).noalias() = rows * input;
-  };
-  // Every long row holds one of these entries.
-  for (std::int64_t entry = a.offsets[first]; is_narrow<T> && entry < a.offsets[end]; entry += longest_run) {
-    const std::int64_t row = std::upper_bound(a.offsets + first, a.offsets + end, entry) - a.offsets - 1;
-    const std::int64_t start = a.offsets[row], stop = a.offsets[row + 1];
-    if (row < first || stop - start <= longest_run) continue;
-    write(first, a.rows(first, row - first));
-    sum_in_double(y + row * width, width, divide_up(stop - start, longest_run), [&](std::int64_t part) {
-      const std::int64_t from = start + part * longest_run, count = std::min(longest_run, stop - from);
-      const Index ends[] = {0, static_cast<Index>(count)};
-      write(row, {1, a.columns, count, ends, a.indices + from, a.values + from});
-    });
-    first = row + 1;
-  }
-  write(first, a.rows(first, end - first));
-}
-
 template <class Dense, class Rows, class T>
 void multiply(const Rows& a, bool transposes, const T* x, T* y, std::int64_t width) {
   const std::int64_t lines = a.row_count, length = a.columns;
   const Eigen::Map<const Dense> input(x, transposes ? lines : length, width);
   if (transposes) {
-    const std::int64_t parts = is_narrow<T> ? divide_up(a.entries / length, longest_run) : 1;
-    const std::int64_t step = divide_up(lines, std::max<std::int64_t>(parts, 1));
-    const auto write_part = [&](std::int64_t part) {
-      const std::int64_t first = part * step, count = std::min(step, lines - first);
-      Eigen::Map<Dense>(y, length, width).noalias() =
-          a.rows(first, count).transpose() * Eigen::Map<const Dense>(x + first * width, count, width);
-    };
-    return parts > 1 ? sum_in_double(y, length * width, divide_up(lines, step), write_part) : write_part(0);
+    Eigen::Map<Dense>(y, length, width).noalias() = a.whole().transpose() * input;
+    return;
   }
   // Each row is summed by one task, so any number of cores gives the same bits.
   const std::int64_t tasks = std::clamp<std::int64_t>(a.entries / divide_up(1 << 15, width), 1, lines);
   const std::int64_t step = divide_up(lines, tasks);
   parallel_for(divide_up(lines, step), [&](std::int64_t task, int /*worker*/) {
-    multiply_rows<Dense>(a, task * step, std::min((task + 1) * step, lines), input, y);
+    const std::int64_t first = task * step, count = std::min(step, lines - first);
+    Eigen::Map<Dense>(y + first * width, count, width).noalias() = a.rows(first, count) * input;
   });
 }
 

@@ -2,6 +2,7 @@
 #include <climits>
 
 #include "base/text.hpp"
+#include "cupric/counting.hpp"
 #include "cupric/joining.hpp"
 #include "cupric/scans.hpp"
 #include "device/kernels/sparse/diagonal_layout.cuh"
@@ -20,15 +21,26 @@ constexpr int products_before_looking = 32;
 /// A smaller matrix stays in the cache, columns and all.
 constexpr std::int64_t min_entries = 1 << 22;
 
-/// The first time, it waits for the device, or in a capture says no.
+/// In entries. The first time, it waits for the device, or in a capture gives the number of all entries.
+std::int64_t longest_row(const sparse_matrix& a) {
+  std::atomic<std::int64_t>& known = a.by_columns ? a.pattern->most_at_one_index : a.pattern->longest_line;
+  if (known >= 0 || is_capturing()) return known >= 0 ? known.load() : a.values->size;
+  if (a.by_columns) return known = max(bincount(rows_of(a))).item();
+  const index_expr offsets = as_index(offsets_of(*a.pattern));
+  return known = max(offsets(slice(1, {})) - offsets(slice({}, -1))).item();
+}
+
 bool has_many_short_rows(const sparse_matrix& a) {
-  const sparse_pattern& pattern = *a.pattern;
-  if (a.by_columns || is_complex(a.values->type) || pattern.line_count < min_rows) return false;
-  if (pattern.longest_line < 0 && !is_capturing()) {
-    const index_expr offsets = as_index(offsets_of(pattern));
-    pattern.longest_line = max(offsets(slice(1, {})) - offsets(slice({}, -1))).item();
-  }
-  return pattern.longest_line >= 0 && pattern.longest_line <= longest_short_row;
+  return !a.by_columns && !is_complex(a.values->type) && a.pattern->line_count >= min_rows &&
+         longest_row(a) <= longest_short_row;
+}
+
+/// A float loses a few parts in ten thousand to 2^16 terms that come one at a time, as they do in Eigen and
+/// in cuSPARSE's CSC products. Its CSR products add in chunks.
+bool needs_double(const sparse_matrix& a) {
+  const std::int64_t most = place_of(a).is_gpu() && !a.by_columns ? 1 << 20 : 1 << 16;
+  return real_part(a.values->type) == dtype::float32 && std::min(a.values->size, shape_of(a)[1]) > most &&
+         longest_row(a) > most;
 }
 
 /// Null if there are too many.
@@ -127,13 +139,18 @@ void check_inner_extents(const shape& left, const shape& right) {
                            left[-1], " and ", right[0], "; they must be equal"));
 }
 
-/// `x` is a vector or a matrix of the type of `a`.
+/// `x` is a vector or a matrix of the type of `a`. The result may be wider.
 handle times_dense(const sparse_matrix& a, handle x) {
   const dtype type = x->type;
   const device place = place_of(a);
   shape extents = x->extents;
   extents[0] = shape_of(a)[0];
   if (a.values->size == 0 || x->size == 0) return make_full(type, extents, place, false);
+  if (suits_library(a) && needs_double(a)) {
+    const dtype wide = promote(type, dtype::float64);
+    const sparse_matrix widened{a.pattern, as_contiguous(pass(a.values), wide), a.by_columns};
+    return times_dense(widened, convert(pass(x), wide));
+  }
   if (suits_library(a)) return multiply_dense(a, as_contiguous(pass(std::move(x)), type), extents);
   handle y = make_full(type, extents, place, false);
   const handle factors = extents.size() == 1 ? handle(a.values) : expanded(pass(a.values), 1);

@@ -29,8 +29,8 @@ struct sparse_pattern {
   handle lines;
   /// Where each line starts, and where the last one ends.
   mutable handle offsets;
-  /// In entries, or -1 until it is needed.
-  mutable std::atomic<std::int64_t> longest_line = -1;
+  /// In entries, or -1 until they are needed.
+  mutable std::atomic<std::int64_t> longest_line = -1, most_at_one_index = -1;
   mutable std::atomic<std::int64_t> vector_products = 0;
   /// Null until a few diagonals are found to hold every entry.
   mutable std::shared_ptr<const diagonal_masks> diagonals;
