@@ -65,8 +65,15 @@ struct add_at_scatter {
   static __device__ __forceinline__ void apply(T* element, T value) { add_atomically(element, value); }
 };
 
+/// Shared memory adds floats faster than doubles, so a block's bins are floats that it empties into the
+/// target before they have gathered much rounding.
 template <class T>
 struct add_floats_scatter {
+  /// A bin is emptied after so many additions on average, whichever bins they go to.
+  static constexpr int additions_between_flushes = 512;
+  /// A larger value might overflow a bin.
+  static constexpr float max_value = 0x1p100f;
+
   using bin = float;
   template <class Bin>
   static __device__ __forceinline__ void apply(Bin* element, T value) {
@@ -83,6 +90,14 @@ struct count_scatter {
     add_atomically(element, Bin(1));
   }
 };
+
+template <class Element, int Count>
+__device__ __forceinline__ float largest_value(const Element (&elements)[Count]) {
+  float largest = 0;
+#pragma unroll
+  for (const Element& each : elements) largest = fmax(largest, fabs(float(each.value)));
+  return largest;
+}
 
 /// A grid-stride loop. An element past the end repeats the thread's first.
 template <class Config, class Bin>
@@ -108,11 +123,26 @@ __device__ __forceinline__ void scatter_into(Bin* bins, int copies, const addres
     for (int u = 0; u < unroll; ++u) in[u].load(memory, at(u));
 #pragma unroll
     for (int u = 0; u < unroll; ++u) elements[u] = pass::element(constants, {}, unused, in[u], out[u], 0);
+    using op = typename Config::scatter_op;
+    if constexpr (is_same<Bin, float> && is_same<op, add_floats_scatter<double>>) {
+      const bool is_large = largest_value(elements) > op::max_value;
+      // A hash chooses the element whose bin is emptied, so that no regular pattern of indices is left out.
+      const unsigned chosen = unsigned(first) * 0x9e3779b9U / (~0U / op::additions_between_flushes + 1);
+      if (is_large || chosen < unroll) {
+#pragma unroll
+        for (int u = 0; u < unroll; ++u) {
+          auto& [value, position, wanted] = elements[u];
+          if (!inside(u) || !wanted || !(is_large || chosen == u)) continue;
+          op::apply(Config::target(constants).first + position,
+                    atomicExch(bins + position * copies, 0.0f) + value);
+          wanted = false;
+        }
+      }
+    }
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
       if (inside(u)) out[u].store(memory, at(u));
-      if (inside(u) && elements[u].wanted)
-        Config::scatter_op::apply(bins + elements[u].position * copies, elements[u].value);
+      if (inside(u) && elements[u].wanted) op::apply(bins + elements[u].position * copies, elements[u].value);
     }
   }
 }

@@ -31,6 +31,33 @@ handle is_last_by_sorting(const handle& places) {
   return build::reshape(flags, places->extents);
 }
 
+/// So many additions to one float lose at most a few parts in ten thousand, unless its terms cancel.
+constexpr std::int64_t max_rounded_additions = 1 << 16;
+
+/// Counts a sample in a hash table. A value that has `max_rounded_additions` places comes up about 64 times.
+bool has_frequent_value(const handle& values) {
+  // A prime that does not divide the size is out of step with every axis.
+  const std::int64_t step = values->size % 1021 == 0 ? 1019 : 1021, bins = values->size / step * 2 + 1;
+  const handle sample = subscripted(pass(build::flatten(values)), {slice({}, {}, step)});
+  const handle counts = exec::stored_value(graph::filled(0, dtype::int32, bins, *values->place));
+  scatter_now(scatter_mode::count, counts, graph::constant(1, dtype::int32),
+              build::apply(operation::remainder, sample, bins), graph::constant(true, dtype::boolean));
+  return build::item<int>(reduced(reduce_op::max, pass(counts), dtype::int32, {})) >= 16;
+}
+
+/// Sums in the values' type, with no table as large as the target. Negative positions are left out.
+void add_by_sorting(const handle& target, const handle& values, const handle& positions) {
+  auto [sorted, order] = sort_rows(build::flatten(positions), {true, true});
+  const handle terms =
+      take_in_range(build::flatten(graph::convert(values, values->type, positions->extents)), order, 0);
+  const handle totals =
+      graph::scan(reduce_op::sum, terms, 0, false, -1, differs_from_neighbour(sorted, false));
+  const handle place = build::apply(operation::maximum, sorted, 0);
+  const handle sums = build::add(graph::as_type(graph::gather(target, place), values->type), totals);
+  scatter_now(scatter_mode::store, target, graph::as_type(sums, target->type), place,
+              build::both(differs_from_neighbour(sorted, true), build::at_least(sorted, 0)));
+}
+
 handle worst_case_storage(const node& values) {
   if (values.size > max_worst_case_bytes / byte_size(values.type)) return {};
   try {
@@ -103,19 +130,23 @@ handle flat_indexer::position() const {
 
 handle flat_indexer::read() const { return graph::gather(memory_, position()); }
 
-/// Where indices repeat the last write wins. A scatter-max of the positions finds it.
-handle flat_indexer::is_last_write() const {
-  shape extents;
+/// The indices of all the indexed axes as one, and how many values that can have.
+std::pair<handle, std::int64_t> flat_indexer::joint_index() const {
   std::int64_t places = 1;
   handle place = graph::constant(0, dtype::int64);
   for (const indexed_axis& each : indexed_) {
-    extents = broadcast_shapes(extents, each.indices->extents);
     place = build::add(build::multiply(place, each.extent), graph::as_type(each.indices, dtype::int64));
     places *= each.extent;
   }
-  const std::int64_t count = checked_size(extents);
+  return {place, places};
+}
+
+/// Where indices repeat the last write wins. A scatter-max of the positions finds it.
+handle flat_indexer::is_last_write() const {
+  const auto [place, places] = joint_index();
+  const std::int64_t count = place->size;
   const dtype type = count <= most_for_int32 ? dtype::int32 : dtype::int64;
-  const handle own = graph::as_type(build::positions(extents), type);
+  const handle own = graph::as_type(build::positions(place->extents), type);
   if (places > sparsest_table * count) return is_last_by_sorting(build::where(in_range_, place, -1));
   const handle latest = graph::allocate(type, places, *memory_->place);
   const handle wanted = in_range_;
@@ -133,25 +164,27 @@ void flat_indexer::write(handle values) const {
   scatter_now(scatter_mode::store, memory_, std::move(values), position(), std::move(wanted));
 }
 
-/// Whether the indices can repeat so often that rounding each sum would lose much of it, and a table of
-/// doubles is affordable.
+/// Whether an index may repeat so often that rounding each sum would lose much of it.
 bool flat_indexer::needs_wide_totals() const {
   const dtype type = memory_->type;
   if (!is_floating(type) || real_part(type) == dtype::float64) return false;
-  shape extents;
-  for (const indexed_axis& each : indexed_) extents = broadcast_shapes(extents, each.indices->extents);
-  const std::int64_t max_repeats = checked_size(extents), count = checked_size(extents_);
-  if (is_short_float(type))
-    return max_repeats > 8 && memory_->size / 16 <= std::max<std::int64_t>(count, 1 << 18);
-  return max_repeats > 4096 && memory_->size <= count / 256;
+  const handle place = joint_index().first;
+  if (is_short_float(type)) return place->size > 8;
+  if (place->size > 4096 && memory_->size <= checked_size(extents_) / 256) return true;
+  if (place->size <= max_rounded_additions) return false;
+  // Looking at the indices waits for a GPU, which takes longer than going through a small table.
+  const bool is_table_quicker = memory_->place->is_gpu() && memory_->size <= 1 << 21;
+  return is_table_quicker || is_capturing() || has_frequent_value(place);
 }
 
 void flat_indexer::add(handle values) const {
   if (!needs_wide_totals())
     return scatter_now(scatter_mode::add, memory_, std::move(values), position(), in_range_);
   const dtype type = memory_->type, wide = promote(type, dtype::float64);
-  const handle totals = exec::stored_value(graph::filled(0, wide, memory_->extents, *memory_->place));
   values = graph::as_type(std::move(values), wide);
+  if (memory_->size / 16 > std::max<std::int64_t>(checked_size(extents_), 1 << 18))
+    return add_by_sorting(memory_, values, build::where(in_range_, position(), -1));
+  const handle totals = exec::stored_value(graph::filled(0, wide, memory_->extents, *memory_->place));
   scatter_now(is_complex(type) ? scatter_mode::add : scatter_mode::add_floats, totals, std::move(values),
               position(), in_range_);
   // What lies between a view's elements keeps its bits.

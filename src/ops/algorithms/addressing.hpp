@@ -34,6 +34,7 @@ class flat_indexer {
 
  private:
   handle position() const;
+  std::pair<handle, std::int64_t> joint_index() const;
   handle is_last_write() const;
   bool needs_wide_totals() const;
 

@@ -31,7 +31,10 @@ handle take_weights(const argument* given, const node& x, dtype type) {
 /// The count, or the weight, of the wanted elements in each bin.
 handle totals_by_bin(std::int64_t bins, handle bin, handle wanted, handle weights, dtype type) {
   handle totals = exec::stored_value(graph::filled(false, bin_type(type), bins, *bin->place));
-  const scatter_mode mode = weights.get() ? scatter_mode::add : scatter_mode::count;
+  // Partial totals in float are quicker, which shows only with many weights.
+  const bool has_many_floats = arithmetic_type(type) == dtype::float32 && bin->size >= 1 << 22;
+  const scatter_mode adding = has_many_floats ? scatter_mode::add_floats : scatter_mode::add;
+  const scatter_mode mode = weights.get() ? adding : scatter_mode::count;
   if (!weights.get()) weights = graph::constant(1, type);
   if (bin->size > 0) scatter_now(mode, totals, std::move(weights), std::move(bin), std::move(wanted));
   return exec::stored_value(graph::as_type(std::move(totals), type));
@@ -112,8 +115,8 @@ handle counted_bins(const argument& x, const argument* given_weights, dtype type
         concat("bincount has no bin for ", lowest < 0 ? lowest : highest,
                "; its elements are small integers from 0 up, so shift them or use unique_counts"));
   }
-  return totals_by_bin(std::max(highest + 1, least), positions, graph::constant(true, dtype::boolean),
-                       std::move(weights), type);
+  return totals_by_bin(std::max(highest + 1, least), bins->type == dtype::int32 ? bins : positions,
+                       graph::constant(true, dtype::boolean), std::move(weights), type);
 }
 
 two_handles even_histogram(const argument& given, const argument* given_weights, dtype type,
