@@ -136,10 +136,10 @@ void complex_divide(trial& t) {
   spot_check(imag(t.time([&]() -> numbers { return b / a; })), [](index_t) { return 2; });
 }
 
-void norm_of_order_3(trial& t) {
+void norm_of_order(trial& t, double order) {
   const input a(t.n, 1);
-  const floats norm = t.time([&]() -> floats { return cu::linalg::vector_norm(a.values, {.ord = 3}); });
-  require_close(norm.item(), std::cbrt(t.n / 4.0), sampling_error(t.n));
+  const floats norm = t.time([&]() -> floats { return cu::linalg::vector_norm(a.values, {.ord = order}); });
+  require_close(norm.item(), std::pow(t.n / (order + 1), 1 / order), sampling_error(t.n));
 }
 
 template <class Draw>
@@ -179,7 +179,8 @@ constexpr workload workloads[] = {
     {"prod", 4, [](trial& t) { product(t, false); }},
     {"cumulative_prod", 8, [](trial& t) { product(t, true); }},
     {"complex_divide", 24, complex_divide},
-    {"norm_of_order_3", 4, norm_of_order_3},
+    {"norm_of_order_3", 4, [](trial& t) { norm_of_order(t, 3); }},
+    {"norm_of_order_2.5", 4, [](trial& t) { norm_of_order(t, 2.5); }},
     {"uniform", 4, [](trial& t) { draws(t, 1.0 / 3, [](auto& rng, index_t n) { return rng.uniform(n); }); }},
     {"normal", 4, [](trial& t) { draws(t, 1, [](auto& rng, index_t n) { return rng.normal(n); }); }},
     {"rand", 4, [](trial& t) { draws(t, 1.0 / 3, [](auto&, index_t n) { return cu::rand(n); }); }},

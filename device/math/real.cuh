@@ -52,6 +52,16 @@ CUPRIC_INLINE T floored_quotient(T a, T b) {
   return nearly_whole - below > T(0.5) ? below + 1 : below;
 }
 
+/// Halving rounds only subnormal numbers, so the two forms agree on all others.
+template <real_type T>
+CUPRIC_INLINE T halved_difference(T a, T b) {
+#ifdef __CUDA_ARCH__
+  return fma(a, T(0.5), b * T(-0.5));
+#else
+  return a * T(0.5) - b * T(0.5);
+#endif
+}
+
 template <real_type T>
 CUPRIC_INLINE T hypotenuse(T a, T b) {
   // CUDA's hypot can round the largest finite number up to infinity.

@@ -47,6 +47,7 @@ struct unscaled_prod_of {
 template <class T>
 struct prod_of {
   using value = scaled_number<T>;
+  using factor = T;
   static CUPRIC_INLINE value identity() { return T{1}; }
   static CUPRIC_INLINE value combine(value a, value b) {
     return {a.fraction * b.fraction, a.steps + b.steps};

@@ -13,6 +13,7 @@ struct scaled_number {
   /// The product of two fractions within these bounds is normal, and one step brings any number within them.
   static constexpr real most = real(sizeof(real) == 4 ? 0x1p60 : 0x1p500), least = 1 / most;
   static constexpr real step = real(sizeof(real) == 4 ? 0x1p90 : 0x1p750);
+  static constexpr int step_bits = sizeof(real) == 4 ? 90 : 750;
 
   scaled_number() = default;
   CUPRIC_INLINE scaled_number(T number, real earlier_steps = 0) {
@@ -34,7 +35,6 @@ struct scaled_number {
   T fraction;
   real steps;
 
- private:
   static CUPRIC_INLINE real max_component(real x) { return fabs(x); }
   static CUPRIC_INLINE real max_component(complex_math::complex<real> z) { return largest_part(z); }
   static CUPRIC_INLINE real multiply(real x, real factor) { return x * factor; }

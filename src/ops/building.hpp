@@ -75,6 +75,9 @@ void require_one_axis(const node& x, std::string_view description);
 /// A number from an options struct as an element, or zero if it was left out.
 handle option_as(const scalar& value, dtype type, std::string_view name);
 
+/// A reduction that `is_power_sum`, of magnitudes.
+handle power_sum(reduce_op reduction, const handle& x, double parameter, const reduce_options& options);
+
 /// The least and greatest element, from one pass. Waits for the device.
 template <class T>
 std::pair<T, T> extremes(const handle& x);

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "device/kernels/common/operands.cuh"
-#include "device/math/reducers.cuh"
+#include "device/math/accumulators.cuh"
 
 namespace cupric::detail::kernels {
 
@@ -30,17 +30,32 @@ struct combined_by {
   }
 };
 
-/// Several reductions in one pass.
+/// A quicker `reducer` of the same values, for a thread's first try at its own elements. `complete` makes its
+/// total the real one, or says that the thread must go through them again.
+template <class Reducer>
+struct optimistic {
+  using reducer = Reducer;
+  static constexpr bool may_fail = false;
+  static __device__ __forceinline__ bool complete(auto&) { return true; }
+};
+
 template <class First, class Rest>
-struct both {
-  struct value {
-    typename First::value first;
-    typename Rest::value rest;
-  };
-  static __device__ __forceinline__ value identity() { return {First::identity(), Rest::identity()}; }
-  static __device__ __forceinline__ value combine(const value& a, const value& b) {
-    return {First::combine(a.first, b.first), Rest::combine(a.rest, b.rest)};
+struct optimistic<both<First, Rest>> {
+  using first = optimistic<First>;
+  using rest = optimistic<Rest>;
+  using reducer = both<typename first::reducer, typename rest::reducer>;
+  static constexpr bool may_fail = first::may_fail || rest::may_fail;
+  static __device__ __forceinline__ bool complete(auto& total) {
+    return first::complete(total.first) & rest::complete(total.rest);
   }
+};
+
+template <class Reducer>
+  requires requires { typename Reducer::plain; }
+struct optimistic<Reducer> {
+  using reducer = typename Reducer::plain;
+  static constexpr bool may_fail = true;
+  static __device__ __forceinline__ bool complete(auto& total) { return Reducer::complete(total); }
 };
 
 /// Finding the extreme first, and then its position, takes fewer instructions.
@@ -70,50 +85,48 @@ __device__ __forceinline__ auto thread_reduce(typename Reducer::value (&values)[
   return values[0];
 }
 
-/// A thread's running total.
+/// A pass that only multiplies floats gives plain factors, not totals.
 template <class Reducer>
-struct accumulator {
-  typename Reducer::value sum = Reducer::identity();
-  __device__ __forceinline__ void add(const typename Reducer::value& part) {
-    sum = Reducer::combine(sum, part);
-  }
-  __device__ __forceinline__ auto total() const { return sum; }
-};
+concept multiplies_floats = requires { typename Reducer::factor; };
 
-/// Keeps each addition's rounding error (Knuth's two-sum), which makes a serial sum as accurate as a tree.
-template <real_type T>
-struct accumulator<sum_of<T>> {
-  T sum = 0, lost = 0;
-  __device__ __forceinline__ void add(T part) {
-    const T next = sum + part, taken = next - sum;
-    lost += (sum - (next - taken)) + (part - taken);
-    sum = next;
+template <class Reducer>
+__device__ __forceinline__ auto neutral_element() {
+  if constexpr (multiplies_floats<Reducer>) {
+    return typename Reducer::factor{1};
+  } else {
+    return Reducer::identity();
   }
-  __device__ __forceinline__ T total() const { return is_finite(lost) ? sum + lost : sum; }
-};
+}
 
-template <class T>
-struct accumulator<sum_of<complex<T>>> {
-  accumulator<sum_of<T>> re, im;
-  __device__ __forceinline__ void add(complex<T> part) {
-    re.add(part.re);
-    im.add(part.im);
-  }
-  __device__ __forceinline__ complex<T> total() const { return {re.total(), im.total()}; }
-};
+/// What a pass's `element` gives.
+template <class Reducer>
+using element_for = decltype(neutral_element<Reducer>());
 
-template <class First, class Rest>
-struct accumulator<both<First, Rest>> {
-  accumulator<First> first;
-  accumulator<Rest> rest;
-  __device__ __forceinline__ void add(const typename both<First, Rest>::value& part) {
-    first.add(part.first);
-    rest.add(part.rest);
+/// Writes the running products, and says whether all stayed within the bounds of a `scaled_number`.
+template <class T, int Count>
+__device__ __forceinline__ bool multiply_plainly(const T (&factors)[Count], T (&products)[Count]) {
+  bool is_safe = true;
+#pragma unroll
+  for (int k = 0; k < Count; ++k) {
+    products[k] = k == 0 ? factors[0] : products[k - 1] * factors[k];
+    const auto size = scaled_number<T>::max_component(products[k]);
+    is_safe &= (size >= scaled_number<T>::least) & (size <= scaled_number<T>::most);
   }
-  __device__ __forceinline__ typename both<First, Rest>::value total() const {
-    return {first.total(), rest.total()};
+  return is_safe;
+}
+
+template <multiplies_floats Reducer, int Count>
+__device__ __forceinline__ auto thread_reduce(typename Reducer::factor (&factors)[Count]) {
+  typename Reducer::factor plain[Count];
+  typename Reducer::value scaled[Count];
+  if (multiply_plainly(factors, plain)) {
+    scaled[0].fraction = plain[Count - 1], scaled[0].steps = 0;
+    return scaled[0];
   }
-};
+#pragma unroll
+  for (int k = 0; k < Count; ++k) scaled[k] = factors[k];
+  return thread_reduce<Reducer>(scaled);
+}
 
 /// Shuffles a value of any type, a word at a time.
 template <class T, class Shuffle>

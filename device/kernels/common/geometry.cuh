@@ -60,6 +60,9 @@ struct alignas(16) bad_index {
 /// The shared memory that a block may add scattered values up in.
 inline constexpr int shared_bin_bytes = 32768;
 
+/// A kernel may draw tickets from so many of `geometry::arrivals`.
+inline constexpr int max_ticket_counters = 4096;
+
 inline constexpr int warp_size = 32;
 /// A block's threads, unless one long row needs more.
 inline constexpr int default_block_size = 256;

@@ -88,7 +88,7 @@ struct staged_block {
   static __device__ __forceinline__ auto total_of_batch(cursors<Config, typename Pass::loads>& sources,
                                                         const Compute& compute) {
     packs<1, typename Pass::loads> in[Count];
-    typename Pass::reducer::value values[Count];
+    element_for<typename Pass::reducer> values[Count];
 #pragma unroll
     for (int u = 0; u < Count; ++u) sources.load(in[u], u);
 #pragma unroll

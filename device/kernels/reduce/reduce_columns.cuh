@@ -58,9 +58,9 @@ struct column_reduction {
     return moved;
   }
 
-  template <class Pass>
-  __device__ __forceinline__ void stream(typename Pass::reducer::value (&totals)[width]) {
-    using reducer = typename Pass::reducer;
+  /// Takes `Batch` of a thread's `unroll` elements at a time.
+  template <class Pass, class Reducer, int Batch>
+  __device__ __forceinline__ void stream(typename Reducer::value (&totals)[width]) {
     // Threads interleave along the row, or each takes a contiguous part if order matters.
     const int down = blockDim.y, y = threadIdx.y, gap = Config::ordered ? 1 : down;
     index first = block.split * (down * unroll) + y, end = grid.length,
@@ -69,29 +69,31 @@ struct column_reduction {
       const index share = (grid.length + stride - 1) / stride * unroll;
       first = (block.split * down + y) * share, end = min(end, first + share), stride = unroll;
     }
-    accumulator<reducer> sums[width];
+    accumulator<Reducer> sums[width];
     nothing unused;
 #pragma unroll 1
-    for (; is_live && first < end; first += stride) {
-      packs<width, typename Pass::loads> in[unroll];
+    for (int done = 0; is_live && first < end;) {
+      packs<width, typename Pass::loads> in[Batch];
 #pragma unroll
-      for (int u = 0; u < unroll; ++u) {
+      for (int u = 0; u < Batch; ++u) {
         if (first + u * gap < end) in[u].load(memory, at(first + u * gap));
       }
-      typename reducer::value parts[width][unroll];
+      element_for<Reducer> parts[width][Batch];
 #pragma unroll
-      for (int u = 0; u < unroll; ++u) {
+      for (int u = 0; u < Batch; ++u) {
         const bool inside = first + u * gap < end;
         packs<width, typename Pass::stores> out;
 #pragma unroll
         for (int k = 0; k < width; ++k) {
           parts[k][u] =
-              inside ? Pass::element(constants, rows[k], unused, in[u], out, k) : reducer::identity();
+              inside ? Pass::element(constants, rows[k], unused, in[u], out, k) : neutral_element<Reducer>();
         }
         if (inside) out.store(memory, at(first + u * gap));
       }
 #pragma unroll
-      for (int k = 0; k < width; ++k) sums[k].add(thread_reduce<reducer>(parts[k]));
+      for (int k = 0; k < width; ++k) sums[k].add(thread_reduce<Reducer>(parts[k]));
+      done = Batch == unroll ? 0 : (done + Batch) % unroll;
+      first += done == 0 ? stride - (unroll - Batch) * gap : Batch * gap;
     }
 #pragma unroll
     for (int k = 0; k < width; ++k) totals[k] = sums[k].total();
@@ -125,7 +127,14 @@ struct column_reduction {
   __device__ __forceinline__ bool run_pass() {
     using reducer = typename Pass::reducer;
     typename reducer::value totals[width];
-    stream<Pass>(totals);
+    using quick = optimistic<reducer>;
+    stream<Pass, typename quick::reducer, unroll>(totals);
+    if constexpr (quick::may_fail) {
+      bool is_complete = true;
+#pragma unroll
+      for (auto& total : totals) is_complete &= quick::complete(total);
+      if (!is_complete) stream<Pass, reducer, 1>(totals);
+    }
     if constexpr (!is_same<reducer, no_reducer>) {
       combine_along_y<reducer>(totals);
       if (MaySplit && grid.splits.value > 1) {

@@ -48,19 +48,19 @@ struct row_reduction {
     }
   }
 
-  template <class Pass, int Width>
+  template <class Pass, class Reducer, int Width>
   __device__ __forceinline__ auto run_pack(held_packs& kept, packs<Width, typename Pass::loads>& in,
                                            index column) {
-    typename Pass::reducer::value values[Width];
+    element_for<typename Pass::reducer> values[Width];
     packs<Width, typename Pass::stores> out;
 #pragma unroll
     for (int k = 0; k < Width; ++k) values[k] = Pass::element(constants, row, kept, in, out, k);
     out.store(memory, at(column));
-    return thread_reduce<typename Pass::reducer>(values);
+    return thread_reduce<Reducer>(values);
   }
 
   /// One pack for each thread, `unroll` times over, from column `first` on.
-  template <class Pass>
+  template <class Pass, class Reducer>
   __device__ __forceinline__ auto run_batch(index first) {
     packs<width, typename Pass::loads> in[unroll];
 #pragma unroll
@@ -70,10 +70,41 @@ struct row_reduction {
     typename Pass::reducer::value parts[unroll];
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
-      parts[u] = has_pack(column(first, u)) ? run_pack<Pass>(held[u], in[u], column(first, u))
+      parts[u] = has_pack(column(first, u)) ? run_pack<Pass, Reducer>(held[u], in[u], column(first, u))
                                             : Pass::reducer::identity();
     }
-    return thread_reduce<typename Pass::reducer>(parts);
+    return thread_reduce<Reducer>(parts);
+  }
+
+  /// The same with the pass's own reducer, from memory and a pack at a time, so that this rare case takes no
+  /// more registers.
+  template <class Pass>
+  __device__ __forceinline__ auto repeat_batch(index first) {
+    using reducer = typename Pass::reducer;
+    auto total = reducer::identity();
+#pragma unroll 1
+    for (int u = 0; u < unroll; ++u) {
+      if (!has_pack(column(first, u))) break;
+      packs<width, typename Pass::loads> in;
+      in.load(memory, at(column(first, u)));
+      held_packs kept;
+      kept.load(memory, at(column(first, u)));
+      total = reducer::combine(total, run_pack<Pass, reducer>(kept, in, column(first, u)));
+    }
+    return total;
+  }
+
+  template <class Pass>
+  __device__ __forceinline__ typename Pass::reducer::value total_of_batch(index first) {
+    // While a row streams, a branch costs more than such terms.
+    if constexpr (!Config::resident && requires { Pass::reducer::has_cheap_terms; })
+      return run_batch<Pass, typename Pass::reducer>(first);
+    using quick = optimistic<typename Pass::reducer>;
+    auto total = run_batch<Pass, typename quick::reducer>(first);
+    if constexpr (quick::may_fail) {
+      if (!quick::complete(total)) return repeat_batch<Pass>(first);
+    }
+    return total;
   }
 
   /// The elements after a single row's last whole pack, one for each of the first threads.
@@ -84,7 +115,7 @@ struct row_reduction {
     const index tail = grid.length - rest + static_cast<int>(threadIdx.x);
     packs<1, typename Pass::loads> one;
     one.load(memory, at(tail));
-    return run_pack<Pass>(held[0], one, tail);
+    return run_pack<Pass, typename Pass::reducer>(held[0], one, tail);
   }
 
   /// The total of this block's share of the row. Threads combine once at the end, unless order matters.
@@ -102,7 +133,7 @@ struct row_reduction {
       first = split * share, end = min(end, first + share), stride = batch;
     }
 #pragma unroll 1
-    for (; first < end; first += stride) add(run_batch<Pass>(first));
+    for (; first < end; first += stride) add(total_of_batch<Pass>(first));
     if constexpr (width > 1 && Config::rank == 1) {
       if (split == grid.splits.value - 1) add(run_tail<Pass>());
     }
@@ -115,7 +146,7 @@ struct row_reduction {
     using reducer = typename Pass::reducer;
     typename reducer::value total;
     if constexpr (Config::resident) {
-      total = combine_along_x<reducer, Config::row_warps>(run_batch<Pass>(0));
+      total = combine_along_x<reducer, Config::row_warps>(total_of_batch<Pass>(0));
     } else {
       total = stream<Pass>();
     }

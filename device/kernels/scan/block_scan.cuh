@@ -5,6 +5,7 @@
 #pragma once
 
 #include "device/kernels/scan/look_back.cuh"
+#include "device/kernels/scan/running_products.cuh"
 
 namespace cupric::detail::kernels {
 
@@ -36,6 +37,38 @@ __device__ __forceinline__ auto thread_scan(typename Reducer::value (&values)[Co
   return total;
 }
 
+/// A thread's neighbouring elements of a row, from when they are loaded until their prefix is known. A
+/// `local` total covers at most a warp's part of a tile.
+template <class Reducer, bool Exclusive, int Count>
+struct scan_run {
+  using value = typename Reducer::value;
+  using local = Reducer;
+  value of[Count];
+
+  static __device__ __forceinline__ value normalised(const value& total) { return total; }
+  static __device__ __forceinline__ value widened(const value& total) { return total; }
+
+  /// Gives the run's total.
+  __device__ __forceinline__ value scan() { return thread_scan<Reducer, Exclusive>(of); }
+  __device__ __forceinline__ void follow(const value& before) {
+#pragma unroll
+    for (value& each : of) each = Reducer::combine(before, each);
+  }
+  /// Leaves the running totals of the whole row.
+  __device__ __forceinline__ void finish(const value& prefix) { follow(prefix); }
+};
+
+template <multiplies_floats Reducer, bool Exclusive, int Count>
+struct scan_run<Reducer, Exclusive, Count> : product_run<typename Reducer::factor, Exclusive, Count> {
+  using local = split_prod_of<typename Reducer::factor>;
+  static __device__ __forceinline__ auto normalised(const typename local::value& total) {
+    return total.normalised();
+  }
+  static __device__ __forceinline__ auto widened(const typename local::value& total) {
+    return total.widened();
+  }
+};
+
 /// The inclusive totals within each group of `lanes` neighbours in a warp. `lanes` is a power of two.
 template <class Reducer>
 __device__ __forceinline__ auto warp_scan(typename Reducer::value value, int lanes) {
@@ -66,6 +99,17 @@ __device__ __forceinline__ prefix_and_total<typename Reducer::value> block_scan(
       threadIdx.y * warps;
   if (threadIdx.x % warp_size == 0) totals[warp] = own;
   __syncthreads();
+  if constexpr (multiplies_floats<Reducer>) {
+    // Combining these costs more than shuffling them.
+    constexpr int most = default_block_size / warp_size;
+    const auto through =
+        warp_scan<Reducer>(totals[min(static_cast<int>(threadIdx.x) % most, warps - 1)], most);
+    const auto of_lane = [&](int lane) {
+      return shuffled(through, [&](unsigned word) { return __shfl_sync(~0U, word, lane); });
+    };
+    const auto earlier = of_lane(warp - 1);
+    return {warp == 0 ? Reducer::identity() : earlier, of_lane(warps - 1)};
+  }
   prefix_and_total<typename Reducer::value> result{Reducer::identity(), totals[0]};
   for (int other = 1; other < warps; ++other) {
     if (other == warp) result.prefix = result.total;

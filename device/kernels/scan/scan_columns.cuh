@@ -47,12 +47,16 @@ __device__ __forceinline__ void scan_columns(const addressing<Config>& memory,
   constexpr int width = Config::width, unroll = Config::unroll;
 
   // Neighbouring tiles are neighbours in memory, and those that a block waits for started long before it.
-  const unsigned tile = grid.splits.value > 1 ? take_tile_ticket(grid.arrivals) : blockIdx.x;
   const int blocks_across = divide(static_cast<index>(gridDim.x), grid.splits), y = threadIdx.y;
-  const index split = tile / blocks_across;
-  const index first_row =
-      ((index(tile) - split * blocks_across) * int(blockDim.x) + int(threadIdx.x)) * width;
-  const index first = (split * static_cast<int>(blockDim.y) + y) * unroll;
+  // A wide array has a ticket counter for each strip of rows. A block then nearly always draws the split that
+  // its number suggests, so it loads that one while the ticket is on its way.
+  const bool guesses = grid.splits.value > 1 && blocks_across >= 32 && blocks_across <= max_ticket_counters;
+  const unsigned tile = grid.splits.value > 1 && !guesses ? take_tile_ticket(grid.arrivals) : blockIdx.x;
+  index split = tile / blocks_across;
+  const index strip = index(tile) - split * blocks_across;
+  const unsigned ticket = guesses ? draw_ticket(grid.arrivals + strip, grid.splits.value) : 0;
+  const index first_row = (strip * int(blockDim.x) + int(threadIdx.x)) * width;
+  index first;
   const bool is_live = first_row < grid.rows;
   const position<Config> start = position<Config>().template with<0, Config::kept_axes>(memory, first_row);
   const auto inside = [&](int u) { return is_live && first + u < grid.length; };
@@ -65,21 +69,30 @@ __device__ __forceinline__ void scan_columns(const addressing<Config>& memory,
 
   typename Config::row rows[width] = {};
   packs<width, typename Config::pass0::loads> in[unroll];
+#pragma unroll 1
+  for (bool is_guess = guesses;; is_guess = false) {
+    first = (split * static_cast<int>(blockDim.y) + y) * unroll;
 #pragma unroll
-  for (int u = 0; u < unroll; ++u) {
-    if (inside(u)) in[u].load(memory, at(first + u, 0));
+    for (int u = 0; u < unroll; ++u) {
+      if (inside(u)) in[u].load(memory, at(first + u, 0));
+    }
+    if (!is_guess) break;
+    const index guess = split;
+    split = share_ticket(ticket);
+    if (split == guess) break;
   }
-  value values[width][unroll], totals[width], prefixes[width];
+  scan_run<reducer, Config::exclusive, unroll> runs[width];
+  value totals[width], prefixes[width];
   nothing unused;
 #pragma unroll
   for (int k = 0; k < width; ++k) {
     if (is_live) rows[k] = begin_row(memory, constants, at(0, k));
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
-      values[k][u] = inside(u) ? Config::pass0::element(constants, rows[k], unused, in[u], unused, k)
-                               : reducer::identity();
+      runs[k].of[u] = inside(u) ? Config::pass0::element(constants, rows[k], unused, in[u], unused, k)
+                                : neutral_element<reducer>();
     }
-    totals[k] = thread_scan<reducer, Config::exclusive>(values[k]);
+    totals[k] = runs[k].widened(runs[k].scan());
   }
 
   scan_along_y<reducer>(totals, prefixes);
@@ -88,7 +101,7 @@ __device__ __forceinline__ void scan_columns(const addressing<Config>& memory,
   look_back<reducer>(totals, grid, split, threads,
                      [](value(&parts)[width]) { combine_along_y<reducer>(parts); });
 #pragma unroll
-  for (int k = 0; k < width; ++k) prefixes[k] = reducer::combine(totals[k], prefixes[k]);
+  for (int k = 0; k < width; ++k) runs[k].finish(reducer::combine(totals[k], prefixes[k]));
 
 #pragma unroll
   for (int u = 0; u < unroll; ++u) {
@@ -97,10 +110,7 @@ __device__ __forceinline__ void scan_columns(const addressing<Config>& memory,
     packs<width, typename Config::pass1::stores> out;
     again.load(memory, at(first + u, 0));
 #pragma unroll
-    for (int k = 0; k < width; ++k) {
-      const value total = reducer::combine(prefixes[k], values[k][u]);
-      Config::pass1::element(constants, rows[k], total, again, out, k);
-    }
+    for (int k = 0; k < width; ++k) Config::pass1::element(constants, rows[k], runs[k].of[u], again, out, k);
     out.store(memory, at(first + u, 0));
   }
 #pragma unroll

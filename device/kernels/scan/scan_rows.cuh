@@ -17,10 +17,9 @@ struct row_scan {
   using reducer = typename Config::pass0::reducer;
   using value = typename reducer::value;
   static constexpr int width = Config::width, unroll = Config::unroll;
-  /// Aligned so that shared memory moves it in one piece.
-  struct alignas(width * sizeof(value) % 16 == 0 ? 16 : alignof(value)) value_pack {
-    value of[width];
-  };
+  using run = scan_run<reducer, Config::exclusive, width>;
+  /// Aligned so that shared memory moves it in few pieces.
+  struct alignas(sizeof(run) % 16 == 0 ? 16 : sizeof(run) % 8 == 0 ? 8 : alignof(run)) value_pack : run {};
 
   const addressing<Config>& memory;
   const typename Config::constants& constants;
@@ -55,36 +54,34 @@ struct row_scan {
     for (int u = 0; u < unroll; ++u) {
       if (has_pack(u)) in[u].load(memory, at(column(u)));
     }
-    value carry = reducer::identity();
+    using local = typename run::local;
+    auto carry = local::identity();
     nothing unused;
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
 #pragma unroll
       for (int k = 0; k < width; ++k) {
         values[u].of[k] = has_pack(u) ? Config::pass0::element(constants, row, unused, in[u], unused, k)
-                                      : reducer::identity();
+                                      : neutral_element<reducer>();
       }
-      const value through = warp_scan<reducer>(thread_scan<reducer, Config::exclusive>(values[u].of), lanes);
-      const value previous = shuffled(through, [](unsigned word) { return __shfl_up_sync(~0U, word, 1); });
-      const value before = lane == 0 ? carry : reducer::combine(carry, previous);
-#pragma unroll
-      for (int k = 0; k < width; ++k) values[u].of[k] = reducer::combine(before, values[u].of[k]);
-      carry = reducer::combine(
-          carry, shuffled(through, [&](unsigned word) { return __shfl_sync(~0U, word, lanes - 1, lanes); }));
+      const auto through = warp_scan<local>(values[u].scan(), lanes);
+      const auto previous = shuffled(through, [](unsigned word) { return __shfl_up_sync(~0U, word, 1); });
+      values[u].follow(lane == 0 ? carry : local::combine(carry, previous));
+      carry = run::normalised(local::combine(
+          carry, shuffled(through, [&](unsigned word) { return __shfl_sync(~0U, word, lanes - 1, lanes); })));
     }
-    return carry;
+    return run::widened(carry);
   }
 
   template <int Width>
-  __device__ __forceinline__ void store(index column, const value& prefix, const value (&values)[Width]) {
+  __device__ __forceinline__ void store(index column, const value& prefix,
+                                        scan_run<reducer, Config::exclusive, Width> totals) {
     packs<Width, typename Config::pass1::loads> in;
     packs<Width, typename Config::pass1::stores> out;
     in.load(memory, at(column));
+    totals.finish(prefix);
 #pragma unroll
-    for (int k = 0; k < Width; ++k) {
-      const value total = reducer::combine(prefix, values[k]);
-      Config::pass1::element(constants, row, total, in, out, k);
-    }
+    for (int k = 0; k < Width; ++k) Config::pass1::element(constants, row, totals.of[k], in, out, k);
     out.store(memory, at(column));
   }
 
@@ -95,8 +92,9 @@ struct row_scan {
     for (index tail = grid.length & -width; tail < grid.length; ++tail) {
       packs<1, typename Config::pass0::loads> in;
       in.load(memory, at(tail));
-      const value element = Config::pass0::element(constants, row, unused, in, unused, 0);
-      const value own[1] = {Config::exclusive ? reducer::identity() : element};
+      scan_run<reducer, Config::exclusive, 1> own;
+      own.of[0] = Config::pass0::element(constants, row, unused, in, unused, 0);
+      const value element = own.widened(own.scan());
       store(tail, total, own);
       total = reducer::combine(total, element);
     }
@@ -109,7 +107,7 @@ struct row_scan {
     const value prefix = reducer::combine(earlier, warps.prefix);
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
-      if (has_pack(u)) store(column(u), prefix, values(u).of);
+      if (has_pack(u)) store<width>(column(u), prefix, values(u));
     }
     if (!is_live || threadIdx.x != 0 || block.split != grid.splits.value - 1) return;
     if constexpr (Config::rank == 1 && width > 1) scan_tail(reducer::combine(earlier, warps.total));

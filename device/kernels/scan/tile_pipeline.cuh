@@ -60,8 +60,10 @@ __device__ __forceinline__ void run_pipelined(Work work, const geometry<Index>& 
     value earlier = reducer::identity();
 #pragma unroll 1
     for (int turn = ends_group ? 0 : 1; turn < (stashed < tiles ? 2 : 1); ++turn) {
-      earlier = total_before(block_position<Index>(grid, turn == 0 ? number : stashed),
-                             turn == 0 ? warps.total : stashed_warps.total);
+      // Choosing between references to structs would put them in local memory.
+      value total = stashed_warps.total;
+      if (turn == 0) total = warps.total;
+      earlier = total_before(block_position<Index>(grid, turn == 0 ? number : stashed), total);
     }
     if (number < tiles) ticket = take_ticket();
     if (stashed < tiles) work.finish(stashed_tile, earlier, stashed_warps);

@@ -98,6 +98,8 @@
   /* The first and second of a pair of elements. A scalar would hide from the compiler what they share. */ \
   X(first_of_pair,       1, words,    same,   0, none, a & ~T(1)) \
   X(second_of_pair,      1, words,    same,   0, none, a | T(1)) \
+  /* Unlike the difference, it cannot overflow. */ \
+  X(half_difference,     2, reals,    same,   1, none, halved_difference(a, b)) \
   X(cos_of_turns,        1, reals,    same,  16, none, cosine_of_turns(a)) \
   /* From stream a of seed b. A mean is the bits of a double. */ \
   X(random_below,        3, words,    same, 100, none, T(random::philox(b, a).below(c))) \

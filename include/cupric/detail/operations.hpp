@@ -42,7 +42,18 @@ enum class operation : std::uint16_t {
 #undef CUPRIC_ROW
 };
 
-enum class reduce_op : std::uint8_t { sum, prod, min, max, argmin, argmax, all, any, custom };
+// clang-format off
+enum class reduce_op : std::uint8_t {
+  sum, prod, min, max, argmin, argmax, all, any, custom, mean, mean_square, root_mean_square, norm
+};
+// clang-format on
+
+/// A sum of powers of floats, which leaves the type's range only if its result does. Its second input is a
+/// real constant: the divisor of a mean, or the order of a norm. Only `mean` takes complex numbers, and
+/// `norm` takes magnitudes.
+constexpr bool is_power_sum(reduce_op reduction) { return reduction >= reduce_op::mean; }
+constexpr bool raises_elements(reduce_op reduction) { return reduction >= reduce_op::mean_square; }
+constexpr bool takes_root(reduce_op reduction) { return reduction >= reduce_op::root_mean_square; }
 
 constexpr bool locates(reduce_op reduction) {
   return reduction == reduce_op::argmin || reduction == reduce_op::argmax;

@@ -21,10 +21,15 @@ const reduce_loops* find_reduce_loops(reduce_op reduction, dtype from, dtype to)
   const operation combining = combining_operation(reduction);
   const reduce_op plain = combining == operation::minimum   ? reduce_op::min
                           : combining == operation::maximum ? reduce_op::max
+                          : is_power_sum(reduction)         ? reduce_op::sum
                                                             : reduction;
   const reduce_loops& found =
       loops().totals[static_cast<int>(plain)][static_cast<int>(from)][static_cast<int>(to)];
   return found.of_lines ? &found : nullptr;
+}
+
+void apply(operation op, dtype type, void* out, std::array<const void*, 2> inputs, int count) {
+  loops().apply[static_cast<int>(op)][static_cast<int>(type)](out, inputs.data(), count);
 }
 
 }  // namespace
@@ -48,9 +53,9 @@ accumulator::accumulator(const step& work, tile_evaluator& values, int index, in
       slot_(values.slot(index)),
       first_level_(additions == 1 && total_size_ == folded_size_ ? slot_ : levels_.data()),
       folded_(static_cast<std::size_t>(capacity) * (reduction_.locates() ? folded_size_ : total_size_)),
-      widened_(reduction_.locates()         ? level_bytes_
-               : total_size_ > folded_size_ ? capacity * total_size_
-                                            : 0),
+      widened_(reduction_.locates()                                                  ? level_bytes_
+               : total_size_ > folded_size_ || raises_elements(reduction_.reduction) ? capacity * total_size_
+                                                                                     : 0),
       positions_(reduction_.locates() ? capacity * sizeof(std::int64_t) : 0) {
   if (reduction_.runs_users_code()) {
     custom_ = &jit::user_function_at(reduction_.immediate);
@@ -69,6 +74,7 @@ accumulator::accumulator(const step& work, tile_evaluator& values, int index, in
     scaled_ = &loops().scaled_products[type];
     combine_totals_ = scaled_->multiply;
   }
+  if (is_power_sum(reduction_.reduction)) parameter_ = values.value(reduction_.inputs[1]);
   if (!reduction_.locates()) return;
   const arg_reduce_loops& extremes = loops().extremes[type];
   locate_ = extremes.locate;
@@ -157,7 +163,7 @@ void accumulator::add_scaled(const void* elements, int height, int width) {
 }
 
 void accumulator::add_tile(const tile_evaluator& values, const tile& area) {
-  const void* elements = values.value(reduction_.inputs[0]);
+  const void* elements = terms(values, area.size());
   if (scaled_) return add_factors(elements, area.height, area.width);
   const void* totals = fold(elements, area.height, area.width);
   if (locate_) {
@@ -170,7 +176,7 @@ void accumulator::add_tile(const tile_evaluator& values, const tile& area) {
 }
 
 void accumulator::add_lines(const tile_evaluator& values, const tile& area) {
-  first_totals_->of_lines(next_totals(), values.value(reduction_.inputs[0]), area.height, area.width);
+  first_totals_->of_lines(next_totals(), terms(values, area.size()), area.height, area.width);
   add_totals(next_totals(), area.height);
 }
 
@@ -216,6 +222,25 @@ void accumulator::finish(int width) {
     std::memcpy(slot_ + column * sizeof(std::int64_t), totals + column * located_size + position_offset,
                 sizeof(std::int64_t));
   }
+}
+
+const void* accumulator::terms(const tile_evaluator& values, int count) const {
+  const void* elements = values.value(reduction_.inputs[0]);
+  if (!raises_elements(reduction_.reduction)) return elements;
+  apply(reduction_.reduction == reduce_op::norm ? operation::pow : operation::square, reduction_.type,
+        widened_.data(), {elements, parameter_}, count);
+  return widened_.data();
+}
+
+void accumulator::finish_power_sum(int width) const {
+  const dtype real = real_part(reduction_.type);
+  if (reduction_.reduction == reduce_op::norm) {
+    apply(operation::reciprocal, real, widened_.data(), {parameter_}, width);
+    return apply(operation::pow, real, slot_, {slot_, widened_.data()}, width);
+  }
+  for (std::byte* part = slot_; part < slot_ + width * folded_size_; part += width * byte_size(real))
+    apply(operation::divide, real, part, {part, parameter_}, width);
+  if (takes_root(reduction_.reduction)) apply(operation::sqrt, real, slot_, {slot_}, width);
 }
 
 }  // namespace cupric::detail::cpu

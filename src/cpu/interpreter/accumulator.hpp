@@ -32,12 +32,15 @@ class accumulator {
   const std::byte* take_totals(int width);
   /// The same, as the instruction's values.
   void finish(int width);
+  /// After that, for a power sum: turns the sums into means or norms.
+  void finish_power_sum(int width) const;
 
  private:
   void combine(loop run, void* out, const void* a, const void* b, int count) const;
   bool has_better_extreme(const void* best) const;
   const void* fold(const void* values, int height, int width);
   const void* fold_in_halves(loop run, int size, const void* values, int height, int width);
+  const void* terms(const tile_evaluator& values, int count) const;
   void add_factors(const void* elements, int height, int width);
   void add_scaled(const void* elements, int height, int width);
   /// Where to write the next totals so that `add_totals` need not copy them.
@@ -65,6 +68,8 @@ class accumulator {
   /// The product of the tiles that left it in range, which no level counts, and a buffer for its next value.
   scratch plain_products_{0}, next_products_{0};
   bool has_plain_products_ = false;
+  /// A power sum's divisor or order, all over a tile.
+  const void* parameter_ = nullptr;
 };
 
 }  // namespace cupric::detail::cpu

@@ -20,11 +20,11 @@ std::optional<instruction> from_narrow_inputs(const step& work, const instructio
   if (const instruction* wide = operation_on_halves(work, value); wide && has_loop_for_halves(*wide)) {
     direct = *wide;
     direct.type = dtype::float16;
-  } else if (value.opcode != opcode::reduce || value.locates() ||
+  } else if (value.opcode != opcode::reduce || value.locates() || raises_elements(value.reduction) ||
              work.code[value.inputs[0]].opcode != opcode::convert) {
     return std::nullopt;
   }
-  for (int position = 0; position < direct.arity; ++position)
+  for (int position = 0; position < (direct.opcode == opcode::reduce ? 1 : direct.arity); ++position)
     direct.inputs[position] = work.code[direct.inputs[position]].inputs[0];
   if (direct.opcode == opcode::reduce && !reduce_loops_for(work, direct)) return std::nullopt;
   return direct;

@@ -113,17 +113,20 @@ template <dtype Type>
 using formula_type =
     std::conditional_t<is_complex(Type), complex_math::complex<type_of<real_part(Type)>>, type_of<Type>>;
 
+/// Whether this thread's arithmetic has overflowed or underflowed since the last call.
+inline bool take_range_flags() {
+  return std::fetestexcept(FE_OVERFLOW | FE_UNDERFLOW) && std::feclearexcept(FE_OVERFLOW | FE_UNDERFLOW) == 0;
+}
+
 /// Runs `compute`, and says whether none of its arithmetic overflowed or underflowed. It must call its loops
 /// through pointers, which keeps the compiler from moving them past the test.
 template <class Compute>
 bool stays_in_range(const Compute& compute) {
-  constexpr int flags = FE_OVERFLOW | FE_UNDERFLOW;
   compute();
-  if (std::fetestexcept(flags) == 0) return true;
+  if (!take_range_flags()) return true;
   // Earlier work may have raised the flag. Clearing it every time would cost more than this second try.
-  std::feclearexcept(flags);
   compute();
-  return std::fetestexcept(flags) == 0;
+  return !take_range_flags();
 }
 
 }  // namespace cupric::detail::cpu

@@ -1,11 +1,13 @@
 // Reductions. A row that is too long for one task is split into parts, whose totals are joined in order.
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "cpu/interpreter/accumulator.hpp"
 #include "cpu/interpreter/interpreter.hpp"
 #include "cpu/thread_pool.hpp"
+#include "device/math/power_sums.cuh"
 
 namespace cupric::detail::cpu {
 namespace {
@@ -35,7 +37,8 @@ bool fits_rows_as_lines(const program& code, int axis) {
 bool totals_columns_in_place(const step& work) {
   const auto is_plain = [&](const instruction& value) {
     if (value.opcode == opcode::reduce)
-      return !value.locates() && reduce_loops_for(work, value) && !work.code[value.inputs[0]].per_row;
+      return !value.locates() && !raises_elements(value.reduction) && reduce_loops_for(work, value) &&
+             !work.code[value.inputs[0]].per_row;
     if (value.per_row) return true;
     return value.opcode == opcode::load && work.operands[value.immediate].data &&
            work.operands[value.immediate].stride(work.kept_axes - 1) == 1;
@@ -70,6 +73,8 @@ class reducer {
                                        divide_up(pieces_, divide_up(tasks_wanted, rows_.count()))});
     parts_ = divide_up(pieces_, pieces_per_part_);
     rows_per_task_ = divide_up(min_pieces, pieces_);
+    for (const instruction& value : work_.code)
+      if (value.reduction == reduce_op::prod || value.reduction == reduce_op::norm) flags_may_miss_ = true;
   }
 
   void run() const {
@@ -166,8 +171,13 @@ class reducer {
     return rows;
   }
 
-  void run_tiles(worker& state, int pass, tile area, std::int64_t first, std::int64_t end) const {
-    if (rows_are_lines_) area.down_axis = area.across_axis, area.height = area.width;
+  tile first_tile(tile rows) const {
+    if (rows_are_lines_) rows.down_axis = rows.across_axis, rows.height = rows.width;
+    return rows;
+  }
+
+  void run_tiles(worker& state, int pass, const tile& rows, std::int64_t first, std::int64_t end) const {
+    tile area = first_tile(rows);
     for (std::int64_t piece = first; piece < end; ++piece) {
       along_.move(area, piece);
       if (in_place_) {
@@ -184,9 +194,55 @@ class reducer {
     }
   }
 
+  /// Computes a power sum again, in double and an element at a time, if its plain sums have left the range.
+  template <class Real>
+  bool repeats(worker& state, int index, int pass, const tile& rows) const {
+    const instruction& value = work_.code[index];
+    const int parts = is_complex(value.type) ? 2 : 1;
+    const std::span totals(reinterpret_cast<Real*>(state.values.slot(index)), rows.width * parts);
+    const auto holds = [&](Real sum) { return math::plain_sum_holds(sum, takes_root(value.reduction)); };
+    if (std::ranges::all_of(totals, holds)) return false;
+    const double parameter = *static_cast<const Real*>(state.values.value(value.inputs[1]));
+    const dtype given = work_.code[value.inputs[0]].type, wide = promote(given, dtype::float64);
+    const loop widen = loops().convert[static_cast<int>(given)][static_cast<int>(wide)];
+    std::vector<double> widened(static_cast<std::size_t>(height_) * width_ * parts);
+    const auto run = [&]<class Reducer>(Reducer) {
+      std::vector<math::accumulator<Reducer>> sums(totals.size());
+      tile area = first_tile(rows);
+      for (std::int64_t piece = 0; piece < pieces_; ++piece) {
+        along_.move(area, piece);
+        // A worker that reads in place has room for one line.
+        for (int left = in_place_ ? std::exchange(area.height, 1) : 1; left-- > 0;) {
+          state.values.run_pass(pass, area, piece);
+          const void* elements = state.values.value(value.inputs[0]);
+          if (widen) widen(widened.data(), &elements, area.size());
+          const double* x = widen ? widened.data() : static_cast<const double*>(elements);
+          for (int k = 0; k < area.size() * parts; ++k)
+            sums[rows_are_lines_ ? k / area.width : k % sums.size()].add(Reducer::term(x[k], parameter));
+          if (left > 0) ++area.corner[area.down_axis];
+        }
+      }
+      for (int k = 0; const auto& sum : sums) totals[k++] = Real(Reducer::result(sum.total(), parameter));
+      return true;
+    };
+    if (value.reduction == reduce_op::norm) return run(math::norm_of<double>());
+    if (takes_root(value.reduction)) return run(math::root_mean_square_of<double>());
+    return value.reduction == reduce_op::mean ? run(math::mean_of<double>())
+                                              : run(math::mean_square_of<double>());
+  }
+
   void finish_pass(worker& state, int pass, const tile& rows) const {
+    bool is_doubtful = flags_may_miss_;
     for (accumulator& total : state.totals) {
-      if (is_of_pass(total, pass)) total.finish(rows.width);
+      if (!is_of_pass(total, pass)) continue;
+      total.finish(rows.width);
+      const instruction& value = work_.code[total.index()];
+      if (!is_power_sum(value.reduction)) continue;
+      is_doubtful |= take_range_flags();
+      const auto repeat =
+          real_part(value.type) == dtype::float32 ? &reducer::repeats<float> : &reducer::repeats<double>;
+      if (!is_doubtful || !(this->*repeat)(state, total.index(), pass, rows))
+        total.finish_power_sum(rows.width);
     }
     state.values.run_row_values(pass + 1, rows, height_);
     if (pass == work_.passes - 1) state.values.store(true, rows);
@@ -202,12 +258,14 @@ class reducer {
 
   void run_part(worker& state, std::int64_t number, std::int64_t part, std::byte* partials) const {
     const tile rows = begin_rows(state, number);
+    take_range_flags();
     run_tiles(state, 0, rows, part * pieces_per_part_, std::min(pieces_, (part + 1) * pieces_per_part_));
     for (accumulator& total : state.totals) {
       std::memcpy(partials, total.take_totals(rows.width),
                   static_cast<std::size_t>(rows.width) * total.total_size());
       partials += bytes_for(total);
     }
+    if (take_range_flags()) flags_may_miss_ = true;
   }
 
   void join_parts(worker& state, std::int64_t number, const std::byte* partials) const {
@@ -225,6 +283,9 @@ class reducer {
   const step& work_;
   tiling rows_, along_;
   bool rows_are_lines_ = false, in_place_ = false;
+  /// A product clears the range flags, a vector `pow` need not raise them, and a part raises another
+  /// thread's.
+  mutable std::atomic<bool> flags_may_miss_ = false;
   /// The rows in a tile, and the elements of each.
   int width_ = 1, height_ = 1;
   /// The tiles along a row, and how they are shared among tasks.

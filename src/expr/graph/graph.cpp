@@ -158,16 +158,17 @@ handle view(const handle& x, const shape& extents, index_map map, bool flattens)
   return make_over(view_node{map, flattens}, x->type, extents, x);
 }
 
-handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int function) {
+handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int function, double parameter) {
   shape kept = x->extents, counted = x->extents;
   for (int axis = 0; axis < kept.size(); ++axis) {
     (reduced[axis] ? kept : counted)[axis] = 1;
     if (x->extents[axis] == 1) reduced[axis] = false;
   }
   const reduce_node kind{reduction, reduced, function};
-  if (!locates(reduction)) return make_over(kind, x->type, kept, x);
-  handle made = make(kind, dtype::int64, kept, x->place);
-  std::array inputs{x, iota(x->extents, row_major(counted))};
+  if (!locates(reduction) && !is_power_sum(reduction)) return make_over(kind, x->type, kept, x);
+  handle made = make(kind, locates(reduction) ? dtype::int64 : x->type, kept, x->place);
+  std::array inputs{
+      x, locates(reduction) ? iota(x->extents, row_major(counted)) : constant(parameter, real_part(x->type))};
   link_inputs(*made, inputs);
   return made;
 }

@@ -41,8 +41,9 @@ handle select(const handle& condition, const handle& if_true, const handle& if_f
 
 /// An array of an array, and an expression of an expression.
 handle view(const handle& x, const shape& extents, index_map map, bool flattens = false);
-/// Keeps the axes. They hold at least two elements.
-handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int function = -1);
+/// Keeps the axes. They hold at least two elements. The parameter is for one that `is_power_sum`.
+handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int function = -1,
+              double parameter = 0);
 
 /// The axis has at least two elements. `restarts`, if there are any, broadcast to `x`.
 handle scan(reduce_op reduction, const handle& x, int axis, bool exclusive, int function = -1,

@@ -63,7 +63,9 @@ void note_origin(step& work, const node& value, int instruction, bool is_stored)
     return;
   }
   while (work.code[instruction].opcode == opcode::convert) instruction = work.code[instruction].inputs[0];
-  work.origins.push_back({instruction, value.part_of()});
+  // The first names the instruction, and a mean that `std` shares is still a mean.
+  const bool is_whole = value.part_of() && name_of(work.code[instruction]) == value.part_of();
+  work.origins.insert(is_whole ? work.origins.begin() : work.origins.end(), {instruction, value.part_of()});
 }
 
 }  // namespace

@@ -92,7 +92,8 @@ bool step::is_contiguous_over_axes(const step_operand& operand) const {
 bool can_write_in_place(const step& work, const step_operand& written, const step_operand& other) {
   const bool is_written_repeatedly = !work.reduces() && work.is_broadcast(written);
   return !other.is_store() && !other.is_indexed() && other.type == written.type &&
-         other.layout == written.layout && !is_written_repeatedly;
+         other.layout == written.layout && !is_written_repeatedly &&
+         (!work.may_repeat_last_pass || work.is_per_row(written));
 }
 
 std::vector<int> instructions_of_pass(const step& work, int pass, int given) {
@@ -126,6 +127,7 @@ int cost_of(const node& value) {
 int cost_of(const step& work, const instruction& value) {
   if (value.opcode == opcode::apply) return cost_of(value.op(), work.code[value.inputs[0]].type);
   if (value.reads_indexed()) return value.opcode == opcode::gather ? cost_of_a_gather : cost_of_a_search;
+  if (value.reduction == reduce_op::norm) return cost_of(operation::pow, value.type);
   return value.runs_users_code() ? jit::user_function_at(value.immediate).cost : 1;
 }
 
@@ -135,7 +137,7 @@ operation combining_operation(reduce_op reduction) {
     case reduce_op::prod: return operation::multiply;
     case reduce_op::min:
     case reduce_op::argmin: return operation::minimum;
-    default: return operation::maximum;
+    default: return is_power_sum(reduction) ? operation::add : operation::maximum;
   }
 }
 
@@ -145,6 +147,7 @@ int exponent_bytes(reduce_op reduction, dtype type) {
 
 int total_bytes(reduce_op reduction, dtype result) {
   if (locates(reduction)) return 16;
+  if (is_power_sum(reduction)) return byte_size(result) * (takes_root(reduction) ? 4 : 2);
   // A user's total also says whether it has any elements yet.
   const int beside =
       reduction == reduce_op::custom ? alignment_of(result) : exponent_bytes(reduction, result);
@@ -152,7 +155,9 @@ int total_bytes(reduce_op reduction, dtype result) {
 }
 
 std::string_view name_of(reduce_op reduction) {
-  static constexpr std::array names{"sum", "prod", "min", "max", "argmin", "argmax", "all", "any", "reduce"};
+  static constexpr std::array names{"sum", "prod", "min",    "max",  "argmin",      "argmax",
+                                    "all", "any",  "reduce", "mean", "mean_square", "root_mean_square",
+                                    "norm"};
   return names.at(static_cast<int>(reduction));
 }
 

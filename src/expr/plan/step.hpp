@@ -132,6 +132,8 @@ struct step {
   int passes = 1;
   /// A row's elements must be combined in their order.
   bool ordered = false;
+  /// It has a power sum, which reads its elements again if it leaves the range.
+  bool may_repeat_last_pass = false;
   /// The instruction that scans, and the one that scatters or compacts, or -1.
   int scan = -1, sink = -1;
   std::pmr::vector<step_operand> operands;

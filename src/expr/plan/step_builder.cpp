@@ -155,6 +155,8 @@ void find_passes(step& work) {
     if (!operand.is_store() || work.is_per_row(operand)) continue;
     work.passes = std::max(work.passes, work.code[operand.stored_value].passes_before + 1);
   }
+  for (const instruction& value : work.code)
+    work.may_repeat_last_pass |= is_power_sum(value.reduction) && value.passes_before == work.passes;
 }
 
 void find_cacheable_values(step& work) {
@@ -203,6 +205,10 @@ int compute(step& work, const node& computed, std::span<const int> inputs) {
   const dtype type = computed.type;
   const auto reduce = [&](const reduce_node& kind) {
     work.ordered |= kind.reduction == reduce_op::custom;
+    // Means of one value along one row have the same divisor, although their constants are apart.
+    for (int index = 0; kind.reduction == reduce_op::mean && index < std::ssize(work.code); ++index)
+      if (work.code[index].reduction == kind.reduction && work.code[index].inputs[0] == inputs[0])
+        return index;
     return add(work, opcode::reduce, type, std::max(kind.function, 0), inputs, kind.reduction);
   };
   const auto scan = [&](const scan_node& kind) {
@@ -247,7 +253,7 @@ void finish(step& work, axis_set reduced) {
   }
   if (work.reduces()) {
     find_passes(work);
-    if (work.passes > 1 && work.scan < 0) find_cacheable_values(work);
+    if (work.passes > 1 && work.scan < 0 && !work.may_repeat_last_pass) find_cacheable_values(work);
   } else if (work.rank > 2 && work.sink < 0) {
     pair_transposed_axes(work);
   }

@@ -79,6 +79,8 @@ class generator {
       line("#include \"device/kernels/common/half_results.cuh\"");
     if (has([](const instruction& value) { return is_complex(value.type); }))
       line("#include \"device/math/complex_functions.cuh\"");
+    if (has([](const instruction& value) { return is_power_sum(value.reduction); }))
+      line("#include \"device/math/power_sums.cuh\"");
     if (has(has_address)) line("#include \"device/kernels/common/indexing.cuh\"");
     for (const jit::function_call& call : calls_) line(call.signature(), ';');
     line("namespace cupric::detail::kernels {\nstruct config {");
@@ -267,7 +269,7 @@ class generator {
 
   /// What a pass's `element` gives its template.
   std::string element_result() const {
-    if (work_.sink < 0) return "reducer::value";
+    if (work_.sink < 0) return work_.reduces() ? "element_for<reducer>" : "reducer::value";
     const instruction& sink = work_.code[work_.sink];
     if (sink.opcode == opcode::compact) return "candidate<sink_type>";
     return concat("scattered<sink_type, ", type_of(sink.inputs[1]), '>');
@@ -303,13 +305,19 @@ class generator {
     const std::string reducer = value.runs_users_code()
                                     ? concat("combined_by<", type, ", ", function_of(value), '>')
                                     : concat(name_of(value.reduction), "_of<", type, '>');
-    return value.arity > 1 ? concat("segmented<", reducer, '>') : reducer;
+    return value.opcode == opcode::scan && value.arity > 1 ? concat("segmented<", reducer, '>') : reducer;
+  }
+
+  /// Calls a function of a power sum's reducer.
+  std::string with_parameter(const instruction& value, const char* function, const std::string& first) const {
+    return concat(reducer_of(value), "::", function, '(', first, ", ", variable(value.inputs[1]), ')');
   }
 
   std::string contribution_to(const instruction& value) const {
     const std::string element = variable(value.inputs[0]);
     if (value.locates())
       return concat('{', element, ", static_cast<index>(", variable(value.inputs[1]), ")}");
+    if (is_power_sum(value.reduction)) return with_parameter(value, "term", element);
     const std::string own = value.runs_users_code() ? concat('{', element, ", true}") : element;
     return value.arity > 1 ? concat('{', own, ", ", variable(value.inputs[1]), '}') : own;
   }
@@ -358,7 +366,9 @@ class generator {
     for (const int index : totals) {
       const instruction& value = work_.code[index];
       const char* member = value.locates() ? ".position" : value.runs_users_code() ? ".total" : "";
-      line("      ", variable(index), " = ", rest, index == totals.back() ? "" : ".first", member, ';');
+      const std::string own = concat(rest, index == totals.back() ? "" : ".first", member);
+      line("      ", variable(index), " = ",
+           is_power_sum(value.reduction) ? with_parameter(value, "result", own) : own, ';');
       rest += ".rest";
     }
     write_row_values(pass + 1);

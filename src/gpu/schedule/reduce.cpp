@@ -117,7 +117,10 @@ void schedule_reduce_columns(const step& work, const resource_needs& needs, sche
   kernel_config& config = plan.config;
   config.kind = kernel_template::reduce_columns;
   config.pack_axis = work.kept_axes - 1;
-  config.width = pack_width(work, needs, config.pack_axis, tuned.accumulator_bytes / needs.accumulator_bytes);
+  // A power sum's further totals are not in the loop, so they must not narrow the loads.
+  const int bytes = tuned.accumulator_bytes
+                    << std::ranges::any_of(work.code, is_power_sum, &instruction::reduction);
+  config.width = pack_width(work, needs, config.pack_axis, bytes / needs.accumulator_bytes);
   config.unroll = unroll_for(needs, config.width, tuning::reduce.bytes_in_flight, tuning::reduce.max_unroll);
 
   // The block size. Threads along x take neighbouring packs of rows, and those along y share each row.

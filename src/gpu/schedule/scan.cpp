@@ -4,6 +4,8 @@
 namespace cupric::detail::gpu {
 namespace {
 
+static_assert(kernels::max_ticket_counters <= stream::arrival_counter_count);
+
 /// The packs that a thread keeps in registers, as values of `value_bytes` each.
 int scan_unroll(const resource_needs& needs, int width, int value_bytes, int most = tuning::scan.max_unroll,
                 int bytes = tuning::scan.register_bytes) {

@@ -8,6 +8,7 @@
 #include "expr/graph/graph.hpp"
 #include "jit/user_code/user_functions.hpp"
 #include "ops/array/comparing.hpp"
+#include "ops/building.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -44,11 +45,16 @@ class reduced_axes {
     return identities;
   }
 
-  handle mean(handle x, double correction = 0) const {
+  /// A plain sum is quicker, and will do for the mean of elements that `are_moderate`.
+  handle power_sum(reduce_op reduction, handle x, double parameter, bool are_moderate = false) const {
+    if (length_ > 1 && !are_moderate) return graph::reduce(reduction, x, set_, -1, parameter);
+    x = reduce(reduce_op::sum, std::move(x));
+    return reduction == reduce_op::norm ? x : build::apply(operation::divide, x, parameter);
+  }
+
+  double divisor(double correction) const {
     const double count = static_cast<double>(length_) - correction;
-    const handle divisor =
-        graph::constant(count > 0 ? count : std::numeric_limits<double>::quiet_NaN(), x->type);
-    return graph::apply(operation::divide, reduce(reduce_op::sum, std::move(x)), divisor);
+    return count > 0 ? count : std::numeric_limits<double>::quiet_NaN();
   }
 
   handle finish(handle result, dtype type, flag keepdims) const {
@@ -80,10 +86,9 @@ handle take_for_arithmetic(const argument& x, dtype type) {
   return graph::as_type(graph::take_as(x, type), arithmetic_type(type));
 }
 
-handle squared_magnitude(const handle& x) {
-  if (!is_complex(x->type)) return graph::apply(operation::square, x);
-  return graph::apply(operation::add, graph::apply(operation::square, graph::apply(operation::real, x)),
-                      graph::apply(operation::square, graph::apply(operation::imag, x)));
+/// Whether no sum of such elements, or of their squares, can leave the range that it is made in.
+bool is_moderate(const argument& x, dtype type) {
+  return type == dtype::float16 || (real_part(type) == dtype::float64 && real_part(x.type) != dtype::float64);
 }
 
 }  // namespace
@@ -107,18 +112,37 @@ handle mean_of(const argument& x, dtype type, const reduce_options& options) {
   const composite call("mean");
   handle input = take_for_arithmetic(x, type);
   const reduced_axes over(input->extents, options.axis);
-  return over.finish(over.mean(std::move(input)), type, options.keepdims);
+  return over.finish(over.power_sum(reduce_op::mean, std::move(input), over.divisor(0), is_moderate(x, type)),
+                     type, options.keepdims);
 }
 
 handle variance_of(const argument& x, dtype type, const variance_options& options, bool root) {
   const composite call(root ? "std" : "var");
   const handle input = take_for_arithmetic(x, type);
   const reduced_axes over(input->extents, options.axis);
+  const double divisor = over.divisor(options.correction);
+  const bool moderate = is_moderate(x, type), roots_inside = root && !moderate;
   // Two passes, which stay accurate when the mean dwarfs the spread.
-  const handle deviation = graph::apply(operation::subtract, input, over.mean(input));
-  const handle variance = over.mean(squared_magnitude(deviation), options.correction);
-  return over.finish(root ? graph::apply(operation::sqrt, variance) : variance, real_part(type),
-                     options.keepdims);
+  const auto spread_of = [&](const handle& part) {
+    const handle mean = over.power_sum(reduce_op::mean, part, over.divisor(0), moderate);
+    handle gap = build::apply(roots_inside ? operation::half_difference : operation::subtract, part, mean);
+    if (roots_inside) return over.power_sum(reduce_op::root_mean_square, std::move(gap), divisor / 4);
+    if (moderate) gap = build::apply(operation::square, gap);
+    return over.power_sum(reduce_op::mean_square, std::move(gap), divisor, moderate);
+  };
+  handle spread = spread_of(is_complex(type) ? build::apply(operation::real, input) : input);
+  if (is_complex(type)) {
+    spread = build::apply(roots_inside ? operation::hypot : operation::add, spread,
+                          spread_of(build::apply(operation::imag, input)));
+  }
+  if (root && moderate) spread = build::apply(operation::sqrt, spread);
+  return over.finish(std::move(spread), real_part(type), options.keepdims);
+}
+
+handle build::power_sum(reduce_op reduction, const handle& x, double parameter,
+                        const reduce_options& options) {
+  const reduced_axes over(x->extents, options.axis);
+  return over.finish(over.power_sum(reduction, x, parameter), x->type, options.keepdims);
 }
 
 handle closeness(const argument& a, const argument& b, dtype type, const closeness_options& options) {

@@ -9,20 +9,12 @@
 namespace cupric::detail::dense_ops {
 namespace {
 
-/// One pass, in which no square leaves the range of a double.
 tensor euclidean_norm(const tensor& x, const reduce_options& over) {
-  if (real_part(x.type()) == dtype::float32) {
-    const auto squared = [](const tensor& part) { return square(part.as(dtype::float64)); };
-    const tensor squares = is_complex(x.type()) ? squared(real(x)) + squared(imag(x)) : squared(x);
-    return sqrt(sum(squares, over)).as(dtype::float32);
-  }
-  // Large, small and middling elements are summed apart, each at a scale that suits it (Blue, 1978).
-  const tensor size = abs(x), large = size > 0x1p480, small = size < 0x1p-500;
-  const auto norm_at = [&](double scale, const tensor& chosen) {
-    return sqrt(sum(square(chosen * scale), over)) / scale;
-  };
-  return hypot(hypot(norm_at(0x1p-600, where(large, size, 0)), norm_at(1, where(large || small, 0, size))),
-               norm_at(0x1p600, where(small, size, 0)));
+  if (real_part(x.type()) != dtype::float32)
+    return build::power_sum(reduce_op::root_mean_square, abs(x).node(), 1, over);
+  const auto squared = [](const tensor& part) { return square(part.as(dtype::float64)); };
+  const tensor squares = is_complex(x.type()) ? squared(real(x)) + squared(imag(x)) : squared(x);
+  return sqrt(sum(squares, over)).as(dtype::float32);
 }
 
 tensor norm_over(const tensor& x, double order, const reduce_options& over) {
@@ -32,18 +24,7 @@ tensor norm_over(const tensor& x, double order, const reduce_options& over) {
   if (std::isinf(order)) return order > 0 ? max(abs(x), over) : min(abs(x), over);
   const tensor sizes = abs(x);
   if (std::abs(order) < 1 || x.size() == 0) return pow(sum(pow(sizes, order), over), 1 / order);
-  if (sizes.type() == dtype::float32 && order >= 3 && order <= 6 && order == std::floor(order)) {
-    // A double holds these powers of any float, so one pass is enough.
-    const tensor wide = sizes.as(dtype::float64);
-    tensor power = square(wide);
-    for (int factors = 2; factors < order; ++factors) power = power * wide;
-    return pow(sum(power, over), 1 / order).as(dtype::float32);
-  }
-  // Relative to the element that counts most, no power is above 1.
-  const tensor dominant = (order > 0 ? max : min)(sizes, {over.axis, true});
-  const tensor scale = where(isfinite(dominant) && dominant > 0, dominant, 1);
-  const tensor relative = pow(sum(pow(sizes / scale, order), over), 1 / order);
-  return relative * tensor(reshaped(scale, relative.extents()));
+  return build::power_sum(reduce_op::norm, sizes.as(arithmetic_type(sizes.type())).node(), order, over);
 }
 
 tensor norm_of_each(const tensor& a, matrix_order order) {

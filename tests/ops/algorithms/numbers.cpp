@@ -166,6 +166,92 @@ TEST(AddAt, KeepsGrowingPastTheTypesLastWholeNumber) {
   EXPECT_TRUE(holds(z, {number(5000, 0x1p24 + 5000)}));
 }
 
+TEST(AddAt, KeepsTheDigitsOfAFrequentIndexInATargetOfAnySize) {
+  constexpr int count = 400'000;
+  const array<int> position = arange<int>(count);
+  const array<int> places = where(position % 2 == 1, 7, position / 4 + 8);
+  for (const int size : {200'000, 3'000'000, 7'000'000}) {
+    const auto x = zeros(size);
+    x(7) = 0x1p24f;
+    add_at(x, places, 1);
+    EXPECT_TRUE(holds(x(S(6, 10)), {0, 0x1p24 + count / 2, 2, 2})) << size;
+    EXPECT_EQ(sum<double>(x).item(), 0x1p24 + count) << size;
+  }
+  const auto rows = zeros<half>({3'000'000, 2});
+  add_at(rows, full(4096, -1), astype<half>(from_host({1, -2})));
+  EXPECT_TRUE(holds(rows(S(-2, {})), {2, 2}, {0, 0, 4096, -8192}));
+}
+
+TEST(Weights, KeepTheirDigitsInOneBinOfMany) {
+  constexpr int count = 1 << 23;
+  const auto bins = broadcast_to(from_host({5}), count);
+  EXPECT_NEAR(bincount(bins, full(count, 0.1f), {.minlength = 8192})(5).item(), count * 0.1, count * 5e-5);
+  EXPECT_EQ(bincount(bins, where(arange<int>(count) < count / 2, 0x1p127f, -0x1p127f))(5).item(), 0);
+}
+
+/// Scaling by a power of two must scale the results, from one end of the type's range to the other.
+template <class T>
+void expect_moments_at_any_scale(const shape& extents, const axes& axis) {
+  constexpr dtype type = detail::dtype_of<T>;
+  using wide = detail::type_of<detail::promote(type, dtype::float64)>;
+  constexpr bool is_double = std::is_same_v<T, wide>;
+  const int top = is_double ? 1023 : type == dtype::float16 ? 15 : 127;
+  // Mostly negative, so that the positive ones' deviations overflow too.
+  const array<int> position = reshape(arange<int>(count_of(extents)), extents);
+  array<wide> x = astype<wide>(where(position % 11 == 0, 1.875, -1 - position % 7 / 8.0));
+  if constexpr (detail::is_complex(type)) x *= wide(1, -0.5);
+  const double tolerance = is_double ? 2e-15 : detail::is_short_float(type) ? 4e-3 : 1e-6;
+  for (const int exponent : {top, top / 2 - 1, 0, 10 - top}) {
+    SCOPED_TRACE(printed(extents) + " at 2^" + printed(exponent));
+    const double scale = std::ldexp(1.0, exponent);
+    const array<T> scaled = astype<T>(x * scale);
+    const auto matches = [&](const auto& got, const auto& want, double factor) {
+      return allclose(astype<wide>(got) * (1 / factor), want, {.rtol = tolerance, .atol = tolerance});
+    };
+    EXPECT_TRUE(matches(mean(scaled, {.axis = axis}), mean(x, {.axis = axis}), scale));
+    const variance_options sample{.axis = axis, .correction = 0.5};
+    EXPECT_TRUE(matches(cupric::std(scaled, sample), cupric::std(x, sample), scale));
+    if (exponent >= 0 && exponent < top) {
+      EXPECT_TRUE(matches(var(scaled, sample), var(x, sample), scale * scale));
+    }
+  }
+}
+
+TEST(Moments, LeaveTheRangeOnlyIfTheirResultDoes) {
+  expect_moments_at_any_scale<float>(200'001, 0);
+  expect_moments_at_any_scale<float>({30, 100}, 1);
+  expect_moments_at_any_scale<float>({2000, 260}, 0);
+  expect_moments_at_any_scale<double>({100, 24, 3}, 1);
+  expect_moments_at_any_scale<bfloat16>({40, 300}, 0);
+  expect_moments_at_any_scale<complex64>({300, 24}, 1);
+  if (frugal()) return;
+  expect_moments_at_any_scale<half>({3, 5000}, 1);
+  expect_moments_at_any_scale<complex128>({20, 5, 30}, {0, 2});
+  const staging_small_arrays staging;
+  expect_moments_at_any_scale<float>({301, 23}, 1);
+}
+
+TEST(Moments, OfExtremeElementsAreRight) {
+  EXPECT_EQ(mean(full(1024, FLT_MAX)).item(), FLT_MAX);
+  EXPECT_FLOAT_EQ(cupric::std(from_host({1e20f, 3e20f})).item(), 1e20f);
+  EXPECT_FLOAT_EQ(cupric::std(from_host({1e-30f, 3e-30f})).item(), 1e-30f);
+  EXPECT_DOUBLE_EQ(cupric::std(from_host({1e200, 3e200})).item(), 1e200);
+  EXPECT_EQ(var(from_host({1e20f, 3e20f})).item(), INFINITY);
+  EXPECT_EQ(mean(from_host({FLT_MAX, FLT_MAX, -INFINITY})).item(), -INFINITY);
+  EXPECT_TRUE(std::isnan(cupric::std(from_host({1.0f, INFINITY})).item()));
+  const auto x = from_host({0x1p126f, 0x1.8p127f, 1.0f, 3.0f, 0x1p-100f, 0x1p-99f}, {3, 2});
+  x.assign((x - mean(x, {.axis = 1, .keepdims = true})) / cupric::std(x, {.axis = 1, .keepdims = true}));
+  EXPECT_TRUE(holds(x, {3, 2}, {-1, 1, -1, 1, -1, 1}));
+}
+
+TEST(Moments, MayBeComputedWithWhatOverwritesTheirElements) {
+  auto x = full(100, 0x1p126f);
+  const expr<float> doubled = std::move(x) * 2, average = mean(doubled), product = prod(doubled);
+  eval(doubled, average, product);
+  EXPECT_EQ(average.item(), 0x1p127f);
+  EXPECT_TRUE(all(doubled == 0x1p127f).item());
+}
+
 template <class T>
 void expect_edges_in_own_type(int bins, double low, double high) {
   const array<T> x = linspace<T>(low, high, bins, {.endpoint = false});
@@ -284,6 +370,7 @@ TEST(Products, LeaveTheRangeOnlyIfTheirResultDoes) {
   expect_products_to_come_back<float>({301, 7}, 1);
   if (frugal()) return;
   expect_products_to_come_back<float>({7000, 3}, 0);
+  expect_products_to_come_back<float>({600, 1100}, 0);
   expect_products_to_come_back<complex128>({6, 5000}, 0);
 }
 

@@ -62,17 +62,59 @@ TEST(VectorNorm, OfAnyOrderLeavesTheRangeOnlyIfItsResultDoes) {
   EXPECT_EQ(la::vector_norm(zeros(0), {.ord = 3}).item(), 0);
 }
 
+template <class T>
+void expect_norms_at_any_scale(const shape& extents, int axis) {
+  const array<double> x = reshape(1 + arange<double>(count_of(extents)) % 13, extents);
+  constexpr int reach = std::numeric_limits<T>::max_exponent - 24;
+  for (const double order : {1.5, 2.0, 7.25, 40.0, -2.5}) {
+    const array<double> want = pow(sum(pow(x, order), {.axis = axis}), 1 / order);
+    for (const int exponent : {-reach, 0, reach}) {
+      const double scale = std::ldexp(1.0, exponent);
+      const array<T> scaled = astype<T>(x * scale);
+      const array<T> norms = la::vector_norm(scaled, {.axis = axis, .ord = order});
+      EXPECT_TRUE(allclose(astype<double>(norms) / scale, want,
+                           {.rtol = 16 * std::numeric_limits<T>::epsilon(), .atol = 0}))
+          << extents << " order " << order << " exponent " << exponent;
+    }
+  }
+}
+
+TEST(VectorNorm, ScalesWithItsElements) {
+  expect_norms_at_any_scale<float>(70'001, 0);
+  expect_norms_at_any_scale<float>({300, 40}, 0);
+  expect_norms_at_any_scale<double>({5, 100}, 1);
+  EXPECT_TRUE(std::isnan(la::vector_norm(from_host({1.0f, NAN, INFINITY}), {.ord = 3}).item()));
+}
+
 TEST(SparseProduct, KeepsTheDigitsOfALongRow) {
-  constexpr int length = 300'000;
+  constexpr int length = 1'100'000;
   const array<float> dense = full({3, length}, 0.1f);
   dense(1, S(2, {})) = 0;
   const sparse::csr_array<float> a(dense);
   const auto want = from_host({length * 0.1f, 0.2f, length * 0.1f});
   EXPECT_TRUE(allclose(matmul(a, ones(length)), want, {.rtol = 1e-4}));
-  // cuSPARSE chooses its own order of additions, and may add these one at a time.
-  if (current_device().is_gpu()) return;
   EXPECT_TRUE(allclose(matmul(a.tocsc(), ones(length)), want, {.rtol = 1e-4}));
   EXPECT_TRUE(allclose(matmul(a, ones({length, 2})), want(S(), newaxis), {.rtol = 1e-4}));
+}
+
+TEST(SparseProduct, KeepsTheDigitsOfOneLongRowAmongManyShort) {
+  constexpr int length = 300'000;
+  const sparse::csr_array<float> a = sparse::coo_array<float>(
+      full(length, 0.1f), {zeros<int>(length), arange<int>(length)}, {length, length});
+  EXPECT_NEAR(matmul(a, ones(length))(0).item(), 30'000, 3);
+  EXPECT_NEAR(matmul(a.tocsc(), ones(length))(0).item(), 30'000, 3);
+  EXPECT_NEAR(matmul(a.tocsc(), ones({length, 2}))(0, 1).item(), 30'000, 3);
+}
+
+TEST(ShortFloats, StayFloatsBetweenProducts) {
+  const auto large = full<half>({2, 2}, 512), small = full<half>({2, 2}, 0x1p-12);
+  EXPECT_TRUE(holds(einsum("ij,jk,kl->il", large, large, small), {2, 2}, {256, 256, 256, 256}));
+  EXPECT_TRUE(holds(einsum("ij,k->k", full<half>({2, 2}, 32768), small(0)), {32, 32}));
+  const auto odd = astype<bfloat16>(from_host({256, 1, -256, 0}, {2, 2}));
+  EXPECT_TRUE(holds(einsum("ij,i->", odd, ones<bfloat16>(2)), {}, {1}));
+  // Its square overflows, and its cube is zero.
+  const auto shift = astype<half>(512 * eye(3, {.k = 1}));
+  EXPECT_EQ(count_nonzero(la::matrix_power(shift, 3)).item(), 0);
 }
 
 CHILD_PROGRAM(multiplies_with_a_serial_blas) {
