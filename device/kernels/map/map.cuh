@@ -4,6 +4,7 @@
 // The config also has:
 //   unrolls_rows   a thread's packs lie in successive rows, not along one
 //   gathers        its elements read memory themselves
+//   guarded        it changes only the elements that pass `guard`, which reads `guard_loads`
 #pragma once
 
 #include "device/kernels/common/operands.cuh"
@@ -42,6 +43,26 @@ __device__ __forceinline__ void gather_and_store(const addressing<Config>& memor
   }
 }
 
+/// Leaves `inside` true only for the packs in which some element passes the guard. Gives whether any does.
+template <class Config>
+__device__ __forceinline__ bool apply_guard(const addressing<Config>& memory,
+                                            const typename Config::constants& constants,
+                                            const position<Config> (&at)[Config::unroll],
+                                            bool (&inside)[Config::unroll]) {
+  packs<Config::width, typename Config::guard_loads> in[Config::unroll];
+#pragma unroll
+  for (int u = 0; u < Config::unroll; ++u) in[u].load(memory, at[0].moved_if(inside[u], at[u]));
+  bool any = false;
+#pragma unroll
+  for (int u = 0; u < Config::unroll; ++u) {
+    bool passes = false;
+#pragma unroll
+    for (int k = 0; k < Config::width; ++k) passes |= Config::guard(constants, in[u], k);
+    any |= inside[u] &= passes;
+  }
+  return any;
+}
+
 template <class Config>
 __device__ __forceinline__ void map(const addressing<Config>& memory,
                                     const typename Config::constants& constants,
@@ -71,11 +92,17 @@ __device__ __forceinline__ void map(const addressing<Config>& memory,
     if (has_rows) at[u] = at[u].template with<0, last>(memory, row);
     at[u].along[last] = column;
     inside[u] = (!has_rows || row < grid.rows) && column + width <= grid.length;
-    if (!Config::gathers && inside[u]) in[u].load(memory, at[u]);
+    if (!Config::gathers && !Config::guarded && inside[u]) in[u].load(memory, at[u]);
   }
+  bool has_work = inside[0];
+  if constexpr (Config::guarded) has_work = has_work && apply_guard(memory, constants, at, inside);
   if constexpr (Config::gathers) {
-    if (inside[0]) gather_and_store(memory, constants, at, inside);
-  } else {
+    if (has_work) gather_and_store(memory, constants, at, inside);
+  } else if (!Config::guarded || has_work) {
+#pragma unroll
+    for (int u = 0; u < unroll; ++u) {
+      if (Config::guarded && inside[u]) in[u].load(memory, at[u]);
+    }
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
       if (inside[u]) compute_and_store(memory, constants, in[u], at[u]);

@@ -91,6 +91,8 @@ struct argument {
   argument(scalar value) : type(value.type), value(value) {}
 
   bool is_scalar() const { return kept == nullptr && given == nullptr; }
+  /// The same operand, but not given away.
+  argument lent() const { return given ? argument(*given, type) : *this; }
 
   const handle* kept = nullptr;
   handle* given = nullptr;

@@ -100,6 +100,7 @@ void run_map(const program& code) {
       [&](tile_evaluator& values, std::int64_t piece) {
         tile area;
         tiles.move(area, piece);
+        if (!values.may_change(area)) return;
         values.run_pass(0, area);
         values.store(false, area);
       });

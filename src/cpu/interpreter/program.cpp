@@ -74,6 +74,7 @@ program::program(const step& work) : work(work), bindings(work.code.size()) {
   const auto fitting = static_cast<unsigned>((work.reduces() ? scratch_budget_to_reduce : scratch_budget) /
                                              (slot_count * widest_element));
   capacity = static_cast<int>(std::clamp(std::bit_floor(fitting), 256U, 4096U));
+  if (work.size(0, work.rank) > capacity) guard = guard_of(work);
 }
 
 void program::find_cached() {

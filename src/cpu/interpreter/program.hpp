@@ -33,6 +33,8 @@ struct program {
   std::vector<std::vector<int>> passes;
   /// The same, without those that an earlier pass has. These suffice if the `cached` values are kept.
   std::vector<std::vector<int>> new_in_passes;
+  /// As `guard_of` gives it, in a step that has several tiles.
+  std::vector<int> guard;
   /// The values that a later pass reuses.
   std::vector<int> cached;
   /// The per-row values that can be computed after each number of passes.

@@ -51,6 +51,13 @@ tile_evaluator::tile_evaluator(const program& code, int capacity, std::int64_t p
   }
 }
 
+bool tile_evaluator::may_change(const tile& area) {
+  if (code_.guard.empty()) return true;
+  for (const int index : code_.guard) run(index, area, slot(index));
+  const auto* mask = static_cast<const unsigned char*>(values_[code_.guard.back()]);
+  return mask[0] != 0 || std::memcmp(mask, mask + 1, area.size() - 1) != 0;
+}
+
 void tile_evaluator::run_pass(int pass, const tile& area, std::int64_t piece) {
   pass_ = pass;
   if (cached_.empty()) {

@@ -28,6 +28,8 @@ class tile_evaluator {
   /// Rows are a tile's columns, unless `rows_are_lines`.
   tile_evaluator(const program& code, int capacity, std::int64_t pieces = 1, bool rows_are_lines = false);
 
+  /// False if the program's guard shows that it would change nothing there.
+  bool may_change(const tile& area);
   void run_pass(int pass, const tile& area, std::int64_t piece = 0);
   /// The per-row values that can be computed after `passes_done` passes, with the totals of the last one
   /// already in their slots. `rows` has height 1, and the tiles that follow hold at most `length` of each

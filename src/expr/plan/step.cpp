@@ -10,6 +10,8 @@ namespace cupric::detail {
 namespace {
 
 constexpr int cost_of_a_gather = 4, cost_of_a_search = 100;
+/// A guard is computed a second time for the elements that pass it.
+constexpr int max_guard_cost = 8;
 
 int cost_of(operation op, dtype type) {
   return facts_of(op).cost * (is_complex(type) ? 6 : 1) * (real_part(type) == dtype::float64 ? 2 : 1);
@@ -114,6 +116,40 @@ std::vector<int> instructions_of_pass(const step& work, int pass, int given) {
       order.push_back(static_cast<int>(index));
   }
   return order;
+}
+
+std::vector<int> guard_of(const step& work) {
+  if (work.reduces() || work.sink >= 0) return {};
+  int mask = -1;
+  for (const step_operand& written : work.operands) {
+    if (!written.is_store()) continue;
+    const instruction& value = work.code[written.stored_value];
+    if (value.opcode != opcode::select || (mask >= 0 && value.inputs[0] != mask)) return {};
+    const instruction& old = work.code[value.inputs[2]];
+    if (old.opcode != opcode::load || work.operands[old.immediate].data != written.data ||
+        work.operands[old.immediate].layout != written.layout)
+      return {};
+    mask = value.inputs[0];
+  }
+  // Skipping must not hide a failure.
+  const auto can_fail = [&](const instruction& value) {
+    if (value.opcode != opcode::check_index) return value.runs_users_code();
+    const instruction& index = work.code[value.inputs[0]];
+    return index.opcode != opcode::select || index.inputs[0] != mask;
+  };
+  if (mask < 0 || std::ranges::any_of(work.code, can_fail)) return {};
+  std::vector<int> order{mask};
+  int cost = 0;
+  for (std::size_t next = 0; next < order.size(); ++next) {
+    const instruction& value = work.code[order[next]];
+    if (value.is_irregular() || (cost += cost_of(work, value)) > max_guard_cost) return {};
+    for (const int input : value.operands()) {
+      if (work.code[input].opcode != opcode::constant && std::ranges::count(order, input) == 0)
+        order.push_back(input);
+    }
+  }
+  std::ranges::sort(order);
+  return work.code[mask].opcode == opcode::constant ? std::vector<int>() : order;
 }
 
 int cost_of(const node& value) {

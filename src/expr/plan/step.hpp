@@ -160,6 +160,10 @@ bool can_write_in_place(const step& work, const step_operand& written, const ste
 /// The per-element instructions that one pass must run, in order. The `given` one needs no inputs.
 std::vector<int> instructions_of_pass(const step& work, int pass, int given = -1);
 
+/// In a map that writes `where(mask, value, old)` over each `old`: the few instructions that compute the
+/// mask, which is the last of them. Elements where it is false can be skipped. Empty for any other step.
+std::vector<int> guard_of(const step& work);
+
 /// The float operation whose result `value` rounds to half, if all its operands are widened halves. Or null.
 const instruction* operation_on_halves(const step& work, const instruction& value);
 

@@ -92,6 +92,7 @@ class generator {
     if (work_.sink >= 0) write_sink();
     if (is_staged()) write_staged_settings();
     if (work_.reduces()) write_row_functions();
+    if (config_.guard >= 0) write_guard();
     std::vector<std::string> passes;
     for (int pass = 0; pass < work_.passes; ++pass) {
       write_pass(pass);
@@ -227,6 +228,7 @@ class generator {
          ", resident = ", config_.resident, ", pipelined = ", config_.pipelined,
          ", cooperative = ", config_.cooperative, ", ordered = ", work_.ordered, ';');
     line("  static constexpr bool gathers = ", has(&instruction::reads_indexed),
+         ", guarded = ", config_.guard >= 0,
          ", exclusive = ", work_.scan >= 0 && work_.code[work_.scan].mode != 0, ';');
   }
 
@@ -265,6 +267,15 @@ class generator {
     line("  ", function_prefix, "indexed<sink_type> target(const constants& c) { return c.c", work_.sink,
          "; }");
     if (sink.opcode == opcode::scatter) line("  using scatter_op = ", name_of(sink), "_scatter<sink_type>;");
+  }
+
+  void write_guard() {
+    const std::vector<int> guard = guard_of(work_);
+    line("  using guard_loads = ", operand_list(slots_loaded_by(guard, false)), ';');
+    line("  ", function_prefix, "bool guard(const constants& c, auto& in, int k) {");
+    for (const int index : guard)
+      line("    const ", type_of(index), ' ', variable(index), " = ", formula(index), ';');
+    line("    return ", variable(config_.guard), ";\n  }");
   }
 
   /// What a pass's `element` gives its template.

@@ -87,6 +87,13 @@ void schedule_map(const step& work, const resource_needs& needs, schedule& plan)
     plan.threads_x = threads_across(plan.length / config.width);
     plan.threads_y = block_size / plan.threads_x;
   }
+  if (const auto guard =
+          work.size(0, work.rank) >= tuned.min_guarded_size ? guard_of(work) : std::vector<int>();
+      !guard.empty()) {
+    config.guard = static_cast<std::int16_t>(guard.back());
+    bytes = tuned.guarded_bytes_in_flight;
+    max_unroll = config.width > 1 ? tuned.max_vector_unroll : tuned.max_scalar_unroll;
+  }
   config.unroll = unroll_for(needs, config.width, bytes, max_unroll);
   const int rows_per_thread = config.unrolls_rows ? config.unroll : 1;
   plan.block_rows = divide_up(plan.rows, plan.threads_y * rows_per_thread);

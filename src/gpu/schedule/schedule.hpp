@@ -43,6 +43,8 @@ struct kernel_config {
   std::int8_t cache_operand = -1;
   std::int16_t cached_value = -1;
   std::uint16_t rows_per_thread = 1;
+  /// In a map that skips the packs that a mask does not choose: the mask's instruction.
+  std::int16_t guard = -1;
 
   // The rest is for the staged template. The masks have a bit for each operand.
   std::uint16_t buffer_owners = 0, buffer_aliases = 0, tma_operands = 0;

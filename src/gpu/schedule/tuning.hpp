@@ -20,6 +20,9 @@ inline constexpr struct map_tuning {
   int max_scalar_unroll = 8, max_vector_unroll = 4, max_vector_unroll_1d = 2, flat_bytes_per_thread = 32;
   /// From here on a thread's packs lie in successive rows, so that a stencil's rows hit L1.
   int min_rows_to_unroll = 16;
+  /// A masked write this large tests its mask before it loads anything else. A thread then takes more packs,
+  /// since it may load no more than the mask.
+  int min_guarded_size = 1 << 20, guarded_bytes_in_flight = 256;
 } map;
 
 inline constexpr struct transpose_tuning {

@@ -8,119 +8,11 @@
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
 #include "ops/algorithms/addressing.hpp"
+#include "ops/algorithms/masks.hpp"
 #include "ops/building.hpp"
-#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail {
 namespace {
-
-/// What `a[index]` gives. It becomes a value when it is read, and until then can be assigned to.
-class chosen_elements : public deferred_value {
- public:
-  explicit chosen_elements(const handle& source) : array_(source->is_array() ? source : handle()) {}
-
-  const handle& value() final {
-    if (!value_.get()) {
-      value_ = graph::as_expression(read());
-      array_ = {};
-    }
-    return value_;
-  }
-
-  /// The values have the array's type.
-  virtual void write(handle values) = 0;
-  virtual void update(operation op, handle values) = 0;
-  /// Once for each time that an element is chosen.
-  virtual void add(handle values) = 0;
-
-  const handle& writable_array() const {
-    if (!array_.get())
-      throw error(
-          "a selection that has been read is a value, not a place; write a[index] = ... in one statement");
-    check_writable(*array_);
-    return array_;
-  }
-
- private:
-  /// Only once. It lets go of the operands.
-  virtual handle read() = 0;
-
-  handle array_, value_;
-};
-
-class masked_elements final : public chosen_elements {
- public:
-  masked_elements(const handle& source, const handle& mask)
-      : chosen_elements(source),
-        source_(graph::as_expression(source)),
-        mask_(graph::as_expression(mask)),
-        rest_(build::axes_between(source->extents, mask->extents.size(), source->extents.size())) {}
-
-  void write(handle values) override { update_by(std::nullopt, std::move(values)); }
-  void update(operation op, handle values) override { update_by(op, std::move(values)); }
-  void add(handle values) override { update_by(operation::add, std::move(values)); }
-
- private:
-  handle read() override {
-    const std::int64_t each = checked_size(rest_);
-    handle result;
-    if (each == 0) {
-      result = graph::allocate(source_->type, build::splice(rest_, 0, 0, count()), *source_->place);
-    } else {
-      handle condition = build::extend_to_rank(mask_, source_->extents.size());
-      const handle kept = compacted(source_, std::move(condition), "reading through a mask");
-      result = build::reshape(kept, build::splice(rest_, 0, 0, kept->size / each));
-    }
-    source_ = mask_ = {};
-    return result;
-  }
-
-  std::int64_t count() const {
-    refuse_in_capture("counting a mask");
-    return build::count_true(mask_);
-  }
-
-  /// At each element that the mask chooses, the value that it gets.
-  handle expanded(handle values, const shape& extents) const {
-    const int rank = mask_->extents.size();
-    const shape one_row = build::splice(rest_, 0, 0, 1);
-    if (values->extents.size() <= rest_.size() || values->extents[-one_row.size()] == 1) {
-      values = fitted_to(one_row, std::move(values));
-      return values->extents.size() > rest_.size()
-                 ? build::reshape(values, build::axes_between(values->extents, 1, one_row.size()))
-                 : values;
-    }
-    const shape chosen = build::splice(rest_, 0, 0, count());
-    values = fitted_to(chosen, std::move(values));
-    if (checked_size(chosen) == 0) return {};
-    flat_indexer rows(broadcast(pass(values), chosen), extents);
-    handle row = graph::constant(0, dtype::int64);
-    if (mask_->size > 1) {
-      const handle flags = graph::as_type(build::flatten(mask_), rows.index_type());
-      row = build::apply(operation::maximum, build::subtract(graph::scan(reduce_op::sum, flags, 0, false), 1),
-                         0);
-      row = build::extend_to_rank(build::reshape(row, mask_->extents), extents.size());
-    }
-    rows.set(0, row);
-    for (int axis = 0; axis < rest_.size(); ++axis) rows.follow(1 + axis, rank + axis);
-    return rows.read();
-  }
-
-  void update_by(std::optional<operation> op, handle values) {
-    const handle array = writable_array();
-    values = expanded(std::move(values), array->extents);
-    if (!values.get()) return;
-    if (op) values = graph::apply(*op, array, values);
-    values = graph::select(build::extend_to_rank(mask_, array->extents.size()), values, array);
-    // Otherwise they would count as readers, to be computed before the write.
-    source_ = mask_ = {};
-    exec::write({&array, 1}, {&values, 1});
-  }
-
-  handle source_, mask_;
-  /// The axes that the mask does not cover.
-  shape rest_;
-};
 
 class indexed_elements final : public chosen_elements {
  public:
@@ -134,7 +26,7 @@ class indexed_elements final : public chosen_elements {
     if ((values = prepare(std::move(values))).get()) chosen_->write(std::move(values));
   }
   void update(operation op, handle values) override {
-    write(graph::apply(op, gathered_, fitted_to(extents_, std::move(values))));
+    write(graph::apply(op, gathered_, fitted(std::move(values))));
   }
   void add(handle values) override {
     if ((values = prepare(std::move(values))).get()) chosen_->add(std::move(values));
@@ -146,10 +38,12 @@ class indexed_elements final : public chosen_elements {
     return std::move(gathered_);
   }
 
+  handle fitted(handle values) const { return fitted_to(extents_, graph::take(pass(std::move(values)))); }
+
   /// Null if there is nothing to write.
   handle prepare(handle values) {
     graph::common_place(writable_array()->place, values->place);
-    values = fitted_to(extents_, std::move(values));
+    values = fitted(std::move(values));
     gathered_ = {};
     return chosen_ ? std::move(values) : handle();
   }
@@ -166,7 +60,8 @@ void write_through(const argument& chosen, const argument& value, Write write) {
   const handle held = std::move(*chosen.given);
   if (!held.get() || !held->deferred())
     throw error("this selection is a value, not a place; write a[index] = ... in one statement");
-  write(static_cast<chosen_elements&>(*held->deferred()), graph::take_as(value, held->type));
+  if (!is_selection(value)) return write(elements_of(held), graph::take_as(value, held->type));
+  write(elements_of(held), value.type == held->type ? take_deferred(value) : convert(value, held->type));
 }
 
 /// These two give a node that can be read, or if the source is an array, written to instead.
@@ -177,8 +72,7 @@ handle select_by_mask(const handle& source, const handle& mask) {
                              "; it must have the array's shape, or that of its first axes"));
   }
   if (rank == 0 && source->extents.size() == max_rank) refuse_rank(max_rank + 1);
-  return graph::deferred(std::make_unique<masked_elements>(source, mask), source->type,
-                         *graph::common_place(source->place, mask->place));
+  return masked_selection(source, {graph::as_expression(source), graph::as_expression(mask)});
 }
 
 /// There are no addresses if the result is empty.
@@ -248,6 +142,105 @@ std::vector<handle> true_coordinates(const handle& x, std::string_view function)
   return coordinates;
 }
 
+/// `axis` is the first that the mask covers.
+void add_coordinates(std::vector<axis_indices>& indices, int axis, const handle& mask) {
+  for (handle& line : true_coordinates(mask, "a mask beside other indices"))
+    indices.push_back({axis++, std::move(line)});
+}
+
+/// A mask of the axes from `first_axis` on. Gathering packs it, since each position serves a whole slice.
+handle select_by_inner_mask(const handle& source, const handle& mask, int first_axis) {
+  const masked_value chosen{graph::as_expression(source), graph::as_expression(mask), first_axis};
+  return masked_selection(source, chosen, [chosen] {
+    std::vector<axis_indices> indices;
+    add_coordinates(indices, chosen.first_axis, chosen.mask);
+    return share(resolved(select_by_indices(chosen.dense, indices, chosen.first_axis)));
+  });
+}
+
+/// Indices that are in range wherever the mask does not choose.
+handle harmless_indices(const masked_value& chosen, handle indices) {
+  if (indices->type != dtype::uint64) indices = graph::as_type(std::move(indices), dtype::int64);
+  return build::where(chosen.condition(), indices, 0);
+}
+
+/// `source[indices]`, where the indices are a selection by a mask.
+class masked_lookup final : public chosen_elements {
+ public:
+  masked_lookup(const handle& source, handle indices, masked_value chosen)
+      : chosen_elements(source), source_(graph::as_expression(source)), indices_(std::move(indices)) {
+    const axis_indices dense{0, harmless_indices(chosen, chosen.dense)};
+    chosen.dense = share(resolved(select_by_indices(source_, {&dense, 1}, 0)));
+    ++chosen.depth;
+    masked_ = std::move(chosen);
+  }
+
+  void write(handle values) override { elements_of(places()).write(std::move(values)); }
+  void update(operation op, handle values) override { elements_of(places()).update(op, std::move(values)); }
+  void add(handle values) override { elements_of(places()).add(std::move(values)); }
+
+ private:
+  handle read() override { return share(resolved(select_from(source_))); }
+  handle places() { return select_from(writable_array()); }
+
+  handle select_from(const handle& source) {
+    const axis_indices packed{0, share(resolved(indices_))};
+    handle chosen = select_by_indices(source, {&packed, 1}, 0);
+    source_ = indices_ = {}, masked_ = {};
+    return chosen;
+  }
+
+  handle source_, indices_;
+};
+
+/// Null if the indices must be packed first.
+handle look_up_through_mask(const handle& source, const argument& indices) {
+  std::optional<masked_value> chosen = unpacked(indices);
+  if (!chosen || source->size == 0 || source->extents.empty() ||
+      std::max(chosen->dense->extents.size(), chosen->packed_rank()) + source->extents.size() - 1 > max_rank)
+    return {};
+  const device place = *graph::common_place(source->place, chosen->dense->place);
+  return graph::deferred(std::make_unique<masked_lookup>(source, take_deferred(indices), std::move(*chosen)),
+                         source->type, place);
+}
+
+/// A line of indices along an axis of a selection, other than the mask's. Null if it must be packed first.
+handle take_through_mask(const argument& x, masked_value chosen, const argument& given, int axis) {
+  if (axis == chosen.first_axis || chosen.dense->size == 0 || is_selection(given)) return {};
+  const handle indices = graph::as_expression(graph::take(given.lent()));
+  if (indices->extents.size() != 1 || indices->size == 0) return {};
+  graph::common_place(chosen.dense->place, indices->place);
+  const int along = chosen.dense_axis(axis), rank = chosen.dense->extents.size();
+  flat_indexer dense(chosen.dense, build::splice(chosen.dense->extents, along, 1, indices->size));
+  for (int other = 0; other < rank; ++other) {
+    if (other != along) dense.follow(other, other);
+  }
+  // If the mask chooses nothing, no index is looked at.
+  dense.check_and_set(along, harmless_indices(chosen, build::extend_to_rank(indices, rank - along)));
+  chosen.dense = dense.read();
+  if (given.given) *given.given = {};
+  const handle source = take_deferred(x);
+  return derived_selection(std::move(chosen), {source}, [source, taken = axis_indices{axis, indices}] {
+    return share(resolved(select_by_indices(share(resolved(source)), {&taken, 1}, taken.axis)));
+  });
+}
+
+/// The same for an index that has one array of integers, and otherwise only whole slices.
+handle index_through_mask(const argument& x, std::span<const index_part> parts) {
+  const auto is_whole_slice = [](const index_part& part) {
+    const slice& range = part.plain.range;
+    return part.array.is_scalar() && part.plain.kind == subscript::part_kind::range && !range.start.given &&
+           !range.stop.given && !range.step.given;
+  };
+  const auto array = std::ranges::find_if_not(parts, is_whole_slice);
+  if (array->array.is_scalar() || array->array.type == dtype::boolean ||
+      !std::all_of(array + 1, parts.end(), is_whole_slice))
+    return {};
+  std::optional<masked_value> chosen = unpacked(x);
+  if (!chosen || std::ssize(parts) > chosen->packed_rank()) return {};
+  return take_through_mask(x, std::move(*chosen), array->array, static_cast<int>(array - parts.begin()));
+}
+
 /// NumPy's rules. The slices go first, as a view that keeps every axis that an array indexes.
 class mixed_index {
  public:
@@ -270,13 +263,20 @@ class mixed_index {
         throw index_error(concat("a mask of shape ", extents, " does not match the extents ", covered,
                                  " that it indexes in shape ", source->extents, "; give it those"));
       }
-      int axis = mask.axis;
-      for (handle& line : true_coordinates(mask.indices, "a mask beside other indices"))
-        indices_.push_back({axis++, std::move(line)});
     }
   }
 
-  handle select() const { return select_by_indices(view_, indices_, runs_ > 1 ? 0 : first_); }
+  handle select() {
+    const int first = runs_ > 1 ? 0 : first_;
+    if (masks_.size() == 1 && indices_.empty() && !masks_[0].indices->extents.empty()) {
+      const auto& [axis, mask] = masks_[0];
+      for (int moved = 0; moved < mask->extents.size(); ++moved)
+        view_ = build::move_axis(view_, axis + moved, first + moved);
+      return select_by_inner_mask(view_, mask, first);
+    }
+    for (const axis_indices& mask : masks_) add_coordinates(indices_, mask.axis, mask.indices);
+    return select_by_indices(view_, indices_, first);
+  }
 
  private:
   static bool is_mask(const handle& array) { return array.get() && array->type == dtype::boolean; }
@@ -327,14 +327,21 @@ void add_selected(const argument& chosen, const argument& value) {
 }
 
 handle selection_of(const argument& x, std::initializer_list<index_part> index) {
+  if (handle taken = is_selection(x) ? index_through_mask(x, index) : handle(); taken.get()) return taken;
   const handle source = graph::take(x);
   const argument& first = index.begin()->array;
   if (index.size() == 1 && first.type == dtype::boolean) return select_by_mask(source, graph::take(first));
+  if (handle found = index.size() == 1 ? look_up_through_mask(source, first) : handle(); found.get())
+    return found;
   return mixed_index(source, index).select();
 }
 
 handle selected_on_axis(const argument& x, const argument& indices, optional_index axis) {
   const composite call("take");
+  if (std::optional<masked_value> chosen = axis.given ? unpacked(x) : std::nullopt) {
+    const int along = checked_axis(axis.value, chosen->packed_rank());
+    if (handle taken = take_through_mask(x, std::move(*chosen), indices, along); taken.get()) return taken;
+  }
   const handle source = graph::take(x);
   const axis_indices taken{build::required_axis(axis, source->extents, "take"), graph::take(indices)};
   return share(resolved(select_by_indices(source, {&taken, 1}, taken.axis)));

@@ -7,29 +7,51 @@
 #include "cupric/kernel/functions.hpp"
 #include "expr/graph/graph.hpp"
 #include "jit/user_code/user_functions.hpp"
+#include "ops/algorithms/masks.hpp"
 #include "ops/array/comparing.hpp"
 
 namespace cupric::detail {
+namespace {
 
-handle apply(operation op, dtype type, arguments operands) {
-  const argument* given = operands.begin();
+handle applied(operation op, dtype type, std::span<const argument> given) {
   if (is_comparison(op) && given[0].type != given[1].type) return compared(op, given[0], given[1], type);
   const bool takes_bounds = op == operation::minimum || op == operation::maximum;
   std::array<handle, 3> inputs;
-  for (std::size_t index = 0; index < operands.size(); ++index) {
+  for (std::size_t index = 0; index < given.size(); ++index) {
     inputs[index] = takes_bounds && given[index].is_scalar()
                         ? graph::constant(bound_in(type, op, given[index].value), type)
                         : graph::take_as(given[index], type);
   }
-  return graph::apply(op, {inputs.data(), operands.size()});
+  return graph::apply(op, {inputs.data(), given.size()});
+}
+
+/// `build(operands)`, which stays a selection if they are selections by one mask.
+template <class Build>
+handle elementwise(std::span<const argument> operands, Build build) {
+  if (std::ranges::any_of(operands, is_selection)) {
+    if (handle result = elementwise_through_mask(operands, build); result.get()) return result;
+  }
+  return build(operands);
+}
+
+}  // namespace
+
+handle apply(operation op, dtype type, arguments operands) {
+  return elementwise(operands, [=](std::span<const argument> given) { return applied(op, type, given); });
 }
 
 handle select(const argument& condition, const argument& if_true, const argument& if_false, dtype type) {
-  return graph::select(graph::take_as(condition, dtype::boolean), graph::take_as(if_true, type),
-                       graph::take_as(if_false, type));
+  return elementwise(std::array{condition, if_true, if_false}, [=](std::span<const argument> given) {
+    return graph::select(graph::take_as(given[0], dtype::boolean), graph::take_as(given[1], type),
+                         graph::take_as(given[2], type));
+  });
 }
 
-handle convert(const argument& x, dtype type) { return graph::as_expression(graph::take_as(x, type)); }
+handle convert(const argument& x, dtype type) {
+  return elementwise({&x, 1}, [=](std::span<const argument> given) {
+    return graph::as_expression(graph::take_as(given[0], type));
+  });
+}
 
 handle field_of(const argument& x, dtype type, std::size_t offset) {
   const handle whole = graph::take(x);

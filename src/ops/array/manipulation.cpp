@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
-#include "ops/operands.hpp"
+#include "ops/algorithms/masks.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -157,6 +157,7 @@ handle flipped(const argument& x, const axes& which) {
 }
 
 handle subscripted(const argument& x, std::initializer_list<subscript> index) {
+  if (handle part = is_selection(x) ? sliced_through_mask(x, index) : handle(); part.get()) return part;
   return sliced(graph::take(x), index);
 }
 

@@ -7,6 +7,7 @@
 #include "cupric/manipulation.hpp"
 #include "expr/graph/graph.hpp"
 #include "jit/user_code/user_functions.hpp"
+#include "ops/algorithms/masks.hpp"
 #include "ops/array/comparing.hpp"
 #include "ops/building.hpp"
 
@@ -94,6 +95,7 @@ bool is_moderate(const argument& x, dtype type) {
 }  // namespace
 
 handle reduced(reduce_op reduction, const argument& x, dtype type, const reduce_options& options) {
+  if (handle result = reduced_through_mask(reduction, x, type, options); result.get()) return result;
   handle input = take_for_arithmetic(x, type);
   const reduced_axes over(input->extents, options.axis);
   return over.finish(over.reduce(reduction, std::move(input)), locates(reduction) ? dtype::int64 : type,
@@ -110,6 +112,7 @@ handle reduce_with(function_description& op, dtype type, const argument& x, cons
 
 handle mean_of(const argument& x, dtype type, const reduce_options& options) {
   const composite call("mean");
+  if (handle result = mean_through_mask(x, type, options); result.get()) return result;
   handle input = take_for_arithmetic(x, type);
   const reduced_axes over(input->extents, options.axis);
   return over.finish(over.power_sum(reduce_op::mean, std::move(input), over.divisor(0), is_moderate(x, type)),
@@ -118,6 +121,7 @@ handle mean_of(const argument& x, dtype type, const reduce_options& options) {
 
 handle variance_of(const argument& x, dtype type, const variance_options& options, bool root) {
   const composite call(root ? "std" : "var");
+  if (handle result = variance_through_mask(x, type, options, root); result.get()) return result;
   const handle input = take_for_arithmetic(x, type);
   const reduced_axes over(input->extents, options.axis);
   const double divisor = over.divisor(options.correction);

@@ -179,7 +179,7 @@ namespace cupric::detail {
 handle sparse_dense_product(const sparse_matrix& a, const argument& x, dtype type, bool dense_first) {
   const composite call("matmul");
   using namespace sparse_ops;
-  handle dense = convert(x, arithmetic_type(type));
+  handle dense = graph::as_expression(graph::take_as(x, arithmetic_type(type)));
   const shape extents = dense->extents;
   if (extents.size() != 1 && extents.size() != 2) {
     throw shape_error(concat("cannot multiply a sparse matrix of shape ", shape_of(a), " and shape ", extents,

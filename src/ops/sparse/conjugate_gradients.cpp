@@ -39,7 +39,7 @@ class cg_solver {
   /// The system is solved for `b * scale`, whose squares neither overflow nor vanish.
   cg_solver(const handle& b, double scale, const cg_problem& problem)
       : problem_(problem), b_(b), scale_(scale), real_(real_part(b->type)) {
-    x_ = problem.start ? materialized(convert(*problem.start, b->type) * scale)
+    x_ = problem.start ? materialized(graph::take_as(*problem.start, b->type) * scale)
                        : make_full(b->type, b->extents, *b->place, false);
     r_ = materialized(problem.start ? residual() : b * scale);
     squared_residual_ = materialized(inner(r_, r_));

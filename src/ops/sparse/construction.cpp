@@ -106,7 +106,7 @@ sparse_matrix sparse_from_triplets(const argument& values, const argument& rows,
   const composite call("sparse::matrix");
   using namespace sparse_ops;
   check_indexable(extents, 0, wanted.index_type);
-  const handle data = convert(values, wanted.type);
+  const handle data = graph::as_expression(graph::take_as(values, wanted.type));
   const index_expr row = as_index(rows), column = as_index(columns);
   graph::common_place(data->place, row.device());
   check_triplets(data, row, column, extents);

@@ -40,7 +40,7 @@ handle solve_triangular_system(const std::shared_ptr<triangular_system>& system,
   using namespace sparse_ops;
   const sparse_matrix& a = system->triangle;
   const dtype type = a.values->type;
-  handle sides = convert(b, type);
+  handle sides = graph::as_expression(graph::take_as(b, type));
   const shape extents = sides->extents;
   if (extents.empty() || extents.size() > 2 || extents[0] != shape_of(a)[0]) {
     throw shape_error(concat("cannot solve a matrix of shape ", shape_of(a), " for shape ", extents,

@@ -60,10 +60,15 @@ class module_faults final : public fault_source {
   fault_report* report_ = nullptr;
 };
 
-index_error bad_index_error(std::int64_t index, std::int64_t extent) {
-  return index_error(concat("an array of indices holds ", index,
-                            ", which is out of range for an axis of extent ", extent, "; use ", -extent,
-                            " to ", extent - 1, ", or limit them with cupric::clip"));
+std::exception_ptr bad_index_error(std::int64_t index, std::int64_t extent) {
+  if (extent == empty_selection.extent) {
+    return std::make_exception_ptr(
+        shape_error("a least or greatest element was asked of no elements: the selection is empty, since its "
+                    "mask is false everywhere; check cupric::any(mask) first"));
+  }
+  return std::make_exception_ptr(index_error(
+      concat("an array of indices holds ", index, ", which is out of range for an axis of extent ", extent,
+             "; use ", -extent, " to ", extent - 1, ", or limit them with cupric::clip")));
 }
 
 /// One launch's report, in pinned memory. With unified addressing, every GPU reaches it at this address.
@@ -86,7 +91,7 @@ class bad_index_slot final : public fault_source {
 
   std::exception_ptr take_fault() override {
     const kernels::bad_index found = std::exchange(*report, {});
-    return std::make_exception_ptr(bad_index_error(found.index, found.extent));
+    return bad_index_error(found.index, found.extent);
   }
 
   kernels::bad_index* report;
@@ -143,7 +148,9 @@ std::string describe_failed_assertion(std::string_view condition, std::string_vi
   return concat("assert(", condition, ") failed at ", file, ':', line);
 }
 
-void refuse_array_index(std::int64_t index, std::int64_t extent) { throw bad_index_error(index, extent); }
+void refuse_array_index(std::int64_t index, std::int64_t extent) {
+  std::rethrow_exception(bad_index_error(index, extent));
+}
 
 kernels::bad_index* bad_index_report(stream& on) {
   for (const std::shared_ptr<fault_source>& source : on.launches.watched) {

@@ -31,6 +31,9 @@ inline constexpr std::string_view grid_barrier_misuse =
 
 // Indices from arrays that turn out to be out of range.
 
+/// A bad index that no array could cause. A kernel reports it for the least or greatest of no elements.
+inline constexpr kernels::bad_index empty_selection{INT64_MIN, INT64_MAX};
+
 [[noreturn]] void refuse_array_index(std::int64_t index, std::int64_t extent);
 
 /// Where the next launch on that stream puts one. Call it under the stream order lock, with the GPU current.

@@ -1,0 +1,175 @@
+// Reductions of what a mask chooses, in which the other elements count as the identity.
+#include <cmath>
+
+#include "ops/algorithms/masks.hpp"
+#include "ops/building.hpp"
+#include "runtime/stream/faults.hpp"
+
+namespace cupric::detail {
+namespace {
+
+scalar identity_in(reduce_op reduction, dtype type) {
+  if (reduction != reduce_op::min && reduction != reduce_op::max)
+    return reduction == reduce_op::prod || reduction == reduce_op::all;
+  const bool is_min = reduction == reduce_op::min;
+  if (type == dtype::boolean) return is_min;
+  if (is_floating(type)) return is_min ? HUGE_VAL : -HUGE_VAL;
+  const int128 greatest = (int128{1} << significant_bits(type)) - 1;
+  return integer_scalar(is_min ? greatest : kind_of(type) == kind::signed_integer ? -greatest - 1 : 0);
+}
+
+/// A power of two that brings the largest numbers, or the smallest, to where their squares can be summed.
+double safe_scale(dtype type) { return real_part(type) == dtype::float32 ? 0x1p96 : 0x1p600; }
+
+handle scaled_to(const handle& x, double factor) { return factor == 1 ? x : build::multiply(x, factor); }
+handle divide(const handle& a, const handle& b) { return build::apply(operation::divide, a, b); }
+
+handle squared_magnitude(const handle& x) {
+  const auto square = [](const handle& part) { return build::apply(operation::square, part); };
+  if (!is_complex(x->type)) return square(x);
+  return build::add(square(build::apply(operation::real, x)), square(build::apply(operation::imag, x)));
+}
+
+/// The axes of one call, of which the mask's is one.
+class masked_axes {
+ public:
+  masked_axes(const masked_value& chosen, axis_set packed) : chosen_(chosen), packed_(packed) {
+    for (int axis = 0; axis < chosen.packed_rank(); ++axis) {
+      if (axis != chosen.first_axis && packed[axis]) dense_.push_back(chosen.dense_axis(axis));
+    }
+    for (int axis = 0; packed[chosen.first_axis] && axis < chosen.mask->extents.size(); ++axis)
+      dense_.push_back(chosen.first_axis + axis);
+  }
+
+  const axes& of_dense() const { return dense_; }
+
+  /// 16-bit floats accumulate in float.
+  handle input(dtype type) const {
+    return graph::as_type(graph::as_type(chosen_.dense, type), arithmetic_type(type));
+  }
+
+  /// Keeps the axes.
+  handle reduce(reduce_op reduction, const handle& x) const {
+    const handle terms =
+        graph::select(condition_, x, graph::constant(identity_in(reduction, x->type), x->type));
+    handle result = reduced(reduction, pass(terms), x->type, {dense_, true});
+    if (reduction != reduce_op::min && reduction != reduce_op::max) return result;
+    const handle index = build::where(of_mask(reduce_op::any, dtype::boolean),
+                                      graph::constant(0, dtype::int64), empty_selection.index);
+    return graph::select(graph::as_type(graph::checked(index, empty_selection.extent), dtype::boolean),
+                         result, result);
+  }
+
+  /// Where the plain sum overflows, that of scaled terms stands in.
+  handle mean(const handle& x) const {
+    const handle count = divisor(x->type, 0), total = reduce(reduce_op::sum, x);
+    const double scale = safe_scale(x->type);
+    const handle scaled = divide(reduce(reduce_op::sum, scaled_to(x, 1 / scale)), count);
+    return graph::select(build::apply(operation::isfinite, total), divide(total, count), scaled_to(scaled, scale));
+  }
+
+  /// Sums the squares at three scales, and takes the one that stays in range (Blue, 1978).
+  handle spread(const handle& x, double correction, bool root) const {
+    const handle centre = mean(x), gap = build::subtract(x, centre), count = divisor(real_part(x->type), correction);
+    const auto squares = [&](const handle& gaps) { return reduce(reduce_op::sum, squared_magnitude(gaps)); };
+    const auto finish = [&](const handle& total, double scale) {
+      const handle variance = divide(total, count);
+      return scaled_to(root ? build::apply(operation::sqrt, variance) : scaled_to(variance, scale), scale);
+    };
+    const double scale = safe_scale(x->type);
+    const handle plain = squares(gap),
+                 large = squares(build::subtract(scaled_to(x, 1 / scale), scaled_to(centre, 1 / scale)));
+    handle result = graph::select(build::apply(operation::isfinite, plain), finish(plain, 1), finish(large, scale));
+    if (!root) return result;
+    return graph::select(build::less(plain, 1 / scale), finish(squares(scaled_to(gap, scale)), 1 / scale), result);
+  }
+
+  handle finish(handle result, dtype type, flag keepdims) const {
+    const shape packed = chosen_.packed_shape(1);
+    shape remaining;
+    for (int axis = 0; axis < packed.size(); ++axis) {
+      if (keepdims || !packed_[axis]) remaining.push_back(packed_[axis] ? 1 : packed[axis]);
+    }
+    return build::reshape(graph::as_type(std::move(result), type), remaining);
+  }
+
+ private:
+  /// The count less the correction, or NaN unless that is positive.
+  handle divisor(dtype type, double correction) const {
+    const handle count =
+        build::subtract(graph::as_type(of_mask(reduce_op::sum, dtype::int64), dtype::float64), correction);
+    return graph::as_type(build::where(build::apply(operation::greater, count, 0), count, std::nan("")), type);
+  }
+
+  /// At the elements' shape, so that it shares their kernel.
+  handle of_mask(reduce_op reduction, dtype type) const {
+    return reduced(reduction, pass(graph::convert(condition_, type, chosen_.dense->extents)), type,
+                   {dense_, true});
+  }
+
+  const masked_value& chosen_;
+  handle condition_ = chosen_.condition();
+  axis_set packed_;
+  axes dense_;
+};
+
+/// Gives `along_mask(axes)` if the mask's axis is reduced. Otherwise the result is a selection too, and
+/// `plain(operand, axes)` builds it.
+template <class Plain, class AlongMask>
+handle reduce_selection(const argument& x, const axes& listed, flag keepdims, Plain plain,
+                        AlongMask along_mask) {
+  std::optional<masked_value> chosen = unpacked(x);
+  if (!chosen || chosen->dense->size == 0) return {};
+  const axis_set packed = checked_axes(listed, chosen->packed_rank());
+  const masked_axes over(*chosen, packed);
+  if (packed[chosen->first_axis]) {
+    handle result = along_mask(over);
+    if (result.get() && x.given) *x.given = {};
+    return result;
+  }
+  chosen->dense = plain(pass(chosen->dense), over.of_dense());
+  if (!keepdims) chosen->first_axis -= static_cast<int>((packed << (max_rank - chosen->first_axis)).count());
+  const handle source = take_deferred(x);
+  return derived_selection(std::move(*chosen), {source},
+                           [=] { return plain(pass(graph::take(pass(source))), listed); });
+}
+
+}  // namespace
+
+handle reduced_through_mask(reduce_op reduction, const argument& x, dtype type,
+                            const reduce_options& options) {
+  const flag keepdims = options.keepdims;
+  return reduce_selection(
+      x, options.axis, keepdims,
+      [=](const argument& input, const axes& which) {
+        return reduced(reduction, input, type, {which, keepdims});
+      },
+      [&](const masked_axes& over) {
+        // A position counts only the chosen elements, and a complex 1 would turn an infinity into NaN.
+        if (locates(reduction) || (reduction == reduce_op::prod && is_complex(type))) return handle();
+        return over.finish(over.reduce(reduction, over.input(type)), type, keepdims);
+      });
+}
+
+handle mean_through_mask(const argument& x, dtype type, const reduce_options& options) {
+  const flag keepdims = options.keepdims;
+  return reduce_selection(
+      x, options.axis, keepdims,
+      [=](const argument& input, const axes& which) {
+        return mean_of(input, type, {which, keepdims});
+      },
+      [&](const masked_axes& over) { return over.finish(over.mean(over.input(type)), type, keepdims); });
+}
+
+handle variance_through_mask(const argument& x, dtype type, const variance_options& options, bool root) {
+  return reduce_selection(
+      x, options.axis, options.keepdims,
+      [=](const argument& input, const axes& which) {
+        return variance_of(input, type, {which, options.correction, options.keepdims}, root);
+      },
+      [&](const masked_axes& over) {
+        return over.finish(over.spread(over.input(type), options.correction, root), real_part(type), options.keepdims);
+      });
+}
+
+}  // namespace cupric::detail
