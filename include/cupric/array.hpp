@@ -107,8 +107,8 @@ class view : public array<T> {
       this->assign(std::forward<X>(value));
       return written;
     } else {
-      this->assign(value);
-      return std::as_const(value);
+      this->assign(std::forward<X>(value));
+      return std::as_const(value);  // NOLINT(bugprone-use-after-move): only an expression is given away
     }
   }
   const view& operator=(const view& value) && {

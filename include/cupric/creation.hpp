@@ -21,7 +21,9 @@ struct eye_options {
 namespace detail {
 
 CUPRIC_API handle make_empty(dtype type, const shape& extents, device on);
-CUPRIC_API handle make_full(dtype type, const shape& extents, device on, const scalar& value);
+/// Fills it at once, where the next four give arrays that are pending.
+handle make_full(dtype type, const shape& extents, device on, const scalar& value);
+CUPRIC_API handle make_constant(dtype type, const shape& extents, device on, const scalar& value);
 CUPRIC_API handle make_range(dtype type, const scalar& start, const scalar& stop, const scalar& step);
 CUPRIC_API handle make_linspace(dtype type, const scalar& start, const scalar& stop, std::int64_t count,
                                 bool endpoint);
@@ -61,7 +63,7 @@ template <class T = void, detail::element Value, class Element = detail::chosen_
   requires detail::fits<Value, Element>
 [[nodiscard]] array<Element> full(const shape& extents, Value value) {
   return detail::access::make<array<Element>>(
-      detail::make_full(detail::stored_dtype<Element>, extents, current_device(), CUPRIC_PASS(value).value));
+      detail::make_constant(detail::stored_dtype<Element>, extents, current_device(), CUPRIC_PASS(value).value));
 }
 
 template <class T = float>

@@ -139,7 +139,7 @@ struct access {
                          std::is_same_v<X, selection<element_t<X>>>) {
       return x.as_temporary();
     } else {
-      return x.whole();
+      return x.whole(std::is_same_v<X, array<element_t<X>>>);
     }
   }
 };

@@ -46,6 +46,8 @@ testing::AssertionResult mentions(const std::string& text, const std::vector<std
 }
 
 std::int64_t steps_of(const std::function<void()>& action) {
+  // This fills the arrays that are pending.
+  synchronize();
   const std::int64_t before = detail::current_statistics().steps_run;
   action();
   return detail::current_statistics().steps_run - before;

@@ -86,7 +86,8 @@ struct scalar {
 /// One operand of a call. A temporary expression is given away, so that it does not count as live while
 /// the rest of its statement runs.
 struct argument {
-  argument(const handle& source, dtype type) : kept(&source), type(type) {}
+  argument(const handle& source, dtype type, bool is_temporary = false)
+      : kept(&source), type(type), is_temporary(is_temporary) {}
   argument(handle&& source, dtype type) : given(&source), type(type) {}
   argument(scalar value) : type(value.type), value(value) {}
 
@@ -97,6 +98,8 @@ struct argument {
   const handle* kept = nullptr;
   handle* given = nullptr;
   dtype type;
+  /// It is an array that has no name.
+  bool is_temporary = false;
   scalar value;
 };
 

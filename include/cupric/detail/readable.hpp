@@ -76,9 +76,9 @@ class readable {
   readable() = default;
   explicit readable(handle value) : handle_(std::move(value)) {}
 
-  argument whole() const {
+  argument whole(bool is_temporary = false) const {
     handle_.note_read();
-    return {handle_, stored_dtype<T>};
+    return {handle_, stored_dtype<T>, is_temporary};
   }
 
   binding handle_;

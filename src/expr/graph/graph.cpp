@@ -106,8 +106,8 @@ handle iota(const shape& extents, const strided_layout& layout) {
   return make(iota_node{layout}, dtype::int64, extents);
 }
 
-handle take(const argument& x, dtype scalar_type) {
-  if (x.is_scalar()) return constant(x.value, scalar_type);
+handle take_for_view(const argument& x) {
+  if (x.is_scalar()) return constant(x.value, x.type);
   if (x.given && x.given->get()) {
     handle taken = std::move(*x.given);
     return taken->deferred() ? share(resolved(taken)) : std::move(taken);
@@ -116,7 +116,26 @@ handle take(const argument& x, dtype scalar_type) {
   return allocate(x.type, 0, current_device());
 }
 
+handle take(const argument& x, dtype scalar_type) {
+  if (x.is_scalar()) return constant(x.value, scalar_type);
+  handle taken = take_for_view(x);
+  if (taken->is_pending_array()) taken->data()->pending->fill(taken->data());
+  return taken;
+}
+
+handle take_operand(const argument& x, dtype scalar_type) {
+  if (x.is_scalar()) return constant(x.value, scalar_type);
+  handle taken = take_for_view(x);
+  if (!taken->is_pending_array()) return taken;
+  pending_elements& elements = *taken->data()->pending;
+  if (handle value = elements.expression_for(*taken, x.is_temporary); value.get()) return value;
+  elements.fill(taken->data());
+  return taken;
+}
+
 handle take_as(const argument& x, dtype type) { return as_type(take(x, type), type); }
+
+handle take_operand_as(const argument& x, dtype type) { return as_type(take_operand(x, type), type); }
 
 handle convert(const handle& x, dtype type, const shape& extents) {
   return make_over(convert_node{}, type, extents, x);

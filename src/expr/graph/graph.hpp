@@ -23,6 +23,12 @@ handle take(const argument& x, dtype scalar_type);
 inline handle take(const argument& x) { return take(x, x.type); }
 /// The same, converted to `type`.
 handle take_as(const argument& x, dtype type);
+/// The same two for an expression's operand. An array that is pending may give an expression instead.
+handle take_operand(const argument& x, dtype scalar_type);
+inline handle take_operand(const argument& x) { return take_operand(x, x.type); }
+handle take_operand_as(const argument& x, dtype type);
+/// For making a view, and nothing else: an array stays pending.
+handle take_for_view(const argument& x);
 
 /// Always a new node.
 handle convert(const handle& x, dtype type, const shape& extents);

@@ -38,6 +38,14 @@ struct outside_writer {
   std::optional<stream*> on;
 };
 
+/// Elements that follow from their positions, and that have not been written to their storage yet.
+struct pending_elements {
+  virtual ~pending_elements() = default;
+  /// An expression for a view of them that reads no memory, or null if they should be stored.
+  virtual handle expression_for(const node& view, bool is_temporary) = 0;
+  virtual void fill(const std::shared_ptr<storage>& data) = 0;
+};
+
 /// What arrays share.
 struct storage : buffer {
   using buffer::buffer;
@@ -50,6 +58,9 @@ struct storage : buffer {
   std::shared_ptr<void> attachment;
   /// The routine that filled it, for `explain`, until it is written again.
   std::atomic<const char*> made_by = nullptr;
+  /// Until it is filled, no expression reads it. `graph::take` sees to that.
+  std::atomic<bool> is_pending = false;
+  std::unique_ptr<pending_elements> pending;
 };
 
 /// Whether an expression is what a capture assigned to a variable, so that each launch gives it new values.
@@ -91,6 +102,7 @@ struct node {
   static void operator delete(void* memory) noexcept;
 
   bool is_array() const { return is_array_; }
+  bool is_pending_array() const { return is_array_ && data()->is_pending.load(std::memory_order_acquire); }
   bool is_leaf() const { return is_leaf_; }
   /// Whether it is an expression that only names an array.
   bool is_computed() const { return names_array.load(std::memory_order_relaxed); }

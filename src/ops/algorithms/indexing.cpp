@@ -60,7 +60,7 @@ void write_through(const argument& chosen, const argument& value, Write write) {
   const handle held = std::move(*chosen.given);
   if (!held.get() || !held->deferred())
     throw error("this selection is a value, not a place; write a[index] = ... in one statement");
-  if (!is_selection(value)) return write(elements_of(held), graph::take_as(value, held->type));
+  if (!is_selection(value)) return write(elements_of(held), graph::take_operand_as(value, held->type));
   write(elements_of(held), value.type == held->type ? take_deferred(value) : convert(value, held->type));
 }
 
@@ -207,7 +207,7 @@ handle look_up_through_mask(const handle& source, const argument& indices) {
 /// A line of indices along an axis of a selection, other than the mask's. Null if it must be packed first.
 handle take_through_mask(const argument& x, masked_value chosen, const argument& given, int axis) {
   if (axis == chosen.first_axis || chosen.dense->size == 0 || is_selection(given)) return {};
-  const handle indices = graph::as_expression(graph::take(given.lent()));
+  const handle indices = graph::as_expression(graph::take_operand(given.lent()));
   if (indices->extents.size() != 1 || indices->size == 0) return {};
   graph::common_place(chosen.dense->place, indices->place);
   const int along = chosen.dense_axis(axis), rank = chosen.dense->extents.size();
@@ -248,7 +248,7 @@ class mixed_index {
     std::vector<handle> arrays;
     int named = 0;
     for (const index_part& part : parts) {
-      const handle& array = arrays.emplace_back(part.array.is_scalar() ? handle() : graph::take(part.array));
+      const handle& array = arrays.emplace_back(part.array.is_scalar() ? handle() : graph::take_operand(part.array));
       const subscript::part_kind kind = part.plain.kind;
       named += is_mask(array) ? array->extents.size()
                               : kind == subscript::part_kind::position || kind == subscript::part_kind::range;
@@ -343,13 +343,13 @@ handle selected_on_axis(const argument& x, const argument& indices, optional_ind
     if (handle taken = take_through_mask(x, std::move(*chosen), indices, along); taken.get()) return taken;
   }
   const handle source = graph::take(x);
-  const axis_indices taken{build::required_axis(axis, source->extents, "take"), graph::take(indices)};
+  const axis_indices taken{build::required_axis(axis, source->extents, "take"), graph::take_operand(indices)};
   return share(resolved(select_by_indices(source, {&taken, 1}, taken.axis)));
 }
 
 handle selected_along_axis(const argument& x, const argument& indices, optional_index along) {
   const composite call("take_along_axis");
-  const handle source = graph::take(x), lines = graph::take(indices);
+  const handle source = graph::take(x), lines = graph::take_operand(indices);
   graph::common_place(source->place, lines->place);
   const int rank = source->extents.size(),
             axis = build::required_axis(along, source->extents, "take_along_axis");

@@ -109,7 +109,7 @@ struct saved_operand {
 /// A selection stays one.
 saved_operand saved(const argument& x, bool is_unpacked) {
   if (x.is_scalar()) return {x.value.object ? graph::constant(x.value, x.type) : handle(), x.value};
-  return {is_unpacked ? take_deferred(x.lent()) : graph::as_expression(graph::take(x.lent())), {}};
+  return {is_unpacked ? take_deferred(x.lent()) : graph::as_expression(graph::take_operand(x.lent())), {}};
 }
 
 using saved_operands = std::array<saved_operand, 3>;

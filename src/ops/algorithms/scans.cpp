@@ -85,7 +85,7 @@ handle scanned(reduce_op reduction, const argument& x, dtype type, const cumulat
   const handle initial = has_initial ? build::option_as(options.initial, type, ".initial")
                                      : graph::constant(identity_of(reduction, type), type);
   const scan_call call{reduction, -1, graph::as_type(initial, accumulated), has_initial};
-  return call.run(graph::as_type(graph::take_as(x, type), accumulated), type,
+  return call.run(graph::as_type(graph::take_operand_as(x, type), accumulated), type,
                   {options.axis, options.exclusive, options.include_initial},
                   concat("cumulative_", name_of(reduction)));
 }
@@ -94,7 +94,7 @@ handle scanned_with(function_description& op, dtype type, const argument& x, con
                     const scan_options& options) {
   const scan_call call{reduce_op::custom, jit::number_of(op),
                        initial ? graph::take_as(*initial, type) : handle(), initial != nullptr};
-  return call.run(graph::take_as(x, type), type, options, "scan");
+  return call.run(graph::take_operand_as(x, type), type, options, "scan");
 }
 
 }  // namespace cupric::detail

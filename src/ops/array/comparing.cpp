@@ -134,12 +134,12 @@ handle compared(operation op, const handle& a, const handle& b) {
 }
 
 handle compared(operation op, const argument& a, const argument& b, dtype common) {
-  if (!a.is_scalar() && !b.is_scalar()) return compared(op, graph::take(a), graph::take(b));
+  if (!a.is_scalar() && !b.is_scalar()) return compared(op, graph::take_operand(a), graph::take_operand(b));
   const argument &operand = a.is_scalar() ? b : a, &number = a.is_scalar() ? a : b;
   if (operand.is_scalar() || operand.type == dtype::boolean || rounds_to(number.value, operand.type))
-    return graph::apply(op, graph::take_as(a, common), graph::take_as(b, common));
+    return graph::apply(op, graph::take_operand_as(a, common), graph::take_operand_as(b, common));
   return (is_floating(operand.type) ? floats_with_scalar : integers_with_scalar)(
-      a.is_scalar() ? mirrored(op) : op, graph::take(operand), number.value);
+      a.is_scalar() ? mirrored(op) : op, graph::take_operand(operand), number.value);
 }
 
 scalar bound_in(dtype type, operation op, const scalar& bound) {

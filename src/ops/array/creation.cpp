@@ -5,16 +5,26 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
+#include "exec/pending.hpp"
 #include "ops/building.hpp"
 
 namespace cupric::detail {
 namespace {
 
-handle computed(const handle& value, dtype type) {
-  handle result = graph::convert(value, type, value->extents);
-  result->place = current_device();
-  exec::compute({&result, 1});
-  return result;
+/// An array whose elements are `of_position(their positions)`.
+template <class Formula>
+handle counted(dtype type, std::int64_t count, Formula of_position) {
+  return exec::pending_array(type, count, current_device(), exec::computed_by::first_uses,
+                             [=](const shape& extents, const strided_layout& layout) {
+                               return of_position(graph::iota(extents, layout));
+                             });
+}
+
+/// An iota counts by any step at no cost.
+handle scaled_iota(const shape& extents, strided_layout layout, std::int64_t start, std::int64_t step) {
+  for (std::int64_t& stride : layout.strides) stride *= step;
+  layout.offset = start + layout.offset * step;
+  return graph::iota(extents, layout);
 }
 
 /// `start + position * step`, in the type of the scalars.
@@ -48,6 +58,12 @@ handle make_full(dtype type, const shape& extents, device on, const scalar& valu
   return exec::stored_value(graph::filled(value, type, extents, on));
 }
 
+handle make_constant(dtype type, const shape& extents, device on, const scalar& value) {
+  return exec::pending_array(
+      type, extents, on, exec::computed_by::uses_of_temporary,
+      [element = graph::constant(value, type)](const shape&, const strided_layout&) { return element; });
+}
+
 handle make_range(dtype type, const scalar& start, const scalar& stop, const scalar& step) {
   const composite call("arange");
   const auto refuse = [&](const char* reason) {
@@ -67,9 +83,9 @@ handle make_range(dtype type, const scalar& start, const scalar& stop, const sca
     const double count = nearest >= 1 && steps - nearest <= slack ? nearest : std::max(std::ceil(steps), 0.0);
     const double first = start.real / scale, stride = step.real / scale;
     if (count > 0) encode(std::max(std::abs(first), std::abs(first + (count - 1) * stride)) * scale, type);
-    return computed(
-        scaled_by(progression(build::positions(static_cast<std::int64_t>(count)), first, stride), scale),
-        type);
+    return counted(type, static_cast<std::int64_t>(count), [=](const handle& position) {
+      return scaled_by(progression(position, first, stride), scale);
+    });
   }
   const int128 first = exact_integer(start), stride = exact_integer(step);
   const auto count = static_cast<std::int64_t>(
@@ -78,36 +94,49 @@ handle make_range(dtype type, const scalar& start, const scalar& stop, const sca
     encode(start, type);
     encode(integer_scalar(first + (count - 1) * stride), type);
   }
+  const auto is_small = [](int128 value) { return value > -(int128{1} << 60) && value < int128{1} << 60; };
+  if (is_small(first) && is_small(stride * count) && is_small(stride)) {
+    return exec::pending_array(
+        type, count, current_device(), exec::computed_by::first_uses,
+        [first = static_cast<std::int64_t>(first), stride = static_cast<std::int64_t>(stride)](
+            const shape& extents, const strided_layout& layout) {
+          return scaled_iota(extents, layout, first, stride);
+        });
+  }
   // Wrapping arithmetic is exact here, since both ends are in range.
-  if (first >= 0 && stride > 0)
-    return computed(progression(build::positions(count), start.bits, step.bits), type);
-  return computed(progression(build::positions(count), static_cast<std::int64_t>(start.bits),
-                              static_cast<std::int64_t>(step.bits)),
-                  type);
+  return counted(type, count, [=, is_unsigned = first >= 0 && stride > 0](const handle& position) {
+    if (is_unsigned) return progression(position, start.bits, step.bits);
+    return progression(position, static_cast<std::int64_t>(start.bits), static_cast<std::int64_t>(step.bits));
+  });
 }
 
 handle make_linspace(dtype type, const scalar& start, const scalar& stop, std::int64_t count, bool endpoint) {
   const composite call("linspace");
   encode(start, type);
   encode(stop, type);
-  const handle position = build::positions(count);
+  checked_size(count);
   const std::int64_t intervals = std::max<std::int64_t>(count - endpoint, 1);
   const double scale =
       std::max(overflow_scale(start.real, stop.real), overflow_scale(start.imaginary, stop.imaginary));
   const auto first = std::complex(start.real, start.imaginary) / scale,
              last = std::complex(stop.real, stop.imaginary) / scale;
   const std::complex<double> step = (last - first) / static_cast<double>(intervals);
-  const handle spaced = scaled_by(is_complex(type) ? progression(position, first, step)
-                                                   : progression(position, first.real(), step.real()),
-                                  scale);
-  // Rounding must not move the end.
-  const handle at_end = build::equal(position, intervals);
-  return computed(graph::select(at_end, graph::constant(stop, spaced->type), spaced), type);
+  return counted(type, count, [=](const handle& position) {
+    const handle spaced = scaled_by(is_complex(type) ? progression(position, first, step)
+                                                     : progression(position, first.real(), step.real()),
+                                    scale);
+    // Rounding must not move the end.
+    return graph::select(build::equal(position, intervals), graph::constant(stop, spaced->type), spaced);
+  });
 }
 
 handle make_eye(dtype type, const shape& extents, std::int64_t diagonal) {
   const composite call("eye");
-  return computed(build::equal(build::diagonal_offsets(extents[0], extents[1]), diagonal), type);
+  return exec::pending_array(type, extents, current_device(), exec::computed_by::first_uses,
+                             [=](const shape& seen, const strided_layout& layout) {
+                               if (seen != extents || layout != row_major(extents)) return handle();
+                               return build::equal(build::diagonal_offsets(extents[0], extents[1]), diagonal);
+                             });
 }
 
 handle make_from_host(dtype type, const void* elements, std::size_t count, const shape& extents) {

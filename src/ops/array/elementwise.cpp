@@ -20,7 +20,7 @@ handle applied(operation op, dtype type, std::span<const argument> given) {
   for (std::size_t index = 0; index < given.size(); ++index) {
     inputs[index] = takes_bounds && given[index].is_scalar()
                         ? graph::constant(bound_in(type, op, given[index].value), type)
-                        : graph::take_as(given[index], type);
+                        : graph::take_operand_as(given[index], type);
   }
   return graph::apply(op, {inputs.data(), given.size()});
 }
@@ -42,14 +42,14 @@ handle apply(operation op, dtype type, arguments operands) {
 
 handle select(const argument& condition, const argument& if_true, const argument& if_false, dtype type) {
   return elementwise(std::array{condition, if_true, if_false}, [=](std::span<const argument> given) {
-    return graph::select(graph::take_as(given[0], dtype::boolean), graph::take_as(given[1], type),
-                         graph::take_as(given[2], type));
+    return graph::select(graph::take_operand_as(given[0], dtype::boolean), graph::take_operand_as(given[1], type),
+                         graph::take_operand_as(given[2], type));
   });
 }
 
 handle convert(const argument& x, dtype type) {
   return elementwise({&x, 1}, [=](std::span<const argument> given) {
-    return graph::as_expression(graph::take_as(given[0], type));
+    return graph::as_expression(graph::take_operand_as(given[0], type));
   });
 }
 
@@ -74,7 +74,7 @@ handle field_of(const argument& x, dtype type, std::size_t offset) {
 handle call_function(function_description& function, const dtype* types, arguments operands) {
   std::array<handle, max_function_arity> inputs;
   for (std::size_t index = 0; index < operands.size(); ++index)
-    inputs[index] = graph::take_as(operands.begin()[index], types[index + 1]);
+    inputs[index] = graph::take_operand_as(operands.begin()[index], types[index + 1]);
   return graph::call(jit::number_of(function), types[0], {inputs.data(), operands.size()});
 }
 

@@ -15,7 +15,7 @@ constinit thread_local int tracing_depth = 0;
 
 void take_assignment(const argument& target, const argument& source, handle& destination, handle& value) {
   destination = graph::take(target);
-  value = graph::take(source, destination->type);
+  value = graph::take_operand(source, destination->type);
   check_writable(*destination);
   graph::common_place(destination->place, value->place);
   value = fitted_to(destination->extents, std::move(value));
@@ -28,7 +28,7 @@ std::int64_t size_of(const handle& x) { return x.get() ? resolved(x).size : 0; }
 device device_of(const handle& x) { return x.get() ? *x->place : current_device(); }
 
 handle to_fresh_array(const argument& x, dtype type) {
-  handle value = graph::take_as(x, type);
+  handle value = graph::take_operand_as(x, type);
   exec::compute({&value, 1});
   return value;
 }
@@ -91,7 +91,7 @@ explanation explain_plan(arguments values) {
 trace::trace(arguments operands) {
   std::optional<device> place;
   for (const argument& x : operands) {
-    const handle value = graph::take(x);
+    const handle value = graph::take_for_view(x);
     shape_ = broadcast_shapes(shape_, value->extents);
     place = graph::common_place(place, value->place);
   }
@@ -102,7 +102,7 @@ trace::trace(arguments operands) {
 trace::~trace() { --tracing_depth; }
 
 handle trace::spread(const argument& x) const {
-  const handle value = graph::take(x);
+  const handle value = graph::take_operand(x);
   return build::broadcast_on(value, broadcast_shapes(shape_, value->extents), device_);
 }
 

@@ -119,7 +119,7 @@ std::vector<handle> grids_of(std::span<const argument> given, indexing order) {
   std::vector<handle> grids;
   shape extents = std::vector<int>(rank);
   for (int line = 0; line < rank; ++line) {
-    grids.push_back(graph::as_expression(graph::take(given[line])));
+    grids.push_back(graph::as_expression(graph::take_operand(given[line])));
     build::require_one_axis(*grids[line], "each line of a meshgrid");
     extents[axis_of(line)] = grids[line]->size;
   }

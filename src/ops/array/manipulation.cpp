@@ -45,6 +45,7 @@ handle reshape_node(handle x, const shape& extents) {
   }
   auto layout = reshape_layout(x->extents, x->layout(), extents);
   if (!layout) {
+    x = graph::take_operand(pass(x));
     exec::compute({&x, 1});
     layout = row_major(extents);
   }
@@ -85,13 +86,13 @@ std::int64_t checked_position(std::int64_t position, const shape& extents, int a
 }  // namespace
 
 handle reshaped(const argument& x, const shape& extents) {
-  handle source = graph::take(x);
+  handle source = graph::take_for_view(x);
   const shape fitted = fit_to_size(extents, source->size);
   return reshape_node(std::move(source), fitted);
 }
 
 handle permuted(const argument& x, const axes& order) {
-  const handle source = graph::take(x);
+  const handle source = graph::take_for_view(x);
   const int rank = source->extents.size();
   if (order.size() != rank || order.is_all()) {
     throw shape_error(concat("cannot permute shape ", source->extents, " by axes ", order,
@@ -108,7 +109,7 @@ handle permuted(const argument& x, const axes& order) {
 }
 
 handle broadcast(const argument& x, const shape& extents) {
-  const handle source = graph::take(x);
+  const handle source = graph::take_for_view(x);
   checked_size(extents);
   if (!broadcasts_to(source->extents, extents)) {
     throw shape_error(concat("shape ", source->extents, " does not broadcast to ", extents,
@@ -118,7 +119,7 @@ handle broadcast(const argument& x, const shape& extents) {
 }
 
 handle squeezed(const argument& x, const axes& which) {
-  handle source = graph::take(x);
+  handle source = graph::take_for_view(x);
   const axis_set chosen = checked_axes(which, source->extents.size());
   shape extents;
   for (int axis = 0; axis < source->extents.size(); ++axis) {
@@ -135,7 +136,7 @@ handle squeezed(const argument& x, const axes& which) {
 
 handle expanded(const argument& x, const axes& which) {
   if (which.is_all()) throw shape_error("expand_dims was given no position; pass {.axis = ...}");
-  handle source = graph::take(x);
+  handle source = graph::take_for_view(x);
   const int rank = source->extents.size() + which.size();
   if (rank > max_rank) refuse_rank(rank);
   const axis_set added = checked_axes(which, rank);
@@ -146,7 +147,7 @@ handle expanded(const argument& x, const axes& which) {
 }
 
 handle flipped(const argument& x, const axes& which) {
-  const handle source = graph::take(x);
+  const handle source = graph::take_for_view(x);
   const axis_set chosen = checked_axes(which, source->extents.size());
   index_map map;
   for (int axis = 0; axis < source->extents.size(); ++axis) {
@@ -158,7 +159,7 @@ handle flipped(const argument& x, const axes& which) {
 
 handle subscripted(const argument& x, std::initializer_list<subscript> index) {
   if (handle part = is_selection(x) ? sliced_through_mask(x, index) : handle(); part.get()) return part;
-  return sliced(graph::take(x), index);
+  return sliced(graph::take_for_view(x), index);
 }
 
 handle sliced(const handle& source, std::span<const subscript> index) {

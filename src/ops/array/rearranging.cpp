@@ -175,7 +175,7 @@ handle padded(const argument& x, std::span<const pad_width> widths, const pad_op
 
 handle differenced(const argument& x, const diff_options& options) {
   const composite call("diff");
-  handle result = graph::as_expression(graph::take(x));
+  handle result = graph::as_expression(graph::take_operand(x));
   const int axis = build::required_axis(options.axis, result->extents, "diff");
   if (options.n.value < 0)
     throw shape_error(concat("diff cannot be taken ", options.n.value, " times; use an .n from 0 up"));
@@ -206,7 +206,7 @@ handle with_axes_moved(const argument& x, const axes& from, const axes& to) {
 
 handle triangle_of(const argument& x, std::int64_t diagonal, bool upper) {
   const composite call(upper ? "triu" : "tril");
-  const handle source = graph::take(x);
+  const handle source = graph::take_operand(x);
   require_matrices(*source, upper ? "triu" : "tril");
   const handle stays =
       build::apply(upper ? operation::greater_equal : operation::less_equal,
@@ -239,7 +239,7 @@ handle diagonal_of(const argument& x, std::int64_t offset) {
 }
 
 handle windows_of(const argument& x, const shape& window, const axes& which) {
-  const handle source = graph::as_expression(graph::take(x));
+  const handle source = graph::as_expression(graph::take_operand(x));
   const int rank = source->extents.size();
   if (window.size() != (which.is_all() ? rank : which.size())) {
     throw shape_error(concat("a window of shape ", window, " does not suit shape ", source->extents,

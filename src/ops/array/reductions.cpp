@@ -84,7 +84,7 @@ class reduced_axes {
 
 /// 16-bit floats accumulate in float.
 handle take_for_arithmetic(const argument& x, dtype type) {
-  return graph::as_type(graph::take_as(x, type), arithmetic_type(type));
+  return graph::as_type(graph::take_operand_as(x, type), arithmetic_type(type));
 }
 
 /// Whether no sum of such elements, or of their squares, can leave the range that it is made in.

@@ -12,6 +12,7 @@
 #include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/faults.hpp"
+#include "runtime/stream/pending_fills.hpp"
 #include "toolkit/discover/driver.hpp"
 #include "toolkit/shipped.hpp"
 
@@ -132,6 +133,7 @@ device_scope::~device_scope() { scoped_device = outer_; }
 
 void synchronize() {
   refuse_in_capture("synchronize");
+  run_pending_fills();
   std::vector<detail::stream*> streams;
   {
     const stream_order_lock lock;

@@ -13,6 +13,7 @@
 #include "runtime/profile/nvtx.hpp"
 #include "runtime/profile/recording.hpp"
 #include "runtime/stream/capture.hpp"
+#include "runtime/stream/pending_fills.hpp"
 
 namespace cupric::detail::profiler {
 namespace {
@@ -125,6 +126,7 @@ void scope::close() noexcept {
 
 cupric::profile_report cupric::detail::run_profiled(action_ref work) {
   refuse_in_capture("profile");
+  run_pending_fills();
   profiler::recording recorded;
   work();
   synchronize();

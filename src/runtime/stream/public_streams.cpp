@@ -8,6 +8,7 @@
 #include "runtime/stream/captured_work.hpp"
 #include "runtime/stream/deferred.hpp"
 #include "runtime/stream/faults.hpp"
+#include "runtime/stream/pending_fills.hpp"
 #include "runtime/stream/stream_access.hpp"
 
 namespace cupric::detail {
@@ -54,6 +55,7 @@ gpu_context& gpu_of_stream(cuda::stream native) {
 
 std::chrono::duration<double> time_action(action_ref work) {
   refuse_in_capture("elapsed");
+  run_pending_fills();
   stream_timing timing{current_device(), {}, {}};
   const cupric::stream on = current_stream();
   event end;
@@ -129,6 +131,7 @@ CUstream_st* cupric::stream::native() const {
 
 void cupric::stream::synchronize() const {
   refuse_in_capture("synchronize");
+  run_pending_fills();
   if (queue_ == nullptr) return;
   queue_->synchronize(native());
   report_faults();

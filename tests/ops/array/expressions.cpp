@@ -360,7 +360,7 @@ TEST(Loops, TenThousandStatementsNeedAFixedSetOfKernelsAndFlatMemory) {
 
 TEST(Loops, AComputedExpressionLetsGoOfItsOperands) {
   const std::int64_t before = bytes_used();
-  const auto total = cu::sum(cu::ones(1 << 20));
+  const auto total = cu::sum(cu::copy(cu::ones(1 << 20)));
   EXPECT_GE(bytes_used() - before, 4 << 20);
   EXPECT_EQ(total.item(), 1 << 20);
   EXPECT_LT(bytes_used() - before, 1 << 20);

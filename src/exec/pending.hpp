@@ -1,0 +1,26 @@
+// Arrays such as ranges and constants, whose elements follow from their positions. They take their memory at
+// once, but are filled only when something other than an expression needs them.
+#pragma once
+
+#include <functional>
+
+#include "expr/graph/node.hpp"
+
+namespace cupric::detail::exec {
+
+/// Gives the elements at the offsets that a shape and layout describe, as an expression of iotas and scalars.
+/// It may give null for any but the whole array's.
+using element_formula = std::function<handle(const shape& extents, const strided_layout& layout)>;
+
+/// Which expressions compute the elements, where they would otherwise have the array filled.
+enum class computed_by : std::uint8_t {
+  /// A constant array that has a name is mostly a loop's first state. Computing it would only cost the first
+  /// turn kernels of its own.
+  uses_of_temporary,
+  first_uses
+};
+
+handle pending_array(dtype type, const shape& extents, device place, computed_by which,
+                     element_formula formula);
+
+}  // namespace cupric::detail::exec

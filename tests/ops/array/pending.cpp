@@ -1,0 +1,94 @@
+// Ranges and constant arrays, which are filled only when they must be.
+#include <future>
+
+#include "support/checks.hpp"
+
+namespace cupric::test {
+namespace {
+
+TEST(Pending, RangesAndConstantsCostAnExpressionNoKernel) {
+  const auto x = counting({2, 2});
+  const auto is_one_kernel = [](const std::function<array<float>()>& compute,
+                                const std::vector<number>& values) {
+    array<float> result;
+    const std::int64_t steps = steps_of([&] { result = compute(); });
+    return steps == 1 ? holds(result, {2, 2}, values) : testing::AssertionFailure() << steps << " kernels";
+  };
+  EXPECT_TRUE(is_one_kernel([&] { return x * (arange(2) <= arange(2)(S(), newaxis)); }, {0, 0, 2, 3}));
+  EXPECT_TRUE(is_one_kernel([&] { return x + eye(2); }, {1, 1, 2, 4}));
+  EXPECT_TRUE(is_one_kernel([&] { return x + linspace(1, 2, 2) * ones(2) + full(1, 2.0f); }, {3, 5, 5, 7}));
+  EXPECT_TRUE(is_one_kernel([&] { return where(x > 1, x, zeros_like(x)); }, {0, 0, 2, 3}));
+  EXPECT_TRUE(is_one_kernel([&] { return x + transpose(reshape(arange(9, 1, -2), {2, 2})); }, {9, 6, 9, 6}));
+  EXPECT_TRUE(is_one_kernel([&] { return x[arange(1, -1, -1)]; }, {2, 3, 0, 1}));
+  EXPECT_TRUE(is_one_kernel(
+      [&] {
+        const auto line = arange(0.5f, 4.0f)(S({}, {}, -2));
+        return x + line * line(S(), newaxis);
+      },
+      {12.25, 6.25, 7.25, 5.25}));
+}
+
+TEST(Pending, ComputedElementsAreThoseThatWouldBeStored) {
+  const auto same_both_ways = [](auto make) {
+    const auto stored = make();
+    return stored.to_vector() == copy(make()).to_vector() &&
+           flip(stored)(S(1, {}, 3)).to_vector() == copy(flip(make())(S(1, {}, 3))).to_vector();
+  };
+  EXPECT_TRUE(same_both_ways([] { return linspace(-0.3f, 7.1f, 1001); }));
+  EXPECT_TRUE(same_both_ways([] { return arange(0.1, 9.0, 0.07); }));
+  EXPECT_TRUE(same_both_ways([] { return arange(INT64_MIN, INT64_MAX, INT64_MAX / 5); }));
+  EXPECT_TRUE(same_both_ways([] { return arange(std::int64_t{1} << 40, 0, -(std::int64_t{1} << 36)); }));
+  EXPECT_TRUE(same_both_ways([] { return eye<int>(5, 7, {.k = 1}); }));
+}
+
+TEST(Pending, IsAnArrayLikeAnyOther) {
+  const auto a = arange(4);
+  const auto tail = a(S(2, {}));
+  const auto before = a + 1;
+  tail.fill(9);
+  EXPECT_TRUE(holds(a + 0, {0, 1, 9, 9}));
+  EXPECT_TRUE(holds(before, {1, 2, 3, 4}));
+  EXPECT_TRUE(holds(reshape(transpose(reshape(arange(4), {2, 2})), -1), {0, 2, 1, 3}));
+  EXPECT_TRUE(holds(sort(flip(arange(3))), {0, 1, 2}));
+}
+
+TEST(Pending, ARangeThatALoopUsesIsStoredOnce) {
+  EXPECT_EQ(steps_of([&] {
+              const auto line = linspace(0, 1, 5);
+              for (int turn = 0; turn < 20; ++turn) eval(line * 2);
+            }),
+            21);
+}
+
+TEST(Pending, IsFilledBeforeAnythingIsTimed) {
+  const auto a = ones(3);
+  const std::int64_t before = detail::current_statistics().steps_run;
+  elapsed([&] { EXPECT_EQ(detail::current_statistics().steps_run, before + 1); });
+}
+
+TEST(Pending, AGraphReadsAndClearsTheArray) {
+  const auto input = arange<float>(3), out = empty(3);
+  const graph step = capture([&] {
+    const auto total = zeros(3);
+    total += input;
+    out.assign(total);
+  });
+  step.launch();
+  EXPECT_TRUE(holds(out, {0, 1, 2}));
+  input += 5;
+  step.launch();
+  EXPECT_TRUE(holds(out, {5, 6, 7}));
+}
+
+TEST(Pending, ThreadsFillItOnce) {
+  for (int round = 0; round < 20; ++round) {
+    const auto shared = zeros<int>(4);
+    std::vector<std::future<void>> threads(4);
+    for (int i = 0; i < 4; ++i) threads[i] = std::async(std::launch::async, [&, i] { shared(i) = i + 1; });
+    for (std::future<void>& thread : threads) thread.get();
+    EXPECT_TRUE(holds(shared, {1, 2, 3, 4}));
+  }
+}
+
+}  // namespace
+}  // namespace cupric::test
