@@ -50,8 +50,8 @@ handle keep_result(pinned_graph& graph, node& value, std::shared_ptr<storage> da
 }
 
 /// Expressions change only after every step has run, so a failure leaves them as they were.
-void run(std::span<const goal> goals, device place, std::span<handle> fresh_arrays) {
-  pinned_graph graph(goals);
+void run(pinned_graph& graph, device place, std::span<handle> fresh_arrays) {
+  const std::span<const goal> goals = graph.goals();
   plan_key key(graph, place);
   if (step* known = key.find()) {
     for (std::size_t index = 0; index < fresh_arrays.size(); ++index)
@@ -79,6 +79,24 @@ void run(std::span<const goal> goals, device place, std::span<handle> fresh_arra
     handle array = keep_result(graph, *result.value, std::move(result.data), result.outlives_plan);
     if (result.goal_index >= 0) fresh_arrays[result.goal_index] = std::move(array);
   }
+}
+
+void run(std::span<const goal> goals, device place, std::span<handle> fresh_arrays) {
+  pinned_graph graph(goals);
+  run(graph, place, fresh_arrays);
+}
+
+/// Has the writes' own kernel compute the live expressions that read what it overwrites, if it can.
+bool write_and_save(std::span<const goal> writes, std::span<const handle> readers) {
+  std::vector<goal> goals;
+  goals.reserve(readers.size() + writes.size());
+  for (const handle& reader : readers) goals.push_back({reader.get()});
+  goals.insert(goals.end(), writes.begin(), writes.end());
+  std::vector<handle> arrays(readers.size());
+  pinned_graph graph(goals);
+  if (!can_save_while_writing(graph)) return false;
+  run(graph, *writes[0].destination->place, arrays);
+  return true;
 }
 
 /// The array that an expression names, if nothing but this handle can reach its storage, and that is as fresh
@@ -184,7 +202,13 @@ void write(std::span<const handle> destinations, std::span<handle> values) {
     goals.push_back({values[index].get(), &destination});
   }
   if (goals.empty()) return;
-  for (const goal& wanted : goals) settle_readers(*wanted.destination, values);
+  std::vector<handle> readers;
+  for (const goal& wanted : goals) settle_readers(*wanted.destination, values, &readers);
+  if (!readers.empty()) {
+    if (write_and_save(goals, readers)) return;
+    readers.clear();
+    for (const goal& wanted : goals) settle_readers(*wanted.destination, values);
+  }
   run(goals, *goals[0].destination->place, {});
 }
 

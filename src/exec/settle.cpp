@@ -12,6 +12,9 @@
 namespace cupric::detail::exec {
 namespace {
 
+/// Readers are computed if they take at most so many times the memory of what they read.
+constexpr int max_growth = 4;
+
 /// Its shape without the repeats of a broadcast view.
 shape distinct_extents(const node& value) {
   shape extents = value.extents;
@@ -163,7 +166,7 @@ handle copy_of_view(const node& view) {
   return graph::view(copy, view.extents, broadcast_map(view.extents, copy->extents));
 }
 
-void settle_readers(const node& array, std::span<const handle> being_written) {
+void settle_readers(const node& array, std::span<const handle> being_written, std::vector<handle>* to_save) {
   if (array.size == 0) return;
   storage& data = *array.data();
   if (data.made_by.load(std::memory_order_relaxed)) data.made_by = nullptr;
@@ -175,12 +178,55 @@ void settle_readers(const node& array, std::span<const handle> being_written) {
     readers = held_readers(data, written, being_written);
   }
   if (readers.empty()) return;
+  const auto has_its_shape = [&](const handle& reader) { return reader->extents == array.extents; };
+  if (to_save && std::ranges::all_of(readers, has_its_shape) &&
+      distinct_bytes(readers) <= max_growth * static_cast<double>(bytes_of(array))) {
+    for (handle& reader : readers) {
+      if (std::ranges::count(*to_save, reader.get(), &handle::get) == 0)
+        to_save->push_back(std::move(reader));
+    }
+    return;
+  }
 
   // Readers much larger than what they read, such as an outer product, stay lazy over a copy of it.
   if (const overwritten_reads reads(data, written);
-      !is_capturing() && distinct_bytes(readers) > 4 * distinct_bytes(reads.views))
+      !is_capturing() && distinct_bytes(readers) > max_growth * distinct_bytes(reads.views))
     return reads.move_to_copies();
   compute_in_place(readers);
+}
+
+bool can_save_while_writing(pinned_graph& graph) {
+  enum class reads : std::uint8_t { nothing_written, own_element, other_elements };
+  const auto of_array = [&](const node& array) {
+    reads worst = reads::nothing_written;
+    for (const goal& wanted : graph.goals()) {
+      const node* written = wanted.destination;
+      if (!written || written->data() != array.data() ||
+          !footprint_of(array).may_overlap(footprint_of(*written)))
+        continue;
+      const bool is_same = written->extents == array.extents && written->layout() == array.layout() &&
+                           written->type == array.type;
+      worst = std::max(worst, is_same ? reads::own_element : reads::other_elements);
+    }
+    return worst;
+  };
+  std::vector<reads> found;
+  found.reserve(graph.entries().size());
+  for (const pinned_graph::entry& entry : graph.entries()) {
+    const node& value = *entry.value;
+    // A kernel that stopped halfway would have destroyed what the readers need.
+    if (value.is<check_index_node>() || value.users_function() >= 0) return false;
+    reads own = value.is_array() ? of_array(value) : reads::nothing_written;
+    for (const int input : graph.inputs_of(entry)) own = std::max(own, found[input]);
+    if (own == reads::own_element &&
+        !value.is<array_node, convert_node, apply_node, select_node, field_node>())
+      own = reads::other_elements;
+    if (own == reads::other_elements && entry.wanted && !entry.wanted->destination) return false;
+    found.push_back(own);
+  }
+  return std::ranges::all_of(graph.goals(), [&](const goal& wanted) {
+    return wanted.destination != nullptr || graph.try_lock(*wanted.value);
+  });
 }
 
 void settle_all_readers(storage& data) {

@@ -12,7 +12,13 @@ inline constinit thread_local std::uint32_t launching_capture_number = 0;
 
 /// Before a write to an array: makes every live expression that reads those elements independent of them,
 /// except the ones being written. It waits for threads that are evaluating one.
-void settle_readers(const node& array, std::span<const handle> being_written = {});
+/// Given `to_save`, it leaves alone readers that the write's own kernel might compute, and lists them there.
+void settle_readers(const node& array, std::span<const handle> being_written = {},
+                    std::vector<handle>* to_save = nullptr);
+
+/// For a graph of writes, and of those readers as goals with no destination: whether each reader needs only
+/// the elements that its own thread overwrites. If so, it locks them until the graph is unpinned.
+bool can_save_while_writing(pinned_graph& graph);
 
 /// The same before a write to all of some storage.
 void settle_all_readers(storage& data);
