@@ -62,8 +62,8 @@ template <class T = float>
 template <class T = void, detail::element Value, class Element = detail::chosen_t<T, Value>>
   requires detail::fits<Value, Element>
 [[nodiscard]] array<Element> full(const shape& extents, Value value) {
-  return detail::access::make<array<Element>>(
-      detail::make_constant(detail::stored_dtype<Element>, extents, current_device(), CUPRIC_PASS(value).value));
+  return detail::access::make<array<Element>>(detail::make_constant(
+      detail::stored_dtype<Element>, extents, current_device(), CUPRIC_PASS(value).value));
 }
 
 template <class T = float>

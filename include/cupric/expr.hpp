@@ -47,14 +47,26 @@ class expr : public detail::readable<T>, public detail::read_only {
   /// With arrays of indices or masks among them.
   template <class... Index>
     requires detail::selecting_index<Index...>
-  expr operator()(Index&&... index) const {
+  expr operator()(Index&&... index) const& {
     return detail::access::make<expr>(
         detail::selection_of(this->whole(), {detail::as_index_part(std::forward<Index>(index))...}));
   }
 
+  template <class... Index>
+    requires detail::selecting_index<Index...>
+  expr operator()(Index&&... index) && {
+    return detail::access::make<expr>(detail::selection_of(
+        detail::access::pass(std::move(*this)), {detail::as_index_part(std::forward<Index>(index))...}));
+  }
+
   template <detail::index_operand Index>
-  expr operator[](Index&& index) const {
+  expr operator[](Index&& index) const& {
     return (*this)(std::forward<Index>(index));
+  }
+
+  template <detail::index_operand Index>
+  expr operator[](Index&& index) && {
+    return std::move(*this)(std::forward<Index>(index));
   }
 };
 

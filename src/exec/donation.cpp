@@ -37,6 +37,8 @@ void donate_operand(step& work, pinned_graph& graph, std::shared_ptr<storage>& r
       std::ranges::any_of(work.code, &instruction::is_irregular)) {
     return;
   }
+  // The parts of a join are several operands.
+  if (std::ranges::count(work.operands, result, &step_operand::data) > 1) return;
   step_operand& written = *std::ranges::find(work.operands, result, &step_operand::data);
   const auto can_take = [&](const step_operand& read) {
     const auto is_apart_or_alike = [&](const step_operand& other) {

@@ -58,7 +58,7 @@ class formula_writer {
   std::string statements() {
     std::vector<std::string> all;
     for (const step_operand& operand : work_.operands) {
-      if (!operand.is_store() || operand.is_indexed()) continue;
+      if (!operand.is_store() || (operand.is_indexed() && operand.shift < 0)) continue;
       const std::string& value = formulas_[operand.stored_value].text;
       const bool is_also_read =
           std::find(arrays_.begin(), arrays_.end(), operand.data.get()) != arrays_.end();
@@ -136,6 +136,7 @@ class formula_writer {
     if (value.opcode == opcode::gather)
       return {concat(letter_of(work_.operands[value.immediate]), '[', input(0).text, ']')};
     const std::string_view name = name_of(value);
+    if (value.opcode == opcode::shifted_store) return {concat(name, '(', input(value.arity - 1).text, ')')};
     if (name == "negative") return {'-' + input(0).bound_at_least(tightest_binding)};
     for (const infix_operator& each : infix_operators) {
       if (each.name != name) continue;

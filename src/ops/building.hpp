@@ -26,6 +26,7 @@ inline handle apply(operation op, const handle& a) { return graph::apply(op, a);
 inline handle add(const handle& a, const term& b) { return apply(operation::add, a, b); }
 inline handle subtract(const handle& a, const term& b) { return apply(operation::subtract, a, b); }
 inline handle multiply(const handle& a, const term& b) { return apply(operation::multiply, a, b); }
+inline handle scaled_by(const handle& x, double factor) { return factor == 1 ? x : multiply(x, factor); }
 inline handle less(const handle& a, const term& b) { return apply(operation::less, a, b); }
 inline handle at_least(const handle& a, const term& b) { return apply(operation::greater_equal, a, b); }
 inline handle equal(const handle& a, const term& b) { return apply(operation::equal, a, b); }

@@ -36,6 +36,7 @@ CHILD_PROGRAM(need_one_kernel_on_two_threads) {
   const auto x = ones<double>(4);
   const auto counted = zeros<int>(4);
   counted += 1;
+  synchronize();
   const auto before = detail::current_statistics();
   std::atomic<int> compiling = 2;
   const auto compile = [&] { eval(long_statement(x)), --compiling; };

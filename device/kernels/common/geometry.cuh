@@ -43,6 +43,22 @@ enum class access : unsigned char {
   staged,
   /// In another operand's buffer.
   staged_alias,
+  /// Stored at addresses that the code computes.
+  addressed,
+  /// The same element along every axis.
+  single,
+};
+
+/// What lies beyond the edges of 1 2 3: another value, 1 1, 3 2, 2 1, or 2 3. Each reaches at most once
+/// through the source. `rotate` wraps only before the start.
+enum class edge_rule : unsigned char { fill, clamp, reflect, symmetric, wrap, rotate };
+
+/// An axis whose index `i` stands for the source's `i - before`.
+template <class Index>
+struct shifted_axis {
+  Index before, extent, stride;
+  /// Past the end, the sum of an index and its reflection.
+  Index mirror;
 };
 
 /// Memory that a kernel indexes.

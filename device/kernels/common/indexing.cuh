@@ -15,6 +15,12 @@ __device__ __forceinline__ long long checked_index(long long index, long long ex
   return is_bad ? 0 : from_start;
 }
 
+/// The same for an index that another thread reports. A bad one gives any that is in range.
+template <class Unsigned>
+__device__ __forceinline__ long long clamped_index(Unsigned index, Unsigned extent) {
+  return min(min(index, index + extent), extent - 1);
+}
+
 /// No kernel writes what it gathers from, so these loads may overtake its stores.
 template <class T, class Position>
 __device__ __forceinline__ T gathered(const indexed<T>& source, Position at) {

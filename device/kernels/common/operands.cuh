@@ -150,7 +150,9 @@ __device__ __forceinline__ void load_pack(T (&values)[Width], const addressing<C
 #pragma unroll
     for (int k = 0; k < Width; ++k) {
       typename Config::index offset;
-      if constexpr (Config::flat && Access != access::vector) {
+      if constexpr (Access == access::single) {
+        offset = 0;
+      } else if constexpr (Config::flat && Access != access::vector) {
         offset = offset_at(memory, slot,
                            at.template with<0, Config::rank>(memory, at.along[Config::pack_axis] + k), step);
       } else {

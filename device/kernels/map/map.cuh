@@ -5,6 +5,7 @@
 //   unrolls_rows   a thread's packs lie in successive rows, not along one
 //   gathers        its elements read memory themselves
 //   guarded        it changes only the elements that pass `guard`, which reads `guard_loads`
+//   checks_once    `check_indices` reports the bad indices that all elements share
 #pragma once
 
 #include "device/kernels/common/operands.cuh"
@@ -94,8 +95,18 @@ __device__ __forceinline__ void map(const addressing<Config>& memory,
     inside[u] = (!has_rows || row < grid.rows) && column + width <= grid.length;
     if (!Config::gathers && !Config::guarded && inside[u]) in[u].load(memory, at[u]);
   }
+  if constexpr (Config::checks_once) {
+    if (block_row == 0 && block_column == 0 && threadIdx.x == 0 && threadIdx.y == 0) {
+      packs<1, typename Config::pass0::loads> first;
+      first.load(memory, at[0]);
+      Config::check_indices(constants, first, 0);
+    }
+  }
   bool has_work = inside[0];
+  // A later kernel may load, and ignore, what this one skips of a temporary.
+#ifndef CUPRIC_PLAIN_COPIES
   if constexpr (Config::guarded) has_work = has_work && apply_guard(memory, constants, at, inside);
+#endif
   if constexpr (Config::gathers) {
     if (has_work) gather_and_store(memory, constants, at, inside);
   } else if (!Config::guarded || has_work) {

@@ -25,13 +25,16 @@ loop loop_for(const step& work, const instruction& value) {
   }
 }
 
-bool is_only_arg_position(const step& work, int index) {
+/// Whether it is an iota whose users all work from its strides.
+bool is_never_generated(const step& work, int index) {
   const instruction& value = work.code[index];
   const auto needs_it = [&](const instruction& user) {
-    const bool locates = user.opcode == opcode::reduce && user.locates();
+    if (user.shifts())
+      return std::ranges::count(user.operands().subspan(work.shift_of(user).count + 1), index) > 0;
+    const bool locates = user.opcode == opcode::reduce && user.locates() && !value.per_row;
     return std::ranges::count(user.operands().first(locates ? 1 : user.arity), index) > 0;
   };
-  return value.opcode == opcode::load && !work.operands[value.immediate].data && !value.per_row &&
+  return value.opcode == opcode::load && !work.operands[value.immediate].data &&
          std::ranges::none_of(work.code, needs_it) &&
          std::ranges::count(work.operands, index, &step_operand::stored_value) == 0;
 }
@@ -49,10 +52,11 @@ program::program(const step& work) : work(work), bindings(work.code.size()) {
     bindings[index].run = loop_for(work, value);
     if (!row_values.empty() && value.per_row && value.opcode != opcode::constant)
       row_values[value.passes_before].push_back(static_cast<int>(index));
-    if ((bindings[index].is_unused = is_only_arg_position(work, static_cast<int>(index)))) continue;
+    if ((bindings[index].is_unused = is_never_generated(work, static_cast<int>(index)))) continue;
     widest_element = std::max(widest_element, byte_size(value.type));
     if (!value.per_row || value.opcode == opcode::reduce) {
-      for (const int input : value.operands()) bindings[input].is_broadcast = work.code[input].per_row;
+      for (const int input : value.operands())
+        bindings[input].is_broadcast = work.code[input].per_row && !bindings[input].is_unused;
     }
     if (value.opcode != opcode::load || stores == 1) continue;
     bindings[index].must_copy = std::ranges::any_of(work.operands, [&](const step_operand& other) {
@@ -129,7 +133,8 @@ void program::assign_slots() {
     for (const int input : work.code[index].operands()) last_use[input] = index;
   }
   for (const instruction& value : work.code) {
-    if (!value.combines() && &value - work.code.data() != work.sink) continue;
+    if (!value.combines() && value.opcode != opcode::shifted_store && &value - work.code.data() != work.sink)
+      continue;
     for (const int input : value.operands()) last_use[input] = count;
   }
   for (const step_operand& operand : work.operands) {

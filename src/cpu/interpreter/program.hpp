@@ -17,7 +17,7 @@ struct program {
     bool must_copy = false;
     /// For a per-row value: elements use it, so it is repeated down the tile.
     bool is_broadcast = false;
-    /// For an iota: only `argmin` and `argmax` use it, and they generate it when they need to.
+    /// For an iota: only shifts, `argmin` and `argmax` use it, and they work from its strides.
     bool is_unused = false;
     /// The operand that the loop may write straight into, or -1.
     int direct_store = -1;

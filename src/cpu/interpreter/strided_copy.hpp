@@ -13,6 +13,8 @@ struct copy_axis {
   std::int64_t to_step, from_step;
 };
 
+inline copy_axis reversed(copy_axis side) { return {side.count, side.from_step, side.to_step}; }
+
 /// It writes no byte between the elements, but may read and discard some. The two rectangles must not
 /// overlap.
 void copy_2d(std::byte* to, const std::byte* from, copy_axis down, copy_axis across, int element_size);

@@ -6,12 +6,6 @@
 namespace cupric::detail::cpu {
 namespace {
 
-std::int64_t offset_of(const step_operand& operand, const tile& area) {
-  std::int64_t offset = operand.layout.offset;
-  for (int axis = 0; axis < max_rank; ++axis) offset += area.corner[axis] * operand.stride(axis);
-  return offset;
-}
-
 /// Calls `visit(start, offset, down, across)` for rectangles that cover the tile, with the tile as the target
 /// and the operand as the source.
 template <class Visit>
@@ -34,8 +28,6 @@ void write_iota(std::int64_t* counts, std::int64_t first, copy_axis down, copy_a
     for (int k = 0; k < across.count; ++k, value += across.from_step) counts[k] = value;
   }
 }
-
-copy_axis reversed(copy_axis side) { return {side.count, side.from_step, side.to_step}; }
 
 }  // namespace
 
@@ -72,6 +64,12 @@ void tiling::move(tile& moved, std::int64_t piece) const {
   };
   if (down_axis_ >= 0) moved.height = side(moved.down_axis = down_axis_);
   if (across_axis_ >= 0) moved.width = side(moved.across_axis = across_axis_) * (moved.run = run_);
+}
+
+std::int64_t offset_of(const step_operand& operand, const tile& area) {
+  std::int64_t offset = operand.layout.offset;
+  for (int axis = 0; axis < max_rank; ++axis) offset += area.corner[axis] * operand.stride(axis);
+  return offset;
 }
 
 std::byte* corner_of(const step_operand& operand, const tile& area) {

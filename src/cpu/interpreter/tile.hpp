@@ -40,6 +40,7 @@ class tiling {
   int down_axis_ = -1, across_axis_ = -1, run_ = 1;
 };
 
+std::int64_t offset_of(const step_operand& operand, const tile& area);
 /// The operand must have data.
 std::byte* corner_of(const step_operand& operand, const tile& area);
 /// An operand's elements over a tile, if they are already dense and in order.

@@ -4,6 +4,7 @@
 
 #include "cpu/emulator/device_thread.hpp"
 #include "cpu/interpreter/interpreter.hpp"
+#include "cpu/interpreter/shifts.hpp"
 #include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail::cpu {
@@ -96,8 +97,14 @@ const std::int64_t* tile_evaluator::positions(int index, const tile& area, void*
 
 void tile_evaluator::store(bool per_row, const tile& area) {
   for (const step_operand& operand : work_.operands) {
-    if (operand.is_store() && !operand.is_indexed() && work_.is_per_row(operand) == per_row)
-      scatter(per_row ? slot(operand.stored_value) : values_[operand.stored_value], operand, area);
+    if (!operand.is_store() || work_.is_per_row(operand) != per_row) continue;
+    const auto values_of = [&](int index) { return per_row ? slot(index) : values_[index]; };
+    if (operand.shift >= 0) {
+      const instruction& stored = work_.code[operand.stored_value];
+      store_shifted(work_, stored, area, values_of(stored.operands().back()));
+    } else if (!operand.is_indexed()) {
+      scatter(values_of(operand.stored_value), operand, area);
+    }
   }
 }
 
@@ -105,7 +112,8 @@ void tile_evaluator::run(int index, const tile& area, std::byte* buffer) {
   const instruction& value = work_.code[index];
   const program::binding& bound = code_.bindings[index];
   // The caller runs these, since they reach beyond one tile.
-  if (index == work_.scan || index == work_.sink || bound.is_unused) return;
+  if (index == work_.scan || index == work_.sink || value.opcode == opcode::shifted_store || bound.is_unused)
+    return;
   if (value.opcode == opcode::load) {
     const step_operand& operand = work_.operands[value.immediate];
     const std::byte* dense = bound.must_copy || value.per_row ? nullptr : dense_elements(operand, area);
@@ -119,7 +127,11 @@ void tile_evaluator::run(int index, const tile& area, std::byte* buffer) {
   std::byte* out =
       bound.direct_store >= 0 ? dense_elements(work_.operands[bound.direct_store], area) : nullptr;
   if (out == nullptr) out = buffer;
-  if (value.opcode == opcode::call) {
+  if (value.opcode == opcode::shift) {
+    values_[index] = load_shifted(work_, value, area, out, inputs[value.arity - 1]);
+    if (!value.per_row || values_[index] == out) return;
+    std::memcpy(out, values_[index], static_cast<std::size_t>(area.size()) * byte_size(value.type));
+  } else if (value.opcode == opcode::call) {
     run_guarded(jit::user_function_at(value.immediate).name,
                 [&] { bound.run(out, inputs.data(), area.size()); });
   } else if (index == code_.slowest) {

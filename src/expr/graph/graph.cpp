@@ -220,6 +220,32 @@ handle compact(const handle& target, const handle& count, const handle& value, c
   return broadcasting(compact_node{}, target->type, std::array{target, count, value, condition}, 2);
 }
 
+handle shift(const handle& source, const shape& extents, const shift_node& how, const handle& fill) {
+  handle made = make(how, source->type, extents, source->place);
+  std::array inputs{source, fill};
+  link_inputs(*made, std::span(inputs).first(fill.get() ? 2 : 1));
+  return made;
+}
+
+handle join(std::span<handle> values, int axis, bool on_new_axis, const shape& extents) {
+  std::int64_t first = 0;
+  for (handle& value : values) {
+    part_node part{axis, on_new_axis, first};
+    first += on_new_axis ? 1 : value->extents[axis];
+    handle source = value;
+    // To be read rotated, an expression would have to be stored first.
+    if (const node_pin pin(value);
+        value->is_rotation() && value->can_be_rebuilt() && !value->input(0).is_array()) {
+      part.rotation = *value->as<shift_node>();
+      source = share(value->input(0));
+    }
+    value = make_over(part, source->type, source->extents, source);
+  }
+  handle made = make(join_node{}, values[0]->type, extents, values[0]->place);
+  link_inputs(*made, values);
+  return made;
+}
+
 handle routine(std::shared_ptr<const primitive> op, std::span<handle> inputs, dtype type,
                const shape& extents) {
   handle made = make(routine_node{std::move(op)}, type, extents, inputs[0]->place);

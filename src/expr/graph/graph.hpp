@@ -63,6 +63,12 @@ handle scatter(scatter_mode mode, const handle& target, const handle& value, con
                const handle& condition);
 handle compact(const handle& target, const handle& count, const handle& value, const handle& condition);
 
+/// `source` is not empty, and `fill` is given with `edge_rule::fill`.
+handle shift(const handle& source, const shape& extents, const shift_node& how, const handle& fill = {});
+/// Up to `max_joined_parts` values that are not empty. They are moved from.
+inline constexpr std::size_t max_joined_parts = 64;
+handle join(std::span<handle> values, int axis, bool on_new_axis, const shape& extents);
+
 /// No input is empty. One that is an expression reaches the routine in row-major order.
 handle routine(std::shared_ptr<const primitive> op, std::span<handle> inputs, dtype type,
                const shape& extents);

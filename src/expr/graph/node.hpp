@@ -136,12 +136,17 @@ struct node {
   bool combines() const { return is<reduce_node, scan_node>(); }
   /// How many of its first inputs it takes whole, from memory.
   int indexed_inputs() const {
-    return is<routine_node>() ? arity : is<compact_node>() ? 2 : is<gather_node, search_node, scatter_node>();
+    return is<routine_node>()   ? arity
+           : is<compact_node>() ? 2
+                                : is<gather_node, search_node, scatter_node, shift_node>();
   }
   /// The number of the user's function that it calls, or -1.
   int users_function() const;
   /// Whether its elements are just its input's, so that it costs nothing.
   bool only_rearranges() const { return is<view_node>() || (is<convert_node>() && input(0).type == type); }
+  bool is_rotation() const { return is<shift_node>() && as<shift_node>()->rule == edge_rule::rotate; }
+  /// Whether a new expression may use its inputs in its place. A graph's launches would change those.
+  bool can_be_rebuilt() const { return !is_capturing() || capture == active_capture_number; }
 
   node_kind kind;
   const dtype type;

@@ -8,6 +8,7 @@
 #include "base/layout.hpp"
 #include "base/shapes.hpp"
 #include "cupric/detail/core.hpp"
+#include "device/kernels/common/geometry.cuh"
 
 namespace cupric::detail {
 
@@ -79,6 +80,36 @@ struct scan_node {
 /// reported, and gives 0.
 struct check_index_node {};
 
+using kernels::edge_rule;
+
+/// Its first input, which it takes from memory, with index `i - before` along each moved axis. A second input
+/// is the value to fill in.
+struct shift_node {
+  axis_values before{};
+  axis_set moved = {};
+  edge_rule rule = edge_rule::rotate;
+  friend bool operator==(const shift_node&, const shift_node&) = default;
+};
+
+/// Its inputs are parts, which are each computed straight into their place in its storage.
+struct join_node {};
+
+/// Its input, rotated, for the one join that uses it.
+struct part_node {
+  /// From its index, after the rotation, to the join's.
+  index_map place(int rank) const {
+    index_map map;
+    for (int own = 0; own < rank; ++own) map.follow(own, own + (is_new_axis && own >= axis));
+    map.start[axis] = first;
+    return map;
+  }
+
+  int axis;
+  bool is_new_axis;
+  std::int64_t first;
+  shift_node rotation = {};
+};
+
 // The next four index their first input by row-major position.
 
 struct gather_node {};
@@ -120,7 +151,7 @@ struct deferred_node {
 using node_kind =
     std::variant<array_node, constant_node, iota_node, convert_node, apply_node, select_node, call_node,
                  field_node, view_node, reduce_node, scan_node, check_index_node, gather_node, search_node,
-                 scatter_node, compact_node, routine_node, deferred_node>;
+                 scatter_node, compact_node, routine_node, deferred_node, shift_node, join_node, part_node>;
 
 /// Joins lambdas for `std::visit`.
 template <class... Cases>

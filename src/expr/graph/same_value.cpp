@@ -26,18 +26,15 @@ bool only_names_input(const node& value) {
          value.input(0).extents == value.extents;
 }
 
-/// A graph's launches change the arrays that it reads, but not the expressions from outside it.
-bool is_from_outside_capture(const node& value) {
-  return !value.is_leaf() && is_capturing() && value.capture != active_capture_number;
-}
+bool is_opaque(const node& value) { return !value.is_leaf() && !value.can_be_rebuilt(); }
 
 bool compare(const handle& a, const handle& b, int& budget) {
   if (a.get() == b.get()) return true;
   if (--budget < 0 || a->type != b->type || a->extents != b->extents) return false;
   const node_pin first(a), second(b);
-  if (only_names_input(*a) && !is_from_outside_capture(*a)) return compare(share(a->input(0)), b, budget);
-  if (only_names_input(*b) && !is_from_outside_capture(*b)) return compare(a, share(b->input(0)), budget);
-  if (is_from_outside_capture(*a) || is_from_outside_capture(*b)) return false;
+  if (only_names_input(*a) && !is_opaque(*a)) return compare(share(a->input(0)), b, budget);
+  if (only_names_input(*b) && !is_opaque(*b)) return compare(a, share(b->input(0)), budget);
+  if (is_opaque(*a) || is_opaque(*b)) return false;
   // A user's function may read a device variable.
   if (a->kind.index() != b->kind.index() || a->arity != b->arity || a->users_function() >= 0) return false;
   const auto matches = [&]<class Kind>(const Kind& own) { return same_kind(own, *b->as<Kind>(), a->type); };

@@ -64,6 +64,13 @@ double loop_nest::evaluations(const index_map& map) const {
   return count;
 }
 
+double loop_nest::positions(const index_map& map) const {
+  double count = 1;
+  for (int axis = 0; axis < extents.size(); ++axis)
+    count *= map.moves(axis) ? static_cast<double>(extents[axis]) : 1;
+  return count;
+}
+
 bool loop_nest::take(const node& value, const index_map& map, bool inside_row) {
   if (value.is<reduce_node>()) return take_reduction(value, map, value.extents, inside_row);
   if (!covers(map, value.extents)) return false;

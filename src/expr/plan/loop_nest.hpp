@@ -22,6 +22,8 @@ struct loop_nest {
 
   /// How often a node is computed through the map.
   double evaluations(const index_map& map) const;
+  /// The same, without the repeats along axes that the map ignores.
+  double positions(const index_map& map) const;
 
   /// Whether the node can be computed here, once for each element. If so, the nest reduces or scans as it
   /// does.

@@ -1,6 +1,7 @@
 #include "expr/plan/plan.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "expr/graph/graph.hpp"
 #include "expr/plan/fusion.hpp"
@@ -26,6 +27,16 @@ bool conflicts(std::span<const step> from_writer_on, const step_operand& written
     }
   }
   return false;
+}
+
+/// The mask of a masked write, unless the write could change it. Otherwise -1.
+int mask_apart_from(const step& writer, const step_operand& written) {
+  const std::vector<int> guard = guard_of(writer);
+  const auto reads_written = [&](int index) {
+    const instruction& value = writer.code[index];
+    return value.opcode == opcode::load && writer.operands[value.immediate].data == written.data;
+  };
+  return guard.empty() || std::ranges::any_of(guard, reads_written) ? -1 : guard.back();
 }
 
 /// As an operand it covers all of its storage, since the routine may reach any of it.
@@ -58,7 +69,7 @@ const strided_layout* own_layout(const node& value, const goal* wanted) {
 
 /// Back ends widen and narrow around an operation, and a view has no instruction.
 void note_origin(step& work, const node& value, int instruction, bool is_stored) {
-  if (value.is<view_node, convert_node>()) {
+  if (value.is<view_node, convert_node, part_node>()) {
     if (is_stored && value.part_of()) work.origins.push_back({origin::store, value.part_of()});
     return;
   }
@@ -67,6 +78,33 @@ void note_origin(step& work, const node& value, int instruction, bool is_stored)
   const bool is_whole = value.part_of() && name_of(work.code[instruction]) == value.part_of();
   work.origins.insert(is_whole ? work.origins.begin() : work.origins.end(), {instruction, value.part_of()});
 }
+
+/// Where joins are stored. Their parts, which come before them, need to know.
+class join_memory {
+ public:
+  join_memory(const pinned_graph& graph, const fusion& fused, device place, std::pmr::memory_resource* memory)
+      : graph_(graph), fused_(fused), place_(place), known_(memory) {}
+
+  const emit::shifted_memory& of(int index) {
+    emit::shifted_memory& own = known_[index];
+    if (own.data) return own;
+    if (const int write = fused_.decisions[index].stored_in; write >= 0) {
+      const node& destination = *graph_.entries()[write].wanted->destination;
+      written_in_place.push_back(destination.data().get());
+      return own = {destination.data(), destination.layout()};
+    }
+    const node& join = *graph_.entries()[index].value;
+    return own = {graph::storage_for(join.type, join.size, place_), row_major(join.extents)};
+  }
+
+  std::vector<const storage*> written_in_place;
+
+ private:
+  const pinned_graph& graph_;
+  const fusion& fused_;
+  device place_;
+  std::pmr::map<int, emit::shifted_memory> known_;
+};
 
 }  // namespace
 
@@ -94,6 +132,8 @@ plan::plan(const pinned_graph& graph, device place) {
   std::pmr::vector<int> values(fused.uses.size(), &memory_);
   const bool has_composites =
       std::ranges::any_of(nodes, [](const auto& each) { return each.value->part_of(); });
+  std::pmr::vector<emit::shifted_memory> shifted(&memory_);
+  join_memory joins(graph, fused, place, &memory_);
   for (std::size_t index = 0; index < nodes.size(); ++index) {
     node& value = *nodes[index].value;
     const goal* wanted = nodes[index].wanted;
@@ -101,7 +141,11 @@ plan::plan(const pinned_graph& graph, device place) {
     const node* existing = value.is_array() ? &value : wanted ? wanted->destination : nullptr;
     const strided_layout* given_layout = own_layout(value, wanted);
     std::shared_ptr<storage> fresh;
-    if (!existing && chosen.stored) fresh = graph::storage_for(value.type, value.size, place);
+    if (value.is<join_node>()) {
+      if (chosen.stored_in < 0) fresh = joins.of(static_cast<int>(index)).data;
+    } else if (!existing && chosen.stored) {
+      fresh = graph::storage_for(value.type, value.size, place);
+    }
     const std::shared_ptr<storage>& data = existing ? existing->data() : fresh;
 
     for (int each = chosen.first_use; each >= 0; each = fused.uses[each].next) {
@@ -118,9 +162,20 @@ plan::plan(const pinned_graph& graph, device place) {
                         : void(values[each] = add_routine_array(work, value, data, false));
         continue;
       }
-      if (needed.computed) {
+      if (needed.first_term >= 0) {
+        std::vector<int> terms(value.input(0).size / value.size);
+        for (int term = needed.first_term; int& own : terms) own = values[fused.terms[term++]];
+        values[each] = emit::combine(work, value.as<reduce_node>()->reduction, terms);
+      } else if (needed.computed && value.is<part_node>()) {
+        emit::store_part(work, value, joins.of(chosen.stored_in), fused.map_of(needed), inputs[0]);
+      } else if (needed.computed && value.is<shift_node>()) {
+        values[each] = emit::shifted_load(work, value, shifted[inputs[0]], fused.map_of(needed),
+                                          value.arity > 1 ? inputs[1] : -1);
+      } else if (needed.shifted) {
+        values[each] = static_cast<int>(shifted.size());
+        shifted.push_back({data, given_layout ? *given_layout : row_major(value.extents)});
+      } else if (needed.computed) {
         values[each] = emit::compute(work, value, {inputs.data(), value.arity});
-        if (has_composites) note_origin(work, value, values[each], needed.stores);
       } else if (needed.indexed) {
         values[each] =
             emit::indexed(work, data, value.type, given_layout ? given_layout->offset : 0, value.size);
@@ -129,6 +184,8 @@ plan::plan(const pinned_graph& graph, device place) {
       } else {
         values[each] = emit::load(work, data, value.type, layout());
       }
+      if (has_composites && (needed.computed || needed.first_term >= 0))
+        note_origin(work, value, values[each], needed.stores || value.is<part_node>());
       if (needed.stores) emit::store(work, data, layout(), values[each]);
     }
     if (fresh && (wanted || chosen.outlives_plan)) {
@@ -142,11 +199,11 @@ plan::plan(const pinned_graph& graph, device place) {
     if (step& work = step_of(static_cast<int>(group)); !work.routine)
       emit::finish(work, planned.total_bytes > 0 ? planned.nest.reduced : axis_set());
   }
-  protect_inputs(goals);
+  protect_inputs(goals, joins.written_in_place);
 }
 
 /// Sends a write that would overtake a read through a temporary, and copies that at the end.
-void plan::protect_inputs(std::span<const goal> goals) {
+void plan::protect_inputs(std::span<const goal> goals, std::span<const storage* const> safe) {
   const std::size_t planned = steps.size();
   for (std::size_t index = 0; index < planned; ++index) {
     for (step_operand& written : steps[index].operands) {
@@ -154,10 +211,11 @@ void plan::protect_inputs(std::span<const goal> goals) {
         return wanted.destination && wanted.destination->data() == written.data;
       };
       if (!written.is_store() || std::none_of(goals.begin(), goals.end(), is_destination) ||
+          std::ranges::count(safe, written.data.get()) > 0 ||
           !conflicts(std::span(steps).subspan(index, planned - index), written)) {
         continue;
       }
-      const step& writer = steps[index];
+      step& writer = steps[index];
       shape extents;
       for (int axis = 0; axis < writer.rank; ++axis)
         extents.push_back(written.stride(axis) ? writer.extents[axis] : 1);
@@ -169,7 +227,14 @@ void plan::protect_inputs(std::span<const goal> goals) {
       const index_map map = *nest.visit(extents);
       copy.rank = nest.extents.size();
       std::copy(nest.extents.begin(), nest.extents.end(), copy.extents.begin());
-      const int value = emit::load(copy, temporary, written.type, map.place(row_major(extents)));
+      int value = emit::load(copy, temporary, written.type, map.place(row_major(extents)));
+      if (const int mask = goals.size() == 1 ? mask_apart_from(writer, written) : -1; mask >= 0) {
+        // Both steps can then skip what the mask does not choose.
+        const int chosen = emit::repeat(copy, writer, mask, map);
+        value = emit::select(copy, chosen, value,
+                             emit::load(copy, written.data, written.type, map.place(written.layout)));
+        writer.stores_only_chosen = true;
+      }
       emit::store(copy, written.data, map.place(written.layout), value);
       emit::finish(copy, {});
 

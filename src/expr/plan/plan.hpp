@@ -32,7 +32,7 @@ class plan {
   std::pmr::vector<result> results{&memory_};
 
  private:
-  void protect_inputs(std::span<const goal> goals);
+  void protect_inputs(std::span<const goal> goals, std::span<const storage* const> safe);
 };
 
 }  // namespace cupric::detail

@@ -57,7 +57,7 @@ void plan_key::describe(const pinned_graph::entry& entry, std::span<const int> i
   const node* destination = entry.wanted ? entry.wanted->destination : nullptr;
   std::int64_t facts = 0;
   const auto pack = [&](auto field, int bits) { facts = facts << bits | static_cast<std::int64_t>(field); };
-  pack(value.kind.index(), 5), pack(value.type, 12), pack(value.arity, 4), pack(value.extents.size(), 4);
+  pack(value.kind.index(), 5), pack(value.type, 12), pack(value.arity, 8), pack(value.extents.size(), 4);
   pack(entry.is_held_elsewhere, 1), pack(entry.wanted ? entry.wanted - goals_.data() + 1 : 0, 3),
       pack(destination != nullptr, 1), pack(value.part_of() != nullptr, 1);
   put(facts);
@@ -72,7 +72,15 @@ void plan_key::describe(const pinned_graph::entry& entry, std::span<const int> i
       put(kind.map.axis[axis]), put(kind.map.step[axis]), put(kind.map.start[axis]);
   };
   const auto put_all = [&](auto... fields) { (put(static_cast<std::int64_t>(fields)), ...); };
-  std::visit(overloaded{view, [&](const array_node&) { describe_memory(value); },
+  const auto shift = [&](const shift_node& kind) {
+    put_all(kind.moved.to_ulong(), kind.rule);
+    for (int axis = 0; axis < value.extents.size(); ++axis) put(kind.before[axis]);
+  };
+  const auto part = [&](const part_node& kind) {
+    put_all(kind.axis, kind.is_new_axis, kind.first);
+    shift(kind.rotation);
+  };
+  std::visit(overloaded{view, shift, part, [&](const array_node&) { describe_memory(value); },
                         [&](const constant_node& kind) { constants_[constant_count_++] = kind.bytes(); },
                         [&](const iota_node& kind) { describe_layout(kind.layout, value.extents.size()); },
                         [&](const apply_node& kind) { put_all(kind.op); },

@@ -26,7 +26,7 @@ class plan_key {
   void store(const plan& planned) const;
 
  private:
-  static constexpr std::size_t max_nodes = 64, max_words = 512, max_goals = 4;
+  static constexpr std::size_t max_nodes = 128, max_words = 2048, max_goals = 4;
 
   void describe(const pinned_graph::entry& entry, std::span<const int> inputs);
   void describe_memory(const node& array);

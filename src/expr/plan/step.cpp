@@ -13,6 +13,8 @@ constexpr int cost_of_a_gather = 4, cost_of_a_search = 100;
 /// A guard is computed a second time for the elements that pass it.
 constexpr int max_guard_cost = 8;
 
+int cost_of_a_shift(std::size_t axes) { return cost_of_a_gather + 2 * static_cast<int>(axes); }
+
 int cost_of(operation op, dtype type) {
   return facts_of(op).cost * (is_complex(type) ? 6 : 1) * (real_part(type) == dtype::float64 ? 2 : 1);
 }
@@ -28,6 +30,7 @@ std::int64_t step::size(int first_axis, int end_axis) const {
 }
 
 bool step::is_per_row(const step_operand& operand) const {
+  if (operand.shift >= 0 && operand.is_store()) return reduces() && code[operand.stored_value].per_row;
   for (int axis = kept_axes; axis < rank; ++axis) {
     if (operand.stride(axis) != 0) return false;
   }
@@ -126,8 +129,8 @@ std::vector<int> guard_of(const step& work) {
     const instruction& value = work.code[written.stored_value];
     if (value.opcode != opcode::select || (mask >= 0 && value.inputs[0] != mask)) return {};
     const instruction& old = work.code[value.inputs[2]];
-    if (old.opcode != opcode::load || work.operands[old.immediate].data != written.data ||
-        work.operands[old.immediate].layout != written.layout)
+    const step_operand* kept = old.opcode == opcode::load ? &work.operands[old.immediate] : nullptr;
+    if (!work.stores_only_chosen && (!kept || kept->data != written.data || kept->layout != written.layout))
       return {};
     mask = value.inputs[0];
   }
@@ -155,6 +158,7 @@ std::vector<int> guard_of(const step& work) {
 int cost_of(const node& value) {
   if (const auto* applied = value.as<apply_node>()) return cost_of(applied->op, value.input(0).type);
   if (value.is<gather_node>()) return cost_of_a_gather;
+  if (const auto* shifted = value.as<shift_node>()) return cost_of_a_shift(shifted->moved.count());
   if (value.is<search_node>()) return cost_of_a_search;
   return value.users_function() >= 0 ? jit::user_function_at(value.users_function()).cost
                                      : !value.only_rearranges();
@@ -162,6 +166,7 @@ int cost_of(const node& value) {
 
 int cost_of(const step& work, const instruction& value) {
   if (value.opcode == opcode::apply) return cost_of(value.op(), work.code[value.inputs[0]].type);
+  if (value.shifts()) return cost_of_a_shift(work.shift_of(value).count);
   if (value.reads_indexed()) return value.opcode == opcode::gather ? cost_of_a_gather : cost_of_a_search;
   if (value.reduction == reduce_op::norm) return cost_of(operation::pow, value.type);
   return value.runs_users_code() ? jit::user_function_at(value.immediate).cost : 1;
@@ -215,6 +220,8 @@ std::string_view name_of(const instruction& value) {
     case opcode::search: return "searchsorted";
     case opcode::scatter: return scatters.at(value.mode);
     case opcode::compact: return "filter";
+    case opcode::shift:
+    case opcode::shifted_store: return value.edge() == edge_rule::rotate ? "roll" : "pad";
     default: return name_of(value.reduction);
   }
 }

@@ -16,6 +16,8 @@ struct step_operand {
   strided_layout layout;
   /// The instruction whose value is written here, or -1 if the operand is read.
   int stored_value = -1;
+  /// Its place among the step's `shifts`, or -1. One that has a shift is indexed.
+  int shift = -1;
   /// For an operand that is indexed, and so has no strides: how many elements follow from its first.
   std::int64_t indexed_size = 0;
 
@@ -23,6 +25,19 @@ struct step_operand {
   bool is_store() const { return stored_value >= 0; }
   std::int64_t stride(int axis) const { return layout.strides[axis]; }
   std::byte* first_element() const { return data->data() + layout.offset * byte_size(type); }
+};
+
+/// How a `shift` or `shifted_store` instruction reaches its operand. The instruction's first inputs are
+/// iotas: the index along each of these axes, and then the offset along all others. Any last input is the
+/// value to fill in or to store.
+struct shift {
+  struct axis {
+    std::int64_t before, extent, stride;
+  };
+  std::array<axis, max_rank> axes{};
+  int count = 0;
+  /// Where index 0 is, from the operand's first element.
+  std::int64_t origin = 0;
 };
 
 enum class opcode : std::uint8_t {
@@ -39,7 +54,9 @@ enum class opcode : std::uint8_t {
   gather,
   search,
   scatter,
-  compact
+  compact,
+  shift,
+  shifted_store
 };
 
 /// A value, computed from earlier ones. Its bytes are part of a kernel's key, so it has no padding.
@@ -52,10 +69,14 @@ struct instruction {
   }
   bool reads_indexed() const { return opcode == opcode::gather || opcode == opcode::search; }
   bool is_sink() const { return opcode == opcode::scatter || opcode == opcode::compact; }
-  bool indexes_memory() const { return reads_indexed() || is_sink(); }
+  bool shifts() const { return opcode == opcode::shift || opcode == opcode::shifted_store; }
+  bool indexes_memory() const { return reads_indexed() || is_sink() || shifts(); }
   /// Whether it can stop a step halfway, or touches memory that no operand's strides describe.
   bool is_irregular() const { return runs_users_code() || opcode == opcode::check_index || indexes_memory(); }
   scatter_mode scatters_by() const { return static_cast<scatter_mode>(mode); }
+  /// The `mode` of a shift is its rule, and this bit if it needs 64-bit indices.
+  static constexpr std::uint8_t wide_shift = 8;
+  edge_rule edge() const { return static_cast<edge_rule>(mode % wide_shift); }
   std::span<const std::int16_t> operands() const { return {inputs.data(), arity}; }
   friend bool operator==(const instruction&, const instruction&) = default;
 
@@ -102,7 +123,7 @@ struct origin {
 /// goes along it, between two passes. A step with no rows is a map, which may end in one sink.
 struct step {
   step(device place, std::pmr::memory_resource* memory)
-      : place(place), operands(memory), constants(memory), code(memory), cacheable(memory) {}
+      : place(place), operands(memory), constants(memory), code(memory), cacheable(memory), shifts(memory) {}
 
   bool reduces() const { return kept_axes < rank; }
   std::int64_t size(int first_axis, int end_axis) const;
@@ -123,6 +144,7 @@ struct step {
   /// In a map: some operand is transposed.
   bool transposes() const;
   bool runs_users_code() const;
+  const shift& shift_of(const instruction& value) const { return shifts[operands[value.immediate].shift]; }
 
   device place;
   int rank = 0;
@@ -134,6 +156,8 @@ struct step {
   bool ordered = false;
   /// It has a power sum, which reads its elements again if it leaves the range.
   bool may_repeat_last_pass = false;
+  /// It writes `where(mask, value, other)` to a temporary that is used only where the mask is true.
+  bool stores_only_chosen = false;
   /// The instruction that scans, and the one that scatters or compacts, or -1.
   int scan = -1, sink = -1;
   std::pmr::vector<step_operand> operands;
@@ -144,6 +168,7 @@ struct step {
   std::pmr::vector<cacheable_value> cacheable;
   /// Empty unless the plan has a composite function. A shared instruction may have several.
   std::vector<origin> origins;
+  std::pmr::vector<shift> shifts;
 
   /// Instead of code and axes, a routine and its arrays, of which the last is the result.
   const primitive* routine = nullptr;

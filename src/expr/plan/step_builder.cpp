@@ -55,11 +55,52 @@ int slot_for(step& work, const step_operand& wanted) {
   const auto known =
       std::find_if(work.operands.begin(), work.operands.end(), [&](const step_operand& operand) {
         return operand.data == wanted.data && operand.type == wanted.type && !operand.is_store() &&
-               operand.layout == wanted.layout && operand.indexed_size == wanted.indexed_size;
+               operand.layout == wanted.layout && operand.indexed_size == wanted.indexed_size &&
+               operand.shift < 0;
       });
   const auto slot = static_cast<int>(known - work.operands.begin());
   if (known == work.operands.end()) work.operands.push_back(wanted);
   return slot;
+}
+
+/// `extents` are the memory's.
+int add_shift(step& work, detail::opcode opcode, const node& own, const shift_node& how, const shape& extents,
+              const shifted_memory& memory, const index_map& map, int value) {
+  // Leaves headroom for the sums and doublings of indices.
+  constexpr std::int64_t most_for_int32 = std::int64_t{1} << 29;
+  const footprint reach(extents.begin(), extents.size(), memory.layout, 1);
+  shift moves{.origin = memory.layout.offset - reach.first};
+  std::int64_t largest = reach.last - reach.first;
+  strided_layout rest{.strides = memory.layout.strides};
+  std::array<int, max_function_arity> inputs{};
+  // The iotas all start at 0, so that slices of one shift share them.
+  const auto add_iota = [&](const strided_layout& own_layout, int& input) {
+    strided_layout layout = map.place(own_layout);
+    const std::int64_t first = std::exchange(layout.offset, 0);
+    input = load(work, nullptr, dtype::int64, layout);
+    return first;
+  };
+  for (int axis = 0; axis < extents.size(); ++axis) {
+    if (!how.moved[axis]) continue;
+    strided_layout counting;
+    counting.strides[axis] = 1;
+    const std::int64_t first = add_iota(counting, inputs[moves.count]);
+    moves.axes[moves.count++] = {how.before[axis] - first, extents[axis],
+                                 std::exchange(rest.strides[axis], 0)};
+    largest = std::max(largest, own.extents[axis]);
+  }
+  std::size_t arity = moves.count;
+  moves.origin += add_iota(rest, inputs[arity++]);
+  if (value >= 0) inputs[arity++] = value;
+  work.operands.push_back({.data = memory.data,
+                           .type = own.type,
+                           .layout = {.offset = reach.first},
+                           .shift = static_cast<int>(work.shifts.size()),
+                           .indexed_size = reach.last - reach.first + 1});
+  work.shifts.push_back(moves);
+  const int mode = static_cast<int>(how.rule) | (largest > most_for_int32 ? instruction::wide_shift : 0);
+  return add(work, opcode, own.type, static_cast<int>(work.operands.size()) - 1, {inputs.data(), arity},
+             reduce_op::sum, static_cast<std::uint8_t>(mode));
 }
 
 using axis_order = std::array<int, max_rank>;
@@ -234,8 +275,51 @@ int compute(step& work, const node& computed, std::span<const int> inputs) {
       computed.kind);
 }
 
+int combine(step& work, reduce_op reduction, std::span<const int> terms) {
+  if (terms.size() == 1) return terms[0];
+  const std::size_t half = terms.size() / 2;
+  const std::array halves{combine(work, reduction, terms.first(half)),
+                          combine(work, reduction, terms.subspan(half))};
+  return apply(work, combining_operation(reduction), work.code[terms[0]].type, halves);
+}
+
+int select(step& work, int condition, int if_true, int if_false) {
+  return add(work, opcode::select, work.code[if_true].type, 0, std::array{condition, if_true, if_false});
+}
+
+int repeat(step& work, const step& other, int value, const index_map& map) {
+  const instruction& own = other.code[value];
+  if (own.opcode == opcode::constant) return constant(work, own.type, other.constants[own.immediate]);
+  if (own.opcode == opcode::load) {
+    const step_operand& operand = other.operands[own.immediate];
+    return load(work, operand.data, own.type, map.place(operand.layout));
+  }
+  std::array<int, max_function_arity> inputs{};
+  for (int position = 0; position < own.arity; ++position)
+    inputs[position] = repeat(work, other, own.inputs[position], map);
+  return add(work, own.opcode, own.type, own.immediate, {inputs.data(), own.arity});
+}
+
 void store(step& work, std::shared_ptr<storage> data, const strided_layout& layout, int value) {
   work.operands.push_back({std::move(data), work.code[value].type, layout, value});
+}
+
+int shifted_load(step& work, const node& shifted, const shifted_memory& source, const index_map& map,
+                 int fill) {
+  return add_shift(work, opcode::shift, shifted, *shifted.as<shift_node>(), shifted.input(0).extents, source,
+                   map, fill);
+}
+
+void store_part(step& work, const node& part, const shifted_memory& whole, const index_map& map, int value) {
+  const part_node& kind = *part.as<part_node>();
+  const shifted_memory place{whole.data, kind.place(part.extents.size()).place(whole.layout)};
+  if (kind.rotation.moved.none()) return store(work, place.data, map.place(place.layout), value);
+  // Each element goes to where the opposite rotation would read it from.
+  shift_node opposite = kind.rotation;
+  for (int axis = 0; axis < part.extents.size(); ++axis)
+    opposite.before[axis] = (part.extents[axis] - opposite.before[axis]) % part.extents[axis];
+  const int stored = add_shift(work, opcode::shifted_store, part, opposite, part.extents, place, map, value);
+  work.operands.back().stored_value = stored;
 }
 
 void finish(step& work, axis_set reduced) {

@@ -13,7 +13,23 @@ int indexed(step& work, const std::shared_ptr<storage>& data, dtype type, std::i
 int constant(step& work, dtype type, const std::byte* value);
 /// What a node that is not a leaf computes from these inputs.
 int compute(step& work, const node& computed, std::span<const int> inputs);
+/// A sum, least or greatest of some values, taken pairwise.
+int combine(step& work, reduce_op reduction, std::span<const int> terms);
+int select(step& work, int condition, int if_true, int if_false);
+/// Repeats an element-wise value of another step. `map` leads from this step's index to that one's.
+int repeat(step& work, const step& other, int value, const index_map& map);
 void store(step& work, std::shared_ptr<storage> data, const strided_layout& layout, int value);
+
+/// Memory with the source's shape, for a shift.
+struct shifted_memory {
+  std::shared_ptr<storage> data;
+  strided_layout layout;
+};
+/// `map` leads from the step's index to the node's, and `fill` is a value or -1.
+int shifted_load(step& work, const node& shifted, const shifted_memory& source, const index_map& map,
+                 int fill);
+/// Stores a part of a join in its place.
+void store_part(step& work, const node& part, const shifted_memory& whole, const index_map& map, int value);
 
 /// Puts the reduced axes last, orders the others by memory, merges those that run on, and works out passes.
 void finish(step& work, axis_set reduced);

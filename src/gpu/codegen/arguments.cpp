@@ -7,6 +7,15 @@
 #include "runtime/stream/faults.hpp"
 
 namespace cupric::detail::gpu {
+namespace {
+
+template <class Index>
+kernels::shifted_axis<Index> shifted_axis_of(const shift::axis& axis, edge_rule rule) {
+  return {static_cast<Index>(axis.before), static_cast<Index>(axis.extent), static_cast<Index>(axis.stride),
+          static_cast<Index>(2 * (axis.extent - 1) + (rule == edge_rule::symmetric))};
+}
+
+}  // namespace
 
 template <class Index>
 void kernel_arguments::write(const step& work, const schedule& plan, stream& on, void* partials,
@@ -25,6 +34,13 @@ void kernel_arguments::write(const step& work, const schedule& plan, stream& on,
       put_bytes(work.constants[value.immediate], byte_size(value.type), alignment_of(value.type));
     } else if (value.opcode == opcode::check_index) {
       put(bad_index_report(on));
+    } else if (value.shifts()) {
+      const shift& how = work.shift_of(value);
+      put(work.operands[value.immediate].first_element() + how.origin * byte_size(value.type));
+      for (const shift::axis& axis : std::span(how.axes).first(how.count)) {
+        (value.mode & instruction::wide_shift) != 0 ? put(shifted_axis_of<long long>(axis, value.edge()))
+                                                    : put(shifted_axis_of<int>(axis, value.edge()));
+      }
     } else if (value.indexes_memory()) {
       const step_operand& operand = work.operands[value.immediate];
       put(kernels::indexed<std::byte>{operand.first_element(), operand.indexed_size});

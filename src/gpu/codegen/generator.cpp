@@ -4,6 +4,7 @@
 
 #include "base/os/environment.hpp"
 #include "base/text.hpp"
+#include "gpu/codegen/branch.hpp"
 #include "jit/user_code/user_program.hpp"
 
 namespace cupric::detail::gpu {
@@ -13,8 +14,9 @@ constexpr std::array template_paths{
     "map/map",        "map/tiled_map",     "reduce/reduce_rows", "reduce/reduce_columns",
     "scan/scan_rows", "scan/scan_columns", "scan/scatter",       "scan/compact",
     "map/staged"};
-constexpr std::array access_names{"vector", "uniform",      "strided", "transposed",
-                                  "iota",   "aligned_iota", "staged",  "staged_alias"};
+constexpr std::array access_names{"vector",       "uniform", "strided",      "transposed", "iota",
+                                  "aligned_iota", "staged",  "staged_alias", "addressed",  "single"};
+constexpr std::array edge_names{"fill", "clamp", "reflect", "symmetric", "wrap", "rotate"};
 constexpr const char* function_prefix = "static __device__ __forceinline__ ";
 
 /// The users' functions of a step, named by their order in it so that the source is the same in every run.
@@ -36,6 +38,7 @@ class generator {
  public:
   generator(const step& work, const kernel_config& config)
       : work_(work), config_(config), calls_(calls_of(work)), held_(work.code.size()) {
+    if (config.checks_once) checked_once_ = uniform_checks(work);
     std::vector<int> passes_using(work.code.size());
     for (int pass = 0; pass < work.passes; ++pass) {
       for (const int index : passes_.emplace_back(instructions_of_pass(work, pass, cached_for(pass))))
@@ -66,7 +69,7 @@ class generator {
                         is_staged() ? ", layout);" : ");"),
          // The compiler could hoist a read-only load, such as a gather's, above the wait for its writer.
          .dependent_launch = calls_.empty() && !has(has_address)});
-    if (is_staged() && os::environment_count("CUPRIC_PLAIN_COPIES", 0, 1) == 1)
+    if ((is_staged() || config_.guard >= 0) && os::environment_count("CUPRIC_PLAIN_COPIES", 0, 1) == 1)
       code.source.insert(0, "#define CUPRIC_PLAIN_COPIES\n");
     if (calls_.empty()) return code;
     code.source.insert(0, "#define CUPRIC_RUNS_USERS_CODE\n");
@@ -82,6 +85,7 @@ class generator {
     if (has([](const instruction& value) { return is_power_sum(value.reduction); }))
       line("#include \"device/math/power_sums.cuh\"");
     if (has(has_address)) line("#include \"device/kernels/common/indexing.cuh\"");
+    if (has(&instruction::shifts)) line("#include \"device/kernels/common/shifts.cuh\"");
     for (const jit::function_call& call : calls_) line(call.signature(), ';');
     line("namespace cupric::detail::kernels {\nstruct config {");
     write_settings();
@@ -93,6 +97,7 @@ class generator {
     if (is_staged()) write_staged_settings();
     if (work_.reduces()) write_row_functions();
     if (config_.guard >= 0) write_guard();
+    if (config_.checks_once) write_uniform_checks();
     std::vector<std::string> passes;
     for (int pass = 0; pass < work_.passes; ++pass) {
       write_pass(pass);
@@ -128,7 +133,7 @@ class generator {
   bool is_staged() const { return config_.kind == kernel_template::staged; }
   static bool is_load(const instruction& value) { return value.opcode == opcode::load; }
   static bool has_address(const instruction& value) {
-    return value.opcode == opcode::check_index || value.indexes_memory();
+    return value.opcode == opcode::check_index || value.reads_indexed() || value.is_sink();
   }
   static bool is_row_value(const instruction& value) {
     return value.per_row && value.opcode != opcode::constant;
@@ -148,7 +153,8 @@ class generator {
 
   std::vector<int> stores(bool per_row) const {
     return positions_in(work_.operands, [&](const step_operand& operand) {
-      return operand.is_store() && !operand.is_indexed() && work_.is_per_row(operand) == per_row;
+      return operand.is_store() && (!operand.is_indexed() || operand.shift >= 0) &&
+             work_.is_per_row(operand) == per_row;
     });
   }
 
@@ -185,6 +191,21 @@ class generator {
            std::ranges::count(names, name_of(*wide)) > 0;
   }
 
+  std::string coordinates(const instruction& shifted) const {
+    std::vector<std::string> iotas;
+    for (const int input : shifted.operands().first(work_.shift_of(shifted).count + 1))
+      iotas.push_back(variable(input));
+    return concat('{', join(iotas, ", "), '}');
+  }
+
+  void write_store(int slot, const char* element) {
+    const int stored = work_.operands[slot].stored_value;
+    line("      element_of<", slot, ">(out, ", element, ") = ", variable(stored), ';');
+    if (work_.operands[slot].shift >= 0)
+      line("      address_of<", slot, ">(out, ", element, ") = c.c", stored, ".address(",
+           coordinates(work_.code[stored]), ");");
+  }
+
   std::string formula(int index) const {
     const instruction& value = work_.code[index];
     std::vector<std::string> inputs;
@@ -205,8 +226,17 @@ class generator {
       case opcode::select: return concat(inputs[0], " ? ", inputs[1], " : ", inputs[2]);
       case opcode::scan:
         return concat("held", value.arity > 1 ? ".total" : "", value.runs_users_code() ? ".total" : "");
-      case opcode::check_index: return concat("checked_index(", join(inputs, ", "), ", c.c", index, ')');
+      case opcode::check_index:
+        if (std::ranges::count(checked_once_, index) == 0)
+          return concat("checked_index(", join(inputs, ", "), ", c.c", index, ')');
+        return concat("clamped_index<", is_only_narrowed(index) ? "unsigned" : "unsigned long long", ">(",
+                      join(inputs, ", "), ')');
       case opcode::gather: return concat("gathered(c.c", index, ", ", inputs[0], ')');
+      case opcode::shift:
+        if (value.edge() != edge_rule::fill)
+          return concat("*c.c", index, ".address(", coordinates(value), ')');
+        return concat("c.c", index, ".load_or(", coordinates(value), ", ", inputs.back(), ')');
+      case opcode::shifted_store: return inputs.back();
       case opcode::search:
         return concat("insertion_point<", value.mode != 0, ">(c.c", index, ".first, c.c", index, ".size, ",
                       inputs[0], ')');
@@ -227,8 +257,8 @@ class generator {
     line("  static constexpr bool unrolls_rows = ", config_.unrolls_rows, ", flat = ", config_.flat,
          ", resident = ", config_.resident, ", pipelined = ", config_.pipelined,
          ", cooperative = ", config_.cooperative, ", ordered = ", work_.ordered, ';');
-    line("  static constexpr bool gathers = ", has(&instruction::reads_indexed),
-         ", guarded = ", config_.guard >= 0,
+    line("  static constexpr bool gathers = ", has(&instruction::reads_indexed) || has(&instruction::shifts),
+         ", guarded = ", config_.guard >= 0, ", checks_once = ", config_.checks_once,
          ", exclusive = ", work_.scan >= 0 && work_.code[work_.scan].mode != 0, ';');
   }
 
@@ -241,7 +271,13 @@ class generator {
           value.opcode == opcode::search ? type_of(value.inputs[0]) : device_type(value.type);
       if (value.opcode == opcode::constant) line("    ", type, member);
       if (value.opcode == opcode::check_index) line("    bad_index*", member);
-      if (value.indexes_memory()) line("    indexed<", type, '>', member);
+      if (value.shifts()) {
+        line("    shifted<", type, (value.mode & instruction::wide_shift) != 0 ? ", long long, " : ", int, ",
+             work_.shift_of(value).count, ", edge_rule::", edge_names.at(static_cast<int>(value.edge())), '>',
+             member);
+      } else if (value.indexes_memory()) {
+        line("    indexed<", type, '>', member);
+      }
       if (value.opcode == opcode::compact) line("    long long* count;");
     }
     line("  };");
@@ -278,6 +314,25 @@ class generator {
     line("    return ", variable(config_.guard), ";\n  }");
   }
 
+  /// Whether every use of a checked index converts it to int32, which then holds its extent too.
+  bool is_only_narrowed(int index) const {
+    return !has([&](const instruction& user) {
+      return std::ranges::count(user.operands(), index) > 0 &&
+             (user.opcode != opcode::convert || user.type != dtype::int32);
+    });
+  }
+
+  void write_uniform_checks() {
+    line("  ", function_prefix, "void check_indices(const constants& c, auto& in, int k) {");
+    for (const int index : checked_once_) {
+      const instruction& check = work_.code[index];
+      const instruction& given = work_.code[check.inputs[0]];
+      line("    checked_index(", formula(is_load(given) ? check.inputs[0] : given.inputs[0]), ", ",
+           variable(check.inputs[1]), ", c.c", index, ");");
+    }
+    line("  }");
+  }
+
   /// What a pass's `element` gives its template.
   std::string element_result() const {
     if (work_.sink < 0) return work_.reduces() ? "element_for<reducer>" : "reducer::value";
@@ -303,8 +358,7 @@ class generator {
     line("  ", function_prefix, "void begin_row(const constants& c, row& r, auto& in) {");
     write_row_values(0);
     line("  }\n  ", function_prefix, "void end_row(const constants& c, const row& r, auto& out) {");
-    for (const int slot : stores(true))
-      line("      element_of<", slot, ">(out, 0) = ", variable(work_.operands[slot].stored_value), ';');
+    for (const int slot : stores(true)) write_store(slot, "0");
     line("  }");
   }
 
@@ -333,6 +387,17 @@ class generator {
     return value.arity > 1 ? concat('{', own, ", ", variable(value.inputs[1]), '}') : own;
   }
 
+  void write_branch(const branch& skipped) {
+    for (const int index : skipped.selects)
+      line("      ", type_of(index), ' ', variable(index), " = ", variable(work_.code[index].inputs[2]), ';');
+    line("      if (", variable(skipped.condition), ") {");
+    for (const int index : skipped.body)
+      line("        const ", type_of(index), ' ', variable(index), " = ", formula(index), ';');
+    for (const int index : skipped.selects)
+      line("        ", variable(index), " = ", variable(work_.code[index].inputs[1]), ';');
+    line("      }");
+  }
+
   void write_pass(int pass) {
     const std::vector<int> totals =
         select([&](const instruction& value) { return value.combines() && value.passes_before == pass + 1; });
@@ -357,13 +422,16 @@ class generator {
     line("    using reducer = ", reducer, ';');
     line("    ", function_prefix, element_result(),
          " element(const constants& c, const row& r, auto& held, auto& in, auto& out, int k) {");
+    // Where a thread takes several elements, it is better to have all their gathers in flight.
+    const bool may_branch = config_.kind == kernel_template::map && config_.unroll == 1;
+    const std::optional<branch> skipped = may_branch ? find_branch(work_, checked_once_) : std::nullopt;
     for (const int index : passes_[pass]) {
-      if (index == work_.sink) continue;
+      if (skipped && index == skipped->selects.back()) write_branch(*skipped);
+      if (index == work_.sink || (skipped && skipped->has(index))) continue;
       line("      const ", type_of(index), ' ', variable(index), " = ",
            index == cached_for(pass) ? cached_element("in") : formula(index), ';');
     }
-    for (const int slot : stored)
-      line("      element_of<", slot, ">(out, k) = ", variable(work_.operands[slot].stored_value), ';');
+    for (const int slot : stored) write_store(slot, "k");
     if (fills_cache) line("      ", cached_element("out"), " = ", variable(config_.cached_value), ';');
     line("      return ", work_.sink >= 0 ? formula(work_.sink) : contribution, ';');
     line("    }");
@@ -392,6 +460,7 @@ class generator {
   std::vector<std::vector<int>> passes_;
   /// The loads that come before the first pass, and whose values stay in registers.
   std::vector<bool> held_;
+  std::vector<int> checked_once_;
   std::string text_;
 };
 

@@ -59,6 +59,18 @@ bool is_stencil(const step& work) {
   });
 }
 
+std::vector<int> uniform_checks(const step& work) {
+  std::vector<int> checks;
+  for (int index = 0; index < std::ssize(work.code); ++index) {
+    if (work.code[index].opcode != opcode::check_index) continue;
+    const instruction* source = &work.code[work.code[index].inputs[0]];
+    if (source->opcode == opcode::convert) source = &work.code[source->inputs[0]];
+    const step_operand* stored = source->opcode == opcode::load ? &work.operands[source->immediate] : nullptr;
+    if (stored && stored->data && work.fastest_axis(*stored) < 0) checks.push_back(index);
+  }
+  return checks;
+}
+
 void schedule_map(const step& work, const resource_needs& needs, schedule& plan) {
   constexpr auto& tuned = tuning::map;
   kernel_config& config = plan.config;
@@ -87,12 +99,14 @@ void schedule_map(const step& work, const resource_needs& needs, schedule& plan)
     plan.threads_x = threads_across(plan.length / config.width);
     plan.threads_y = block_size / plan.threads_x;
   }
-  if (const auto guard =
-          work.size(0, work.rank) >= tuned.min_guarded_size ? guard_of(work) : std::vector<int>();
-      !guard.empty()) {
+  const bool is_large = work.size(0, work.rank) >= tuned.min_guarded_size;
+  if (const std::vector<int> guard = is_large ? guard_of(work) : std::vector<int>(); !guard.empty()) {
     config.guard = static_cast<std::int16_t>(guard.back());
     bytes = tuned.guarded_bytes_in_flight;
     max_unroll = config.width > 1 ? tuned.max_vector_unroll : tuned.max_scalar_unroll;
+  } else {
+    if (needs.widest_element >= 4 && !work.shifts.empty()) max_unroll = tuned.max_shifted_unroll;
+    config.checks_once = !uniform_checks(work).empty();
   }
   config.unroll = unroll_for(needs, config.width, bytes, max_unroll);
   const int rows_per_thread = config.unrolls_rows ? config.unroll : 1;

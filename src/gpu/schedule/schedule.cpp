@@ -45,8 +45,9 @@ resource_needs::resource_needs(const step& work) {
   for (const instruction& value : work.code) {
     if (value.opcode == opcode::reduce) accumulator_bytes += total_bytes(value.reduction, value.type);
     if (value.per_row && value.opcode != opcode::reduce) continue;
+    if (value.opcode == opcode::shift) loaded_bytes += byte_size(value.type);
     cost += cost_of(work, value);
-    gathers |= value.reads_indexed();
+    gathers |= value.reads_indexed() || value.shifts();
   }
   cost *= work.passes;
   for (const step_operand& operand : work.operands) {
@@ -125,12 +126,16 @@ void fit_to_occupancy(schedule& plan, std::int64_t resident_blocks) {
 kernels::access access_of(const step& work, const step_operand& operand, const kernel_config& config) {
   using kernels::access;
   if (!operand.data) return is_aligned_iota(work, operand, config) ? access::aligned_iota : access::iota;
+  if (operand.shift >= 0) return access::addressed;
   if (config.kind == kernel_template::staged) {
     const auto slot = &operand - work.operands.data();
     if (config.buffer_owners >> slot & 1) return access::staged;
     if (config.buffer_aliases >> slot & 1) return access::staged_alias;
   }
   if (config.tile_side != 0 && work.is_transposed(operand)) return access::transposed;
+  if (config.kind == kernel_template::map && work.rank > 1 && !operand.is_store() &&
+      work.fastest_axis(operand) < 0)
+    return access::single;
   const std::int64_t stride = operand.stride(config.pack_axis);
   if (config.flat && stride == 1 && !work.is_contiguous_over_axes(operand)) return access::strided;
   return stride == 1 ? access::vector : stride == 0 ? access::uniform : access::strided;

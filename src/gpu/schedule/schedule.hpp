@@ -45,6 +45,8 @@ struct kernel_config {
   std::uint16_t rows_per_thread = 1;
   /// In a map that skips the packs that a mask does not choose: the mask's instruction.
   std::int16_t guard = -1;
+  /// Whether a map leaves its `uniform_checks` to its first block. It is wide so as to leave no padding.
+  std::uint16_t checks_once = 0;
 
   // The rest is for the staged template. The masks have a bit for each operand.
   std::uint16_t buffer_owners = 0, buffer_aliases = 0, tma_operands = 0;
@@ -94,6 +96,9 @@ schedule schedule_step(const step& work, card_limits card = {});
 
 /// Sizes the grid, once the kernel is compiled and the driver can say how many blocks run at once.
 void fit_to_occupancy(schedule& plan, std::int64_t resident_blocks);
+
+/// The instructions that check one stored index, the same for every element.
+std::vector<int> uniform_checks(const step& work);
 
 kernels::access access_of(const step& work, const step_operand& operand, const kernel_config& config);
 

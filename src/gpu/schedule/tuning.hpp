@@ -18,6 +18,8 @@ inline constexpr struct map_tuning {
   int bytes_in_flight = 128, bytes_in_flight_1d = 16, costly = 100;
   /// In packs for each thread. With flat indexing, also in bytes of the widest operand.
   int max_scalar_unroll = 8, max_vector_unroll = 4, max_vector_unroll_1d = 2, flat_bytes_per_thread = 32;
+  /// With rolls or pads of elements of 4 bytes or more.
+  int max_shifted_unroll = 4;
   /// From here on a thread's packs lie in successive rows, so that a stencil's rows hit L1.
   int min_rows_to_unroll = 16;
   /// A masked write this large tests its mask before it loads anything else. A thread then takes more packs,

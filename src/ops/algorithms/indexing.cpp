@@ -248,7 +248,8 @@ class mixed_index {
     std::vector<handle> arrays;
     int named = 0;
     for (const index_part& part : parts) {
-      const handle& array = arrays.emplace_back(part.array.is_scalar() ? handle() : graph::take_operand(part.array));
+      const handle& array =
+          arrays.emplace_back(part.array.is_scalar() ? handle() : graph::take_operand(part.array));
       const subscript::part_kind kind = part.plain.kind;
       named += is_mask(array) ? array->extents.size()
                               : kind == subscript::part_kind::position || kind == subscript::part_kind::range;

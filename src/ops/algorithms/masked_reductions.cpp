@@ -21,7 +21,6 @@ scalar identity_in(reduce_op reduction, dtype type) {
 /// A power of two that brings the largest numbers, or the smallest, to where their squares can be summed.
 double safe_scale(dtype type) { return real_part(type) == dtype::float32 ? 0x1p96 : 0x1p600; }
 
-handle scaled_to(const handle& x, double factor) { return factor == 1 ? x : build::multiply(x, factor); }
 handle divide(const handle& a, const handle& b) { return build::apply(operation::divide, a, b); }
 
 handle squared_magnitude(const handle& x) {
@@ -64,24 +63,29 @@ class masked_axes {
   handle mean(const handle& x) const {
     const handle count = divisor(x->type, 0), total = reduce(reduce_op::sum, x);
     const double scale = safe_scale(x->type);
-    const handle scaled = divide(reduce(reduce_op::sum, scaled_to(x, 1 / scale)), count);
-    return graph::select(build::apply(operation::isfinite, total), divide(total, count), scaled_to(scaled, scale));
+    const handle scaled = divide(reduce(reduce_op::sum, build::scaled_by(x, 1 / scale)), count);
+    return graph::select(build::apply(operation::isfinite, total), divide(total, count),
+                         build::scaled_by(scaled, scale));
   }
 
   /// Sums the squares at three scales, and takes the one that stays in range (Blue, 1978).
   handle spread(const handle& x, double correction, bool root) const {
-    const handle centre = mean(x), gap = build::subtract(x, centre), count = divisor(real_part(x->type), correction);
+    const handle centre = mean(x), gap = build::subtract(x, centre),
+                 count = divisor(real_part(x->type), correction);
     const auto squares = [&](const handle& gaps) { return reduce(reduce_op::sum, squared_magnitude(gaps)); };
     const auto finish = [&](const handle& total, double scale) {
       const handle variance = divide(total, count);
-      return scaled_to(root ? build::apply(operation::sqrt, variance) : scaled_to(variance, scale), scale);
+      return build::scaled_by(
+          root ? build::apply(operation::sqrt, variance) : build::scaled_by(variance, scale), scale);
     };
     const double scale = safe_scale(x->type);
-    const handle plain = squares(gap),
-                 large = squares(build::subtract(scaled_to(x, 1 / scale), scaled_to(centre, 1 / scale)));
-    handle result = graph::select(build::apply(operation::isfinite, plain), finish(plain, 1), finish(large, scale));
+    const handle plain = squares(gap), large = squares(build::subtract(build::scaled_by(x, 1 / scale),
+                                                                       build::scaled_by(centre, 1 / scale)));
+    handle result =
+        graph::select(build::apply(operation::isfinite, plain), finish(plain, 1), finish(large, scale));
     if (!root) return result;
-    return graph::select(build::less(plain, 1 / scale), finish(squares(scaled_to(gap, scale)), 1 / scale), result);
+    return graph::select(build::less(plain, 1 / scale),
+                         finish(squares(build::scaled_by(gap, scale)), 1 / scale), result);
   }
 
   handle finish(handle result, dtype type, flag keepdims) const {
@@ -98,7 +102,8 @@ class masked_axes {
   handle divisor(dtype type, double correction) const {
     const handle count =
         build::subtract(graph::as_type(of_mask(reduce_op::sum, dtype::int64), dtype::float64), correction);
-    return graph::as_type(build::where(build::apply(operation::greater, count, 0), count, std::nan("")), type);
+    return graph::as_type(build::where(build::apply(operation::greater, count, 0), count, std::nan("")),
+                          type);
   }
 
   /// At the elements' shape, so that it shares their kernel.
@@ -168,7 +173,8 @@ handle variance_through_mask(const argument& x, dtype type, const variance_optio
         return variance_of(input, type, {which, options.correction, options.keepdims}, root);
       },
       [&](const masked_axes& over) {
-        return over.finish(over.spread(over.input(type), options.correction, root), real_part(type), options.keepdims);
+        return over.finish(over.spread(over.input(type), options.correction, root), real_part(type),
+                           options.keepdims);
       });
 }
 

@@ -48,8 +48,6 @@ double uncertainty_of(const scalar& value) {
 /// 2 if the distance between the ends overflows, so that a progression must be computed at half its size.
 double overflow_scale(double first, double last) { return std::isinf(last - first) ? 2 : 1; }
 
-handle scaled_by(const handle& x, double factor) { return factor == 1 ? x : build::multiply(x, factor); }
-
 }  // namespace
 
 handle make_empty(dtype type, const shape& extents, device on) { return graph::allocate(type, extents, on); }
@@ -84,7 +82,7 @@ handle make_range(dtype type, const scalar& start, const scalar& stop, const sca
     const double first = start.real / scale, stride = step.real / scale;
     if (count > 0) encode(std::max(std::abs(first), std::abs(first + (count - 1) * stride)) * scale, type);
     return counted(type, static_cast<std::int64_t>(count), [=](const handle& position) {
-      return scaled_by(progression(position, first, stride), scale);
+      return build::scaled_by(progression(position, first, stride), scale);
     });
   }
   const int128 first = exact_integer(start), stride = exact_integer(step);
@@ -122,9 +120,10 @@ handle make_linspace(dtype type, const scalar& start, const scalar& stop, std::i
              last = std::complex(stop.real, stop.imaginary) / scale;
   const std::complex<double> step = (last - first) / static_cast<double>(intervals);
   return counted(type, count, [=](const handle& position) {
-    const handle spaced = scaled_by(is_complex(type) ? progression(position, first, step)
-                                                     : progression(position, first.real(), step.real()),
-                                    scale);
+    const handle spaced =
+        build::scaled_by(is_complex(type) ? progression(position, first, step)
+                                          : progression(position, first.real(), step.real()),
+                         scale);
     // Rounding must not move the end.
     return graph::select(build::equal(position, intervals), graph::constant(stop, spaced->type), spaced);
   });

@@ -42,8 +42,8 @@ handle apply(operation op, dtype type, arguments operands) {
 
 handle select(const argument& condition, const argument& if_true, const argument& if_false, dtype type) {
   return elementwise(std::array{condition, if_true, if_false}, [=](std::span<const argument> given) {
-    return graph::select(graph::take_operand_as(given[0], dtype::boolean), graph::take_operand_as(given[1], type),
-                         graph::take_operand_as(given[2], type));
+    return graph::select(graph::take_operand_as(given[0], dtype::boolean),
+                         graph::take_operand_as(given[1], type), graph::take_operand_as(given[2], type));
   });
 }
 

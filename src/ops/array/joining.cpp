@@ -9,33 +9,43 @@
 namespace cupric::detail {
 namespace {
 
-/// Each element of a fused join looks at every part.
-constexpr std::size_t max_fused_parts = 4;
+/// Each element of a fused join looks at every part. Parts of one shape are better stored by one kernel,
+/// which unequal ones cannot share.
+constexpr std::size_t max_fused_equal_parts = 4, max_fused_parts = 16;
 
-handle fused_join(std::span<const handle> parts, int axis, const shape& extents) {
-  handle result;
-  std::int64_t first = 0;
-  for (const handle& part : parts) {
-    flat_indexer within(part, extents);
-    const handle along = build::subtract(build::coordinate(extents, axis, within.index_type()), first);
-    for (int other = 0; other < extents.size(); ++other) {
-      if (other != axis) within.follow(other, other);
-    }
-    within.set(axis, build::clamp(along, 0, part->extents[axis] - 1));
-    result = result.get() ? graph::select(build::less(along, 0), result, within.read()) : within.read();
-    first += part->extents[axis];
+bool can_fuse(std::span<const handle> parts) {
+  const auto is_as_first = [&](const handle& part) { return part->extents == parts[0]->extents; };
+  const auto is_in_memory = [](const handle& part) { return underlying_array(part).get() != nullptr; };
+  return parts.size() <=
+             (std::ranges::all_of(parts, is_as_first) ? max_fused_equal_parts : max_fused_parts) &&
+         std::ranges::all_of(parts, is_in_memory);
+}
+
+/// Each part is padded with the later ones.
+handle fused_join(std::span<const handle> parts, int axis, bool on_new_axis, const shape& extents) {
+  handle result = build::option_as({}, parts[0]->type, {});
+  shift_node how{.moved = 1 << axis, .rule = edge_rule::fill};
+  how.before[axis] = extents[axis];
+  for (std::size_t index = parts.size(); index-- > 0;) {
+    handle part = underlying_array(parts[index]);
+    if (on_new_axis) part = build::reshape(part, build::splice(part->extents, axis, 0, 1));
+    how.before[axis] -= part->extents[axis];
+    result = graph::shift(part, extents, how, result);
   }
   return result;
 }
 
-/// Each part is computed straight into its place.
-handle written_join(std::span<handle> parts, int axis, const shape& extents) {
+/// Too many parts for one node are written at once, a node's worth at a time.
+handle written_join(std::span<handle> parts, int axis, bool on_new_axis, const shape& extents) {
   const handle result = graph::allocate(parts[0]->type, extents, *parts[0]->place);
-  std::int64_t first = 0;
-  for (handle& part : parts) {
-    const handle place = build::narrow(result, axis, first, part->extents[axis]);
-    first += part->extents[axis];
-    exec::write({&place, 1}, {&part, 1});
+  for (std::int64_t first = 0; !parts.empty();) {
+    const std::span<handle> batch = parts.first(std::min(parts.size(), graph::max_joined_parts));
+    parts = parts.subspan(batch.size());
+    std::int64_t count = 0;
+    for (const handle& part : batch) count += on_new_axis ? 1 : part->extents[axis];
+    const handle place = build::narrow(result, axis, std::exchange(first, first + count), count);
+    handle value = graph::join(batch, axis, on_new_axis, place->extents);
+    exec::write({&place, 1}, {&value, 1});
   }
   return graph::as_expression(result);
 }
@@ -59,17 +69,15 @@ handle joined(std::span<const argument> given, std::int64_t named_axis, bool on_
           concat(function, " cannot join shapes ", first->extents, " and ", part->extents,
                  on_new_axis ? "; they must be equal" : concat("; they may differ only along axis ", axis)));
     }
-    if (on_new_axis) part = build::reshape(part, build::splice(part->extents, axis, 0, 1));
-    if (__builtin_add_overflow(extents[axis], part->extents[axis], &extents[axis]))
+    if (__builtin_add_overflow(extents[axis], on_new_axis ? 1 : part->extents[axis], &extents[axis]))
       refuse_size(extents[axis]);
     if (part->size > 0) parts.push_back(std::move(part));
   }
   if (parts.empty()) return graph::as_expression(graph::allocate(first->type, extents, *first->place));
-  if (parts.size() == 1) return graph::as_expression(parts[0]);
-  const auto is_in_memory = [](const handle& part) { return underlying_array(part).get() != nullptr; };
-  return parts.size() <= max_fused_parts && std::all_of(parts.begin(), parts.end(), is_in_memory)
-             ? fused_join(parts, axis, extents)
-             : written_join(parts, axis, extents);
+  if (parts.size() == 1) return graph::as_expression(build::reshape(parts[0], extents));
+  if (can_fuse(parts)) return fused_join(parts, axis, on_new_axis, extents);
+  return parts.size() <= graph::max_joined_parts ? graph::join(parts, axis, on_new_axis, extents)
+                                                 : written_join(parts, axis, on_new_axis, extents);
 }
 
 std::vector<handle> unstacked(const argument& x, std::int64_t named_axis) {

@@ -4,6 +4,7 @@
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
 #include "ops/algorithms/addressing.hpp"
+#include "ops/array/shifting.hpp"
 #include "ops/building.hpp"
 #include "runtime/stream/capture.hpp"
 
@@ -33,21 +34,23 @@ std::int64_t product_of(std::int64_t extent, std::int64_t times, std::string_vie
                            " times; use a count from 0 up that leaves fewer than 2^63"));
 }
 
-/// `index` modulo `period`, without a division if it is at most one period away.
-handle wrapped(const handle& index, std::int64_t period, bool is_near) {
-  if (!is_near) return build::apply(operation::remainder, index, period);
-  return build::where(build::less(index, 0), build::add(index, period),
-                      build::where(build::less(index, period), index, build::subtract(index, period)));
-}
-
-handle index_beyond_edges(const handle& index, std::int64_t extent, std::int64_t widest, pad_mode mode) {
-  if (mode == pad_mode::wrap) return wrapped(index, extent, widest <= extent);
-  if (mode == pad_mode::constant || mode == pad_mode::edge || extent == 1)
-    return build::clamp(index, 0, extent - 1);
+/// For padding that goes through the source more than once.
+handle index_beyond_edges(const handle& index, std::int64_t extent, pad_mode mode) {
+  if (mode == pad_mode::wrap || extent == 1) return build::apply(operation::remainder, index, extent);
   const std::int64_t repeats_edge = mode == pad_mode::symmetric, period = 2 * (extent - 1 + repeats_edge);
-  const handle phase = wrapped(index, period, widest < extent);
+  const handle phase = build::apply(operation::remainder, index, period);
   return build::apply(operation::minimum, phase,
                       build::subtract(graph::constant(period - repeats_edge, index->type), phase));
+}
+
+edge_rule rule_of(pad_mode mode) {
+  switch (mode) {
+    case pad_mode::constant: return edge_rule::fill;
+    case pad_mode::edge: return edge_rule::clamp;
+    case pad_mode::reflect: return edge_rule::reflect;
+    case pad_mode::symmetric: return edge_rule::symmetric;
+    default: return edge_rule::wrap;
+  }
 }
 
 handle repeat_by_counts(const handle& x, int axis, const handle& counts) {
@@ -89,19 +92,16 @@ handle rolled(const argument& x, const per_axis& shifts, const axes& which) {
                              which.is_all() ? " and no axes" : concat(" for the axes ", which),
                              "; give one shift, or one for each axis in {.axis = ...}"));
   }
-  if (which.is_all()) return build::reshape(rolled(pass(build::flatten(source)), shifts, 0), extents);
-  axis_values forward{};
-  axis_set changed;
+  if (which.is_all() && extents.size() != 1)
+    return build::reshape(rolled(pass(build::flatten(source)), shifts, 0), extents);
+  shift_node how;
   for (int index = 0; index < count; ++index) {
-    const int axis = checked_axis(which[index], extents.size());
+    const int axis = which.is_all() ? 0 : checked_axis(which[index], extents.size());
     const std::int64_t extent = std::max<std::int64_t>(extents[axis], 1);
-    forward[axis] = (forward[axis] + shifts[shifts.size() == 1 ? 0 : index] % extent + extent) % extent;
-    changed[axis] = extent > 1;
+    how.before[axis] = (how.before[axis] + shifts[shifts.size() == 1 ? 0 : index] % extent + extent) % extent;
+    how.moved[axis] = extent > 1;
   }
-  return reindexed(source, extents, changed, [&](int axis, const handle& own) {
-    const handle back = build::subtract(own, forward[axis]);
-    return build::where(build::less(back, 0), build::add(back, extents[axis]), back);
-  });
+  return source->size == 0 || how.moved.none() ? graph::as_expression(source) : shifted(source, extents, how);
 }
 
 handle tiled(const argument& x, const shape& repetitions) {
@@ -143,14 +143,18 @@ handle padded(const argument& x, std::span<const pad_width> widths, const pad_op
                              "; give one pair, or one for each axis"));
   const auto width_of = [&](int axis) { return widths[widths.size() == 1 ? 0 : axis]; };
   shape extents = inner;
-  axis_set changed;
+  shift_node how{.rule = rule_of(options.mode)};
+  bool is_near = true;
   for (int axis = 0; axis < inner.size(); ++axis) {
     const std::int64_t before = width_of(axis).before.value, after = width_of(axis).after.value;
     if (std::min(before, after) < 0 || std::max({before, after, inner[axis]}) > std::int64_t{1} << 61)
       throw shape_error(concat("cannot pad axis ", axis, " by ", before, " and ", after,
                                "; use widths from 0 up, and a slice to cut"));
     extents[axis] += before + after;
-    changed[axis] = before + after > 0;
+    how.before[axis] = before;
+    how.moved[axis] = before + after > 0;
+    is_near &= how.rule == edge_rule::fill || how.rule == edge_rule::clamp ||
+               std::max(before, after) <= inner[axis] - (how.rule == edge_rule::reflect);
   }
   const bool fills = options.mode == pad_mode::constant;
   const handle filling =
@@ -159,18 +163,10 @@ handle padded(const argument& x, std::span<const pad_width> widths, const pad_op
     if (fills) return build::broadcast_on(filling, extents, *source->place);
     throw shape_error(concat("shape ", inner, " has no elements to extend; pad it with pad_mode::constant"));
   }
-  handle inside;
-  const handle result = reindexed(source, extents, changed, [&](int axis, const handle& own) {
-    const auto [before, after] = width_of(axis);
-    const handle index = build::subtract(own, before.value);
-    handle limited =
-        index_beyond_edges(index, inner[axis], std::max(before.value, after.value), options.mode);
-    if (fills)
-      inside =
-          inside.get() ? build::both(inside, build::equal(index, limited)) : build::equal(index, limited);
-    return limited;
+  if (is_near && source->size > 0 && how.moved.any()) return shifted(source, extents, how, filling);
+  return reindexed(source, extents, how.moved, [&](int axis, const handle& own) {
+    return index_beyond_edges(build::subtract(own, how.before[axis]), inner[axis], options.mode);
   });
-  return inside.get() ? graph::select(inside, result, filling) : result;
 }
 
 handle differenced(const argument& x, const diff_options& options) {

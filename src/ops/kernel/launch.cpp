@@ -24,7 +24,8 @@ class argument_binder {
       const argument& operand = given[position].operand;
       // The caller's handle keeps an array alive.
       node* array = operand.kept ? operand.kept->get() : nullptr;
-      if (array == nullptr || !array->is_array() || array->is_pending_array()) array = hold(graph::take(operand));
+      if (array == nullptr || !array->is_array() || array->is_pending_array())
+        array = hold(graph::take(operand));
       if (place_ != array->place) place_ = graph::common_place(place_, array->place);
       check(kernel, position, *array);
       operands_[count_++] = {array, &kernel.parameters[position], &addresses_[position]};

@@ -309,6 +309,13 @@ TEST(BadInput, EachAxisChecksItsOwnIndices) {
   EXPECT_EQ(x(twelve, one).item(), 0) << "the device goes on";
 }
 
+TEST(BadInput, AnIndexThatAllElementsShare) {
+  const auto x = counting({3, 5000});
+  EXPECT_TRUE(follows(x[from_host({-2})] + 1, {1, 5000}, [](index_t i) { return 5001 + i; }));
+  EXPECT_BAD_INDEX(eval(x[from_host({3})] + 1), "holds 3", "extent 3");
+  EXPECT_BAD_INDEX(eval(x[from_host({index_t{1} << 32})] * x), "4294967296");
+}
+
 TEST(BadInput, MasksAndValuesOfTheWrongShape) {
   EXPECT_REFUSED(shape_error, nonzero(full({}, 1)), "nonzero", "shape ()");
   EXPECT_REFUSED(index_error, eval(zeros({2, 3})(S(), from_host({true, false}))), "(2,)", "(3,)");

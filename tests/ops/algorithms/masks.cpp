@@ -115,6 +115,8 @@ TEST(MaskedWrite, SkipsWhatIsNotChosenInLargeArrays) {
     EXPECT_TRUE(follows(f, extents, [&](index_t i) { return is_wall(i) ? -i : i; }));
     f(S(), wall) = g(S(), wall)[from_host({1, 2, 0})];
     EXPECT_TRUE(follows(f, extents, [&](index_t i) { return is_wall(i) ? (i + plane) % (3 * plane) : i; }));
+    EXPECT_EQ(steps_of([&] { f(S(), wall) = f(S(), wall)[from_host({2, 0, 1})] + 1; }), 2);
+    EXPECT_TRUE(follows(f, extents, [&](index_t i) { return i + is_wall(i); }));
     g[g > 3 * plane - 3] = 7;
     EXPECT_TRUE(follows(g, extents, [&](index_t i) { return i > 3 * plane - 3 ? 7 : i; }));
   }
@@ -180,6 +182,16 @@ TEST_P(MaskedExtremes, AreThoseOfThePackedElements) {
     const host_array expected = reference(how, download(chosen()), {0}, false);
     EXPECT_TRUE(same(download(reduced(how, chosen(), {0}, false)), expected));
   }
+}
+
+TEST(MaskedValue, OfAMaskWithNoAxes) {
+  const auto a = counting(3);
+  const auto yes = full({}, true), no = full({}, false);
+  a[yes] = a[yes] + 1;
+  a[no] = a[no] * 9;
+  EXPECT_TRUE(holds(a[yes] * 2, {1, 3}, {2, 4, 6}));
+  EXPECT_EQ(sum(a[yes]).item(), 6);
+  EXPECT_TRUE(holds(sum(a[no], {.axis = 0}), {0, 0, 0}));
 }
 
 TEST(MaskedValue, IsPackedOnlyWhenItsSizeIsNeeded) {

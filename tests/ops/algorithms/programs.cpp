@@ -35,6 +35,9 @@ class program {
  private:
   void keep(const value& x) { values_.push_back(stepwise_ ? value(copy(x)) : x); }
 
+  /// Packed at once, if it goes step by step.
+  value chosen(const value& x) const { return stepwise_ ? value(copy(x)) : x; }
+
   value any_value() {
     return values_[sample_.below(2) == 0 ? values_.size() - 1 : sample_.below(std::ssize(values_))];
   }
@@ -52,7 +55,7 @@ class program {
     const auto part = [&](const value& whole, S range) {
       return axis == 0 ? whole(range) : whole(S(), range);
     };
-    switch (choose("value", 17)) {
+    switch (choose("value", 22)) {
       case 0: return x * 3 + y;
       case 1: return cumulative_sum<int>(x, {.axis = axis});
       case 2: return cumulative_max(x - y, {.axis = axis, .exclusive = true, .initial = 2}) + y;
@@ -69,6 +72,11 @@ class program {
       case 13: return reshape(transpose(x), x.shape());
       case 14: return astype<int>(searchsorted(sort(x(0)), y));
       case 15: return x + sum<int>(y[(x & 1) == 0]);
+      case 16: return x + max(y[y >= max(y)]) - sum<int>(x[x > y] * y[x > y]);
+      case 17: return x * arange(static_cast<int>(x.shape()[1])) + eye<int>(x.shape()[0], x.shape()[1]);
+      case 18: return roll(x - y, {1, -2}, {.axis = {0, 1}});
+      case 19: return sum<int>(stack({roll(x, 1), x, y, roll(y, -1, {.axis = axis}), x + y}), {.axis = 0});
+      case 20: return part(concat({x * 2, roll(y, 1, {.axis = axis})}, {.axis = axis}), S(1, {}, 2));
       default: return x ^ rng_.integers<int>(x.shape(), 0, 100);
     }
   }
@@ -76,12 +84,16 @@ class program {
   void write() {
     const value x = any_value(), y = any_value();
     const array<int> target = arrays_[choose("array", 2)], flat = reshape(target, -1);
-    switch (choose("write", 6)) {
+    switch (choose("write", 10)) {
       case 0: target.assign(x); break;
       case 1: target[(y & 1) == 0] += 5; break;
       case 2: target[(y & 1) == 0] = x[(y & 1) == 0]; break;
       case 3: flat[y % y.size()] = x; break;
       case 4: add_at(flat, y % y.size(), x); break;
+      case 5: target[target < y] = chosen(target[target < y]) * 2 - chosen(x[target < y]); break;
+      case 6: target(S(), y(0) % 2 == 0) += chosen(x(S(), y(0) % 2 == 0)); break;
+      case 7: target[x % 3 == 1] = chosen(flat[chosen(x[x % 3 == 1]) % x.size()]); break;
+      case 8: target.assign(concat({x(S(1, {})) + 1, y(S(0, 1))})); break;
       default: target[y(S(), 0) % y.shape()[0]] = x; break;
     }
     keep(target);
