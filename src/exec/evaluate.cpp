@@ -6,6 +6,7 @@
 #include "exec/backends.hpp"
 #include "exec/capturing.hpp"
 #include "exec/donation.hpp"
+#include "exec/pending.hpp"
 #include "exec/settle.hpp"
 #include "expr/graph/graph.hpp"
 #include "expr/plan/plan_cache.hpp"
@@ -52,6 +53,7 @@ handle keep_result(pinned_graph& graph, node& value, std::shared_ptr<storage> da
 /// Expressions change only after every step has run, so a failure leaves them as they were.
 void run(pinned_graph& graph, device place, std::span<handle> fresh_arrays) {
   const std::span<const goal> goals = graph.goals();
+  ++plans_run;
   plan_key key(graph, place);
   if (step* known = key.find()) {
     for (std::size_t index = 0; index < fresh_arrays.size(); ++index)

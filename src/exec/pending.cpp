@@ -10,9 +10,6 @@
 namespace cupric::detail::exec {
 namespace {
 
-/// After so many, it is cheaper to load the elements.
-constexpr int max_computed_uses = 4;
-
 class formula_elements final : public pending_elements {
  public:
   formula_elements(dtype type, const shape& extents, computed_by which, element_formula formula)
@@ -20,9 +17,7 @@ class formula_elements final : public pending_elements {
 
   handle expression_for(const node& view, bool is_temporary) override {
     // A graph must read the array, which may be written between its launches.
-    if (is_capturing() || (which_ == computed_by::uses_of_temporary && !is_temporary) ||
-        uses_.fetch_add(1, std::memory_order_relaxed) >= max_computed_uses)
-      return {};
+    if (is_capturing() || !computes(is_temporary)) return {};
     const composite call(function_);
     handle value = formula_(view.extents, view.layout());
     if (!value.get()) return {};
@@ -47,12 +42,19 @@ class formula_elements final : public pending_elements {
   }
 
  private:
+  bool computes(bool is_temporary) {
+    if (which_ != computed_by::first_statement) return is_temporary || which_ == computed_by::all_uses;
+    std::int64_t first = -1;
+    return first_use_.compare_exchange_strong(first, plans_run) || first == plans_run;
+  }
+
   dtype type_;
   shape extents_;
   computed_by which_;
   element_formula formula_;
   const char* function_ = composite::current();
-  std::atomic<int> uses_ = 0;
+  /// `plans_run` at that time.
+  std::atomic<std::int64_t> first_use_ = -1;
   /// Other threads that need the elements wait for this array alone.
   std::mutex filling_;
 };
@@ -99,7 +101,7 @@ handle pending_array(dtype type, const shape& extents, device place, computed_by
   } else {
     array->data()->pending = std::move(elements);
     array->data()->is_pending = true;
-    note_pending(array->data());
+    if (which != computed_by::all_uses) note_pending(array->data());
   }
   return array;
 }

@@ -8,6 +8,9 @@
 
 namespace cupric::detail::exec {
 
+/// How many plans this thread has run.
+inline constinit thread_local std::int64_t plans_run = 0;
+
 /// Gives the elements at the offsets that a shape and layout describe, as an expression of iotas and scalars.
 /// It may give null for any but the whole array's.
 using element_formula = std::function<handle(const shape& extents, const strided_layout& layout)>;
@@ -17,7 +20,10 @@ enum class computed_by : std::uint8_t {
   /// A constant array that has a name is mostly a loop's first state. Computing it would only cost the first
   /// turn kernels of its own.
   uses_of_temporary,
-  first_uses
+  /// It costs more than a load, so a loop stores it in its second turn.
+  first_statement,
+  /// It costs no more than a load.
+  all_uses
 };
 
 handle pending_array(dtype type, const shape& extents, device place, computed_by which,

@@ -14,7 +14,7 @@ namespace {
 /// An array whose elements are `of_position(their positions)`.
 template <class Formula>
 handle counted(dtype type, std::int64_t count, Formula of_position) {
-  return exec::pending_array(type, count, current_device(), exec::computed_by::first_uses,
+  return exec::pending_array(type, count, current_device(), exec::computed_by::first_statement,
                              [=](const shape& extents, const strided_layout& layout) {
                                return of_position(graph::iota(extents, layout));
                              });
@@ -95,7 +95,7 @@ handle make_range(dtype type, const scalar& start, const scalar& stop, const sca
   const auto is_small = [](int128 value) { return value > -(int128{1} << 60) && value < int128{1} << 60; };
   if (is_small(first) && is_small(stride * count) && is_small(stride)) {
     return exec::pending_array(
-        type, count, current_device(), exec::computed_by::first_uses,
+        type, count, current_device(), exec::computed_by::all_uses,
         [first = static_cast<std::int64_t>(first), stride = static_cast<std::int64_t>(stride)](
             const shape& extents, const strided_layout& layout) {
           return scaled_iota(extents, layout, first, stride);
@@ -131,7 +131,7 @@ handle make_linspace(dtype type, const scalar& start, const scalar& stop, std::i
 
 handle make_eye(dtype type, const shape& extents, std::int64_t diagonal) {
   const composite call("eye");
-  return exec::pending_array(type, extents, current_device(), exec::computed_by::first_uses,
+  return exec::pending_array(type, extents, current_device(), exec::computed_by::all_uses,
                              [=](const shape& seen, const strided_layout& layout) {
                                if (seen != extents || layout != row_major(extents)) return handle();
                                return build::equal(build::diagonal_offsets(extents[0], extents[1]), diagonal);

@@ -60,6 +60,14 @@ TEST(Pending, ARangeThatALoopUsesIsStoredOnce) {
             21);
 }
 
+TEST(Pending, ARangeOfIntegersIsNeverStoredForAnExpression) {
+  EXPECT_EQ(steps_of([&] {
+              const auto line = arange(5);
+              for (int turn = 0; turn < 20; ++turn) eval(line * 2), synchronize();
+            }),
+            20);
+}
+
 TEST(Pending, IsFilledBeforeAnythingIsTimed) {
   const auto a = ones(3);
   const std::int64_t before = detail::current_statistics().steps_run;
