@@ -12,7 +12,7 @@ namespace {
 /// Diffusivity times the time step, over the squared spacing. The scheme is stable up to 0.25.
 constexpr double rate = 0.2;
 
-/// One step in time, and one kernel.
+/// One step in time. On a GPU, several may share a pass over memory.
 void diffuse(const cu::array<float>& u, const cu::array<float>& next) {
   const cu::slice before({}, -2), inner(1, -1), after(2, {});
   next(inner, inner) = (1 - 4 * rate) * u(inner, inner) +
@@ -49,7 +49,8 @@ int main() try {
   std::cout.precision(4);
   std::cout << "device:  " << device << " (" << device.name() << ")\n"
             << "problem: " << steps << " steps of heat diffusion on a " << u.shape() << " grid\n"
-            << "speed:   " << bytes / taken.count() / 1e9 << " GB/s\n"
+            << "speed:   " << std::lround(bytes / taken.count() / 1e9)
+            << " GB/s, counting a read and a write of the grid for each step\n"
             << "answer:  the peak fell from 1 to " << cu::max(u).item() << ", and theory says " << fading
             << '\n'
             << "error:   at most " << error << (right ? ", which is rounding\n" : ", which is WRONG\n");

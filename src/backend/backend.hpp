@@ -30,7 +30,7 @@ struct kernel_call {
   };
 
   user_kernel kernel;
-  jit::launch_shape shape;
+  launch_shape shape;
   std::span<const array_use> arrays;
   /// One for each parameter.
   void** arguments;

@@ -62,6 +62,14 @@ void exit_guard::enter(teardown when) {
   }
 }
 
+bool exit_guard::unless_exiting(const std::function<void()>& work) {
+  ++threads_in_calls;
+  const exit_guard counted(nullptr);
+  if (current_stage != running) return false;
+  work();
+  return true;
+}
+
 void exit_guard::leave() {
   // Handlers run last to first, and libraries register theirs when they load and during their first calls.
   if (current_stage == running && std::has_single_bit(++calls_since_load))

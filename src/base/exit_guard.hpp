@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 namespace cupric::detail {
 
@@ -26,6 +27,9 @@ class exit_guard {
   exit_guard(const exit_guard&) = delete;
   exit_guard& operator=(const exit_guard&) = delete;
 
+  /// For work that can be left undone. Runs it inside a guard, or gives false if the exit has begun.
+  static bool unless_exiting(const std::function<void()>& work);
+
   /// Call it inside a guard, after loading a library.
   static void note_load();
 
@@ -34,6 +38,8 @@ class exit_guard {
   static void stop_thread();
 
  private:
+  explicit exit_guard(std::nullptr_t /*already_counted*/) { ++depth_; }
+
   static void enter(teardown when);
   static void leave();
   static void begin_stage(int stage);

@@ -55,20 +55,31 @@ std::optional<strided_layout> reshape_layout(const shape& from, const strided_la
 }
 
 footprint::footprint(const std::int64_t* extents, int rank, const strided_layout& layout, int element_size)
-    : first(layout.offset * element_size), last(first), size(element_size) {
-  for (int axis = 0; axis < rank; ++axis) {
-    const std::int64_t stride = layout.strides[axis] * size;
+    : first(layout.offset * element_size), last(first), size(element_size), elements{0, size}, rows{0, 0} {
+  std::int64_t outer_span = 0;
+  // From the last axis, whose stride is usually 1 and so spares the search for a common divisor.
+  for (int axis = rank; axis-- > 0;) {
+    const std::int64_t stride = layout.strides[axis] * size, distance = std::abs(stride);
     (stride < 0 ? first : last) += stride * (extents[axis] - 1);
-    period = std::gcd(period, stride);
+    if (elements.period != size)
+      elements.period = elements.period == 0 ? distance : std::gcd(elements.period, stride);
+    if (distance > rows.period) rows.period = distance, outer_span = distance * (extents[axis] - 1);
   }
+  rows.length = last - first - outer_span + size;
+  if (rows.length >= rows.period) rows = {0, last - first + size};
 }
 
 bool footprint::may_overlap(const footprint& other) const {
   if (last + size <= other.first || other.last + other.size <= first) return false;
-  const std::int64_t common = std::gcd(period, other.period);
-  if (common == 0) return true;
-  const std::int64_t ahead = ((other.first - first) % common + common) % common;
-  return ahead < size || common - ahead < other.size;
+  if (first == other.first) return true;
+  const auto may_meet = [&](const runs& own, const runs& others) {
+    const std::int64_t common =
+        own.period == others.period ? own.period : std::gcd(own.period, others.period);
+    if (own.length > common - others.length) return true;
+    const std::int64_t ahead = ((other.first - first) % common + common) % common;
+    return ahead < own.length || common - ahead < others.length;
+  };
+  return may_meet(elements, other.elements) && may_meet(rows, other.rows);
 }
 
 index_map index_map::then(const index_map& next) const {

@@ -27,14 +27,21 @@ bool repeats_elements(const shape& extents, const strided_layout& layout);
 std::optional<strided_layout> reshape_layout(const shape& from, const strided_layout& layout,
                                              const shape& to);
 
-/// The bytes that a layout can reach: `size` from some of `first`, `first + period`, ... `last`.
+/// The bytes that a layout can reach, which lie from `first` to the end of an element at `last`.
 struct footprint {
   footprint(const std::int64_t* extents, int rank, const strided_layout& layout, int element_size);
 
   /// Conservative: false only if the two certainly share no byte.
   bool may_overlap(const footprint& other) const;
 
-  std::int64_t first, last, period = 0, size;
+  /// They lie in runs of `length` that start a multiple of `period` after `first`. A period of 0 is one run.
+  struct runs {
+    std::int64_t period, length;
+  };
+
+  std::int64_t first, last, size;
+  /// The first tells interleaved views apart, and the second a column from the columns beside it.
+  runs elements, rows;
 };
 
 /// An affine map from an index of a view to an index of its source. Slices, permutations, flips and

@@ -14,7 +14,7 @@ inline std::string library_version() {
 
 struct live_statistics {
   sharded_counter steps_run;
-  std::atomic<std::int64_t> kernels_needed, kernels_compiled;
+  std::atomic<std::int64_t> kernels_needed, kernels_compiled, launches_replayed, steps_merged;
 };
 
 inline constinit live_statistics counters{};

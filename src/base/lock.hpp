@@ -16,14 +16,14 @@ enum class lock_name : std::uint8_t {
   global_random,
   /// The registry of users' device code.
   user_code,
-  kernel_cache,
   /// The order of work on streams, and what follows from it: the GPUs' stream-ordered pools, pinned memory,
   /// graphs, failures and the profiler's events. A launch holds it from ordering its operands until it is
   /// queued.
   stream_order,
+  kernel_cache,
   /// The driver, the chosen toolkit and its libraries, while they are first loaded.
   toolkit,
-  /// The CPU's idle memory, threads and stacks.
+  /// The CPU's idle memory, threads and stacks, and the list of background tasks.
   host_pool,
 };
 

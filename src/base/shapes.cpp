@@ -1,17 +1,12 @@
 #include "base/shapes.hpp"
 
+#include <algorithm>
 #include <ostream>
 
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 
 namespace cupric::detail {
-namespace {
-
-// With 16 bytes an element, offsets in bytes still fit 63 bits.
-constexpr std::int64_t max_size = (std::int64_t{1} << 59) - 1;
-
-}  // namespace
 
 void refuse_rank(std::size_t rank) {
   throw shape_error(
@@ -34,19 +29,10 @@ std::string to_text(const per_axis& values) {
 
 std::ostream& operator<<(std::ostream& out, const per_axis& values) { return out << to_text(values); }
 
-std::int64_t checked_size(const shape& extents) {
-  // An empty array's other extents still become strides, so they are bounded too.
-  std::int64_t size = 1;
-  bool empty = false;
-  for (const std::int64_t extent : extents) {
-    if (extent < 0) throw shape_error(concat("shape ", extents, " has a negative extent; use 0 or more"));
-    if (extent == 0) {
-      empty = true;
-    } else if (__builtin_mul_overflow(size, extent, &size) || size > max_size) {
-      throw shape_error(concat("shape ", extents, " is too large; an array has fewer than 2^59 elements"));
-    }
-  }
-  return empty ? 0 : size;
+void refuse_extents(const shape& extents) {
+  if (*std::min_element(extents.begin(), extents.end()) < 0)
+    throw shape_error(concat("shape ", extents, " has a negative extent; use 0 or more"));
+  throw shape_error(concat("shape ", extents, " is too large; an array has fewer than 2^59 elements"));
 }
 
 shape fit_to_size(const shape& requested, std::int64_t size) {

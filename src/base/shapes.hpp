@@ -14,8 +14,22 @@ using axis_set = std::bitset<max_rank>;
 
 std::string to_text(const per_axis& values);
 
+[[noreturn]] void refuse_extents(const shape& extents);
+
 /// The number of elements. Throws if an extent is negative or the array's bytes would overflow.
-std::int64_t checked_size(const shape& extents);
+inline std::int64_t checked_size(const shape& extents) {
+  // With 16 bytes an element, offsets in bytes still fit 63 bits.
+  constexpr std::int64_t max_size = (std::int64_t{1} << 59) - 1;
+  // An empty array's other extents still become strides, so they are bounded too.
+  std::int64_t size = 1;
+  bool empty = false;
+  for (const std::int64_t extent : extents) {
+    empty |= extent == 0;
+    if (extent < 0 || __builtin_mul_overflow(size, extent + (extent == 0), &size) || size > max_size)
+      refuse_extents(extents);
+  }
+  return empty ? 0 : size;
+}
 
 /// Replaces a -1 so that the shape holds `size` elements. Throws if it cannot.
 shape fit_to_size(const shape& requested, std::int64_t size);

@@ -31,44 +31,28 @@ handle copy_of(const handle& value) {
 
 }  // namespace
 
-binding::binding(handle value) noexcept : handle(std::move(value)) {
-  if (active_watch) active_watch->note_bound(*this);
-}
+constinit std::atomic<int> running_captures = 0;
 
 binding::binding(const binding& other) : binding(copy_of(other)) { other.note_read(); }
-
-binding::binding(binding&& other) noexcept { *this = std::move(other); }
 
 binding& binding::operator=(const binding& other) {
   other.note_read();
   return *this = copy_of(other);
 }
 
-binding& binding::operator=(binding&& other) noexcept {
-  other.note_read();
-  handle value = std::move(static_cast<handle&>(other));
-  if (active_watch) active_watch->note_bound(other);
-  return *this = std::move(value);
-}
-
-binding& binding::operator=(handle value) noexcept {
-  handle::operator=(std::move(value));
-  if (active_watch) active_watch->note_bound(*this);
-  return *this;
-}
-
-binding::~binding() {
-  if (active_watch) active_watch->note_destroyed(*this);
-}
-
-void binding::note_read() const noexcept {
-  if (active_watch) active_watch->note_read(*this);
+void binding::tell_capture(use kind) const noexcept {
+  if (!active_watch) return;
+  switch (kind) {
+    case use::read: return active_watch->note_read(*this);
+    case use::bound: return active_watch->note_bound(*this);
+    case use::destroyed: return active_watch->note_destroyed(*this);
+  }
 }
 
 namespace exec {
 
-binding_watch::binding_watch() { active_watch = this; }
-binding_watch::~binding_watch() { active_watch = nullptr; }
+binding_watch::binding_watch() { active_watch = this, ++running_captures; }
+binding_watch::~binding_watch() { active_watch = nullptr, --running_captures; }
 
 void binding_watch::check() const {
   if (ran_out_of_memory_) throw std::bad_alloc();

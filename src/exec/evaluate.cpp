@@ -52,21 +52,8 @@ handle keep_result(pinned_graph& graph, node& value, std::shared_ptr<storage> da
 
 /// Expressions change only after every step has run, so a failure leaves them as they were.
 void run(pinned_graph& graph, device place, std::span<handle> fresh_arrays) {
-  const std::span<const goal> goals = graph.goals();
   ++plans_run;
-  plan_key key(graph, place);
-  if (step* known = key.find()) {
-    for (std::size_t index = 0; index < fresh_arrays.size(); ++index)
-      donate_operand(*known, graph, key.result(index));
-    run_step(*known);
-    for (std::size_t index = 0; index < fresh_arrays.size(); ++index) {
-      node& value = *goals[index].value;
-      fresh_arrays[index] = keep_result(graph, value, std::move(key.result(index)), !value.is_unique());
-    }
-    return;
-  }
-  plan planned(graph, place);
-  key.store(planned);
+  const reusable_plan planned(graph, place);
   // A later step could fail, and the expressions must then be as they were.
   if (planned.steps.size() == 1) {
     for (plan::result& result : planned.results) donate_operand(planned.steps[0], graph, result.data);

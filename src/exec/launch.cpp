@@ -115,8 +115,8 @@ std::int64_t resident_blocks(kernel_description& description, device place, cons
 void launch(kernel_description& kernel, device place, const launch_config& config,
             std::span<const kernel_call::array_use> arrays, void** arguments) {
   if (volume(config.blocks) == 0) return;
-  const jit::launch_shape shape{narrowed(config.blocks), narrowed(config.threads),
-                                static_cast<unsigned>(config.shared_bytes.value), config.cooperative};
+  const launch_shape shape{narrowed(config.blocks), narrowed(config.threads),
+                           static_cast<unsigned>(config.shared_bytes.value), config.cooperative};
   backend_for(place).launch({{kernel, place, config.contract}, shape, arrays, arguments});
 }
 

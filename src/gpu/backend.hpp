@@ -11,7 +11,12 @@ backend& the_backend();
 /// compiled beside a new one.
 void launch_step(const step& work, std::span<const step> later_steps);
 
-/// For scratch memory of whole words. The GPU is current.
+/// Whether a user's code could reach other memory through such elements, as through a table of pointers.
+inline bool may_hold_addresses(dtype type) {
+  return type == dtype::uint64 || (is_struct(type) && alignment_of(type) >= int{alignof(void*)});
+}
+
+/// For scratch memory of whole words.
 void allocate_zeros(buffer& scratch, stream& on);
 
 // For `CUPRIC_VERIFY`, which has an architecture but no card.

@@ -122,6 +122,7 @@ Managed* export_as(const argument& x, const dlpack_options& options) {
   auto exported = std::make_unique<exported_tensor<Managed>>(exported_tensor<Managed>{{}, graph::take(x)});
   const node& array = *exported->array;
   exported->loan = std::make_unique<exec::write_loan>(array, std::nullopt);
+  array.data()->expose();
   synchronize_with_consumer(array, options.stream);
 
   std::int64_t packed = 1;

@@ -1,6 +1,7 @@
 // The part of NVIDIA's driver API that cupric calls, so that building needs no cuda.h.
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 struct CUctx_st;
@@ -8,6 +9,7 @@ struct CUevent_st;
 struct CUfunc_st;
 struct CUgraph_st;
 struct CUgraphExec_st;
+struct CUgraphNode_st;
 struct CUmemPoolHandle_st;
 struct CUmod_st;
 struct CUstream_st;
@@ -18,6 +20,7 @@ using context = CUctx_st*;
 using event = CUevent_st*;
 using executable_graph = CUgraphExec_st*;
 using graph = CUgraph_st*;
+using graph_node = CUgraphNode_st*;
 using function = CUfunc_st*;
 using memory_pool = CUmemPoolHandle_st*;
 using module = CUmod_st*;
@@ -81,10 +84,25 @@ struct programmatic_launch_attribute {
 
 /// CUlaunchConfig.
 struct launch_config {
-  unsigned blocks[3], threads[3], shared_bytes;
+  std::array<unsigned, 3> blocks, threads;
+  unsigned shared_bytes;
   stream on;
   const programmatic_launch_attribute* attributes;
   unsigned attribute_count;
+};
+
+/// CUDA_KERNEL_NODE_PARAMS_v2.
+struct kernel_node_parameters {
+  function kernel;
+  std::array<unsigned, 3> blocks, threads;
+  unsigned shared_bytes;
+  void** arguments;
+  void* unused[3] = {};
+};
+
+/// CUgraphEdgeData for programmatic dependent launch.
+struct programmatic_edge {
+  unsigned char from_port = 1, to_port = 0, type = 1, unused[5] = {};
 };
 
 // Each is named by the symbol that has this signature, and exists in every driver for CUDA 12.
@@ -109,8 +127,12 @@ struct launch_config {
   X(cuEventSynchronize, event)                                                                       \
   X(cuFuncGetAttribute, int*, int, function)                                                         \
   X(cuFuncSetAttribute, function, int, int)                                                          \
+  X(cuGraphAddKernelNode_v2, graph_node*, graph, const graph_node*, std::size_t,                     \
+    const kernel_node_parameters*)                                                                   \
+  X(cuGraphCreate, graph*, unsigned)                                                                 \
   X(cuGraphDestroy, graph)                                                                           \
   X(cuGraphExecDestroy, executable_graph)                                                            \
+  X(cuGraphExecKernelNodeSetParams_v2, executable_graph, graph_node, const kernel_node_parameters*)  \
   X(cuGraphGetNodes, graph, void**, std::size_t*)                                                    \
   X(cuGraphInstantiateWithFlags, executable_graph*, graph, unsigned long long)                       \
   X(cuGraphLaunch, executable_graph, stream)                                                         \
@@ -158,6 +180,9 @@ struct driver_functions {
 #define CUPRIC_ROW(name, ...) int (*name)(__VA_ARGS__);
   CUPRIC_DRIVER_FUNCTIONS(CUPRIC_ROW)
 #undef CUPRIC_ROW
+  /// Null before CUDA 12.3, where no kernel starts early.
+  int (*cuGraphAddDependencies_v2)(graph, const graph_node*, const graph_node*, const programmatic_edge*,
+                                   std::size_t);
 };
 
 }  // namespace cupric::detail::cuda

@@ -92,11 +92,15 @@ TEST_F(AllocationFailures, OfTheHostsHeapHarmNothing) {
       expect_no_harm();
     }
   };
-  // The first round lets the library's own lists grow to their full size.
   EXPECT_GT(fail_each_in_turn(), 50);
+  // How far a queue's ring and graphs have filled depends on timing.
+  const detail::queue_mode usual = detail::set_queue_mode(detail::queue_mode::off);
+  // This round lets the library's own lists grow to their full size.
+  fail_each_in_turn();
   const std::int64_t live = live_allocations;
   fail_each_in_turn();
   EXPECT_LE(live_allocations, live);
+  detail::set_queue_mode(usual);
 }
 
 }  // namespace

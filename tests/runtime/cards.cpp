@@ -95,6 +95,7 @@ CARDS_TEST(EachLoadsItsOwnSortingKernels) {
     const device_scope on(device::gpu(card));
     const int before = count("launches");
     EXPECT_EQ(cu::sort(empty(100'000)).device(), device::gpu(card));
+    synchronize();
     // One counts the digits, and one moves the keys for each byte.
     EXPECT_EQ(count("launches") - before, 5);
   }

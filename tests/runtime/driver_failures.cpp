@@ -40,6 +40,8 @@ bool gives_back(std::string_view call) { return call.starts_with("cuMemFree") ||
 constexpr int no_memory = 2;
 
 void fail_each_call(int status) {
+  // So that every run makes the same calls. queue_order.cpp fails those of the queue.
+  detail::set_queue_mode(detail::queue_mode::off);
   std::vector<float> values(1000);
   std::iota(values.begin(), values.end(), 1);
   const array<float> kept = from_host(values);
@@ -67,9 +69,8 @@ void fail_each_call(int status) {
     EXPECT_EQ(bytes_in_use(), used);
   }
   // A call that lacked memory is tried again once the pool has given its idle memory back.
-  EXPECT_EQ(thrown.contains("cuGraphLaunch"), status != no_memory);
-  for (const char* call : {"cuLaunchKernelEx", "cuMemcpyPeerAsync", "cuStreamSynchronize"})
-    EXPECT_TRUE(thrown.contains(call)) << call;
+  for (const char* call : {"cuGraphLaunch", "cuLaunchKernelEx", "cuMemcpyPeerAsync", "cuStreamSynchronize"})
+    EXPECT_EQ(thrown.contains(call), status != no_memory) << call;
 }
 
 CARDS_TEST(ADriverCallThatFailsHarmsNothing) { fail_each_call(999); }

@@ -51,6 +51,28 @@ __device__ __forceinline__ void await_chunks() {
 #endif
 }
 
+/// The same for 4, 8 or 16 aligned bytes, which may be awaited group by group.
+template <int Bytes>
+__device__ __forceinline__ void begin_fetching(int to, const void* from) {
+#if CUPRIC_COPYING_ARCH >= 800
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(Bytes) : "memory");
+  }
+#else
+  memcpy(&shared_at<char>(to), from, Bytes);
+#endif
+}
+
+/// Ends a group of this thread's copies, and waits until only so many of its groups are unfinished.
+template <int Unfinished>
+__device__ __forceinline__ void await_older_groups() {
+#if CUPRIC_COPYING_ARCH >= 800
+  asm volatile("cp.async.commit_group;\ncp.async.wait_group %0;" ::"n"(Unfinished) : "memory");
+#endif
+}
+
 /// Bulk copies by the Tensor Memory Accelerator, each of any length. Exactly one whole warp issues them.
 struct tma_copies {
 #if CUPRIC_COPYING_ARCH >= 900

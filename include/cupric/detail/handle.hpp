@@ -1,6 +1,7 @@
 // How the typed headers talk to the untyped library.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <utility>
 
@@ -41,21 +42,41 @@ class handle {
   node* node_ = nullptr;
 };
 
+/// How many threads are capturing.
+CUPRIC_API extern std::atomic<int> running_captures;
+
 /// The handle in a user's variable. A graph replays work but not assignments, so a capture watches these.
 class CUPRIC_API binding : public handle {
  public:
   binding() = default;
-  binding(handle value) noexcept;
+  binding(handle value) noexcept : handle(std::move(value)) { note(use::bound); }
   binding(const binding& other);
-  binding(binding&& other) noexcept;
+  binding(binding&& other) noexcept { *this = std::move(other); }
   binding& operator=(const binding& other);
-  binding& operator=(binding&& other) noexcept;
+  binding& operator=(binding&& other) noexcept {
+    other.note_read();
+    handle value = std::move(static_cast<handle&>(other));
+    other.note(use::bound);
+    return *this = std::move(value);
+  }
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): every assignment must be seen.
-  binding& operator=(handle value) noexcept;
-  ~binding();
+  binding& operator=(handle value) noexcept {
+    handle::operator=(std::move(value));
+    note(use::bound);
+    return *this;
+  }
+  ~binding() { note(use::destroyed); }
 
   /// Call it when the value is used.
-  void note_read() const noexcept;
+  void note_read() const noexcept { note(use::read); }
+
+ private:
+  enum class use : std::uint8_t { read, bound, destroyed };
+
+  void note(use kind) const noexcept {
+    if (running_captures.load(std::memory_order_relaxed) != 0) tell_capture(kind);
+  }
+  void tell_capture(use kind) const noexcept;
 };
 
 /// A number of any type, without loss, or a struct that the caller keeps alive.

@@ -15,6 +15,8 @@ struct statistics {
   std::int64_t kernels_needed = 0;
   /// Those of them that the disk cache did not have.
   std::int64_t kernels_compiled = 0;
+  /// Launches that a queue replayed as nodes of a graph, and steps that it merged with others.
+  std::int64_t launches_replayed = 0, steps_merged = 0;
 };
 
 /// Since the process started.
@@ -25,6 +27,11 @@ CUPRIC_API std::int64_t set_min_staged_size(std::int64_t elements);
 
 /// Lets any GPU run the kernels that are meant for one without cooperative launch. Gives the former setting.
 CUPRIC_API bool allow_cooperative_launch(bool allowed);
+
+/// `always` queues all that may be queued, merges at any size, and waits for merged kernels to compile.
+enum class queue_mode : std::uint8_t { off, on, always };
+/// Overrides `CUPRIC_QUEUE`. Gives the former mode.
+CUPRIC_API queue_mode set_queue_mode(queue_mode mode);
 
 inline pool_statistics memory_usage_of(device on) { return memory_pool(on).statistics(); }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 
 namespace cupric::detail::os {
@@ -12,6 +13,24 @@ namespace cupric::detail::os {
 /// The cores that this process may run on.
 int core_count();
 std::string processor_name();
+
+/// For a loop that spins. It leaves the core's units to the thread that shares them.
+inline void relax_core() {
+#if defined(__x86_64__)
+  for (int times = 0; times < 4; ++times) __builtin_ia32_pause();
+#endif
+}
+
+/// Takes their cache lines from other cores. Compilers give only a read's prefetch for the x86-64 baseline.
+inline void prefetch_for_writing(std::span<const std::byte> bytes) {
+  for (std::size_t offset = 0; offset < bytes.size(); offset += 64) {
+#if defined(__x86_64__)
+    asm volatile("prefetchw %0" : : "m"(bytes[offset]));
+#else
+    __builtin_prefetch(&bytes[offset], 1);
+#endif
+  }
+}
 
 /// The memory limit of this process's job or container, if it has one. Tests pass another `/`.
 std::optional<std::uint64_t> job_memory_limit(const std::string& system_root = {});

@@ -13,7 +13,7 @@ namespace cupric::detail::cpu {
 /// What the blocks of one launch on the CPU share.
 class grid {
  public:
-  grid(const std::string& name, const jit::launch_shape& shape, void (*kernel)(void* const*),
+  grid(const std::string& name, const launch_shape& shape, void (*kernel)(void* const*),
        void* const* arguments)
       : name(name), shape(shape), kernel(kernel), arguments(arguments) {}
 
@@ -33,7 +33,7 @@ class grid {
   void leave();
 
   const std::string& name;
-  const jit::launch_shape shape;
+  const launch_shape shape;
   void (*const kernel)(void* const*);
   void* const* const arguments;
 

@@ -106,12 +106,29 @@ void run_map(const program& code) {
       });
 }
 
+struct kept_program {
+  std::uint32_t revision;
+  program code;
+};
+
+/// A step that recurs keeps its program, unless that depends on which operands share memory.
+std::shared_ptr<const kept_program> program_for(const step& work) {
+  auto known = std::static_pointer_cast<kept_program>(work.prepared);
+  if (known && known->revision == work.revision && &known->code.work == &work) return known;
+  known = std::make_shared<kept_program>(kept_program{work.revision, program(work)});
+  const bool can_keep = work.revision != 0 && known->code.guard.empty() &&
+                        std::ranges::count_if(work.operands, &step_operand::is_store) == 1;
+  work.prepared = can_keep ? known : nullptr;
+  return known;
+}
+
 }  // namespace
 
 void run_step(const step& planned) {
   const std::optional<step> shorter = with_widening_loops(planned);
   const step& work = shorter ? *shorter : planned;
-  const program code(work);
+  const std::shared_ptr<const kept_program> kept = program_for(work);
+  const program& code = kept->code;
   if (work.scan >= 0) {
     run_scan(code);
   } else if (work.sink >= 0) {

@@ -74,8 +74,9 @@ std::shared_ptr<storage> storage_for(dtype type, std::int64_t size, device place
 
 handle stored(std::shared_ptr<storage> data, dtype type, const shape& extents, const strided_layout& layout) {
   const device place = data->place();
-  const bool is_empty = std::ranges::count(extents, 0) > 0;
-  return make(array_node{std::move(data), is_empty ? row_major(extents) : layout}, type, extents, place);
+  const std::int64_t size = checked_size(extents);
+  return make(array_node{std::move(data), size == 0 ? row_major(extents) : layout}, type, extents, place,
+              size);
 }
 
 handle allocate(dtype type, const shape& extents, device place) {
@@ -170,8 +171,9 @@ handle select(const handle& condition, const handle& if_true, const handle& if_f
 
 handle view(const handle& x, const shape& extents, index_map map, bool flattens) {
   checked_size(extents);
-  for (int axis = 0; axis < extents.size(); ++axis) {
-    if (extents[axis] <= 1) map.follow(axis, 0, 0);
+  for (int axis = 0; const std::int64_t extent : extents) {
+    if (extent <= 1) map.follow(axis, 0, 0);
+    ++axis;
   }
   if (x->is_array()) return stored(x->data(), x->type, extents, map.place(x->layout()));
   return make_over(view_node{map, flattens}, x->type, extents, x);
@@ -257,12 +259,9 @@ handle deferred(std::unique_ptr<deferred_value> later, dtype type, device place)
   return make(deferred_node{std::move(later)}, type, {}, place);
 }
 
-std::optional<device> common_place(std::optional<device> a, std::optional<device> b) {
-  if (a && b && *a != *b) {
-    throw error(
-        concat("the operands are on different devices, ", *a, " and ", *b, "; move one with .to(device)"));
-  }
-  return a ? a : b;
+void refuse_places(device a, device b) {
+  throw error(
+      concat("the operands are on different devices, ", a, " and ", b, "; move one with .to(device)"));
 }
 
 }  // namespace cupric::detail::graph

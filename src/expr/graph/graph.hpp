@@ -75,7 +75,12 @@ handle routine(std::shared_ptr<const primitive> op, std::span<handle> inputs, dt
 
 handle deferred(std::unique_ptr<deferred_value> later, dtype type, device place);
 
+[[noreturn]] void refuse_places(device a, device b);
+
 /// The device of both, or of the one that has one. Throws if they differ.
-std::optional<device> common_place(std::optional<device> a, std::optional<device> b);
+inline std::optional<device> common_place(std::optional<device> a, std::optional<device> b) {
+  if (a && b && *a != *b) refuse_places(*a, *b);
+  return a ? a : b;
+}
 
 }  // namespace cupric::detail::graph

@@ -8,7 +8,7 @@ namespace cupric::detail {
 namespace {
 
 struct free_list {
-  std::array<void*, 32> blocks;
+  std::array<void*, 128> blocks;
   /// The capacity is 0 until the thread makes a node, and again once it is ending.
   int count, capacity;
 };
@@ -18,15 +18,28 @@ struct free_list_owner {
   free_list_owner() { free_nodes.capacity = free_nodes.blocks.size(); }
   ~free_list_owner() {
     free_nodes.capacity = 0;
-    while (free_nodes.count > 0) ::operator delete(node::operator new(sizeof(node)));
+    for (void* block : std::span(free_nodes.blocks).first(std::exchange(free_nodes.count, 0))) {
+      unpoison(block, sizeof(node));
+      ::operator delete(block);
+    }
   }
 };
 
 use_list& uses_of(node& source) { return source.is_array() ? source.data()->readers : source.users; }
 
+/// Scalars and iotas never change, so nothing asks who uses them.
+bool is_tracked(const node& source) { return source.is_array() || !source.is_leaf(); }
+
+/// Whether it was the last. No list leads to a leaf that has no users, so its only holder needs no atomic
+/// write.
+bool drop_reference(node& held) {
+  return (held.is_leaf() && held.is_unique()) || held.references.fetch_sub(1, std::memory_order_acq_rel) == 1;
+}
+
 void attach(edge& use, handle source) {
   use_list& uses = uses_of(*source);
   use.source = source.release();
+  if (!is_tracked(*use.source)) return;
   const std::lock_guard lock(uses.lock);
   use.next = uses.first;
   use.link = &uses.first;
@@ -36,12 +49,12 @@ void attach(edge& use, handle source) {
 
 /// Whether that was the source's last reference.
 bool detach(edge& use) {
-  {
+  if (is_tracked(*use.source)) {
     const std::lock_guard lock(uses_of(*use.source).lock);
     *use.link = use.next;
     if (use.next) use.next->link = use.link;
   }
-  return use.source->references.fetch_sub(1, std::memory_order_acq_rel) == 1;
+  return drop_reference(*use.source);
 }
 
 /// Without recursion, since graphs can be very deep, and without allocating.
@@ -119,7 +132,7 @@ node_pin::~node_pin() {
 void retain(node* held) noexcept { held->references.fetch_add(1, std::memory_order_relaxed); }
 
 void release(node* held) noexcept {
-  if (held->references.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy(held);
+  if (drop_reference(*held)) destroy(held);
 }
 
 handle share(node& held) {

@@ -4,8 +4,17 @@
 
 namespace cupric::detail {
 
+void node_numbers::grow() {
+  std::vector<int> slots(4 * slots_.size());
+  std::vector<const node*> nodes(slots.size() / 2);
+  std::copy_n(nodes_, count_, nodes.begin());
+  slots_ = many_slots_ = std::move(slots);
+  nodes_ = (many_nodes_ = std::move(nodes)).data();
+  for (int number = 0; number < count_; ++number) slots_[slot_of(nodes_[number])] = number + 1;
+}
+
 pinned_graph::pinned_graph(std::span<const goal> goals) : goals_(goals) {
-  entries_.reserve(24), inputs_.reserve(48), path_.reserve(16);
+  entries_.reserve(64), inputs_.reserve(128), path_.reserve(32);
   // The planner, reading backwards, then meets a reduction before the larger results that can share its step.
   std::pmr::vector<const goal*> largest_first(&memory_);
   if (goals.size() > 1) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <memory_resource>
-#include <unordered_map>
+#include <vector>
 
 #include "expr/graph/node.hpp"
 
@@ -15,29 +15,40 @@ struct goal {
   const node* destination = nullptr;
 };
 
-/// Numbers the nodes that a walk meets. Most walks meet few, and then a search beats a hash.
+/// Numbers the nodes that a walk meets: a hash table with linear probing, which most walks keep on the stack.
 class node_numbers {
  public:
+  node_numbers() = default;
+  node_numbers(const node_numbers&) = delete;
+  node_numbers& operator=(const node_numbers&) = delete;
+
   /// -1 if it has none.
-  int find(const node* value) const {
-    for (int number = std::min(count_, few); number-- > 0;) {
-      if (few_[number] == value) return number;
-    }
-    if (!many_) return -1;
-    const auto found = many_->find(value);
-    return found == many_->end() ? -1 : found->second;
-  }
+  int find(const node* value) const { return slots_[slot_of(value)] - 1; }
   int add(const node* value) {
-    if (count_ == few) many_ = std::make_unique<std::unordered_map<const node*, int>>();
-    count_ < few ? void(few_[count_] = value) : void(many_->emplace(value, count_));
+    if (2 * static_cast<std::size_t>(count_) == slots_.size()) grow();
+    slots_[slot_of(value)] = count_ + 1;
+    nodes_[count_] = value;
     return count_++;
   }
-  void clear() { count_ = 0, many_.reset(); }
+  void clear() { count_ = 0, std::ranges::fill(slots_, 0); }
 
  private:
-  static constexpr int few = 24;
-  std::array<const node*, few> few_;
-  std::unique_ptr<std::unordered_map<const node*, int>> many_;
+  static constexpr int few = 32;
+
+  std::size_t slot_of(const node* value) const {
+    std::size_t slot = reinterpret_cast<std::uintptr_t>(value) * std::uint64_t{0x9e3779b97f4a7c15} >> 32;
+    while (slots_[slot &= slots_.size() - 1] != 0 && nodes_[slots_[slot] - 1] != value) ++slot;
+    return slot;
+  }
+  void grow();
+
+  /// A number plus 1, or 0.
+  std::array<int, 2 * few> few_slots_{};
+  std::array<const node*, few> few_nodes_;
+  std::vector<int> many_slots_;
+  std::vector<const node*> many_nodes_;
+  std::span<int> slots_ = few_slots_;
+  const node** nodes_ = few_nodes_.data();
   int count_ = 0;
 };
 
@@ -77,7 +88,7 @@ class pinned_graph {
   void add_entry(node& value);
   void unpin_all();
 
-  std::array<std::byte, 1536> inline_memory_;
+  std::array<std::byte, 4096> inline_memory_;
   std::pmr::monotonic_buffer_resource memory_{inline_memory_.data(), inline_memory_.size()};
   std::span<const goal> goals_;
   std::pmr::vector<entry> entries_{&memory_};

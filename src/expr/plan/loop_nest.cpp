@@ -13,17 +13,15 @@ shape row_shape(const node& reduction) {
   return row;
 }
 
-/// A row that is gone through several times stays with one core, or on a GPU with a block or a group of them.
-/// That pays if the row fits on chip, or if there are enough rows to fill the device anyway.
+}  // namespace
+
 bool worth_several_passes(const node& reduction) {
   const std::int64_t rows = reduction.size, length = reduction.input(0).size / rows;
   int last_axis = reduction.extents.size() - 1;
-  while (reduction.input(0).extents[last_axis] == 1) --last_axis;
-  if (rows >= 4096) return true;
+  while (last_axis > 0 && reduction.input(0).extents[last_axis] == 1) --last_axis;
+  if (rows >= 4096 || last_axis < 0) return true;
   return length <= (!reduction.as<reduce_node>()->axes[last_axis] ? 1024 : rows >= 64 ? 1 << 21 : 32768);
 }
-
-}  // namespace
 
 loop_nest::loop_nest(const shape& elements) {
   for (const std::int64_t extent : elements) {

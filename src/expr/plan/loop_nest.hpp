@@ -7,6 +7,10 @@
 
 namespace cupric::detail {
 
+/// A row that is gone through several times stays with one core, or on a GPU with a block or a group of them.
+/// That pays if the row fits on chip, or if there are enough rows to fill the device anyway.
+bool worth_several_passes(const node& reduction);
+
 /// It has no axis of extent 1. Every `index_map` here leads from its index to a node's.
 struct loop_nest {
   /// Over a node's elements.

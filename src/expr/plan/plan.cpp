@@ -61,12 +61,6 @@ void call_routine(step& work, node& value, const std::shared_ptr<storage>& resul
   add_routine_array(work, value, result, true);
 }
 
-const strided_layout* own_layout(const node& value, const goal* wanted) {
-  if (value.is_array()) return &value.layout();
-  if (const auto* iota = value.as<iota_node>()) return &iota->layout;
-  return wanted && wanted->destination ? &wanted->destination->layout() : nullptr;
-}
-
 /// Back ends widen and narrow around an operation, and a view has no instruction.
 void note_origin(step& work, const node& value, int instruction, bool is_stored) {
   if (value.is<view_node, convert_node, part_node>()) {
@@ -108,6 +102,12 @@ class join_memory {
 
 }  // namespace
 
+const strided_layout* own_layout(const node& value, const goal* wanted) {
+  if (value.is_array()) return &value.layout();
+  if (const auto* iota = value.as<iota_node>()) return &iota->layout;
+  return wanted && wanted->destination ? &wanted->destination->layout() : nullptr;
+}
+
 plan::plan(const pinned_graph& graph, device place) {
   const std::span<const goal> goals = graph.goals();
   const std::span<const pinned_graph::entry> nodes = graph.entries();
@@ -121,6 +121,8 @@ plan::plan(const pinned_graph& graph, device place) {
     std::copy(nest.extents.begin(), nest.extents.end(), work.extents.begin());
     work.operands.reserve(6);
     work.code.reserve(16);
+    // A group may have made room for a reduction that then went to another.
+    loops.push_back({nest.extents, fused.groups[number].total_bytes > 0 ? nest.reduced : axis_set()});
   }
   const auto step_of = [&](int group) -> step& { return steps[fused.groups.size() - 1 - group]; };
   for (std::size_t index = 0; index < nodes.size(); ++index) {
@@ -129,6 +131,7 @@ plan::plan(const pinned_graph& graph, device place) {
       step_of(fused.uses[fused.decisions[index].first_use].group).routine = routine->op.get();
   }
 
+  uses.reserve(fused.uses.size());
   std::pmr::vector<int> values(fused.uses.size(), &memory_);
   const bool has_composites =
       std::ranges::any_of(nodes, [](const auto& each) { return each.value->part_of(); });
@@ -153,6 +156,11 @@ plan::plan(const pinned_graph& graph, device place) {
       step& work = step_of(needed.group);
       const auto layout = [&] {
         return fused.map_of(needed).place(given_layout ? *given_layout : row_major(value.extents));
+      };
+      const std::size_t known_operands = work.operands.size();
+      const auto note_use = [&](std::size_t slot) {
+        uses.push_back({static_cast<int>(&work - steps.data()), static_cast<int>(slot),
+                        static_cast<int>(index), slot < known_operands, fused.map_of(needed)});
       };
       std::array<int, max_function_arity> inputs{};
       for (int position = 0; needed.computed && position < value.arity; ++position)
@@ -183,27 +191,29 @@ plan::plan(const pinned_graph& graph, device place) {
         values[each] = emit::constant(work, value.type, constant->bytes());
       } else {
         values[each] = emit::load(work, data, value.type, layout());
+        note_use(work.code[values[each]].immediate);
       }
       if (has_composites && (needed.computed || needed.first_term >= 0))
         note_origin(work, value, values[each], needed.stores || value.is<part_node>());
-      if (needed.stores) emit::store(work, data, layout(), values[each]);
+      if (!needed.stores) continue;
+      emit::store(work, data, layout(), values[each]);
+      note_use(work.operands.size() - 1);
     }
     if (fresh && (wanted || chosen.outlives_plan)) {
       results.push_back({&value, std::move(fresh), wanted ? static_cast<int>(wanted - goals.data()) : -1,
                          chosen.outlives_plan});
     }
   }
-  for (std::size_t group = 0; group < fused.groups.size(); ++group) {
-    // A group may have made room for a reduction that then went to another.
-    const fusion::group& planned = fused.groups[group];
-    if (step& work = step_of(static_cast<int>(group)); !work.routine)
-      emit::finish(work, planned.total_bytes > 0 ? planned.nest.reduced : axis_set());
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    if (!steps[index].routine) emit::finish(steps[index], loops[index].reduced);
   }
-  protect_inputs(goals, joins.written_in_place);
+  protect_inputs(steps, goals, joins.written_in_place);
 }
 
-/// Sends a write that would overtake a read through a temporary, and copies that at the end.
-void plan::protect_inputs(std::span<const goal> goals, std::span<const storage* const> safe) {
+void protect_inputs(std::pmr::vector<step>& steps, std::span<const goal> goals,
+                    std::span<const storage* const> safe) {
+  // The references below stay valid as steps are added.
+  steps.reserve(steps.size() + goals.size());
   const std::size_t planned = steps.size();
   for (std::size_t index = 0; index < planned; ++index) {
     for (step_operand& written : steps[index].operands) {
@@ -221,8 +231,7 @@ void plan::protect_inputs(std::span<const goal> goals, std::span<const storage* 
         extents.push_back(written.stride(axis) ? writer.extents[axis] : 1);
       const auto temporary = graph::storage_for(written.type, checked_size(extents), writer.place);
 
-      // Room for this step was reserved, so the references above stay valid.
-      step& copy = steps.emplace_back(writer.place, &memory_);
+      step& copy = steps.emplace_back(writer.place, steps.get_allocator().resource());
       const loop_nest nest(extents);
       const index_map map = *nest.visit(extents);
       copy.rank = nest.extents.size();

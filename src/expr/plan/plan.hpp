@@ -12,7 +12,7 @@ namespace cupric::detail {
 /// every device, takes no device memory and changes no expression.
 class plan {
   // Most statements are planned without touching the heap.
-  std::array<std::byte, 8192> inline_memory_;
+  std::array<std::byte, 12288> inline_memory_;
   std::pmr::monotonic_buffer_resource memory_{inline_memory_.data(), inline_memory_.size()};
 
  public:
@@ -25,14 +25,34 @@ class plan {
     bool outlives_plan;
   };
 
+  /// What a step's layouts followed from, for the plan cache: its loops before `emit::finish`, and the way
+  /// from their index to each node that it loads or stores.
+  struct step_loops {
+    shape extents;
+    axis_set reduced;
+  };
+  struct operand_use {
+    int step, slot, node;
+    /// An earlier use has the same slot.
+    bool is_repeat;
+    index_map map;
+  };
+
   plan(const pinned_graph& graph, device place);
 
   /// In the order in which they run. Storage that they write may still lack its memory.
   std::pmr::vector<step> steps{&memory_};
   std::pmr::vector<result> results{&memory_};
-
- private:
-  void protect_inputs(std::span<const goal> goals, std::span<const storage* const> safe);
+  std::pmr::vector<step_loops> loops{&memory_};
+  std::pmr::vector<operand_use> uses{&memory_};
 };
+
+/// Null for a value that goes to fresh storage.
+const strided_layout* own_layout(const node& value, const goal* wanted);
+
+/// Sends a write that would overtake a read through a temporary, and adds a step that copies that. Writes to
+/// `safe` storage are known not to.
+void protect_inputs(std::pmr::vector<step>& steps, std::span<const goal> goals,
+                    std::span<const storage* const> safe = {});
 
 }  // namespace cupric::detail

@@ -1,49 +1,37 @@
-// Loops repeat their statements, and planning a small one costs as much as launching it. So each thread keeps
-// the plans of its recent statements that took one step.
+// Loops repeat their statements, and planning a small one costs more than queueing it. So each thread keeps
+// its recent plans. One serves as it is for other memory and scalars. Most can also be laid out again for
+// other offsets and sizes, as a sweep over rows needs.
 #pragma once
 
-#include <array>
-#include <cstdint>
+#include <optional>
 
 #include "expr/plan/plan.hpp"
 
 namespace cupric::detail {
 
-/// All that the planner can see of a small graph, which is everything but its memory and its scalars' values.
-class plan_key {
+struct cached_plan;
+class plan_key;
+
+/// The plan of a graph, from this thread's cache if that has one.
+class reusable_plan {
  public:
-  plan_key(const pinned_graph& graph, device place);
-  plan_key(const plan_key&) = delete;
-  plan_key& operator=(const plan_key&) = delete;
+  reusable_plan(const pinned_graph& graph, device place);
+  /// Lets go of its memory, and puts it in the cache.
+  ~reusable_plan();
+  reusable_plan(const reusable_plan&) = delete;
+  reusable_plan& operator=(const reusable_plan&) = delete;
 
-  /// The step that computes the goals, with this graph's memory and scalars, or null if none is cached. It
-  /// lasts until this thread's next statement, and the caller must empty its operands' `data`.
-  step* find();
-  /// After `find`: the storage for a goal that has no destination.
-  std::shared_ptr<storage>& result(std::size_t goal_index) { return results_[goal_index]; }
-
-  /// Call it before the plan runs.
-  void store(const plan& planned) const;
+  /// As in a `plan`. The caller may change or drop the memory that they name, and nothing else.
+  std::span<step> steps;
+  std::span<plan::result> results;
 
  private:
-  static constexpr std::size_t max_nodes = 128, max_words = 2048, max_goals = 4;
+  void find_or_add(const plan_key& key, const pinned_graph& graph, device place);
 
-  void describe(const pinned_graph::entry& entry, std::span<const int> inputs);
-  void describe_memory(const node& array);
-  void describe_layout(const strided_layout& layout, int rank);
-  void put(std::int64_t word) { *end_++ = word; }
-  std::span<const std::int64_t> words() const { return {words_.data(), end_}; }
-
-  std::span<const goal> goals_;
-  device place_;
-  bool is_small_;
-  // Left uninitialised, since most statements use little of them.
-  std::array<std::int64_t, max_words> words_;
-  std::array<const node*, max_nodes + max_goals> arrays_;
-  std::array<const std::byte*, max_nodes> constants_;
-  std::int64_t* end_ = words_.data();
-  std::size_t array_count_ = 0, constant_count_ = 0, slot_ = 0;
-  std::array<std::shared_ptr<storage>, max_goals> results_;
+  /// Out of its slot while it runs, since a destructor of the user's may run other statements meanwhile.
+  std::unique_ptr<cached_plan> cached_;
+  std::size_t slot_ = 0;
+  std::optional<plan> fresh_;
 };
 
 }  // namespace cupric::detail

@@ -174,9 +174,10 @@ struct step {
   const primitive* routine = nullptr;
   std::vector<handle> routine_arrays;
 
-  /// It will run again with other memory and scalars, so its back end may keep what it works out.
-  bool is_cached = false;
-  mutable std::shared_ptr<const void> prepared;
+  /// Not 0 if it will run again with other memory, offsets and scalars, so that its back end may keep what it
+  /// works out. It changes when the extents or the strides do.
+  std::uint32_t revision = 0;
+  mutable std::shared_ptr<void> prepared;
 };
 
 /// Whether each element of `other` is read only by the thread that writes that of `written`, and first.

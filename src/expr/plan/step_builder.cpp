@@ -181,7 +181,9 @@ void pair_transposed_axes(step& work) {
 }
 
 void find_passes(step& work) {
+  work.passes = 1, work.may_repeat_last_pass = false, work.cacheable.clear();
   for (instruction& value : work.code) {
+    value.passes_before = 0;
     value.per_row = value.opcode != opcode::load || work.is_per_row(work.operands[value.immediate]);
     for (const int input : value.operands()) {
       value.per_row &= work.code[input].per_row;

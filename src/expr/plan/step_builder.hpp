@@ -32,6 +32,7 @@ int shifted_load(step& work, const node& shifted, const shifted_memory& source, 
 void store_part(step& work, const node& part, const shifted_memory& whole, const index_map& map, int value);
 
 /// Puts the reduced axes last, orders the others by memory, merges those that run on, and works out passes.
+/// A step that has been given new extents and layouts can be finished again.
 void finish(step& work, axis_set reduced);
 
 }  // namespace cupric::detail::emit

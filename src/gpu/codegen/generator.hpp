@@ -12,6 +12,7 @@ jit::program generate(const step& work, const kernel_config& config);
 std::string generate_config(const step& work, const kernel_config& config);
 /// All that those depend on, which is much quicker to write than the source.
 std::string kernel_key(const step& work, const kernel_config& config);
+void write_kernel_key(const step& work, const kernel_config& config, std::string& key);
 
 /// A `__global__` function in `namespace kernels`.
 struct entry_point {

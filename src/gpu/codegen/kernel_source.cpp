@@ -30,10 +30,10 @@ std::string math_used_by(std::string_view text) {
 
 }  // namespace
 
-std::string kernel_key(const step& work, const kernel_config& config) {
+void write_kernel_key(const step& work, const kernel_config& config, std::string& key) {
   using operand_facts = std::array<std::int16_t, 3>;
   const std::array<int, 3> counts{work.rank, work.kept_axes, static_cast<int>(work.operands.size())};
-  std::string key;
+  key.clear();
   key.reserve(sizeof config + sizeof counts + work.operands.size() * sizeof(operand_facts) +
               work.code.size() * sizeof(instruction));
   const auto append = [&]<class T>(const T* values, std::size_t count = 1) {
@@ -47,6 +47,11 @@ std::string kernel_key(const step& work, const kernel_config& config) {
     append(&facts);
   }
   append(work.code.data(), work.code.size());
+}
+
+std::string kernel_key(const step& work, const kernel_config& config) {
+  std::string key;
+  write_kernel_key(work, config, key);
   return key;
 }
 

@@ -17,29 +17,44 @@ namespace {
 namespace cufft = libs::cufft;
 using libs::data_type;
 
+void destroy_plan(device place, int native) noexcept {
+  // If the context is lost, so is the plan.
+  ignoring_errors([&] {
+    const context_scope current(gpu_context::of(place));
+    cufft::cufftDestroy.status(native);
+  });
+}
+
 /// It owns no workspace, so what it keeps on the GPU is small, and any stream may use it.
 struct fft_plan {
   fft_plan(device place, const primitives::fft& batch) : place(place), batch(batch) {}
+  ~fft_plan() {
+    if (native) destroy_plan(place, *native);
+  }
+  fft_plan(const fft_plan&) = delete;
+  fft_plan& operator=(const fft_plan&) = delete;
 
-  /// Returns cuFFT's status.
+  /// Returns cuFFT's status. The GPU is current.
   int make() {
-    const device_scope on(place);
-    made.emplace();
-    cufft::cufftSetAutoAllocation(made->native(), 0);
+    if (native) destroy_plan(place, *std::exchange(native, {}));
+    int created = 0;
+    cufft::cufftCreate(&created);
+    native = created;
+    cufft::cufftSetAutoAllocation(created, 0);
     std::array<long long, primitives::fft::max_axes> points{};
     std::copy(batch.points.begin(), batch.points.end(), points.begin());
     // With no extents given, cuFFT takes the transforms to follow each other.
     const bool is_interleaved = batch.inner > 1;
     long long* extents = is_interleaved ? points.data() : nullptr;
     return cufft::cufftXtMakePlanMany.status(
-        made->native(), batch.points.size(), points.data(), extents, batch.inner, 1,
-        data_type(batch.input_type()), extents, batch.inner, 1, data_type(batch.output_type()),
-        is_interleaved ? batch.inner : batch.outer, &workspace_bytes, data_type(batch.complex_type()));
+        created, batch.points.size(), points.data(), extents, batch.inner, 1, data_type(batch.input_type()),
+        extents, batch.inner, 1, data_type(batch.output_type()), is_interleaved ? batch.inner : batch.outer,
+        &workspace_bytes, data_type(batch.complex_type()));
   }
 
   const device place;
   const primitives::fft batch;
-  std::optional<cupric::fft::cufft_handle> made;
+  std::optional<int> native;
   std::size_t workspace_bytes = 0;
   /// Held from setting its stream and workspace until the transform is queued.
   std::mutex in_use;
@@ -111,12 +126,11 @@ void keep_hermitian_edges(const primitives::fft& batch, routine_context& on) {
                                   .rows = points.size() > 1 ? points[-2] : 1,
                                   .bins = spectrum.extents[-1]};
   void* bins = on.input(0);
-  void* arguments[] = {&bins, &layout};
   // Each thread touches cache lines of its own, so small blocks spread that over the card.
   constexpr unsigned threads = 64;
   const unsigned blocks = divide_up(layout.lines, threads), edges = points[-1] % 2 == 0 ? 2 : 1;
-  on.kernel(kernels_of(batch, on.call()))
-      .launch(on.stream(), {{blocks, edges, 1}, {threads, 1, 1}}, arguments);
+  on.launch(on.kernel(kernels_of(batch, on.call())), {{blocks, edges, 1}, {threads, 1, 1}},
+            std::array{bytes_in(bins), bytes_in(layout)});
 }
 
 }  // namespace
@@ -146,14 +160,14 @@ void run(const primitives::fft& op, routine_context& on) {
   auto* to = static_cast<std::byte*>(on.output(0));
   void* workspace = on.workspace(plan->workspace_bytes);
   const std::size_t call_bytes = bytes_of(on.call().output(0)) / calls;
-  const int native = plan->made->native();
-  const std::lock_guard lock(plan->in_use);
-  cufft::cufftSetStream(native, on.stream().native());
-  if (workspace) cufft::cufftSetWorkArea(native, workspace);
-  for (std::int64_t call = 0; call < calls; ++call) {
-    cufft::cufftXtExec(native, from + call * call_bytes, to + call * call_bytes,
-                       op.inverse ? cufft::inverse : cufft::forward);
-  }
+  on.submit([=, direction = op.inverse ? cufft::inverse : cufft::forward](cuda::stream stream) {
+    const int native = *plan->native;
+    const std::lock_guard lock(plan->in_use);
+    cufft::cufftSetStream(native, stream);
+    if (workspace) cufft::cufftSetWorkArea(native, workspace);
+    for (std::int64_t call = 0; call < calls; ++call)
+      cufft::cufftXtExec(native, from + call * call_bytes, to + call * call_bytes, direction);
+  });
 }
 
 }  // namespace cupric::detail::gpu
@@ -178,18 +192,12 @@ cufft_handle::cufft_handle() : device_(current_device()) {
   detail::gpu_context& gpu = detail::gpu::gpu_for_handle("cuFFT");
   const detail::context_scope current(gpu);
   cufft::cufftCreate(&native_);
-  if (const int status = cufft::cufftSetStream.status(native_, gpu.current_stream().native())) {
+  if (const int status = cufft::cufftSetStream.status(native_, gpu.current_stream().expose())) {
     cufft::cufftDestroy.status(native_);
     cufft::cufftSetStream.check(status);
   }
 }
 
-cufft_handle::~cufft_handle() {
-  // If the context is lost, so is the plan.
-  detail::ignoring_errors([&] {
-    const detail::context_scope current(detail::gpu_context::of(device_));
-    detail::libs::cufft::cufftDestroy.status(native_);
-  });
-}
+cufft_handle::~cufft_handle() { detail::gpu::destroy_plan(device_, native_); }
 
 }  // namespace cupric::fft

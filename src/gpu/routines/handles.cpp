@@ -85,19 +85,48 @@ void return_set(handle_set* set) {
   if (--set->leases == 0) all_sets().returned.notify_all();
 }
 
+void create(cached_handle& kept, const handle_kind& kind, gpu_context& gpu) {
+  void* made = nullptr;
+  kept.bytes = gpu.pool().count_growth([&] { kind.create(&made); });
+  kept.native = made;
+}
+
+void bind(cached_handle& kept, const handle_kind& kind, cuda::stream on) {
+  kind.set_stream(kept.native, on);
+  kept.bound_to = on, kept.workspace = nullptr;
+}
+
 /// Created on first use, and bound to the stream.
 cached_handle& handle_in(handle_set& set, const handle_kind& kind, stream& on, bool always_binds = false) {
   cached_handle& kept = set.handles[&kind];
-  if (kept.native == nullptr) {
-    void* made = nullptr;
-    kept.bytes = set.gpu->pool().count_growth([&] { kind.create(&made); });
-    kept.native = made;
-  }
-  if (always_binds || kept.bound_to != on.native()) {
-    kind.set_stream(kept.native, on.native());
-    kept.bound_to = on.native(), kept.workspace = nullptr;
-  }
+  if (kept.native == nullptr) create(kept, kind, *set.gpu);
+  if (const cuda::stream native = on.native(); always_binds || kept.bound_to != native)
+    bind(kept, kind, native);
   return kept;
+}
+
+void set_cublas_workspace(cached_handle& kept, void* memory, std::size_t bytes) {
+  if (memory == kept.workspace) return;
+  libs::cublas::cublasSetMathMode(kept.native, libs::cublas::no_reduced_precision_reduction);
+  libs::cublas::cublasSetWorkspace_v2(kept.native, memory, bytes);
+  kept.workspace = memory;
+}
+
+/// For calls that a queue makes. A lease will not do, since its holder may be waiting for that queue.
+struct submitted_handle {
+  std::mutex creating, in_use;
+  cached_handle kept;
+};
+
+submitted_handle& submitted_cublas_handle(stream& on) {
+  struct by_stream : std::map<std::pair<gpu_context*, int>, submitted_handle> {};
+  submitted_handle& shared = *[&] {
+    const stream_order_lock lock;
+    return &process_state<by_stream>()[{&on.gpu(), std::max(on.number() - 1, 0) % max_sets_per_gpu}];
+  }();
+  const std::lock_guard lock(shared.creating);
+  if (shared.kept.native == nullptr) create(shared.kept, cublas_kind, on.gpu());
+  return shared;
 }
 
 void destroy_handles(const handle_set& set) {
@@ -144,6 +173,7 @@ handle_set& users_set(gpu_context& gpu) {
 void* handle_for_user(const handle_kind& kind, std::string_view library) {
   gpu_context& gpu = gpu_for_handle(library);
   const context_scope current(gpu);
+  gpu.current_stream().expose();
   return handle_in(users_set(gpu), kind, gpu.current_stream(), true).native;
 }
 
@@ -179,6 +209,9 @@ handle_set& routine_context::handles() {
   if (handles_) return *handles_;
   std::unique_lock lock(all_sets().mutex);
   while (!(handles_ = {take_set(stream_.gpu()), return_set})) all_sets().returned.wait(lock);
+  lock.unlock();
+  const stream_order_lock ordering;
+  ++stream_.bound_handles;
   return *handles_;
 }
 
@@ -188,12 +221,20 @@ void* routine_context::cusparse() { return handle_in(handles(), cusparse_kind, s
 void* routine_context::cublas() {
   cached_handle& kept = handle_in(handles(), cublas_kind, stream_);
   const handle memory = cublas_workspace_of(stream_);
-  if (scratch(memory) != kept.workspace) {
-    libs::cublas::cublasSetMathMode(kept.native, libs::cublas::no_reduced_precision_reduction);
-    libs::cublas::cublasSetWorkspace_v2(kept.native, memory->first_element(), memory->size);
-    kept.workspace = memory->first_element();
-  }
+  set_cublas_workspace(kept, scratch(memory), memory->size);
   return kept.native;
+}
+
+void routine_context::submit_to_cublas(std::function<void(void*)> call, bool must_run_now) {
+  const handle memory = cublas_workspace_of(stream_);
+  stream_.submit(uses_private_memory_ && !must_run_now,
+                 [&shared = submitted_cublas_handle(stream_), workspace = scratch(memory),
+                  bytes = memory->size, call = std::move(call)](cuda::stream on) {
+                   const std::lock_guard lock(shared.in_use);
+                   if (shared.kept.bound_to != on) bind(shared.kept, cublas_kind, on);
+                   set_cublas_workspace(shared.kept, workspace, bytes);
+                   call(shared.kept.native);
+                 });
 }
 
 }  // namespace cupric::detail::gpu

@@ -23,7 +23,7 @@ bool takes_many_small_calls(const gemm_layout& work) {
 }
 
 /// False if cuBLAS does not take the type or the size. It is column-major, so the right factor goes first.
-bool multiply_with_cublas(const gemm_layout& work, bool tf32, routine_context& on) {
+bool multiply_with_cublas(void* native, const gemm_layout& work, bool tf32, void* a, void* b, void* out) {
   const dtype type = work.type;
   const blas_layout left = *layout_for_blas(work.left, work.depth),
                     right = *layout_for_blas(work.right, work.depth);
@@ -37,11 +37,8 @@ bool multiply_with_cublas(const gemm_layout& work, bool tf32, routine_context& o
                    : tf32                            ? cublas::compute_tf32
                                                      : cublas::compute_32f;
 
-  void* native = on.cublas();
-  void *a = on.input(0), *b = on.input(1), *out = on.output(0);
   const auto succeeds = [](const auto& function, auto... arguments) {
     const int status = function.status(arguments...);
-    // Old cards lack the 16-bit types, and some sizes are past every kernel.
     if (status == cublas::not_supported || status == cublas::arch_mismatch) return false;
     function.check(status);
     return true;
@@ -72,6 +69,12 @@ bool multiply_with_cublas(const gemm_layout& work, bool tf32, routine_context& o
   return true;
 }
 
+/// Old cards lack the 16-bit types, and some sizes are past every kernel.
+bool cublas_may_decline(const gemm_layout& work, device gpu) {
+  return (byte_size(work.type) == 2 && gpu.capability().major < 8) || work.count > UINT16_MAX ||
+         std::max({work.left.lines, work.right.lines, work.depth}) > 1 << 20;
+}
+
 std::int64_t tile_count(const gemm_layout& work, int rows, int columns) {
   return work.count * divide_up(work.left.lines, rows) * divide_up(work.right.lines, columns);
 }
@@ -87,6 +90,8 @@ int gemm_tile_side(const gemm_layout& work) {
 
 bool supports(const primitives::matmul& op, const routine_call& /*call*/) {
   if (takes_many_small_calls(op.work)) return false;
+  // A fused reduction reads the matrix as fast, and costs the host a quarter as much.
+  if (std::min(op.work.left.lines, op.work.right.lines) == 1) return false;
   if (cublas::api.available()) return true;
   // Our kernel keeps up with cuBLAS unless that would use tensor cores.
   if (op.work.is_large() && (op.tf32 || real_part(op.work.type) != dtype::float32))
@@ -95,7 +100,18 @@ bool supports(const primitives::matmul& op, const routine_call& /*call*/) {
 }
 
 void run(const primitives::matmul& op, routine_context& on) {
-  if (!multiply_with_cublas(op.work, op.tf32, on)) run(primitives::matmul_tiled{{}, op.work}, on);
+  const auto multiply = [op, a = on.input(0), b = on.input(1), out = on.output(0)](void* native) {
+    return multiply_with_cublas(native, op.work, op.tf32, a, b, out);
+  };
+  if (!cublas_may_decline(op.work, on.call().place)) {
+    const auto must_multiply = [multiply](void* native) {
+      if (!multiply(native)) cublas::cublasGemmEx_64.check(cublas::not_supported);
+    };
+    return on.submit_to_cublas(must_multiply, false);
+  }
+  bool is_done = false;
+  on.submit_to_cublas([&](void* native) { is_done = multiply(native); }, true);
+  if (!is_done) run(primitives::matmul_tiled{{}, op.work}, on);
 }
 
 prologue::prologue(const handle& value)
@@ -184,11 +200,10 @@ void run(const primitives::matmul_skinny& op, routine_context& on) {
     if (operand.data && !operand.is_store()) on.also_read(operand.data);
   }
   // The layout takes the place of a generated kernel's geometry.
-  kernel_arguments arguments(op.large->work(), op.large->scheduled(), on.stream(), nullptr, nullptr);
-  arguments.pointers()[2] = &layout;
-  kernel.launch(on.stream(),
-                {{static_cast<unsigned>(groups * splits), 1, 1}, {kernels::skinny_block_size, 1, 1}},
-                arguments.pointers());
+  kernel_arguments arguments(op.large->work(), op.large->scheduled(), nullptr, nullptr, nullptr);
+  arguments.replace_geometry(bytes_in(layout));
+  on.launch(kernel, {{static_cast<unsigned>(groups * splits), 1, 1}, {kernels::skinny_block_size, 1, 1}},
+            arguments.list());
 }
 
 bool suits_small_k(const gemm_layout& work) {

@@ -10,15 +10,16 @@ routine_context::routine_context(routine_call& call)
   const stream_order_lock lock;
   stream_.gpu().pool().trim_for_libraries();
   order_arrays();
-  for (const handle& array : call_.inputs) inputs_.add(array->data()->origin);
+  for (const handle& array : call_.inputs) note_input(*array->data());
   // Many routines work in place, so what is written counts as read too.
   for (const handle& array : call_.outputs) {
-    if (array.get()) inputs_.add(array->data()->origin);
+    if (array.get()) note_input(*array->data());
   }
 }
 
 routine_context::~routine_context() {
   const stream_order_lock lock;
+  if (handles_) --stream_.bound_handles;
   ignoring_errors([&] {
     // Again, to cover what has been queued since.
     order_arrays();
@@ -55,7 +56,12 @@ void* routine_context::scratch(const handle& array) {
 void routine_context::also_read(const std::shared_ptr<storage>& data) {
   const stream_order_lock lock;
   others_.emplace_back(data, false).first->will_use(stream_, false);
-  inputs_.add(data->origin);
+  note_input(*data);
+}
+
+void routine_context::note_input(storage& data) {
+  inputs_.add(data.origin);
+  uses_private_memory_ &= data.is_private();
 }
 
 }  // namespace cupric::detail::gpu

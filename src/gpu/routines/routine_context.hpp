@@ -35,11 +35,21 @@ class routine_context {
   jit::loaded_kernel& kernel(const kernel_specs& specs) const {
     return jit::load_kernel(stream_.gpu(), specs);
   }
+  void launch(jit::loaded_kernel& kernel, const launch_shape& shape, argument_list arguments) const {
+    kernel.launch(stream_, shape, arguments, {uses_private_memory_});
+  }
   /// Over a grid of one axis.
   void launch(jit::loaded_kernel& kernel, std::int64_t blocks, unsigned threads, auto... arguments) const {
-    void* pointers[] = {&arguments...};
-    kernel.launch(stream_, {{static_cast<unsigned>(blocks), 1, 1}, {threads, 1, 1}}, pointers);
+    launch(kernel, {{static_cast<unsigned>(blocks), 1, 1}, {threads, 1, 1}},
+           std::array{bytes_in(arguments)...});
   }
+  /// For a library's call that cannot wait for the device. The queue may make it later and on another thread,
+  /// so it must own what it uses, other than the routine's arrays and workspace.
+  void submit(std::function<void(cuda::stream)> call) const {
+    stream_.submit(uses_private_memory_, std::move(call));
+  }
+  /// The same with a cuBLAS handle that is bound to the stream. With `must_run_now`, it is not queued.
+  void submit_to_cublas(std::function<void(void*)> call, bool must_run_now);
   /// Bound to the stream. The first call waits while other threads are using all the handles. They are
   /// shared and in host pointer mode, so restore any setting that you change.
   void* cublas();
@@ -62,8 +72,9 @@ class routine_context {
 
  private:
   handle_set& handles();
-  /// Under the stream order lock.
+  // Under the stream order lock.
   void order_arrays();
+  void note_input(storage& data);
 
   exit_guard exit_guard_;
   routine_call& call_;
@@ -71,6 +82,7 @@ class routine_context {
   context_scope current_;
   std::unique_ptr<handle_set, void (*)(handle_set*)> handles_{nullptr, nullptr};
   launch_inputs inputs_;
+  bool uses_private_memory_ = true;
   /// With whether it is written.
   std::vector<std::pair<std::shared_ptr<storage>, bool>> others_;
 };

@@ -115,11 +115,11 @@ void fit_to_occupancy(schedule& plan, std::int64_t resident_blocks) {
     plan.status_bytes = plan.block_rows * plan.splits * plan.status_bytes_per_block;
   }
   if (plan.max_splits > 1) {
-    // One full wave of blocks is best. If it would leave over a quarter of the device idle, four even out.
+    // One full wave of blocks is best. If it would leave over a quarter of the device idle, several even out.
     const std::int64_t one_wave = resident_blocks / plan.block_rows;
     const bool fills = 4 * one_wave * plan.block_rows >= 3 * resident_blocks;
-    plan.splits = std::clamp<std::int64_t>(fills ? one_wave : 4 * resident_blocks / plan.block_rows, 1,
-                                           plan.max_splits);
+    plan.splits = std::clamp<std::int64_t>(
+        fills ? one_wave : tuning::max_waves * resident_blocks / plan.block_rows, 1, plan.max_splits);
   }
 }
 

@@ -11,6 +11,8 @@ namespace cupric::detail::gpu::tuning {
 inline constexpr int block_size = kernels::default_block_size;
 /// The cost of all unrolled copies of an element's code. More slows compiling for no gain.
 inline constexpr int code_budget = 1600;
+/// Of blocks that share the rows of a reduction.
+inline constexpr int max_waves = 4;
 
 inline constexpr struct map_tuning {
   /// Bytes of loads in flight for each thread. In one dimension one load keeps memory busy, unless the code
@@ -129,5 +131,42 @@ inline constexpr struct gemm_tuning {
   /// cuBLAS takes one batch axis at a call, and loses to the fallback if that makes many small calls.
   int max_small_calls = 4, small_call_terms = 1 << 24;
 } gemm;
+
+/// For small steps that share a launch.
+inline constexpr struct small_steps_tuning {
+  /// One block takes a step of up to this size, and this size times its cost, sooner than a launch starts.
+  int max_tiny_size = 2048, max_tiny_work = 1 << 15;
+  /// Larger ones gain too little from sharing a launch with others that they do not depend on.
+  int max_size = 1 << 16, elements_per_block = 512;
+  /// The steps that one kernel has code for, and the cost of each. Both bound its compile time.
+  int max_members = 24, max_cost = 200;
+  /// A kernel is made once so many steps have gone without one.
+  int steps_before_compiling = 256;
+} small_steps;
+
+/// For the steps of a stencil loop that share a pass over memory.
+inline constexpr struct stencil_tuning {
+  /// Smaller grids have too few tiles to fill a card, and stay in its cache anyway.
+  int min_size = 3 << 20;
+  /// Of those that cover most of the grid, of all, and of an operand's distance from the result.
+  int max_large_steps = 10, max_steps = 48, max_shift = 4;
+  /// A kernel is made at once if so many steps are waiting.
+  int steps_before_compiling = 8;
+  /// For the planes that a thread keeps: with one or two axes, and with three.
+  int max_registers = 96, max_registers_3d = 68;
+  /// A tile of three axes, in threads. On an H200, 32 by 16 is a quarter slower.
+  int lanes_3d = 16, rows_3d = 32;
+  /// The planes of each array that are on their way to shared memory, plus one. Eight are no faster.
+  int ring_size = 4;
+  /// The cost of all steps, which bounds the compile time.
+  int max_cost = 600;
+  /// The card runs about so many instructions while it moves a byte. A pass must cut the time to this share.
+  double instructions_per_byte = 5, max_time = 0.8;
+  /// Times that of a plain store: borders are narrow, and are written, read and written again.
+  double border_cost = 8;
+} stencil;
+
+/// Of each of those two kinds, in a process.
+inline constexpr int max_merged_kernels = 64;
 
 }  // namespace cupric::detail::gpu::tuning

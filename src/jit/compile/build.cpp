@@ -166,7 +166,8 @@ void compile_in_parallel(const toolkit::compiler& compiler, std::span<compile_jo
       const auto start = std::chrono::steady_clock::now();
       try {
         compiled result = run_nvrtc(compiler, *job.code);
-        *job.built = {std::move(result.image), result.symbol, variables_used(compiler, *job.code, result)};
+        *job.built = {std::move(result.image), result.symbol, variables_used(compiler, *job.code, result),
+                      true};
       } catch (...) {
         job.failure = std::current_exception();
       }

@@ -22,6 +22,8 @@ struct binary {
   std::string symbol;
   /// The variables that its code refers to, and the entry if that is a variable.
   std::vector<variable> variables;
+  /// It came from NVRTC just now, and not from a cache.
+  bool is_fresh = false;
 };
 
 /// Compiles in parallel those that the disk cache lacks.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
+#include "base/background.hpp"
 #include "base/exit_guard.hpp"
 #include "base/lock.hpp"
 #include "base/os/host.hpp"
@@ -17,10 +19,14 @@ struct cached_kernel {
   int builder = 0;
   bool is_ready = false;
   std::unique_ptr<loaded_kernel> loaded;
+  /// Until it is ready.
+  std::shared_ptr<const kernel_spec> prefetched = {};
 };
 
 /// By GPU. What was only verified is under null.
-struct kernel_cache : std::map<const gpu_context*, std::unordered_map<std::string, cached_kernel>> {};
+struct kernel_cache : std::map<const gpu_context*, std::unordered_map<std::string, cached_kernel>> {
+  std::set<const gpu_context*> compiled_for;
+};
 
 /// The kernels that this thread has reserved to build. Any that it does not finish are left to others.
 class build_reservation {
@@ -56,6 +62,7 @@ class build_reservation {
     const kernel_cache_lock lock;
     entries_[index]->loaded = std::move(loaded);
     entries_[index]->is_ready = true;
+    entries_[index]->prefetched = nullptr;
   }
 
  private:
@@ -85,11 +92,29 @@ loaded_kernel& load_kernel(gpu_context& gpu, std::span<const kernel_spec> specs)
     const build_reservation reserved(&gpu, specs);
     const std::vector<program> programs = reserved.programs();
     std::vector<binary> built = build_for_card(gpu.place().index(), programs);
+    const bool has_compiled = std::ranges::any_of(built, &binary::is_fresh);
     for (std::size_t index = 0; index < built.size(); ++index) {
       const loaded_module module(gpu, std::move(built[index]), programs[index].name);
       reserved.finish(index, std::make_unique<loaded_kernel>(gpu, module, "", programs[index]));
     }
+    const kernel_cache_lock lock;
+    if (has_compiled) process_state<kernel_cache>().compiled_for.insert(&gpu);
   }
+}
+
+bool has_compiled_for(const gpu_context& gpu) {
+  const kernel_cache_lock lock;
+  return process_state<kernel_cache>().compiled_for.contains(&gpu);
+}
+
+std::shared_ptr<const kernel_spec> prefetch_kernel(gpu_context& gpu, const kernel_spec& spec) {
+  const auto entry = [&]() -> cached_kernel& { return process_state<kernel_cache>()[&gpu][spec.key]; };
+  if (const kernel_cache_lock lock; entry().prefetched) return entry().prefetched;
+  auto owning =
+      std::make_shared<const kernel_spec>(kernel_spec{spec.key, [code = spec.write()] { return code; }});
+  if (const kernel_cache_lock lock; !entry().is_ready) entry().prefetched = owning;
+  run_in_background([&gpu, owning] { load_kernel(gpu, {owning.get(), 1}); });
+  return owning;
 }
 
 loaded_kernel& add_kernel(const gpu_context& gpu, const std::string& key, loaded_kernel loaded) {

@@ -4,6 +4,7 @@
 
 #include "base/lock.hpp"
 #include "base/text.hpp"
+#include "cupric/detail/kernel_arguments.hpp"
 #include "cupric/error.hpp"
 #include "device/language/fault_report.cuh"
 #include "runtime/driver/devices.hpp"
@@ -56,10 +57,13 @@ std::span<std::byte> loaded_module::global(const std::string& symbol) const {
 
 loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, const std::string& symbol,
                              const program& code)
-    : name_(code.name), faults_(module.faults), multiprocessors_(gpu.multiprocessors()) {
+    : name_(code.name),
+      faults_(module.faults),
+      multiprocessors_(gpu.multiprocessors()),
+      is_users_(code.has_user_code || !symbol.empty()) {
   const context_scope current(gpu);
   const int status = cuda::driver().cuModuleGetFunction(
-      &function_, module.native, (symbol.empty() ? module.built.symbol : symbol).c_str());
+      &function_.native, module.native, (symbol.empty() ? module.built.symbol : symbol).c_str());
   if (status == cuda::error_not_found)
     throw kernel_error(
         concat(module.name, " has no kernel ", name_, "; give its symbol, or declare it extern \"C\""));
@@ -67,8 +71,8 @@ loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, cons
   max_threads_ = attribute(cuda::function_most_threads);
   static_shared_bytes_ = attribute(cuda::function_static_shared_bytes);
   // Older drivers cannot capture such a launch.
-  dependent_launch_ = code.dependent_launch && attribute(cuda::function_ptx_architecture) >= 90 &&
-                      toolkit::driver().version >= toolkit::release{12, 3};
+  function_.may_start_early = code.dependent_launch && attribute(cuda::function_ptx_architecture) >= 90 &&
+                              toolkit::driver().version >= toolkit::release{12, 3};
   for (const binary::variable& each : module.built.variables) {
     std::string identity = code.variables.identity(each.symbol, each.is_internal);
     if (each.symbol == "cupric_grid_arrivals") {
@@ -85,24 +89,24 @@ loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, cons
 
 int loaded_kernel::attribute(int which) const {
   int value = 0;
-  CUPRIC_DRIVER(cuFuncGetAttribute, &value, which, function_);
+  CUPRIC_DRIVER(cuFuncGetAttribute, &value, which, function_.native);
   return value;
 }
 
 int loaded_kernel::resident_blocks(int threads, int shared_bytes) {
-  const stream_order_lock lock;
-  if (const auto known = resident_blocks_.find({threads, shared_bytes}); known != resident_blocks_.end())
-    return known->second;
+  const std::pair size(threads, shared_bytes);
+  if (const kernel_cache_lock lock; resident_blocks_.contains(size)) return resident_blocks_[size];
   allow_shared_bytes(shared_bytes);
   int blocks = 0;
-  CUPRIC_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function_, threads, shared_bytes);
+  CUPRIC_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function_.native, threads,
+                shared_bytes);
+  const kernel_cache_lock lock;
   // A loop may ask about a new size at every turn.
   if (resident_blocks_.size() == 64) resident_blocks_.clear();
-  return resident_blocks_[{threads, shared_bytes}] = blocks * multiprocessors_;
+  return resident_blocks_[size] = blocks * multiprocessors_;
 }
 
 int loaded_kernel::best_threads(int shared_bytes) {
-  const stream_order_lock lock;
   // On a tie the earlier wins: large blocks leave more of the device idle at the end.
   int best = 0, max_resident = -1;
   for (const int candidate : {256, 128, 512, 64, 1024, 32}) {
@@ -114,29 +118,46 @@ int loaded_kernel::best_threads(int shared_bytes) {
 }
 
 void loaded_kernel::allow_shared_bytes(int bytes) {
-  if (bytes <= allowed_shared_bytes_) return;
-  if (bytes > attribute(cuda::function_dynamic_shared_limit)) {
-    CUPRIC_DRIVER(cuFuncSetAttribute, function_, cuda::function_dynamic_shared_limit, bytes);
-  }
-  allowed_shared_bytes_ = bytes;
+  cuda::as_background_work([&] {
+    const kernel_cache_lock lock;
+    if (bytes <= allowed_shared_bytes_) return;
+    if (bytes > attribute(cuda::function_dynamic_shared_limit))
+      CUPRIC_DRIVER(cuFuncSetAttribute, function_.native, cuda::function_dynamic_shared_limit, bytes);
+    allowed_shared_bytes_ = bytes;
+  });
 }
 
-void loaded_kernel::launch(stream& on, const launch_shape& shape, void** arguments) {
+void loaded_kernel::launch(stream& on, const launch_shape& shape, argument_list arguments, queueing allowed) {
   const stream_order_lock lock;
-  allow_shared_bytes(static_cast<int>(shape.shared_bytes));
+  if (shape.shared_bytes > 0) {
+    const context_scope current(on.gpu());
+    allow_shared_bytes(static_cast<int>(shape.shared_bytes));
+  }
   for (const variable_copy& each : variables_) each.shared->will_use(each.address, on, !each.is_constant);
   if (faults_) watch_for_faults(on, faults_);
   on.note_launch(name_.c_str());
+  const bool is_accepted = !is_users_ || (last_accepted_ && last_accepted_->threads == shape.threads &&
+                                          last_accepted_->shared_bytes >= shape.shared_bytes);
+  // A variable may hold a pointer to anything.
+  if (allowed.uses_private_memory && is_accepted && variables_.empty() && !shape.cooperative &&
+      arguments.size() <= kernel_launch::max_arguments && on.may_queue() &&
+      on.queue.is_worth_using(allowed.is_long)) {
+    command& slot = on.queue.next_slot();
+    slot.launch.function = function_, slot.launch.shape = shape;
+    slot.launch.set_arguments(arguments);
+    slot.mergeable = allowed.mergeable;
+    return on.queue.push();
+  }
+  std::array<void*, max_kernel_parameters> pointers;
+  for (std::size_t position = 0; position < arguments.size(); ++position)
+    pointers[position] = const_cast<std::byte*>(arguments[position].data());
+  const context_scope current(on.gpu());
+  const cuda::stream native = on.native();
   const profiler::launch_scope timed(name_, on.gpu().place());
-  if (shape.cooperative) return launch_cooperatively(on, shape, arguments);
-  static constexpr cuda::programmatic_launch_attribute early;
-  const cuda::launch_config settings{{shape.blocks[0], shape.blocks[1], shape.blocks[2]},
-                                     {shape.threads[0], shape.threads[1], shape.threads[2]},
-                                     shape.shared_bytes,
-                                     on.native(),
-                                     &early,
-                                     dependent_launch_ ? 1U : 0U};
-  CUPRIC_DRIVER(cuLaunchKernelEx, &settings, function_, arguments, nullptr);
+  if (shape.cooperative) return launch_cooperatively(on, shape, pointers.data());
+  launch_now(function_, shape, pointers.data(), native);
+  if (is_users_) last_accepted_ = shape;
+  on.queue.note_direct_launch(allowed.is_long);
 }
 
 void loaded_kernel::launch_cooperatively(stream& on, const launch_shape& shape, void** arguments) {
@@ -145,7 +166,7 @@ void loaded_kernel::launch_cooperatively(stream& on, const launch_shape& shape, 
   };
   set_arrivals(static_cast<unsigned>(grid_arrivals_start));
   const int status = cuda::driver().cuLaunchCooperativeKernel(
-      function_, shape.blocks[0], shape.blocks[1], shape.blocks[2], shape.threads[0], shape.threads[1],
+      function_.native, shape.blocks[0], shape.blocks[1], shape.blocks[2], shape.threads[0], shape.threads[1],
       shape.threads[2], shape.shared_bytes, on.native(), arguments);
   set_arrivals(0);
   cuda::check(status, "cuLaunchCooperativeKernel");

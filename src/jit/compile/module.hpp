@@ -11,10 +11,13 @@
 
 namespace cupric::detail::jit {
 
-struct launch_shape {
-  std::array<unsigned, 3> blocks{1, 1, 1}, threads{1, 1, 1};
-  unsigned shared_bytes = 0;
-  bool cooperative = false;
+/// Whether a launch may wait in its stream's queue, and merge there.
+struct queueing {
+  /// All that it reads and writes is `buffer::is_private`.
+  bool uses_private_memory = false;
+  const mergeable_kernel* mergeable = nullptr;
+  /// It is large enough to be a step of a merged stencil.
+  bool is_long = false;
 };
 
 struct loaded_module {
@@ -37,7 +40,7 @@ class loaded_kernel {
   loaded_kernel(gpu_context& gpu, const loaded_module& module, const std::string& symbol,
                 const program& code);
 
-  cuda::function function() const { return function_; }
+  kernel_function function() const { return function_; }
   int attribute(int which) const;
   /// Lower than the card's if the kernel has launch bounds or needs many registers.
   int max_threads() const { return max_threads_; }
@@ -50,8 +53,14 @@ class loaded_kernel {
   /// A block size with the best occupancy.
   int best_threads(int shared_bytes);
 
-  /// The caller has ordered the arguments' memory on the stream.
-  void launch(stream& on, const launch_shape& shape, void** arguments);
+  /// A kernel must opt in to more than 48 KB of dynamic shared memory.
+  void allow_shared_bytes(int bytes);
+
+  /// The caller has ordered the arguments' memory on the stream. The GPU need not be current.
+  void launch(stream& on, const launch_shape& shape, argument_list arguments, queueing allowed = {});
+
+  /// The GPU back end sets it at the first launch, under the kernel cache's lock.
+  std::optional<std::shared_ptr<const mergeable_kernel>> mergeable;
 
  private:
   struct variable_copy {
@@ -60,21 +69,22 @@ class loaded_kernel {
     bool is_constant;
   };
 
-  /// A kernel must opt in to more than 48 KB of dynamic shared memory.
-  void allow_shared_bytes(int bytes);
   void launch_cooperatively(stream& on, const launch_shape& shape, void** arguments);
 
   std::string name_;
   std::shared_ptr<fault_source> faults_;
-  cuda::function function_ = nullptr;
+  kernel_function function_;
   std::vector<variable_copy> variables_;
   /// Null unless it calls `sync_grid`.
   std::byte* grid_arrivals_ = nullptr;
   int multiprocessors_, max_threads_ = 0, static_shared_bytes_ = 0;
-  /// These two are under the stream order lock. The second is by threads and shared bytes.
+  /// These two are under the kernel cache's lock. The second is by threads and shared bytes.
   int allowed_shared_bytes_ = 0;
   std::map<std::pair<int, int>, int> resident_blocks_;
-  bool dependent_launch_ = false;
+  /// Under the stream order lock. A user's kernel is queued only with blocks that the driver has accepted, so
+  /// that a refusal comes from the call that names it.
+  std::optional<launch_shape> last_accepted_;
+  bool is_users_;
 };
 
 /// The variable that is a program's entry.

@@ -149,7 +149,7 @@ loaded_kernel external_module::kernel(gpu_context& gpu, const std::string& name,
   const loaded_module& loaded = on(gpu);
   loaded_kernel found(gpu, loaded, symbol_of_kernel(loaded.built.image, name), {.name = name});
   const context_scope current(gpu);
-  check_parameter_sizes(found.function(), name, parameters);
+  check_parameter_sizes(found.function().native, name, parameters);
   return found;
 }
 

@@ -70,7 +70,8 @@ index_range resolve(const slice& range, std::int64_t extent) {
   const std::int64_t start = bound(range.start, step > 0 ? lowest : highest);
   const std::int64_t stop = bound(range.stop, step > 0 ? highest : lowest);
   const std::int64_t distance = step > 0 ? stop - start : start - stop;
-  return distance > 0 ? index_range{start, step, divide_up(distance, std::abs(step))} : index_range{0, 1, 0};
+  if (distance <= 0) return {0, 1, 0};
+  return {start, step, step == 1 ? distance : divide_up(distance, std::abs(step))};
 }
 
 std::int64_t checked_position(std::int64_t position, const shape& extents, int axis) {
@@ -158,15 +159,17 @@ handle flipped(const argument& x, const axes& which) {
 }
 
 handle subscripted(const argument& x, std::initializer_list<subscript> index) {
+  // Loops slice named arrays at every turn, and taking one would count a reference.
+  if (x.kept && x.kept->get() && (*x.kept)->is_array()) return sliced(*x.kept, index);
   if (handle part = is_selection(x) ? sliced_through_mask(x, index) : handle(); part.get()) return part;
   return sliced(graph::take_for_view(x), index);
 }
 
 handle sliced(const handle& source, std::span<const subscript> index) {
   const shape& from = source->extents;
-  const auto count = [&](subscript::part_kind kind) {
-    return static_cast<int>(std::ranges::count(index, kind, &subscript::kind));
-  };
+  std::array<int, 4> counts{};
+  for (const subscript& part : index) ++counts[static_cast<int>(part.kind)];
+  const auto count = [&](subscript::part_kind kind) { return counts[static_cast<int>(kind)]; };
   const int named = count(subscript::part_kind::position) + count(subscript::part_kind::range);
   if (named > from.size()) {
     throw index_error(

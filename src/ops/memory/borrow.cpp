@@ -76,6 +76,7 @@ void loan::lend_on(detail::stream& on) {
   allow_writes(&on);
   // The borrower's own driver calls need a context on this thread.
   const context_scope current(on.gpu());
+  array_->data()->expose();
   const stream_order_lock lock;
   array_->data()->will_use(on, writes_, bytes_ordered(*array_, on));
   stream_ = &on;
@@ -95,7 +96,9 @@ loan::~loan() {
   ignoring_errors([&] { array_->data()->will_use(*stream_, writes_, bytes_ordered(*array_, *stream_)); });
 }
 
-CUstream_st* loan::stream() const { return stream_ ? stream_->native() : nullptr; }
+CUstream_st* loan::stream() const {
+  return stream_ ? (stream_->expose(), stream_->native_ahead_of_queue()) : nullptr;
+}
 
 strides loan::strides() const { return std::span(array_->layout().strides).first(array_->extents.size()); }
 

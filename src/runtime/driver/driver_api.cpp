@@ -1,6 +1,8 @@
 #include "runtime/driver/driver_api.hpp"
 
+#include "base/background.hpp"
 #include "base/exit_guard.hpp"
+#include "base/scoped_value.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "runtime/stream/faults.hpp"
@@ -23,6 +25,14 @@ bool is_kernel_fault(int status) {
          (status >= 714 && status <= 719) || status == 721;
 }
 
+struct unexplained_failure : std::exception {
+  unexplained_failure(int status, const char* call) : status(status), call(call) {}
+  const char* what() const noexcept override { return call; }
+
+  int status;
+  const char* call;
+};
+
 bool is_ready(int status, const char* call) {
   if (status != error_not_ready) check(status, call);
   return status == success;
@@ -36,12 +46,15 @@ const driver_functions& driver() {
 #define CUPRIC_ROW(name, ...) load(functions.name, #name);
     CUPRIC_DRIVER_FUNCTIONS(CUPRIC_ROW)
 #undef CUPRIC_ROW
+    if (toolkit::driver().version >= toolkit::release{12, 3})
+      load(functions.cuGraphAddDependencies_v2, "cuGraphAddDependencies_v2");
     return functions;
   }();
   return loaded;
 }
 
 void fail(int status, const char* call) {
+  if (in_background_work) throw unexplained_failure(status, call);
   if (status == error_deinitialized) {
     exit_guard::stop_thread();
     throw driver_error(
@@ -61,6 +74,13 @@ void fail(int status, const char* call) {
         concat(call, " found the GPU full: ", cause, "; free some arrays, or stop another program on it"));
   }
   throw driver_error(concat(call, " failed: ", cause));
+}
+
+void as_background_work(const std::function<void()>& work) try {
+  const scoped_value taking_over(in_background_work, true);
+  work();
+} catch (const unexplained_failure& failure) {
+  fail(failure.status, failure.call);
 }
 
 event make_event(unsigned flags) {

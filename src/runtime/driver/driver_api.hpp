@@ -1,6 +1,7 @@
 // Calling the driver, and turning its statuses into errors.
 #pragma once
 
+#include <functional>
 #include <type_traits>
 
 #include "libs/cuda.hpp"
@@ -15,6 +16,10 @@ const driver_functions& driver();
 inline void check(int status, const char* call) {
   if (status != success) fail(status, call);
 }
+
+/// Runs work that must not take the stream order lock, which explaining a failed call does. A failure is
+/// explained once the work has unwound.
+void as_background_work(const std::function<void()>& work);
 
 /// Empties the current GPU's pool. False if it had nothing to give back.
 bool release_idle_memory();

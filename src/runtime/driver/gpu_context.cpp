@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/background.hpp"
 #include "base/lock.hpp"
 #include "base/os/host.hpp"
 #include "base/text.hpp"
@@ -111,12 +112,13 @@ stream& gpu_context::take_stream(int priority) {
   for (stream& each : streams_) {
     if (each.holders > 0 || each.priority() != priority) continue;
     // New work would queue behind a busy one's, which is worth it only to keep their number down.
-    if (!cuda::is_idle(each.own_native()) && ++busy < max_busy_spare_streams) continue;
+    if (!each.is_idle() && ++busy < max_busy_spare_streams) continue;
     found = &each;
     break;
   }
   if (!found) found = &streams_.emplace_back(*this, static_cast<int>(streams_.size()) + 1, priority, false);
   found->borrowed.reset();
+  found->is_exposed = false;
   found->holders = 1;
   return *found;
 }
@@ -124,7 +126,7 @@ stream& gpu_context::take_stream(int priority) {
 stream& gpu_context::borrow_stream(cuda::stream native) {
   if (is_capturing() && native == captured_stream().native()) native = chosen_stream().native();
   for (stream& each : streams_) {
-    if (each.borrowed.value_or(each.own_native()) != native) continue;
+    if (!each.is_known_as(native)) continue;
     ++each.holders;
     return each;
   }
@@ -168,12 +170,16 @@ bool cuda::release_idle_memory() {
   static constinit thread_local bool is_releasing = false;
   if (is_releasing) return false;
   const scoped_value releasing(is_releasing, true);
-  const stream_order_lock lock;
   context current = nullptr;
   CUPRIC_DRIVER(cuCtxGetCurrent, &current);
   const std::vector<gpu_context*> open = gpu_context::all_open();
   const auto gpu = std::ranges::find(open, current, &gpu_context::native);
-  if (gpu == open.end() || (*gpu)->pool().bytes_idle() == 0) return false;
+  if (gpu == open.end()) return false;
+  // Queued work may still use what the free lists hold.
+  if (const memory_pool pool = (*gpu)->pool().native(); in_background_work)
+    return pool != nullptr && driver().cuMemPoolTrimTo(pool, 0) == success;
+  const stream_order_lock lock;
+  if ((*gpu)->pool().bytes_idle() == 0) return false;
   (*gpu)->pool().trim();
   return true;
 }

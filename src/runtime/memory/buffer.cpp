@@ -155,6 +155,16 @@ void buffer::note_for_graph(bool writes) {
   active_capture->note_use(*this, writes);
 }
 
+void buffer::expose() {
+  std::vector<stream_mark> uses;
+  {
+    const stream_order_lock lock;
+    if (std::exchange(block_.is_exposed, true)) return;
+    uses = block_.pending.conflicts(true);
+  }
+  for (const stream_mark& use : uses) use.on->queue.flush();
+}
+
 void buffer::note_overwritten() {
   const stream_order_lock lock;
   origin.is_overwritten = true;

@@ -12,8 +12,8 @@ namespace cupric::detail {
 class captured_work;
 struct graph_memory;
 
-/// A block of one device's memory, which remembers the work pending on it. Call `will_use`, and use `origin`,
-/// under the stream order lock.
+/// A block of one device's memory, which remembers the work pending on it. Call `will_use` and `is_private`,
+/// and use `origin`, under the stream order lock.
 class buffer : public std::enable_shared_from_this<buffer> {
  public:
   /// Takes no memory yet, so that a plan can name its temporaries before it runs.
@@ -40,6 +40,11 @@ class buffer : public std::enable_shared_from_this<buffer> {
   bool owned() const { return block_.from == source::pool; }
   /// Ordinary memory from the pool, which no graph will touch when it is launched.
   bool is_plain() const { return owned() && kind() == memory_kind::ordinary && block_.in_graphs.expired(); }
+
+  /// Whether only cupric can reach it, so that work on it may wait in a queue.
+  bool is_private() const { return owned() && kind() == memory_kind::ordinary && !block_.is_exposed; }
+  /// Call it before giving out a pointer. Work on it then reaches the driver before its statement returns.
+  void expose();
 
   /// Orders the work about to be queued on a stream after any that conflicts with it.
   void will_use(stream& on, bool writes) {
@@ -72,6 +77,7 @@ class buffer : public std::enable_shared_from_this<buffer> {
     std::size_t bytes = 0;
     memory_kind kind = memory_kind::ordinary;
     source from = source::pool;
+    bool is_exposed = false;
     pending_work pending = {};
     any_owner owner = {};
     std::weak_ptr<graph_memory> in_graphs = {};

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/background.hpp"
 #include "cupric/profile.hpp"
 
 namespace cupric::detail::profiler {
@@ -13,7 +14,7 @@ namespace cupric::detail::profiler {
 /// The profiles being recorded, and one more if a tool takes NVTX ranges.
 inline constinit std::atomic<int> listeners = 0;
 
-inline bool is_on() { return listeners.load(std::memory_order_relaxed) != 0; }
+inline bool is_on() { return listeners.load(std::memory_order_relaxed) != 0 && !in_background_work; }
 
 struct description {
   std::string name;

@@ -46,7 +46,7 @@ namespace cupric {
 using namespace detail;
 
 void event::record(const cupric::stream& on) {
-  const detail::stream* queue = stream_access::queue_of(on);
+  detail::stream* queue = stream_access::queue_of(on);
   gpu_context* gpu = queue ? &queue->gpu() : nullptr;
   if (!state_.get() || stream_access::state_of(*this)->gpu != gpu) state_ = event_state{gpu};
   event_state& state = *stream_access::state_of(*this);
@@ -55,7 +55,7 @@ void event::record(const cupric::stream& on) {
   if (gpu == nullptr || is_capturing()) return;
   const context_scope current(*gpu);
   if (!state.native) state.native.reset(cuda::make_event(0));
-  CUPRIC_DRIVER(cuEventRecord, state.native.get(), on.native());
+  CUPRIC_DRIVER(cuEventRecord, state.native.get(), queue->public_native());
 }
 
 void event::synchronize() const {
@@ -86,7 +86,7 @@ void cupric::stream::wait(const event& earlier) const {
   // The CPU's stream is the host.
   if (queue_ == nullptr) return earlier.synchronize();
   const context_scope current(queue_->gpu());
-  CUPRIC_DRIVER(cuStreamWaitEvent, native(), state->native.get(), 0);
+  CUPRIC_DRIVER(cuStreamWaitEvent, queue_->public_native(), state->native.get(), 0);
 }
 
 std::chrono::duration<double> elapsed(const event& start, const event& end) {

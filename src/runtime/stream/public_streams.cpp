@@ -116,24 +116,22 @@ int cupric::stream::priority() const {
   if (queue_ == nullptr) return 0;
   const context_scope current(queue_->gpu());
   int value = 0;
-  CUPRIC_DRIVER(cuStreamGetPriority, native(), &value);
+  CUPRIC_DRIVER(cuStreamGetPriority, queue_->public_native(), &value);
   return value;
 }
 
 CUstream_st* cupric::stream::native() const {
   if (queue_ == nullptr) return nullptr;
-  const stream_order_lock lock;
   // The caller's own driver calls need a context on this thread.
   const context_scope current(queue_->gpu());
-  return is_capturing() ? queue_->gpu().current_stream().native()
-                        : queue_->borrowed.value_or(queue_->own_native());
+  return queue_->expose();
 }
 
 void cupric::stream::synchronize() const {
   refuse_in_capture("synchronize");
   run_pending_fills();
   if (queue_ == nullptr) return;
-  queue_->synchronize(native());
+  queue_->synchronize(queue_->public_native());
   report_faults();
 }
 
@@ -141,7 +139,7 @@ bool cupric::stream::is_done() const {
   refuse_in_capture("is_done");
   if (queue_ == nullptr) return true;
   const context_scope current(queue_->gpu());
-  return cuda::is_idle(native());
+  return cuda::is_idle(queue_->public_native());
 }
 
 void cupric::stream::wait(const stream& other) const {

@@ -4,6 +4,7 @@
 
 #include "base/element_types.hpp"
 #include "base/lock.hpp"
+#include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/deferred.hpp"
 
@@ -36,7 +37,7 @@ void stream_mark::wait_on_host() const {
 }
 
 stream::stream(gpu_context& gpu, int number, int priority, bool only_captures)
-    : gpu_(gpu), number_(number), priority_(priority), only_captures_(only_captures) {
+    : queue(gpu, own_), gpu_(gpu), number_(number), priority_(priority), only_captures_(only_captures) {
   const context_scope current(gpu_);
   CUPRIC_DRIVER(cuStreamCreateWithPriority, &own_, cuda::stream_non_blocking, priority);
   native_ = own_;
@@ -44,6 +45,41 @@ stream::stream(gpu_context& gpu, int number, int priority, bool only_captures)
   // Now, or the clearing would be captured.
   arrival_counters();
   synchronize();
+}
+
+cuda::stream stream::public_native() {
+  const cuda::stream own = own_native();
+  const stream_order_lock lock;
+  return is_capturing() ? gpu_.current_stream().native() : borrowed.value_or(own);
+}
+
+cuda::stream stream::expose() {
+  {
+    const stream_order_lock lock;
+    is_exposed = true;
+  }
+  return public_native();
+}
+
+void stream::submit(bool uses_private_memory, std::function<void(cuda::stream)> call) {
+  if (const stream_order_lock lock;
+      uses_private_memory && !gpu_.pool().is_card_nearly_full() && may_queue() && queue.is_worth_using()) {
+    command& slot = queue.next_slot();
+    slot.kind = command::form::call;
+    slot.action = [call = std::move(call)](kernel_launch&, cuda::stream on) { call(on); };
+    return queue.push();
+  }
+  const context_scope current(gpu_);
+  // It may take a lock that queued calls take, so it must not flush.
+  const auto call_now = [&call, on = native()] { cuda::as_background_work([&] { call(on); }); };
+  try {
+    call_now();
+  } catch (const out_of_memory&) {
+    if (!cuda::release_idle_memory()) throw;
+    call_now();
+  }
+  const stream_order_lock lock;
+  queue.note_direct_launch();
 }
 
 stream::recorded_point stream::record_point() {
@@ -121,6 +157,7 @@ void stream::synchronize(cuda::stream which) {
   const context_scope current(gpu_);
   const std::uint64_t launched = launches_, recorded = launches.queued;
   const bool has_all_work = which == native();
+  queue.note_wait();
   CUPRIC_DRIVER(cuStreamSynchronize, which);
   finished_launches_ = launched;
   if (has_all_work) launches.finished = recorded;
@@ -147,7 +184,7 @@ unsigned* stream::arrival_counters() {
     const context_scope current(gpu_);
     void* counters = nullptr;
     CUPRIC_DRIVER(cuMemAlloc_v2, &counters, arrival_counter_count * sizeof(unsigned));
-    CUPRIC_DRIVER(cuMemsetD32Async, counters, 0, arrival_counter_count, native());
+    CUPRIC_DRIVER(cuMemsetD32Async, counters, 0, arrival_counter_count, native_ahead_of_queue());
     arrival_counters_ = counters;
   }
   return static_cast<unsigned*>(arrival_counters_);

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "runtime/driver/driver_api.hpp"
+#include "runtime/profile/profiler.hpp"
+#include "runtime/queue/launch_queue.hpp"
 #include "runtime/stream/provenance.hpp"
 
 namespace cupric::detail {
@@ -37,9 +39,27 @@ class stream {
   stream& operator=(const stream&) = delete;
 
   gpu_context& gpu() const { return gpu_; }
-  cuda::stream native() const { return native_.load(std::memory_order_relaxed); }
-  /// The one that it made, which is never destroyed.
-  cuda::stream own_native() const { return own_; }
+  /// Flushes the queue, so that work which is put on the result follows all earlier work.
+  cuda::stream native() {
+    queue.flush();
+    return native_.load(std::memory_order_relaxed);
+  }
+  /// The same for the one that it made, which is never destroyed.
+  cuda::stream own_native() { return queue.flush(), own_; }
+  /// For work that may overtake the queue.
+  cuda::stream native_ahead_of_queue() const { return native_.load(std::memory_order_relaxed); }
+  bool is_known_as(cuda::stream native) const { return borrowed.value_or(own_) == native; }
+  bool is_idle() const { return queue.is_empty() && cuda::is_idle(own_); }
+  /// The one that a user knows it by, flushed.
+  cuda::stream public_native();
+  /// For code outside cupric, which may put work on it at any time. It queues nothing from now on.
+  cuda::stream expose();
+  /// Whether work on memory that only cupric can reach may wait in the queue.
+  bool may_queue() const {
+    return !only_captures_ && !borrowed && !is_exposed && bound_handles == 0 && !profiler::is_on();
+  }
+  /// Has the queue make a call that puts work on the stream, or else makes it now.
+  void submit(bool uses_private_memory, std::function<void(cuda::stream)> call);
   /// Counts from 1, in the order of their making.
   int number() const { return number_; }
   int priority() const { return priority_; }
@@ -95,6 +115,10 @@ class stream {
   /// The threads, graphs and `cupric::stream`s that have it. At 0 it is free to be taken again.
   int holders = 0;
   std::optional<cuda::stream> borrowed;
+  bool is_exposed = false;
+  /// The routines that hold a library's handle for it, whose calls bypass the queue.
+  int bound_handles = 0;
+  launch_queue queue;
 
  private:
   friend stream_mark;

@@ -122,6 +122,53 @@ TEST(Planning, ARepeatedStatementFollowsItsAliasesAndScalars) {
   EXPECT_TRUE(holds(ring, {0, 0, 0, 1}));
 }
 
+TEST(Planning, AStatementServesOtherOffsetsAndSizes) {
+  constexpr int size = 12;
+  std::mt19937 numbers(1);
+  const auto below = [&](int end) { return static_cast<int>(numbers() % end); };
+  const auto a = counting<unsigned>({size, size});
+  std::vector<unsigned> wanted = a.to_vector();
+  for (int turn = 0; turn < 400; ++turn) {
+    const int rows = 1 + below(6), columns = 1 + below(6), step = 1 + below(2);
+    std::array<int, 3> top{}, left{};
+    for (int each = 0; each < 3; ++each) top[each] = below(3), left[each] = below(2);
+    const auto part = [&](int each) {
+      return a(S(top[each], top[each] + rows), S(left[each], left[each] + step * columns - step + 1, step));
+    };
+    part(0) = part(1) * 3U + sum<unsigned>(part(2), {.axis = 1, .keepdims = true});
+    const auto at = [&](int each, int i, int j) { return (top[each] + i) * size + left[each] + step * j; };
+    const std::vector<unsigned> before = wanted;
+    for (int i = 0; i < rows; ++i) {
+      unsigned total = 0;
+      for (int j = 0; j < columns; ++j) total += before[at(2, i, j)];
+      for (int j = 0; j < columns; ++j) wanted[at(0, i, j)] = before[at(1, i, j)] * 3 + total;
+    }
+    ASSERT_EQ(a.to_vector(), wanted) << turn;
+  }
+}
+
+TEST(Planning, AMaskedWriteServesOverlappingAndSeparateSlices) {
+  const auto mask = from_host({2.F, 0.F, 2.F, 0.F});
+  for (const int source : {8, 8, 8, 1, 8, 1, 1, 1, 8}) {
+    const auto x = counting(12);
+    x(S(4)) = where(mask * 2.F > 3.F, x(S(source, source + 4)) * 100.F, x(S(4)));
+    EXPECT_TRUE(holds(x(S(4)), {source * 100.0, 1, source * 100.0 + 200, 3}));
+  }
+  for (const int row : {3, 3, 3, 0}) {
+    const auto x = counting({4, 4});
+    const int other = row == 0 ? 1 : row;
+    x(S(row, row + 1)) = where(mask > 0, flip(x(row)), x(other));
+    EXPECT_TRUE(holds(x(row), {4.0 * row + 3, 4.0 * other + 1, 4.0 * row + 1, 4.0 * other + 3}));
+  }
+}
+
+TEST(Planning, AColumnDoesNotOverlapTheColumnsBesideIt) {
+  const auto a = ones({5, 5});
+  const S later(1, {});
+  EXPECT_EQ(steps_of([&] { a(later, later) -= a(later, 0, newaxis) * a(0, later); }), 1);
+  EXPECT_TRUE(follows(a, {5, 5}, [](auto at) { return at < 5 || at % 5 == 0; }));
+}
+
 TEST(Planning, AReductionMayLeaveTheStepThatMadeRoomForIt) {
   const auto x = cu::ones({64, 32}), totals = cu::ones(32);
   const auto shares = [&] {

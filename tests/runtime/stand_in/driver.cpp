@@ -50,6 +50,16 @@ int launch(const char* count, stream* given) {
   return the.queue(own(given), [count](stream&) { ++the.counts[count]; });
 }
 
+/// A generated kernel's first argument starts with an operand's address.
+std::function<void(stream&)> kernel_run(void** arguments) {
+  std::uintptr_t first = 0;
+  if (the.logs_launches) std::memcpy(&first, arguments[0], sizeof first);
+  return [first](stream&) {
+    ++the.counts["launches"];
+    if (the.logs_launches) the.launch_log.push_back(first);
+  };
+}
+
 int release(void* block) { return the.allocations.erase(static_cast<char*>(block)) == 1 ? 0 : invalid_value; }
 
 }  // namespace
@@ -65,6 +75,12 @@ struct launch_config {
   stream* on;
 };
 
+struct node_parameters {
+  context* function;
+  unsigned blocks[3], threads[3], shared_bytes;
+  void** arguments;
+};
+
 #define CALL(name, parameters, ...) \
   ASKED(name, parameters, if (the.fails_now(#name)) return the.failure; __VA_ARGS__)
 #define LACK(name) \
@@ -74,6 +90,8 @@ struct launch_config {
 ASKED(stand_in_count, (const char* name), return the.counts[name])
 ASKED(stand_in_follows, (stream * later, stream* earlier),
       return named(later).clock[&named(earlier)] == named(earlier).clock[&named(earlier)])
+ASKED(stand_in_log_launches, (), the.logs_launches = true)
+ASKED(stand_in_launch_log, (std::vector<std::uintptr_t> * log), *log = the.launch_log)
 ASKED(stand_in_allocations, (), return static_cast<int>(the.allocations.size()))
 ASKED(stand_in_fail_call, (int number, int status), the.calls_to_failure = number, the.failure = status)
 ASKED(stand_in_stop_failing, (const char** failed), the.calls_to_failure = 0,
@@ -132,6 +150,12 @@ CALL(cuStreamEndCapture, (stream* on, graph** made), *made = own(on).captured, o
 CALL(cuGraphGetNodes, (graph* work, void**, size_t* count), *count = work->size())
 CALL(cuGraphInstantiateWithFlags, (graph** executable, graph* work, unsigned long long), *executable = work)
 CALL(cuGraphLaunch, (graph* work, stream* on), for (const auto& node : *work) the.queue(own(on), node))
+CALL(cuGraphCreate, (graph** made, unsigned), ++the.counts["graphs"], *made = the.keep(new graph))
+CALL(cuGraphAddKernelNode_v2, (size_t* node, graph* work, const size_t* after, size_t count, const node_parameters* kernel),
+     the.require(count == (work->empty() ? 0 : 1) && (count == 0 || *after == work->size()), "a graph that is no chain");
+     work->push_back(kernel_run(kernel->arguments)), *node = work->size())
+CALL(cuGraphExecKernelNodeSetParams_v2, (graph* work, size_t node, const node_parameters* kernel),
+     work->at(node - 1) = kernel_run(kernel->arguments))
 CALL(cuGraphDestroy, (graph*), )
 CALL(cuGraphExecDestroy, (graph*), )
 
@@ -144,7 +168,7 @@ CALL(cuMemFree_v2, (void* block), return release(block))
 CALL(cuMemFreeHost, (void* block), return release(block))
 CALL(cuMemPoolCreate, (context** pool, const int* properties), *pool = &the.contexts[properties[3]])
 CALL(cuMemPoolSetAttribute, (context*, int, void*), )
-CALL(cuMemPoolGetAttribute, (context*, int, size_t* value), *value = 0)
+CALL(cuMemPoolGetAttribute, (context*, int, size_t* value), *value = card_bytes / 16)
 CALL(cuMemPoolTrimTo, (context*, size_t), )
 CALL(cuMemPoolSetAccess, (context* pool, const int* access, size_t),
      ++the.counts[std::to_string(access[1]) + " reaches pool " + std::to_string(pool->card)])
@@ -173,12 +197,12 @@ CALL(cuMemsetD32Async, (void*, unsigned, size_t, stream* on), launch("fills", on
 CALL(cuModuleLoadDataEx, (context** loaded, const void*, unsigned, int*, void**), *loaded = &the.contexts[card()])
 CALL(cuModuleGetFunction, (context** function, context* loaded, const char*), *function = loaded)
 CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks, context*, int, size_t), *blocks = 4)
-CALL(cuLaunchKernelEx, (const launch_config* config, context* function),
-     the.require(function->card == card(), "a kernel launched on another card"), launch("launches", config->on))
+CALL(cuLaunchKernelEx, (const launch_config* config, context* function, void** arguments),
+     the.require(function->card == card(), "a kernel launched on another card"), the.queue(own(config->on), kernel_run(arguments)))
 CALL(cuFuncGetAttribute, (int* value, int attribute), *value = attribute == 0 ? 1024 : attribute == 8 ? shared_bytes : 0)
 CALL(cuLaunchCooperativeKernel, (context*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, stream* on),
      return card() == 2 ? unsupported : launch("cooperative launches", on))
-LACK(cuFuncSetAttribute) LACK(cuModuleGetGlobal_v2)
+LACK(cuGraphAddDependencies_v2) LACK(cuFuncSetAttribute) LACK(cuModuleGetGlobal_v2)
 
 // NVML numbers the cards the other way round, and knows no power for the last.
 CALL(nvmlInit_v2, (), )

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
@@ -66,6 +67,8 @@ struct machine {
   std::vector<memory_access> accesses;
   vector_clock host_clock;
   std::map<std::string, int> counts;
+  bool logs_launches = false;
+  std::vector<std::uintptr_t> launch_log;
   int calls_to_failure = 0, failure = 0;
   const char* failed_call = nullptr;
 

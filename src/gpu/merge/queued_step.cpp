@@ -1,0 +1,41 @@
+#include "gpu/merge/queued_step.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "gpu/codegen/generator.hpp"
+
+namespace cupric::detail {
+
+std::shared_ptr<mergeable_kernel> mergeable_kernel::of(const step& work, const gpu::kernel_config& config) {
+  using gpu::kernel_template;
+  const bool is_map =
+      !work.reduces() && (config.kind == kernel_template::map || config.kind == kernel_template::staged);
+  const bool is_reduction =
+      config.kind == kernel_template::reduce_rows && !config.cooperative && !config.large_blocks;
+  if (!(is_map || is_reduction) || config.wide_index ||
+      work.operands.size() > gpu::kernel_arguments::max_storage_extents)
+    return nullptr;
+  int cost = 0;
+  for (const instruction& value : work.code) {
+    if ((value.is_irregular() && !value.shifts()) || is_struct(value.type)) return nullptr;
+    if (value.arity > 0) cost += cost_of(work, value);
+  }
+  if (cost > gpu::tuning::small_steps.max_cost) return nullptr;
+  auto made = std::make_shared<mergeable_kernel>();
+  made->kind = config.kind, made->rank = work.rank, made->cost = cost;
+  for (const step_operand& each : work.operands) {
+    if (access_of(work, each, config) == kernels::access::aligned_iota) return nullptr;
+    made->operands.push_back({each.type, each.is_store(), !each.data, each.shift >= 0});
+  }
+  made->config_source = gpu::generate_config(work, config);
+  return made;
+}
+
+std::string mergeable_kernel::config_named(std::string_view name) const {
+  constexpr std::string_view opening = "struct config {";
+  return std::string(config_source)
+      .replace(config_source.find(opening), opening.size(), concat("struct ", name, " {"));
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,119 @@
+// What waits in a stream's queue.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "libs/cuda.hpp"
+
+namespace cupric::detail {
+
+struct launch_shape {
+  std::array<unsigned, 3> blocks{1, 1, 1}, threads{1, 1, 1};
+  unsigned shared_bytes = 0;
+  bool cooperative = false;
+
+  friend bool operator==(const launch_shape&, const launch_shape&) = default;
+};
+
+/// The bytes of each of a kernel's arguments.
+using argument_list = std::span<const std::span<const std::byte>>;
+
+template <class T>
+std::span<const std::byte> bytes_in(const T& value) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): pointers are values too
+  return {reinterpret_cast<const std::byte*>(&value), sizeof(T)};
+}
+
+struct kernel_function {
+  cuda::function native = nullptr;
+  /// For programmatic dependent launch.
+  bool may_start_early = false;
+
+  friend bool operator==(const kernel_function&, const kernel_function&) = default;
+};
+
+/// The GPU must be current.
+void launch_now(kernel_function function, const launch_shape& shape, void** arguments, cuda::stream on);
+
+/// A launch with copies of its arguments.
+class kernel_launch {
+ public:
+  static constexpr std::size_t max_arguments = 24;
+
+  void set_arguments(argument_list arguments);
+  /// From the start of one to the end of the last. Each starts at a multiple of 16 bytes.
+  std::span<std::byte> arguments_from(int position) { return std::span(bytes_).subspan(starts_[position]); }
+  std::span<const std::byte> argument(int position) const {
+    return std::span(bytes_).subspan(starts_[position], starts_[position + 1] - starts_[position]);
+  }
+  int argument_count() const { return count_; }
+  std::span<const std::byte> all_arguments() const { return {bytes_.data(), starts_[count_]}; }
+  std::array<void*, max_arguments> pointers();
+
+  kernel_function function;
+  launch_shape shape;
+
+ private:
+  /// It keeps its size, so that a slot of the queue seldom allocates.
+  std::vector<std::byte> bytes_;
+  std::uint16_t count_ = 0;
+  std::array<std::uint16_t, max_arguments + 1> starts_{};
+};
+
+/// What a merger knows of a generated kernel. In gpu/merge/.
+struct mergeable_kernel;
+
+struct command {
+  enum class form : std::uint8_t {
+    launch,
+    /// `action` waits for the kernel to compile, and completes the launch.
+    launch_when_compiled,
+    /// `action` calls the driver or a library.
+    call,
+    /// `action` follows the launch.
+    launch_and_call,
+    /// An earlier command does its work.
+    merged
+  };
+
+  form kind = form::launch;
+  /// Null unless it is a launch that may merge with its neighbours.
+  const mergeable_kernel* mergeable = nullptr;
+  kernel_launch launch;
+  /// If it throws, it is called again.
+  std::function<void(kernel_launch&, cuda::stream)> action;
+};
+
+/// The commands at the front of a queue.
+class command_window {
+ public:
+  /// The size of `ring` is a power of two.
+  command_window(std::span<command> ring, std::uint64_t first, std::uint64_t end, bool may_grow)
+      : ring_(ring), first_(first), size_(end - first), may_grow_(may_grow) {}
+
+  command& operator[](std::size_t position) const { return ring_[(first_ + position) & (ring_.size() - 1)]; }
+  std::size_t size() const { return size_; }
+  /// Whether more commands are worth waiting for.
+  bool may_grow() const { return may_grow_; }
+
+ private:
+  std::span<command> ring_;
+  std::uint64_t first_;
+  std::size_t size_;
+  bool may_grow_;
+};
+
+/// Rewrites commands as fewer that give the same bits.
+class command_merger {
+ public:
+  virtual ~command_merger() = default;
+  /// The first is mergeable. Gives how many at the front are final, or 0 to wait for more.
+  virtual std::size_t merge(const command_window& commands) = 0;
+};
+
+}  // namespace cupric::detail

@@ -1,0 +1,211 @@
+#include "runtime/queue/launch_queue.hpp"
+
+#include <thread>
+
+#include "base/background.hpp"
+#include "base/exit_guard.hpp"
+#include "base/os/environment.hpp"
+#include "base/os/host.hpp"
+#include "base/text.hpp"
+#include "cupric/error.hpp"
+#include "runtime/driver/gpu_context.hpp"
+
+namespace cupric::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Enough for the user's thread to get through the body of a long loop while its first kernel compiles.
+constexpr std::size_t ring_size = 512;
+/// So many launches go straight to an idle GPU, which gives it work while the first batch gathers.
+constexpr int launches_before_a_burst = 3;
+/// A loop that waits after fewer launches than this loses more by the handover than it gains.
+constexpr int short_burst = 12;
+/// A statement that takes longer than this gains little from a cheaper launch.
+constexpr auto max_gap_in_a_burst = 10us;
+/// Commands stop waiting for others once none has come for this long. The second is for `queue_mode::always`.
+constexpr auto pause_that_ends_a_burst = 20us, long_pause = 5000us;
+/// Each look at the count of commands takes its cache line from the user's thread.
+constexpr auto poll_interval = 3us;
+/// Waking a thread takes about 50 µs, so it spins first. After a long sleep it ends.
+constexpr auto spin_time = 300us;
+constexpr auto sleep_time = 1s;
+
+queue_mode mode_from_environment() {
+  const std::string text = os::environment("CUPRIC_QUEUE").value_or("on");
+  if (text == "on") return queue_mode::on;
+  if (text == "off") return queue_mode::off;
+  if (text == "always") return queue_mode::always;
+  throw error(concat("CUPRIC_QUEUE is \"", text, "\"; set it to on, off or always"));
+}
+
+std::atomic<queue_mode>& mode_setting() {
+  static std::atomic<queue_mode> mode = mode_from_environment();
+  return mode;
+}
+
+}  // namespace
+
+queue_mode current_queue_mode() { return mode_setting().load(std::memory_order_relaxed); }
+queue_mode set_queue_mode(queue_mode mode) { return mode_setting().exchange(mode); }
+
+bool launch_queue::is_in_a_burst(bool is_long) {
+  if (const queue_mode mode = current_queue_mode(); mode != queue_mode::on) return mode == queue_mode::always;
+  if (has_waited_.load(std::memory_order_relaxed) || min_direct_launches_ == 0) {
+    has_waited_.store(false, std::memory_order_relaxed);
+    const std::uint64_t pushed = pushed_, launches = direct_launches_ + pushed - first_since_wait_;
+    min_direct_launches_ = launches < short_burst && launches > 0 ? short_burst : launches_before_a_burst;
+    direct_launches_ = 0, first_since_wait_ = pushed;
+  }
+  static const bool has_spare_core = os::core_count() > 1;
+  if (is_long && direct_launches_ > 0 && has_spare_core &&
+      clock::now() - last_direct_launch_ < pause_that_ends_a_burst)
+    return true;
+  return direct_launches_ >= min_direct_launches_ && has_spare_core &&
+         clock::now() - last_direct_launch_ < max_gap_in_a_burst;
+}
+
+void launch_queue::note_direct_launch(bool is_long) {
+  direct_launches_ = std::min(direct_launches_ + 1, short_burst);
+  if (is_long || direct_launches_ >= min_direct_launches_) last_direct_launch_ = clock::now();
+}
+
+command& launch_queue::next_slot() {
+  if (ring_.empty()) ring_.resize(ring_size);
+  const std::uint64_t number = pushed_.load(std::memory_order_relaxed);
+  const auto has_room = [&] { return number - issued_.load(std::memory_order_acquire) < ring_size; };
+  if (!has_room()) {
+    wait_until([&] { return has_room() || thread_ != thread_state::awake; });
+    if (!has_room()) flush();
+  }
+  command& slot = ring_[number % ring_size];
+  slot.kind = command::form::launch;
+  slot.mergeable = nullptr;
+  return slot;
+}
+
+void launch_queue::push() {
+  const std::uint64_t count = pushed_.load(std::memory_order_relaxed) + 1;
+  // Sequentially consistent, as is the thread's last look before it sleeps, so one of them sees the other.
+  pushed_ = count;
+  if (thread_ != thread_state::awake) wake();
+  // The background thread read these last. Unless the ring is nearly full, it is done with them.
+  if (count + 2 - issued_.load(std::memory_order_acquire) > ring_size) return;
+  os::prefetch_for_writing(bytes_in(ring_[(count + 1) % ring_size]));
+  os::prefetch_for_writing(ring_[count % ring_size].launch.all_arguments());
+}
+
+void launch_queue::wake() {
+  std::unique_lock lock(sleeping_);
+  const thread_state former = thread_.exchange(thread_state::awake);
+  if (former == thread_state::asleep) woken_.notify_one();
+  if (former != thread_state::none || start_background_thread([this] { serve(); })) return;
+  thread_ = thread_state::none;
+  lock.unlock();
+  flush();
+}
+
+void launch_queue::flush_commands() {
+  // First, so that a thread that the exit stops in a library holds no lock of the queue.
+  const exit_guard calling;
+  const context_scope current(gpu_);
+  cuda::as_background_work([&] {
+    const std::uint64_t end = pushed_;
+    std::unique_lock lock(issuing_, std::defer_lock);
+    wait_until([&] { return issued_ >= end || lock.try_lock(); });
+    if (lock) issue(pushed_, false);
+  });
+}
+
+void launch_queue::serve() {
+  while (issue_while_busy() && sleep_until_pushed()) {
+  }
+}
+
+/// False if the thread must end, and leave the commands to `flush`.
+bool launch_queue::issue_while_busy() try {
+  std::uint64_t seen = 0;
+  for (auto last_push = clock::now();;) {
+    const auto now = clock::now();
+    const std::uint64_t end = pushed_;
+    const bool is_new = std::exchange(seen, end) != end;
+    if (is_new) last_push = now;
+    const bool may_wait =
+        now - last_push < (current_queue_mode() == queue_mode::always ? long_pause : pause_that_ends_a_burst);
+    if (issued_ >= end) {
+      if (now - last_push > spin_time) return true;
+    } else if (std::unique_lock lock(issuing_, std::defer_lock); (is_new || !may_wait) && lock.try_lock()) {
+      const auto work = [&] {
+        const context_scope current(gpu_);
+        issue(end, may_wait);
+      };
+      if (!exit_guard::unless_exiting(work)) throw error("the process is exiting");
+    } else if (now - last_push > spin_time) {
+      // Another thread is flushing, and waits for a kernel to compile.
+      std::this_thread::sleep_for(spin_time);
+    }
+    std::this_thread::yield();
+    while (clock::now() - now < poll_interval) os::relax_core();
+  }
+} catch (const std::exception&) {
+  thread_ = thread_state::none;
+  return false;
+}
+
+bool launch_queue::sleep_until_pushed() {
+  std::unique_lock lock(sleeping_);
+  thread_ = thread_state::asleep;
+  const bool has_work =
+      issued_ != pushed_ || woken_.wait_for(lock, sleep_time, [&] { return thread_ == thread_state::awake; });
+  thread_ = has_work ? thread_state::awake : thread_state::none;
+  return has_work;
+}
+
+/// With `may_wait`, commands that could join later ones in a batch or a merged kernel stay.
+void launch_queue::issue(std::uint64_t end, bool may_wait) {
+  using form = command::form;
+  const auto run_action = [&](command& own, form afterwards) {
+    issue_batch(batch_.size());
+    own.action(own.launch, native_);
+    own.action = nullptr, own.kind = afterwards;
+  };
+  while (batched_ < end) {
+    command& next = ring_[batched_ % ring_size];
+    if (next.mergeable && batched_ >= merged_) {
+      merged_ = batched_ + merger->merge({ring_, batched_, end, may_wait});
+      if (merged_ == batched_) break;
+    }
+    if (next.kind == form::launch_when_compiled) run_action(next, form::launch);
+    if (next.kind == form::launch || next.kind == form::launch_and_call) {
+      if (batch_.size() == max_batch_size) issue_batch(batch_size(signatures_));
+      batch_.push_back(&next.launch);
+      signatures_.push_back(node_signature(next.launch));
+      numbers_.push_back(batched_);
+      if (next.kind == form::launch_and_call) next.kind = form::call;
+    }
+    if (next.kind == form::call) run_action(next, form::merged);
+    ++batched_;
+  }
+  // Commands in the batch keep their slots, and merged ones could fill the ring.
+  issue_batch(may_wait && batched_ - issued_ < ring_size / 4 ? 0 : batch_.size());
+}
+
+void launch_queue::issue_batch(std::size_t size) {
+  if (graphs_.replay({batch_.data(), size}, {signatures_.data(), size}, native_))
+    return drop_from_batch(size);
+  for (; size > 0; --size) {
+    launch_now(batch_[0]->function, batch_[0]->shape, batch_[0]->pointers().data(), native_);
+    drop_from_batch(1);
+  }
+  drop_from_batch(0);
+}
+
+void launch_queue::drop_from_batch(std::size_t count) {
+  const auto drop = [&](auto& items) { items.erase(items.begin(), items.begin() + count); };
+  drop(batch_), drop(signatures_), drop(numbers_);
+  // A needless store would take the cache line from the user's thread.
+  if (const std::uint64_t front = numbers_.empty() ? batched_ : numbers_[0]; front != issued_)
+    issued_ = front;
+}
+
+}  // namespace cupric::detail
