@@ -37,9 +37,10 @@ class any_owner {
         destroy_([](void* erased) { delete static_cast<Kept*>(erased); }) {}
   any_owner(any_owner&& other) noexcept
       : object_(std::exchange(other.object_, nullptr)), destroy_(other.destroy_) {}
-  any_owner& operator=(any_owner other) noexcept {
-    std::swap(object_, other.object_);
-    std::swap(destroy_, other.destroy_);
+  any_owner& operator=(any_owner&& other) noexcept {
+    any_owner taken(std::move(other));
+    std::swap(object_, taken.object_);
+    std::swap(destroy_, taken.destroy_);
     return *this;
   }
   ~any_owner() {

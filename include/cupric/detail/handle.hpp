@@ -24,8 +24,11 @@ class handle {
     if (node_) retain(node_);
   }
   handle(handle&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
-  handle& operator=(handle other) noexcept {
-    std::swap(node_, other.node_);
+  // Not one operator that takes a value: in a template, clang 14 never destroys the parameter of `x = {}`.
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it copies first.
+  handle& operator=(const handle& other) noexcept { return *this = handle(other); }
+  handle& operator=(handle&& other) noexcept {
+    const handle former(std::exchange(node_, other.release()));
     return *this;
   }
   ~handle() {
