@@ -1,11 +1,14 @@
 // From a step to a launch: its schedule, its kernel, its arguments, and its place in the stream's order.
 #include <algorithm>
 #include <atomic>
+#include <set>
 
+#include "base/process_state.hpp"
 #include "gpu/backend.hpp"
 #include "gpu/codegen/arguments.hpp"
 #include "gpu/merge/merger.hpp"
 #include "gpu/routines/routine_context.hpp"
+#include "gpu/schedule/drift.hpp"
 #include "toolkit/choose/releases.hpp"
 
 namespace cupric::detail::gpu {
@@ -61,6 +64,25 @@ bool may_run_on_while_compiling(gpu_context& gpu, const step& work, const schedu
   return gpu.current_stream().may_queue() && uses_private_memory(work) && !gpu.pool().is_card_nearly_full();
 }
 
+/// Starts to compile the kernels that a step will need if its sizes go on drifting. A process that has found
+/// all its kernels in the cache will probably find those too.
+void prefetch_for_drift(gpu_context& gpu, const step& work, card_limits card) {
+  // The search for a staged schedule is too slow to repeat for a guess.
+  const auto is_small = [&](const step& each) { return each.size(0, each.rank) < card.min_staged_size; };
+  std::vector<step> coming;
+  if (const kernel_cache_lock lock; jit::has_compiled_for(gpu) && current_queue_mode() != queue_mode::off &&
+                                    is_small(work) && !work.runs_users_code())
+    coming = process_state<drift_predictor>().steps_after(work);
+  if (coming.empty() || jit::collects_for_shipping()) return;
+  kernel_specs specs;
+  add_kernels(specs, {coming.begin(), std::ranges::find_if_not(coming, is_small)}, card);
+  std::set<std::string_view> started;
+  for (const jit::kernel_spec& spec : specs) {
+    if (std::ssize(started) == tuning::drift.max_new_kernels) break;
+    if (!jit::find_kernel(gpu, spec.key) && started.insert(spec.key).second) jit::prefetch_kernel(gpu, spec);
+  }
+}
+
 /// All of a launch but its arguments. A step that recurs keeps one.
 class prepared_launch {
  public:
@@ -82,6 +104,7 @@ class prepared_launch {
     }
     if (found && !is_same_kernel) mergeable = describe_for_merging(*found, work, plan.config);
     kernel = found;
+    prefetch_for_drift(gpu, work, card);
   }
 
   schedule plan;

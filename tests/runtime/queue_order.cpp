@@ -142,6 +142,17 @@ CARDS_TEST(ALoopsTemporariesReuseTheirMemory) {
   EXPECT_EQ(ask("stand_in_allocations"), before);
 }
 
+CARDS_TEST(AGrowingLoopsKernelsAreCompiledBeforeItNeedsThem) {
+  const auto compiled = [] { return detail::current_statistics().kernels_compiled; };
+  const array<float> scores = empty({12, 512});
+  for (int length = 2; length < 5; ++length) {
+    const auto seen = scores(S(), S(length));
+    static_cast<void>(eval(seen - max(seen, {.axis = 1, .keepdims = true})));
+    synchronize();
+  }
+  EXPECT_TRUE(soon([&] { return compiled() > 3; }));
+}
+
 CHILD_PROGRAM(exit_with_queued_work) {
   static row_filler filler;
   for (int turn = 0; turn < 2000; ++turn) filler.fill(turn % 7);

@@ -132,6 +132,20 @@ inline constexpr struct gemm_tuning {
   int max_small_calls = 4, small_call_terms = 1 << 24;
 } gemm;
 
+/// For loops whose sizes drift.
+inline constexpr struct drift_tuning {
+  /// Of an extent from one turn to the next. Larger changes are more often unrelated statements.
+  int max_change = 64;
+  /// A kernel takes about as long to compile as a few hundred turns of a small loop take to run.
+  int min_turns_ahead = 512;
+  /// The most elements in a pack.
+  int turns_in_a_run = 16;
+  /// For one look ahead.
+  int max_new_kernels = 16;
+  /// What is remembered: kinds of step, and shapes of each.
+  unsigned max_codes = 256, max_sightings = 12;
+} drift;
+
 /// For small steps that share a launch.
 inline constexpr struct small_steps_tuning {
   /// One block takes a step of up to this size, and this size times its cost, sooner than a launch starts.
