@@ -8,6 +8,7 @@ namespace fs = std::filesystem;
 
 CHILD_PROGRAM(compute_on_the_default_card) {
   const array<float> x = from_host({1.0f, 2.0f}), y = x * x + 1, total = sum(y);
+  synchronize();
   std::cout << "compiled " << detail::current_statistics().kernels_compiled << " on " << y.device();
 }
 

@@ -111,9 +111,10 @@ std::unique_ptr<cached_plan> copy_for_cache(const plan& planned, const plan_key&
   if (!key.is_resizable()) return known;
   known->uses.assign(planned.uses.begin(), planned.uses.end());
   for (const plan::step_loops& loops : planned.loops) {
-    shape& extents = known->loops.emplace_back(loops).extents;
-    for (int axis = 0; axis < extents.size(); ++axis)
-      extents[axis] = position_of(key.extents(), extents[axis], std::identity());
+    shape positions;
+    for (const std::int64_t extent : loops.extents)
+      positions.push_back(position_of(key.extents(), extent, std::identity()));
+    known->loops.emplace_back(loops).extents = positions;
   }
   return known;
 }

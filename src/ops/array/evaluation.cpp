@@ -57,7 +57,7 @@ void write(arguments destinations, arguments values) {
 }
 
 handle written_value(const argument& destination, const shape& extents) {
-  const handle whole = graph::take(destination);
+  handle whole = graph::take(destination);
   if (whole->size == 0) return whole;
   strided_layout layout{.offset = whole->layout().offset};
   for (int back = 1; back <= std::min(extents.size(), whole->extents.size()); ++back) {

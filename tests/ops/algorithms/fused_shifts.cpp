@@ -20,7 +20,7 @@ value rolled_by_gather(const value& x, index_t shift, int axis) {
 
 value padded_by_gather(const value& x, index_t before, index_t after, int axis, pad_mode mode) {
   const index_t n = x.shape()[axis];
-  const value extended = reindexed(x, axis, before + n + after, [&](index_t i) {
+  value extended = reindexed(x, axis, before + n + after, [&](index_t i) {
     for (i -= before; i < 0 || i >= n;) {
       if (mode == pad_mode::wrap) {
         i += i < 0 ? n : -n;
@@ -34,7 +34,8 @@ value padded_by_gather(const value& x, index_t before, index_t after, int axis, 
     return i;
   });
   if (mode != pad_mode::constant) return extended;
-  const array<int> filled = copy(extended), lines = moveaxis(filled, axis, 0);
+  array<int> filled = copy(extended);
+  const array<int> lines = moveaxis(filled, axis, 0);
   lines(S(0, before)) = 7;
   lines(S(before + n, {})) = 7;
   return filled;
@@ -48,7 +49,7 @@ value joined_by_writes(const std::vector<value>& parts, int axis, bool stacks) {
     total += pieces.emplace_back(stacks ? expand_dims(part, {.axis = axis}) : part).shape()[axis];
   shape extents = pieces[0].shape();
   extents[axis] = total;
-  const array<int> whole = empty<int>(extents);
+  array<int> whole = empty<int>(extents);
   for (index_t first = 0; const value& piece : pieces) {
     const index_t end = first + piece.shape()[axis];
     moveaxis(whole, axis, 0)(S(std::exchange(first, end), end)) = moveaxis(piece, axis, 0);

@@ -174,7 +174,7 @@ TEST(AddAt, KeepsTheDigitsOfAFrequentIndexInATargetOfAnySize) {
     const auto x = zeros(size);
     x(7) = 0x1p24f;
     add_at(x, places, 1);
-    EXPECT_TRUE(holds(x(S(6, 10)), {0, 0x1p24 + count / 2, 2, 2})) << size;
+    EXPECT_TRUE(holds(x(S(6, 10)), {0, 0x1p24 + count / 2.0, 2, 2})) << size;
     EXPECT_EQ(sum<double>(x).item(), 0x1p24 + count) << size;
   }
   const auto rows = zeros<half>({3'000'000, 2});
