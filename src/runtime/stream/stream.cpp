@@ -6,6 +6,7 @@
 #include "base/lock.hpp"
 #include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
+#include "runtime/profile/recording.hpp"
 #include "runtime/stream/deferred.hpp"
 
 namespace cupric::detail {
@@ -59,6 +60,12 @@ cuda::stream stream::expose() {
     is_exposed = true;
   }
   return public_native();
+}
+
+/// A tool that takes NVTX ranges expects each launch inside its own, unless the user asks to see merged ones.
+bool stream::may_queue_for_listeners() {
+  const stream_order_lock lock;
+  return current_queue_mode() == queue_mode::always && !profiler::is_recording();
 }
 
 void stream::submit(bool uses_private_memory, std::function<void(cuda::stream)> call) {

@@ -56,7 +56,8 @@ class stream {
   cuda::stream expose();
   /// Whether work on memory that only cupric can reach may wait in the queue.
   bool may_queue() const {
-    return !only_captures_ && !borrowed && !is_exposed && bound_handles == 0 && !profiler::is_on();
+    return !only_captures_ && !borrowed && !is_exposed && bound_handles == 0 &&
+           (!profiler::is_on() || may_queue_for_listeners());
   }
   /// Has the queue make a call that puts work on the stream, or else makes it now.
   void submit(bool uses_private_memory, std::function<void(cuda::stream)> call);
@@ -122,6 +123,8 @@ class stream {
 
  private:
   friend stream_mark;
+
+  static bool may_queue_for_listeners();
 
   struct recorded_point {
     std::uint64_t ticket;
