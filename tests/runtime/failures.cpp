@@ -92,7 +92,9 @@ CHILD_PROGRAM(multiply_on_many_threads) {
   threads.clear();
   memory_pool().trim();
   const pool_statistics counted = memory_pool().statistics();
-  EXPECT_LT(counted.bytes_held, 1 << 30);
+  // Four handles count for up to 128 MiB each, and eight workspaces may each span two of the driver's 32 MiB
+  // chunks.
+  EXPECT_LT(counted.bytes_held, 1200 << 20);
 }
 
 TEST(Handles, AreSharedAmongThreadsAndCounted) {

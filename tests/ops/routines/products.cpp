@@ -90,10 +90,11 @@ TEST(Products, PassViewsToTheLibraryWithoutACopy) {
   EXPECT_EQ(steps_of([&] {
               static_cast<void>(cu::matmul(cu::transpose(w), w));
               static_cast<void>(cu::matmul(w(S(1, 9), S(3, 8)), w(S(0, 10, 2))));
-              static_cast<void>(cu::matmul(w, w(S(), 3)));
               static_cast<void>(cu::matmul(x(S({}, {}, 2)), cu::broadcast_to(w, {2, 12, 12})));
             }),
             0);
+  // On a GPU the product with a vector is itself a step.
+  EXPECT_EQ(steps_of([&] { static_cast<void>(cu::matmul(w, w(S(), 3))); }), w.device().is_gpu() ? 1 : 0);
 }
 
 TEST(Products, NameTheirRoute) {
