@@ -102,6 +102,29 @@ CARDS_TEST(WorkOnMemoryThatWasLentIsNotQueued) {
   expect_no_queue_after([](const array<float>& rows) { static_cast<void>(borrow_const(rows)); });
 }
 
+void expect_flush_by(const std::function<void()>& action) {
+  row_filler filler;
+  action();
+  filler.fill(0), filler.fill(1);
+  action();
+  EXPECT_TRUE(filler.has_driver_seen_all());
+}
+
+CARDS_TEST(ACaptureFlushesTheQueues) {
+  expect_flush_by([] { static_cast<void>(capture([] {})); });
+}
+
+CARDS_TEST(AnAllocationThatNearlyFillsTheCardFlushesTheQueues) {
+  std::vector<array<float>> kept;
+  expect_flush_by([&] { kept.push_back(empty(70 << 20)); });
+}
+
+CARDS_TEST(HostAccessThatNeedsAnIdleCardFlushesTheQueues) {
+  const device_scope on(device::gpu(2));
+  const auto shared = managed(4);
+  expect_flush_by([&] { static_cast<void>(borrow_on_host(shared)); });
+}
+
 CARDS_TEST(AQueuedLaunchThatFailsIsNotLost) {
   row_filler filler;
   for (int failing = 1; failing < 40; ++failing) {
@@ -154,11 +177,17 @@ CARDS_TEST(AGrowingLoopsKernelsAreCompiledBeforeItNeedsThem) {
 }
 
 CHILD_PROGRAM(exit_with_queued_work) {
-  static row_filler filler;
+  static struct checked_at_exit : row_filler {
+    ~checked_at_exit() {
+      if (!has_driver_seen_all()) std::cout << "some work was still queued";
+    }
+  } filler;
   for (int turn = 0; turn < 2000; ++turn) filler.fill(turn % 7);
 }
 
-TEST(ThreeCards, AProcessMayEndWithWorkInItsQueue) { run_with_three_cards("exit_with_queued_work"); }
+TEST(ThreeCards, AnEndingProcessFlushesItsQueuesBeforeStaticObjectsGo) {
+  run_with_three_cards("exit_with_queued_work");
+}
 
 CHILD_PROGRAM(unknown_queue_mode) {
   EXPECT_REFUSED(error, eval(empty(3) + 1), "CUPRIC_QUEUE", "on, off or always");

@@ -156,6 +156,31 @@ TEST_P(QueuedStencils, GiveTheSameBits) {
 INSTANTIATE_TEST_SUITE_P(RanksAndKinds, QueuedStencils,
                          testing::Combine(testing::Range(1, 4), testing::Range(0, 6)));
 
+/// Grids of several types and sizes in turn, whose temporaries reuse each other's memory.
+bits stencils_of_mixed_grids() {
+  std::mt19937 numbers(1);
+  const S inner(1, -1), before({}, -2), after(2, {});
+  bits all;
+  for (const int side : {128, 126, 130}) {
+    array<float> narrow = noise<float>({side, side}, numbers);
+    const array<double> wide = noise<double>({side, side}, numbers);
+    narrow(9, 9) = NAN, narrow(60, 5) = INFINITY, wide(90, 90) = -std::nan("5");
+    for (int turn = 0; turn < 12; ++turn) {
+      narrow(inner, inner) =
+          astype<float>(wide(before, inner) - wide(after, inner)) + narrow(inner, after) / 2;
+      wide(inner, inner) = narrow(inner, before) / 4 - wide(inner, after);
+      if (turn % 4 == 0) narrow = -narrow;
+    }
+    add_bits(all, narrow), add_bits(all, wide);
+  }
+  return all;
+}
+
+TEST(Queue, GivesTheSameBitsForMixedGridsWithNaNs) {
+  NEEDS_GPU();
+  expect_same_bits(stencils_of_mixed_grids);
+}
+
 /// Small statements whose offsets, sizes and scalars change at every turn, among all else that uses a stream.
 bits mixed_loop(unsigned seed, bool has_interruptions) {
   std::mt19937 numbers(seed);

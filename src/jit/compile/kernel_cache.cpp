@@ -40,6 +40,8 @@ class build_reservation {
     for (const kernel_spec& spec : specs) {
       cached_kernel& entry = kernels.find(spec.key)->second;
       if (entry.is_ready || entry.builder == os::process_id()) continue;
+      // A queue may wait for this one under the stream order lock, which loading a user's kernel takes.
+      if (entry.prefetched && &spec != specs.data()) continue;
       entry.builder = os::process_id();
       specs_.push_back(&spec), entries_.push_back(&entry);
     }

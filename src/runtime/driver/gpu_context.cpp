@@ -33,6 +33,19 @@ struct stream_recycler {
   }
 };
 
+/// The main thread's thread-local objects go first. After them, the libraries that a queue calls shut down.
+[[maybe_unused]] const bool flushes_at_exit = [] {
+  struct last_flush {
+    ~last_flush() {
+      ignoring_errors([] { std::ranges::for_each(gpu_context::all_open(), &gpu_context::flush_queues); });
+    }
+  };
+  if (os::is_main_thread()) {
+    static thread_local const last_flush flush;
+  }
+  return true;
+}();
+
 cuda::context retain_primary_context(int ordinal) {
   cuda::context native = nullptr;
   CUPRIC_DRIVER(cuDevicePrimaryCtxRetain, &native, ordinal);
@@ -143,6 +156,11 @@ stream& gpu_context::take_capture_stream() {
   return taken;
 }
 
+void gpu_context::flush_queues() {
+  const stream_order_lock lock;
+  for (stream& each : streams_) each.queue.flush();
+}
+
 int gpu_context::attribute(int which) const {
   int value = 0;
   CUPRIC_DRIVER(cuDeviceGetAttribute, &value, which, ordinal_);
@@ -208,8 +226,9 @@ pointer_attributes pointer_attributes_of(const void* address) {
 }
 
 void wait_for_host_access_to_managed() {
-  for (const gpu_context* gpu : gpu_context::all_open()) {
+  for (gpu_context* gpu : gpu_context::all_open()) {
     if (gpu->attribute(cuda::attribute_concurrent_managed_access) != 0) continue;
+    gpu->flush_queues();
     const context_scope current(*gpu);
     cuda::check(cuda::driver().cuCtxSynchronize(), "cuCtxSynchronize");
   }

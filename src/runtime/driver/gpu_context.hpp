@@ -41,6 +41,7 @@ class gpu_context {
   /// Those that work runs on.
   std::deque<stream>& streams() { return streams_; }
   std::deque<stream>& capture_streams() { return capture_streams_; }
+  void flush_queues();
 
   device_pool& pool() { return pool_; }
   device place() const { return place_; }

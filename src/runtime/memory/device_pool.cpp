@@ -181,6 +181,9 @@ std::size_t device_pool::bytes_idle() const {
 
 void* device_pool::from_driver(std::size_t bytes, stream& on) {
   if (bytes > capacity_ - account_.used) return nullptr;
+  // Queued work may need memory to load its kernels, and no block can be freed until it has.
+  if (bytes_from_driver_ + bytes > next_check_ && bytes_free() < bytes + room_for_libraries)
+    gpu_.flush_queues();
   void* block = nullptr;
   const int status = native_ ? cuda::driver().cuMemAllocFromPoolAsync(&block, in_whole_chunks(bytes), native_,
                                                                       on.native_ahead_of_queue())

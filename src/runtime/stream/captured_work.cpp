@@ -47,6 +47,8 @@ captured_work::captured_work(device place) : place_(place), number_(next_capture
     gpu_context& gpu = gpu_context::of(place);
     const context_scope current(gpu);
     const stream_order_lock lock;
+    // A queued call may wait for the device, as when it ends a transform's plan, and that spoils a capture.
+    gpu.flush_queues();
     stream_ = &gpu.take_capture_stream();
     kept.push_back(holding_stream(*stream_));
     // Relaxed, since compiling, loading and allocating all go on meanwhile.
