@@ -19,15 +19,9 @@ scalar identity_in(reduce_op reduction, dtype type) {
 }
 
 /// A power of two that brings the largest numbers, or the smallest, to where their squares can be summed.
-double safe_scale(dtype type) { return real_part(type) == dtype::float32 ? 0x1p96 : 0x1p600; }
+double safe_scale(dtype type) { return type == dtype::float32 ? 0x1p96 : 0x1p600; }
 
 handle divide(const handle& a, const handle& b) { return build::apply(operation::divide, a, b); }
-
-handle squared_magnitude(const handle& x) {
-  const auto square = [](const handle& part) { return build::apply(operation::square, part); };
-  if (!is_complex(x->type)) return square(x);
-  return build::add(square(build::apply(operation::real, x)), square(build::apply(operation::imag, x)));
-}
 
 /// The axes of one call, of which the mask's is one.
 class masked_axes {
@@ -70,17 +64,23 @@ class masked_axes {
 
   /// Sums the squares at three scales, and takes the one that stays in range (Blue, 1978).
   handle spread(const handle& x, double correction, bool root) const {
-    const handle centre = mean(x), gap = build::subtract(x, centre),
-                 count = divisor(real_part(x->type), correction);
-    const auto squares = [&](const handle& gaps) { return reduce(reduce_op::sum, squared_magnitude(gaps)); };
+    const handle centre = mean(x), gap = build::subtract(x, centre), count = divisor(x->type, correction);
+    const auto squares = [&](const handle& gaps) {
+      return reduce(reduce_op::sum, build::apply(operation::square, gaps));
+    };
     const auto finish = [&](const handle& total, double scale) {
       const handle variance = divide(total, count);
       return build::scaled_by(
           root ? build::apply(operation::sqrt, variance) : build::scaled_by(variance, scale), scale);
     };
     const double scale = safe_scale(x->type);
-    const handle plain = squares(gap), large = squares(build::subtract(build::scaled_by(x, 1 / scale),
-                                                                       build::scaled_by(centre, 1 / scale)));
+    // Up here the square of the centre's rounding error could overflow, so its share is taken out again.
+    const handle large_gap =
+                     build::subtract(build::scaled_by(x, 1 / scale), build::scaled_by(centre, 1 / scale)),
+                 bias = reduce(reduce_op::sum, large_gap),
+                 excess = build::apply(operation::multiply, bias, divide(bias, divisor(x->type, 0)));
+    const handle plain = squares(gap),
+                 large = build::apply(operation::maximum, build::subtract(squares(large_gap), excess), 0);
     handle result =
         graph::select(build::apply(operation::isfinite, plain), finish(plain, 1), finish(large, scale));
     if (!root) return result;
@@ -163,7 +163,10 @@ handle mean_through_mask(const argument& x, dtype type, const reduce_options& op
       [=](const argument& input, const axes& which) {
         return mean_of(input, type, {which, keepdims});
       },
-      [&](const masked_axes& over) { return over.finish(over.mean(over.input(type)), type, keepdims); });
+      [&](const masked_axes& over) {
+        // Each part of a complex number would need a scale of its own.
+        return is_complex(type) ? handle() : over.finish(over.mean(over.input(type)), type, keepdims);
+      });
 }
 
 handle variance_through_mask(const argument& x, dtype type, const variance_options& options, bool root) {
@@ -173,8 +176,8 @@ handle variance_through_mask(const argument& x, dtype type, const variance_optio
         return variance_of(input, type, {which, options.correction, options.keepdims}, root);
       },
       [&](const masked_axes& over) {
-        return over.finish(over.spread(over.input(type), options.correction, root), real_part(type),
-                           options.keepdims);
+        if (is_complex(type)) return handle();
+        return over.finish(over.spread(over.input(type), options.correction, root), type, options.keepdims);
       });
 }
 

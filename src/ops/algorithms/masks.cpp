@@ -14,6 +14,9 @@ namespace {
 constexpr int max_unpacked_uses = 16;
 /// Packing recurses through the selections that one comes from.
 constexpr int max_selection_depth = 64;
+/// How far unpacked work may exceed the array that it selects from, unless it is too small to be worth a
+/// wait.
+constexpr std::int64_t max_growth = 16, always_unpacked_size = 1 << 20;
 
 std::int64_t count_of_mask(const handle& mask) {
   refuse_in_capture("counting a mask");
@@ -43,7 +46,8 @@ class masked_elements final : public chosen_elements {
 
  private:
   handle read() override {
-    const bool compacts = !pack_ || (masked_.first_axis == 0 && private_packings() > 1);
+    const bool compacts =
+        !pack_ || (masked_.first_axis == 0 && private_packings() > 1 && !masked_.has_outgrown_source());
     handle result = compacts ? packed_by_compaction(masked_) : pack_();
     pack_ = nullptr;
     return result;
@@ -140,6 +144,10 @@ handle masked_value::lined_up(const handle& value) const {
   return ones.size() == 1 ? value : build::reshape(value, build::splice(value->extents, axis, 1, ones));
 }
 
+bool masked_value::has_outgrown_source() const {
+  return dense->size > always_unpacked_size && dense->size / max_growth > source_size;
+}
+
 const handle& chosen_elements::value() {
   const std::lock_guard lock(lock_);
   if (!value_.get()) {
@@ -151,7 +159,7 @@ const handle& chosen_elements::value() {
 
 std::optional<masked_value> chosen_elements::unpacked() {
   const std::lock_guard lock(lock_);
-  if (!masked_.dense.get() || masked_.depth >= max_selection_depth ||
+  if (!masked_.dense.get() || masked_.depth >= max_selection_depth || masked_.has_outgrown_source() ||
       (!is_capturing() && ++unpacked_uses_ > max_unpacked_uses))
     return std::nullopt;
   array_ = {};
@@ -184,11 +192,12 @@ std::optional<masked_value> unpacked(const argument& x) {
   return is_selection(x) ? elements_of(x.given ? *x.given : *x.kept).unpacked() : std::nullopt;
 }
 
-handle masked_selection(const handle& source, const masked_value& chosen, packer pack) {
+handle masked_selection(const handle& source, masked_value chosen, packer pack) {
+  chosen.source_size = source->size;
   const device place = *graph::common_place(source->place, chosen.mask->place);
   return graph::deferred(
-      std::make_unique<masked_elements>(source, chosen, std::vector<handle>(), std::move(pack)), source->type,
-      place);
+      std::make_unique<masked_elements>(source, std::move(chosen), std::vector<handle>(), std::move(pack)),
+      source->type, place);
 }
 
 handle derived_selection(masked_value chosen, std::vector<handle> sources, packer pack) {
@@ -206,7 +215,9 @@ handle elementwise_through_mask(std::span<const argument> operands, elementwise_
     const std::optional<masked_value> own = unpacked(operands[index]);
     if (!own) continue;
     if (result && !result->lines_up_with(*own)) return {};
+    const std::int64_t source_size = std::max(own->source_size, result ? result->source_size : 0);
     if (!result || own->depth > result->depth) result = own;
+    result->source_size = source_size;
     dense[index].value = own->dense;
   }
   if (!result) return {};

@@ -28,11 +28,16 @@ struct masked_value {
   /// A value that broadcasts to the packed shape whatever the count, as one that broadcasts to `dense`. Null
   /// for any other.
   handle lined_up(const handle& value) const;
+  /// Whether broadcasts or lookups have made `dense` so large that a sparse mask would waste most of the
+  /// work.
+  bool has_outgrown_source() const;
 
   handle dense, mask;
   int first_axis = 0;
   /// The longest chain of selections that it comes from.
   int depth = 0;
+  /// The size of the largest array that it was selected from.
+  std::int64_t source_size = 0;
 };
 
 /// What `a[index]` gives. It becomes a value when it is read, and until then can be assigned to.
@@ -91,7 +96,7 @@ using packer = std::function<handle()>;
 
 /// A selection from `source`, through which an array can be written. Without `pack`, the mask's axes come
 /// first, and it is packed by compaction.
-handle masked_selection(const handle& source, const masked_value& chosen, packer pack = {});
+handle masked_selection(const handle& source, masked_value chosen, packer pack = {});
 
 /// A selection computed from the deferred `sources`. `pack` computes it from their packed values.
 handle derived_selection(masked_value chosen, std::vector<handle> sources, packer pack);

@@ -155,6 +155,36 @@ TEST(MaskedReduction, StaysInRangeIfItsResultDoes) {
   check(0x1p1022, 0x1p511, 0x1p-1060);
 }
 
+TEST(MaskedReduction, OfEqualHugeNumbersHasNoSpread) {
+  for (const int size : {3, 1000, 70'001}) {
+    const array<float> x = full(size, 3e38f);
+    const array<double> y = full(size, 1.7e308);
+    EXPECT_EQ(var(x[x > 0]).item(), 0) << size;
+    EXPECT_EQ(cu::std(x[x > 0]).item(), 0) << size;
+    EXPECT_EQ(var(y[y > 0]).item(), 0) << size;
+  }
+}
+
+TEST(MaskedReduction, KeepsThePartsOfComplexNumbersApart) {
+  using number = std::complex<float>;
+  const auto m = from_host({true, false, true});
+  EXPECT_EQ(mean(from_host<number>({{INFINITY, 1}, 9, {2, 3}})[m]).item(), number(INFINITY, 2));
+  const auto uneven = from_host<number>({{3e38f, 1e-20f}, 9, {3e38f, 1e-20f}});
+  EXPECT_EQ(mean(uneven[m]).item(), number(3e38f, 1e-20f));
+  EXPECT_EQ(var(uneven[m]).item(), 0);
+}
+
+TEST(MaskedValue, IsPackedBeforeItGrowsFarPastItsSource) {
+  // Unpacked, each of these would go through 4e12 elements.
+  constexpr index_t size = 2'000'000;
+  const array<index_t> x = arange(size), table = reshape(arange(2 * size), {2, size});
+  const auto few = x < 2;
+  EXPECT_EQ(sum(x[few](S(), newaxis) * x).item(), size * (size - 1) / 2);
+  EXPECT_EQ(eval((x[few] + x[few])(S(), newaxis) + x).shape(), (shape{2, size}));
+  EXPECT_EQ(sum(table[x[few]]).item(), size * (2 * size - 1));
+  EXPECT_EQ(sum(take(x[few](S(), newaxis), x * 0, {.axis = 1})).item(), size);
+}
+
 TEST(MaskedReduction, OfNothing) {
   const auto a = counting(5);
   EXPECT_EQ(sum(a[a < 0]).item(), 0);
