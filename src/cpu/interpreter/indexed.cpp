@@ -76,10 +76,15 @@ void scatter_tile(const step_operand& target, scatter_mode mode, const void* val
 std::int64_t compact_tile(const step_operand& target, std::int64_t kept, const void* values,
                           const bool* wanted, int count) {
   while (count > 0 && !wanted[count - 1]) --count;
-  with_element_size(byte_size(target.type), [&, first = target.first_element()](auto size) {
+  // By value, since a store of bytes could change anything that is captured by reference.
+  with_element_size(byte_size(target.type), [=, &kept, first = target.first_element()](auto size) {
     std::int64_t next = kept;
-    for (int k = 0; k < count; next += wanted[k++])
+#pragma GCC unroll 8
+    for (int k = 0; k < count; ++k) {
+      const bool is_kept = wanted[k];
       std::memcpy(first + next * size, static_cast<const std::byte*>(values) + k * size, size);
+      next += is_kept;
+    }
     kept = next;
   });
   return kept;
