@@ -76,7 +76,9 @@ CARDS_TEST(RandomStatementsKeepTheirOrderAcrossWaits) {
 }
 
 CARDS_TEST(QueuedWorkStartsByItselfAndItsThreadThenEnds) {
-  const std::ptrdiff_t threads = thread_count();
+  // ThreadSanitizer starts a thread of its own along with the program's first.
+  std::ptrdiff_t threads = 0;
+  std::thread([&] { threads = thread_count() - 1; }).join();
   row_filler filler;
   for (int turn = 0; turn < 5; ++turn) filler.fill(turn);
   EXPECT_TRUE(soon([&] { return filler.has_driver_seen_all(); }));
