@@ -1,5 +1,6 @@
 #include "cupric/reductions.hpp"
 
+#include <cmath>
 #include <limits>
 
 #include "base/text.hpp"
@@ -92,6 +93,15 @@ bool is_moderate(const argument& x, dtype type) {
   return type == dtype::float16 || (real_part(type) == dtype::float64 && real_part(x.type) != dtype::float64);
 }
 
+/// The mean of equal elements can be a few units in the last place off, and for huge ones the square of that
+/// overflows. So a huge mean that is so near the greatest element gives way to it.
+handle without_rounding_error(const handle& mean, const handle& greatest) {
+  const handle error = build::multiply(build::apply(operation::abs, mean), 4 * epsilon_of(mean->type));
+  const handle is_huge = build::at_least(error, std::sqrt(largest_finite(mean->type)));
+  return graph::select(build::both(is_huge, build::less(build::subtract(greatest, mean), error)), greatest,
+                       mean);
+}
+
 }  // namespace
 
 handle reduced(reduce_op reduction, const argument& x, dtype type, const reduce_options& options) {
@@ -128,7 +138,9 @@ handle variance_of(const argument& x, dtype type, const variance_options& option
   const bool moderate = is_moderate(x, type), roots_inside = root && !moderate;
   // Two passes, which stay accurate when the mean dwarfs the spread.
   const auto spread_of = [&](const handle& part) {
-    const handle mean = over.power_sum(reduce_op::mean, part, over.divisor(0), moderate);
+    handle mean = over.power_sum(reduce_op::mean, part, over.divisor(0), moderate);
+    if (!root && !moderate && part->size > 0)
+      mean = without_rounding_error(mean, over.reduce(reduce_op::max, part));
     handle gap = build::apply(roots_inside ? operation::half_difference : operation::subtract, part, mean);
     if (roots_inside) return over.power_sum(reduce_op::root_mean_square, std::move(gap), divisor / 4);
     if (moderate) gap = build::apply(operation::square, gap);
