@@ -9,9 +9,14 @@ set_target_properties(cupric PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} LINK_DEPENDS ${exports})
 target_link_options(cupric PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions LINKER:--version-script=${exports})
 
+# Beyond headers, only its context switch is used, so it is linked in and hidden.
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost CONFIG QUIET COMPONENTS context)
+cupric_require(libboost-context-dev Boost_FOUND)
+
 function(cupric_layer name)
   add_library(cupric_${name} OBJECT ${ARGN})
-  target_link_libraries(cupric_${name} PUBLIC cupric_options)
+  target_link_libraries(cupric_${name} PUBLIC cupric_options Boost::headers)
   target_include_directories(cupric_${name} PUBLIC
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
   set_target_properties(cupric_${name} PROPERTIES
@@ -66,10 +71,6 @@ target_link_libraries(cupric PRIVATE ${HIGHWAY_SORT_LIBRARY})
 
 set_source_files_properties(cpu/emulator/thread_indices.cpp PROPERTIES COMPILE_OPTIONS -g SKIP_UNITY_BUILD_INCLUSION ON)
 
-# Only its context switch is used, so it is linked in and hidden.
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost CONFIG QUIET COMPONENTS context)
-cupric_require(libboost-context-dev Boost_FOUND)
 target_link_libraries(cupric_cpu PUBLIC Boost::context)
 
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/device/*)

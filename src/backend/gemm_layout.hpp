@@ -21,6 +21,9 @@ struct gemm_layout {
   /// Takes arrays of at least one axis whose shapes agree, and their broadcast batch axes. It may swap the
   /// two.
   gemm_layout(handle& a, handle& b, const shape& batch_axes);
+  /// Of two row-major matrices.
+  gemm_layout(dtype type, std::int64_t rows, std::int64_t depth, std::int64_t columns)
+      : type(type), left{rows, depth, 1}, right{columns, 1, columns}, depth(depth) {}
 
   double terms_per_matrix() const {
     return static_cast<double>(left.lines) * static_cast<double>(right.lines) * depth;

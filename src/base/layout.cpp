@@ -91,15 +91,6 @@ index_map index_map::then(const index_map& next) const {
   return both;
 }
 
-strided_layout index_map::place(const strided_layout& source) const {
-  strided_layout layout{.offset = source.offset};
-  for (int a = 0; a < max_rank; ++a) {
-    layout.strides[a] = step[a] * source.strides[axis[a]];
-    layout.offset += start[a] * source.strides[a];
-  }
-  return layout;
-}
-
 index_map broadcast_map(const shape& to, const shape& source) {
   index_map map;
   for (int axis = 0; axis < source.size(); ++axis) {

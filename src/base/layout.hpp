@@ -61,8 +61,15 @@ struct index_map {
 
   /// Composition: this map, and then `next`.
   index_map then(const index_map& next) const;
-  /// The view's layout, given the source's.
-  strided_layout place(const strided_layout& source) const;
+  /// The view's layout, given the source's. Neither has more than `rank` axes.
+  strided_layout place(const strided_layout& source, int rank = max_rank) const {
+    strided_layout layout{.offset = source.offset};
+    for (int a = 0; a < rank; ++a) {
+      layout.strides[a] = step[a] * source.strides[axis[a]];
+      layout.offset += start[a] * source.strides[a];
+    }
+    return layout;
+  }
 
   friend bool operator==(const index_map&, const index_map&) = default;
 };

@@ -13,8 +13,24 @@ namespace {
 struct alignas(64) padded_mutex : std::mutex {};
 
 constinit std::array<padded_mutex, static_cast<int>(lock_name::host_pool) + 1> mutexes;
+/// Every launch and allocation takes the stream order lock, so the thread that has the bias only sets this.
+/// Background threads take the other locks, and would revoke it.
+constinit std::atomic<bool> is_held_by_bias = false;
 /// Guarded by the stream order lock.
 constinit std::vector<any_owner>* to_destroy_unlocked = nullptr;
+
+void acquire(lock_name name) {
+  const bool is_biased = name == lock_name::stream_order;
+  if (is_biased && bias::run_plainly([] { is_held_by_bias.store(true, std::memory_order_relaxed); })) return;
+  mutexes[static_cast<int>(name)].lock();
+  for (backoff waiting; is_biased && is_held_by_bias;) waiting.pause();
+}
+
+void release(lock_name name) {
+  if (name == lock_name::stream_order && is_held_by_bias.load(std::memory_order_relaxed))
+    return is_held_by_bias.store(false, std::memory_order_release);
+  mutexes[static_cast<int>(name)].unlock();
+}
 
 }  // namespace
 
@@ -29,23 +45,23 @@ const bool lock_table::are_held_across_fork_ = [] {
   return true;
 }();
 
-void lock_table::lock(lock_name name) { mutexes[static_cast<int>(name)].lock(); }
+void lock_table::lock(lock_name name) { acquire(name); }
 
 void lock_table::unlock(lock_name name) {
-  std::unique_ptr<std::vector<any_owner>> objects;
-  if (name == lock_name::stream_order) objects.reset(std::exchange(to_destroy_unlocked, nullptr));
-  mutexes[static_cast<int>(name)].unlock();
+  if (name != lock_name::stream_order || to_destroy_unlocked == nullptr) return release(name);
+  const std::unique_ptr<std::vector<any_owner>> objects(std::exchange(to_destroy_unlocked, nullptr));
+  release(name);
 }
 
 locks_released::locks_released() : depths_(std::exchange(lock_table::depths_, {})) {
   for (int name = lock_table::count; name-- > 0;) {
-    if (depths_[name] > 0) mutexes[name].unlock();
+    if (depths_[name] > 0) release(static_cast<lock_name>(name));
   }
 }
 
 locks_released::~locks_released() {
   for (int name = 0; name < lock_table::count; ++name) {
-    if (depths_[name] > 0) mutexes[name].lock();
+    if (depths_[name] > 0) acquire(static_cast<lock_name>(name));
   }
   lock_table::depths_ = depths_;
 }
@@ -54,6 +70,10 @@ void destroy_after_unlock(any_owner object) {
   if (object.get() == nullptr) return;
   if (to_destroy_unlocked == nullptr) to_destroy_unlocked = new std::vector<any_owner>;
   to_destroy_unlocked->push_back(std::move(object));
+}
+
+void spin_lock::wait() {
+  for (backoff waiting; !try_lock();) waiting.pause();
 }
 
 void backoff::pause() {

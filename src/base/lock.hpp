@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/biased.hpp"
 #include "cupric/detail/erased.hpp"
 
 namespace cupric::detail {
@@ -93,12 +94,19 @@ class backoff {
 class spin_lock {
  public:
   void lock() {
-    for (backoff waiting; is_held_.exchange(true, std::memory_order_acquire);) waiting.pause();
+    if (!try_lock()) [[unlikely]]
+      wait();
   }
-  void unlock() { is_held_.store(false, std::memory_order_release); }
+  void unlock() { is_held_.store(false); }
 
  private:
-  std::atomic<bool> is_held_ = false;
+  bool try_lock() {
+    bool is_held = false;
+    return is_held_.compare_exchange(is_held, true);
+  }
+  void wait();
+
+  biased_atomic<bool> is_held_ = false;
 };
 
 }  // namespace cupric::detail

@@ -4,6 +4,9 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <utility>
+
+#include "base/biased.hpp"
 
 namespace cupric::detail {
 
@@ -13,6 +16,20 @@ template <class State>
 State& process_state() {
   static State& state = *new State();
   return state;
+}
+
+/// This thread's one object of that type, made on first use. Unlike a `thread_local` object, it can be used
+/// by destructors that run after the thread's own, such as those of static objects. It is then made again.
+template <class State>
+State& thread_state() {
+  static constinit thread_local State* state = nullptr;
+  if (state != nullptr) [[likely]]
+    return *state;
+  struct thread_end {
+    ~thread_end() { delete std::exchange(state, nullptr); }
+  };
+  static thread_local const thread_end watcher;
+  return *(state = new State());
 }
 
 /// Counts from 1, in the order in which threads first ask.
@@ -25,18 +42,18 @@ inline int thread_number() {
 /// A sum that threads add to without sharing a cache line.
 class sharded_counter {
  public:
-  std::atomic<std::int64_t>& own_shard() { return shards_[thread_number() % shards_.size()].value; }
-  void add(std::int64_t amount) { own_shard().fetch_add(amount, std::memory_order_relaxed); }
+  biased_atomic<std::int64_t>& own_shard() { return shards_[thread_number() % shards_.size()].value; }
+  void add(std::int64_t amount) { own_shard().fetch_add(amount); }
 
   std::int64_t total() const {
     std::int64_t sum = 0;
-    for (const shard& each : shards_) sum += each.value.load(std::memory_order_relaxed);
+    for (const shard& each : shards_) sum += each.value.load();
     return sum;
   }
 
  private:
   struct alignas(128) shard {
-    std::atomic<std::int64_t> value = 0;
+    biased_atomic<std::int64_t> value = 0;
   };
   std::array<shard, 32> shards_{};
 };

@@ -6,8 +6,7 @@
 
 namespace cupric::detail::exec {
 
-void compute_older_expressions(std::span<const handle> values) {
-  if (!is_capturing()) return;
+void compute_outside_capture(std::span<const handle> values) {
   std::vector<handle> older, reached(values.begin(), values.end());
   node_numbers seen;
   for (std::size_t index = 0; index < reached.size(); ++index) {

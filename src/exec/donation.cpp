@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t min_donated_bytes = 1 << 20;
 
 /// Whether all that holds the storage is the step, and expressions that end with the goals.
-bool is_last_use(const std::shared_ptr<storage>& data, const step& work, std::span<const goal> goals) {
+bool is_last_use(const storage_ptr& data, const step& work, std::span<const goal> goals) {
   std::ptrdiff_t holders = std::ranges::count(work.operands, data, &step_operand::data);
   {
     // With no handles to the views, their references are the edges of this list.
@@ -32,7 +32,7 @@ bool is_last_use(const std::shared_ptr<storage>& data, const step& work, std::sp
 
 }  // namespace
 
-void donate_operand(step& work, pinned_graph& graph, std::shared_ptr<storage>& result) {
+void donate_operand(step& work, pinned_graph& graph, storage_ptr& result) {
   if (result->bytes() < min_donated_bytes || is_capturing() || work.routine ||
       std::ranges::any_of(work.code, &instruction::is_irregular)) {
     return;
@@ -50,8 +50,7 @@ void donate_operand(step& work, pinned_graph& graph, std::shared_ptr<storage>& r
   };
   const auto donor = std::ranges::find_if(work.operands, can_take);
   // Until the goals name their results, no other thread may compute them from the overwritten operand.
-  const auto lock = [&](const goal& wanted) { return graph.try_lock(*wanted.value); };
-  if (donor == work.operands.end() || !std::ranges::all_of(graph.goals(), lock)) return;
+  if (donor == work.operands.end() || !graph.try_lock_fresh_goals()) return;
   result = written.data = donor->data;
   result->made_by = nullptr;
 }

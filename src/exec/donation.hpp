@@ -9,6 +9,6 @@ namespace cupric::detail::exec {
 
 /// Points `result`, and the store to it, at such an operand if the step has one. The step is all that the
 /// goals take, and has not run.
-void donate_operand(step& work, pinned_graph& graph, std::shared_ptr<storage>& result);
+void donate_operand(step& work, pinned_graph& graph, storage_ptr& result);
 
 }  // namespace cupric::detail::exec

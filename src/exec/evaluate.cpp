@@ -43,13 +43,6 @@ void run_step(step& work, std::span<const step> later_steps = {}) {
   arrays.back()->data()->made_by = work.routine->name();
 }
 
-/// If anything still holds the expression, it names the array from now on.
-handle keep_result(pinned_graph& graph, node& value, std::shared_ptr<storage> data, bool outlives_plan) {
-  handle array = graph::stored(std::move(data), value.type, value.extents, row_major(value.extents));
-  if (outlives_plan) graph.keep_result(value, *array);
-  return array;
-}
-
 /// Expressions change only after every step has run, so a failure leaves them as they were.
 void run(pinned_graph& graph, device place, std::span<handle> fresh_arrays) {
   ++plans_run;
@@ -59,13 +52,18 @@ void run(pinned_graph& graph, device place, std::span<handle> fresh_arrays) {
     for (plan::result& result : planned.results) donate_operand(planned.steps[0], graph, result.data);
   }
   // Running out of memory must not leave some destinations written and others not.
-  const auto first_write = std::find_if(planned.steps.begin(), planned.steps.end(), writes_existing_array);
+  const auto first_write = planned.steps.size() == 1
+                               ? planned.steps.end()
+                               : std::ranges::find_if(planned.steps, writes_existing_array);
   for (auto next = planned.steps.begin(); next != planned.steps.end(); ++next) {
     if (next == first_write) std::for_each(next, planned.steps.end(), allocate_results);
     run_step(*next, {next + 1, planned.steps.end()});
   }
   for (plan::result& result : planned.results) {
-    handle array = keep_result(graph, *result.value, std::move(result.data), result.outlives_plan);
+    const node& value = *graph.entries()[result.node].value;
+    handle array = graph::stored(std::move(result.data), value.type, value.extents, row_major(value.extents));
+    // If anything still holds the expression, it names the array from now on.
+    if (result.outlives_plan) graph.keep_result(result.node, *array);
     if (result.goal_index >= 0) fresh_arrays[result.goal_index] = std::move(array);
   }
 }
@@ -88,6 +86,15 @@ bool write_and_save(std::span<const goal> writes, std::span<const handle> reader
   return true;
 }
 
+/// Whether a value can be the goal of a write as it is.
+bool is_own_result(const handle& value, const node& destination) {
+  if (value->is_leaf() || !value->is_unique() || !value->place || value->type != destination.type ||
+      value->extents != destination.extents)
+    return false;
+  const node_pin pin(*value);
+  return value->is<apply_node>();
+}
+
 /// The array that an expression names, if nothing but this handle can reach its storage, and that is as fresh
 /// storage would be. The result of a mask may have spare capacity.
 handle array_owned_by(const handle& value) {
@@ -108,6 +115,7 @@ void replace_with_result(node& expression, node& array) {
 }
 
 void prepare_goals(std::span<handle> values) {
+  if (values.size() == 1 && !values[0]->is_leaf() && !values[0]->is_computed()) return;
   node_numbers seen;
   for (handle& value : values) {
     if (value->is_leaf() || value->is_computed() || seen.find(value.get()) >= 0)
@@ -179,26 +187,24 @@ void run_sink(const handle& sink) {
 
 void write(std::span<const handle> destinations, std::span<handle> values) {
   compute_older_expressions(values);
-  std::array<std::byte, 256> inline_memory;
-  std::pmr::monotonic_buffer_resource memory(inline_memory.data(), inline_memory.size());
-  std::pmr::vector<goal> goals(&memory);
-  goals.reserve(values.size());
+  small_vector<goal, 4> goals;
   for (std::size_t index = 0; index < values.size(); ++index) {
     const node& destination = *destinations[index];
     if (destination.size == 0) continue;
     // A node of our own: whoever else holds the value then counts as a reader to settle, and we do not.
-    values[index] = graph::convert(values[index], destination.type, destination.extents);
+    if (!is_own_result(values[index], destination))
+      values[index] = graph::convert(values[index], destination.type, destination.extents);
     goals.push_back({values[index].get(), &destination});
   }
   if (goals.empty()) return;
   std::vector<handle> readers;
   for (const goal& wanted : goals) settle_readers(*wanted.destination, values, &readers);
   if (!readers.empty()) {
-    if (write_and_save(goals, readers)) return;
+    if (write_and_save({goals.data(), goals.size()}, readers)) return;
     readers.clear();
     for (const goal& wanted : goals) settle_readers(*wanted.destination, values);
   }
-  run(goals, *goals[0].destination->place, {});
+  run({goals.data(), goals.size()}, *goals[0].destination->place, {});
 }
 
 }  // namespace cupric::detail::exec

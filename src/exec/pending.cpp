@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/process_state.hpp"
 #include "exec/evaluate.hpp"
 #include "expr/graph/graph.hpp"
 #include "runtime/stream/captured_work.hpp"
@@ -26,7 +27,7 @@ class formula_elements final : public pending_elements {
     return value;
   }
 
-  void fill(const std::shared_ptr<storage>& data) override {
+  void fill(const storage_ptr& data) override {
     const std::lock_guard lock(filling_);
     if (!data->is_pending) return;
     const capture_pause now;
@@ -34,7 +35,7 @@ class formula_elements final : public pending_elements {
     data->is_pending = false;
   }
 
-  void write_all(const std::shared_ptr<storage>& data) const {
+  void write_all(const storage_ptr& data) const {
     const composite call(function_);
     const handle whole = graph::stored(data, type_, extents_, row_major(extents_));
     handle value = formula_(extents_, whole->layout());
@@ -59,32 +60,48 @@ class formula_elements final : public pending_elements {
   std::mutex filling_;
 };
 
-using storage_list = std::vector<std::weak_ptr<storage>>;
+class result_elements final : public pending_elements {
+ public:
+  explicit result_elements(handle value) : value_(std::move(value)) {}
 
-// A plain pointer, so that destructors of static objects can still make arrays after the thread's own have
-// run.
-constinit thread_local storage_list* own_pending = nullptr;
+  handle expression_for(const node& view, bool is_temporary) override {
+    if (!is_temporary || is_capturing()) return {};
+    const std::lock_guard lock(filling_);
+    if (!value_.get() || view.size != value_->size || !view.is_contiguous_array()) return {};
+    // This keeps its handle, so the planner stores the value, and a second use gets the same bits.
+    return view.extents == value_->extents ? value_ : graph::reshape(value_, view.extents);
+  }
+
+  void fill(const storage_ptr& data) override {
+    const std::lock_guard lock(filling_);
+    if (!data->is_pending) return;
+    const capture_pause now;
+    const handle whole = graph::stored(data, value_->type, value_->extents, row_major(value_->extents));
+    write({&whole, 1}, {&value_, 1});
+    value_ = {};
+    data->is_pending.store(false, std::memory_order_release);
+  }
+
+ private:
+  handle value_;
+  std::mutex filling_;
+};
+
+struct own_pending : std::vector<std::weak_ptr<buffer>> {};
 
 void fill_own_pending() {
-  if (own_pending == nullptr) return;
-  for (const std::weak_ptr<storage>& each : std::exchange(*own_pending, {})) {
-    if (const std::shared_ptr<storage> data = each.lock()) data->pending->fill(data);
+  for (const std::weak_ptr<buffer>& each : std::exchange(thread_state<own_pending>(), {})) {
+    if (const storage_ptr data = storage_ptr::lock(each)) data->pending->fill(data);
   }
 }
 
-void note_pending(const std::shared_ptr<storage>& data) {
-  struct thread_end {
-    ~thread_end() { delete std::exchange(own_pending, nullptr); }
-  };
-  if (own_pending == nullptr) {
-    static thread_local const thread_end watcher;
-    own_pending = new storage_list;
+void note_pending(const storage_ptr& data) {
+  auto& listed = thread_state<own_pending>();
+  if (listed.size() == listed.capacity()) {
+    std::erase_if(listed, [](const std::weak_ptr<buffer>& each) { return each.expired(); });
+    listed.reserve(2 * listed.size() + 8);
   }
-  if (own_pending->size() == own_pending->capacity()) {
-    std::erase_if(*own_pending, [](const std::weak_ptr<storage>& each) { return each.expired(); });
-    own_pending->reserve(2 * own_pending->size() + 8);
-  }
-  own_pending->push_back(data);
+  listed.push_back(data->weak_from_this());
   pending_fills = fill_own_pending;
 }
 
@@ -103,6 +120,18 @@ handle pending_array(dtype type, const shape& extents, device place, computed_by
     array->data()->is_pending = true;
     if (which != computed_by::all_uses) note_pending(array->data());
   }
+  return array;
+}
+
+handle pending_result(handle value) {
+  // A loop that moves each result into the next must not build an ever longer expression.
+  constexpr int max_pending_depth = 32;
+  if (is_capturing() || value->depth > max_pending_depth) return compute({&value, 1}), std::move(value);
+  handle array = graph::stored(graph::storage_for(value->type, value->size, *value->place), value->type,
+                               value->extents, row_major(value->extents));
+  array->data()->pending = std::make_unique<result_elements>(std::move(value));
+  array->data()->is_pending.store(true, std::memory_order_release);
+  note_pending(array->data());
   return array;
 }
 

@@ -1,5 +1,5 @@
-// Arrays such as ranges and constants, whose elements follow from their positions. They take their memory at
-// once, but are filled only when something other than an expression needs them.
+// Arrays that are filled only when something other than an expression needs them: those whose elements follow
+// from their positions, such as ranges and constants, and small results that can fuse with their one use.
 #pragma once
 
 #include <functional>
@@ -26,7 +26,11 @@ enum class computed_by : std::uint8_t {
   all_uses
 };
 
+/// It takes its memory at once.
 handle pending_array(dtype type, const shape& extents, device place, computed_by which,
                      element_formula formula);
+
+/// An array of an expression's value. While it has no name, other expressions take the expression instead.
+handle pending_result(handle value);
 
 }  // namespace cupric::detail::exec

@@ -19,10 +19,10 @@ class saved_operands {
   }
 
   /// The graph keeps the memory. Keeping the storage too would stop it reusing its temporaries.
-  std::shared_ptr<storage> alias(storage& data, bool writes) {
+  storage_ptr alias(storage& data, bool writes) {
     data.note_for_graph(writes);
-    std::shared_ptr<storage>& known = aliases_[&data];
-    if (!known) known = std::make_shared<storage>(data.place(), data.bytes(), data.data());
+    storage_ptr& known = aliases_[&data];
+    if (!known) known = storage_ptr::make(data.place(), data.bytes(), data.data());
     return known;
   }
 
@@ -39,7 +39,7 @@ class saved_operands {
     std::array<std::byte, 128> bytes;
   };
   std::list<std::vector<line>> values_;
-  std::map<const storage*, std::shared_ptr<storage>> aliases_;
+  std::map<const storage*, storage_ptr> aliases_;
 };
 
 }  // namespace

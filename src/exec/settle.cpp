@@ -37,25 +37,38 @@ bool is_stale(const node& read) {
   return read.writes_missed > 256 + static_cast<std::int64_t>(bytes_of(read) / 64);
 }
 
+/// Whether a reader is one of the values, or a temporary inside one. Call it under the lock of a list that
+/// leads to the reader.
+bool is_part_of(node& reader, std::span<const handle> values, int levels = 16) {
+  if (std::ranges::find(values, &reader, &handle::get) != values.end()) return true;
+  if (levels == 0 || !reader.is_unique()) return false;
+  const std::lock_guard lock(reader.users.lock);
+  return reader.users.first && is_part_of(*reader.users.first->user, values, levels - 1);
+}
+
 /// Calls `visit` with each use of a view that the write may change, under the lock of the storage's readers.
+/// It may leave out uses by the `exempt` values. With no array, all of the storage is written.
 template <class Visit>
-void for_each_overwritten_use(storage& data, const footprint& written, Visit visit) {
+void for_each_overwritten_use(storage& data, const node* array, std::span<const handle> exempt, Visit visit) {
   constexpr int readers_checked_freely = 64;
+  constexpr std::size_t max_exempt_searched = 4;
+  std::optional<footprint> written;
   const std::lock_guard lock(data.readers.lock);
   int position = 0;
   for (const edge* use = data.readers.first; use; use = use->next) {
     node& read = *use->source;
     read.writes_missed += ++position > readers_checked_freely;
-    if (read.size > 0 && (is_stale(read) || footprint_of(read).may_overlap(written))) visit(*use);
+    // Most readers are the statement's own, which this tells soonest.
+    if (read.size == 0 || (exempt.size() <= max_exempt_searched && is_part_of(*use->user, exempt))) continue;
+    if (array && !written) written = footprint_of(*array);
+    if (!array || is_stale(read) || footprint_of(read).may_overlap(*written)) visit(*use);
   }
 }
 
 /// The nearest expressions above the overwritten views that someone holds. Those above them then read their
 /// results.
-std::vector<handle> held_readers(storage& data, const footprint& written, std::span<const handle> exempt) {
-  std::array<std::byte, 512> inline_memory;
-  std::pmr::monotonic_buffer_resource memory(inline_memory.data(), inline_memory.size());
-  std::pmr::vector<handle> reached(&memory);
+std::vector<handle> held_readers(storage& data, const node* written, std::span<const handle> exempt) {
+  small_vector<handle, 32> reached;
   node_numbers seen;
   for (const handle& value : exempt) seen.add(value.get());
   const auto reach = [&](const edge& use) {
@@ -66,7 +79,7 @@ std::vector<handle> held_readers(storage& data, const footprint& written, std::s
     reached.emplace_back();
     reached.back() = share_user(use);
   };
-  for_each_overwritten_use(data, written, reach);
+  for_each_overwritten_use(data, written, exempt, reach);
   std::vector<handle> held;
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (std::size_t index = 0; index < reached.size(); ++index) {
@@ -88,15 +101,10 @@ std::vector<handle> held_readers(storage& data, const footprint& written, std::s
   return held;
 }
 
-std::vector<handle> held_readers_of_all(storage& data, std::span<const handle> exempt) {
-  const auto bytes = static_cast<std::int64_t>(data.bytes());
-  return held_readers(data, footprint(&bytes, 1, {.strides = {1}}, 1), exempt);
-}
-
 /// The overwritten views, and the nodes that read them directly.
 struct overwritten_reads {
-  overwritten_reads(storage& data, const footprint& written) {
-    for_each_overwritten_use(data, written, [&](const edge& use) {
+  explicit overwritten_reads(const node& written) {
+    for_each_overwritten_use(*written.data(), &written, {}, [&](const edge& use) {
       users.emplace_back();
       users.back() = share_user(use);
       if (numbers.find(use.source) >= 0) return;
@@ -170,12 +178,11 @@ void settle_readers(const node& array, std::span<const handle> being_written, st
   if (array.size == 0) return;
   storage& data = *array.data();
   if (data.made_by.load(std::memory_order_relaxed)) data.made_by = nullptr;
-  const footprint written = footprint_of(array);
-  std::vector<handle> readers = held_readers(data, written, being_written);
+  std::vector<handle> readers = held_readers(data, &array, being_written);
   if (is_capturing()) {
     compute_older_expressions(readers);
     readers.clear();
-    readers = held_readers(data, written, being_written);
+    readers = held_readers(data, &array, being_written);
   }
   if (readers.empty()) return;
   const auto has_its_shape = [&](const handle& reader) { return reader->extents == array.extents; };
@@ -189,7 +196,7 @@ void settle_readers(const node& array, std::span<const handle> being_written, st
   }
 
   // Readers much larger than what they read, such as an outer product, stay lazy over a copy of it.
-  if (const overwritten_reads reads(data, written);
+  if (const overwritten_reads reads(array);
       !is_capturing() && distinct_bytes(readers) > max_growth * distinct_bytes(reads.views))
     return reads.move_to_copies();
   compute_in_place(readers);
@@ -224,23 +231,21 @@ bool can_save_while_writing(pinned_graph& graph) {
     if (own == reads::other_elements && entry.wanted && !entry.wanted->destination) return false;
     found.push_back(own);
   }
-  return std::ranges::all_of(graph.goals(), [&](const goal& wanted) {
-    return wanted.destination != nullptr || graph.try_lock(*wanted.value);
-  });
+  return graph.try_lock_fresh_goals();
 }
 
 void settle_all_readers(storage& data) {
-  const std::vector<handle> readers = held_readers_of_all(data, {});
+  const std::vector<handle> readers = held_readers(data, nullptr, {});
   if (!readers.empty()) compute_in_place(readers);
 }
 
 bool is_read_only_for(storage& data, std::span<const goal> goals) {
   std::vector<handle> values;
   for (const goal& wanted : goals) values.push_back(share(*wanted.value));
-  return held_readers_of_all(data, values).empty();
+  return held_readers(data, nullptr, values).empty();
 }
 
-write_loan::write_loan(const node& array, std::optional<stream*> on) : data_(array.data()) {
+write_loan::write_loan(const node& array, std::optional<stream*> on) : data_(array.data()->weak_from_this()) {
   settle_readers(array);
   storage& data = *array.data();
   data.note_overwritten();
@@ -250,7 +255,7 @@ write_loan::write_loan(const node& array, std::optional<stream*> on) : data_(arr
 }
 
 write_loan::~write_loan() {
-  const std::shared_ptr<storage> data = data_.lock();
+  const storage_ptr data = storage_ptr::lock(data_);
   if (!data) return;
   const std::lock_guard lock(data->readers.lock);
   std::erase_if(data->outside_writers, [&](const outside_writer& each) { return each.loan == this; });

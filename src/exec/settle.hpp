@@ -39,7 +39,7 @@ class write_loan {
   write_loan& operator=(const write_loan&) = delete;
 
  private:
-  std::weak_ptr<storage> data_;
+  std::weak_ptr<buffer> data_;
 };
 
 }  // namespace cupric::detail::exec

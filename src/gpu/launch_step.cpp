@@ -44,24 +44,24 @@ launch_shape shape_of(const schedule& plan) {
           .cooperative = plan.config.cooperative};
 }
 
-bool uses_private_memory(const step& work) {
-  const auto passes_addresses = [&](const instruction& value) {
+bool passes_addresses(const step& work) {
+  return std::ranges::any_of(work.code, [&](const instruction& value) {
     return value.runs_users_code() && std::ranges::any_of(value.operands(), [&](int input) {
              return may_hold_addresses(work.code[input].type);
            });
-  };
-  if (std::ranges::any_of(work.code, passes_addresses)) return false;
-  return std::ranges::all_of(
-      work.operands, [](const step_operand& operand) { return !operand.data || operand.data->is_private(); });
+  });
 }
+
+bool is_private(const step_operand& operand) { return !operand.data || operand.data->is_private(); }
 
 /// Only where a failure is unlikely, since the statement could no longer report it.
 bool may_run_on_while_compiling(gpu_context& gpu, const step& work, const schedule& plan) {
   if (current_queue_mode() == queue_mode::off || !launching_thread::is_alone() || plan.config.cooperative ||
-      work.runs_users_code() || !jit::has_compiled_for(gpu) || jit::collects_for_shipping())
+      work.runs_users_code() || !gpu.has_compiled || jit::collects_for_shipping())
     return false;
   const stream_order_lock lock;
-  return gpu.current_stream().may_queue() && uses_private_memory(work) && !gpu.pool().is_card_nearly_full();
+  return gpu.current_stream().may_queue() && std::ranges::all_of(work.operands, is_private) &&
+         !gpu.pool().is_card_nearly_full();
 }
 
 /// Starts to compile the kernels that a step will need if its sizes go on drifting. A process that has found
@@ -69,10 +69,10 @@ bool may_run_on_while_compiling(gpu_context& gpu, const step& work, const schedu
 void prefetch_for_drift(gpu_context& gpu, const step& work, card_limits card) {
   // The search for a staged schedule is too slow to repeat for a guess.
   const auto is_small = [&](const step& each) { return each.size(0, each.rank) < card.min_staged_size; };
-  std::vector<step> coming;
-  if (const kernel_cache_lock lock; jit::has_compiled_for(gpu) && current_queue_mode() != queue_mode::off &&
-                                    is_small(work) && !work.runs_users_code())
-    coming = process_state<drift_predictor>().steps_after(work);
+  if (!gpu.has_compiled || current_queue_mode() == queue_mode::off || !is_small(work) ||
+      work.runs_users_code())
+    return;
+  const std::vector<step> coming = thread_state<drift_predictor>().steps_after(work);
   if (coming.empty() || jit::collects_for_shipping()) return;
   kernel_specs specs;
   add_kernels(specs, {coming.begin(), std::ranges::find_if_not(coming, is_small)}, card);
@@ -83,53 +83,85 @@ void prefetch_for_drift(gpu_context& gpu, const step& work, card_limits card) {
   }
 }
 
-/// All of a launch but its arguments. A step that recurs keeps one.
+/// All of a launch but its memory and scalars. A step that recurs keeps one.
 class prepared_launch {
  public:
   void update(gpu_context& gpu, const step& work, std::span<const step> later_steps) {
     const card_limits card = card_limits_of(gpu);
-    const bool is_same_card = gpu_ == &gpu && card_ == card && kernel;
-    if (!note_memory(work, card) && is_same_card && revision_ == work.revision) return;
-    static thread_local const launching_thread counted;
-    jit::loaded_kernel* const last_kernel = std::exchange(kernel, nullptr);
-    gpu_ = &gpu, card_ = card, revision_ = work.revision;
-    plan = schedule_step(work, card);
-    write_kernel_key(work, plan.config, next_key_);
-    const bool is_same_kernel = is_same_card && next_key_ == key_;
-    key_.swap(next_key_);
-    jit::loaded_kernel* const found = is_same_kernel ? last_kernel : find_or_compile(work, later_steps);
-    if (found && plan.depends_on_occupancy()) {
-      const context_scope current(gpu);
-      fit_to_kernel(plan, *found);
-    }
-    if (found && !is_same_kernel) mergeable = describe_for_merging(*found, work, plan.config);
-    kernel = found;
-    prefetch_for_drift(gpu, work, card);
+    if (gpu_ != &gpu || card_ != card) gpu_ = &gpu, card_ = card, recent_.clear(), kernel = nullptr;
+    const bool has_moved = work.size(0, work.rank) >= card.min_staged_size && note_memory(work);
+    if (has_moved || !kernel || revision_ != work.revision || !arguments.has_alignment_of(work))
+      prepare(work, later_steps);
+  }
+
+  /// A merged stencil rewrites the elements between its slices, which other streams may be writing. So on a
+  /// stream that the user chose, it is not told where they are.
+  void bind(const step& work, stream& on, void* partials, unsigned* arrivals) {
+    const bool has_storage_extents = kernel && mergeable && !on.is_attached();
+    if (std::exchange(has_storage_extents_, has_storage_extents) != has_storage_extents) lay_out(work);
+    arguments.bind(work, &on, partials, arrivals);
   }
 
   schedule plan;
+  kernel_arguments arguments;
   /// Null while it compiles.
   jit::loaded_kernel* kernel = nullptr;
   std::shared_ptr<const jit::kernel_spec> compiling;
   const mergeable_kernel* mergeable = nullptr;
+  bool may_pass_addresses = false, is_long = false;
 
  private:
-  /// A schedule depends on the operands' alignment, and a staged one also on which of them are views of one
-  /// array, and where they lie in it. True if any of that has changed.
-  bool note_memory(const step& work, card_limits card) {
-    const bool may_be_staged = work.size(0, work.rank) >= card.min_staged_size;
+  struct known_kernel {
+    std::string key;
+    jit::loaded_kernel* loaded;
+    const mergeable_kernel* mergeable;
+    bool may_pass_addresses;
+  };
+  /// A sweep over rows takes turns with a few, as its sizes and alignment change.
+  static constexpr std::size_t max_recent = 8;
+
+  void prepare(const step& work, std::span<const step> later_steps) {
+    static thread_local const launching_thread counted;
+    kernel = nullptr, revision_ = work.revision;
+    plan = schedule_step(work, card_);
+    write_kernel_key(work, plan.config, key_);
+    auto known = std::ranges::find(recent_, key_, &known_kernel::key);
+    if (jit::loaded_kernel* found = known == recent_.end() ? find_or_compile(work, later_steps) : nullptr) {
+      if (recent_.size() == max_recent) recent_.erase(recent_.begin());
+      recent_.push_back(
+          {key_, found, describe_for_merging(*found, work, plan.config), passes_addresses(work)});
+      known = recent_.end() - 1;
+    }
+    const bool is_loaded = known != recent_.end();
+    if (is_loaded && plan.depends_on_occupancy()) {
+      const context_scope current(*gpu_);
+      fit_to_kernel(plan, *known->loaded);
+    }
+    mergeable = is_loaded ? known->mergeable : nullptr;
+    may_pass_addresses = is_loaded && known->may_pass_addresses;
+    is_long = mergeable && !work.reduces() && work.size(0, work.rank) >= tuning::stencil.min_size;
+    has_storage_extents_ = mergeable != nullptr;
+    lay_out(work);
+    if (is_loaded) kernel = known->loaded, arguments.launch.function = kernel->function();
+    prefetch_for_drift(*gpu_, work, card_);
+  }
+
+  void lay_out(const step& work) {
+    arguments.lay_out(work, plan, has_storage_extents_);
+    arguments.launch.shape = shape_of(plan);
+  }
+
+  /// A staged schedule depends on which operands are views of one array, and where they lie in it. True if
+  /// any of that has changed.
+  bool note_memory(const step& work) {
     memory_.resize(work.operands.size());
     bool has_changed = false;
     for (std::size_t slot = 0; slot < memory_.size(); ++slot) {
       const step_operand& operand = work.operands[slot];
-      memory_facts facts{
-          (operand.data ? reinterpret_cast<std::int64_t>(operand.first_element()) : operand.layout.offset) &
-          15};
-      if (may_be_staged && operand.data) {
-        const auto first = std::ranges::find(work.operands, operand.data, &step_operand::data);
-        facts = {facts[0], first - work.operands.begin(), operand.layout.offset,
-                 static_cast<std::int64_t>(operand.data->bytes())};
-      }
+      if (!operand.data) continue;
+      const auto first = std::ranges::find(work.operands, operand.data, &step_operand::data);
+      const memory_facts facts{first - work.operands.begin(), operand.layout.offset,
+                               static_cast<std::int64_t>(operand.data->bytes())};
       has_changed |= std::exchange(memory_[slot], facts) != facts;
     }
     return has_changed;
@@ -145,13 +177,15 @@ class prepared_launch {
     return &jit::load_kernel(*gpu_, specs);
   }
 
-  using memory_facts = std::array<std::int64_t, 4>;
+  using memory_facts = std::array<std::int64_t, 3>;
 
   gpu_context* gpu_ = nullptr;
   card_limits card_;
   std::uint32_t revision_ = 0;
   std::vector<memory_facts> memory_;
-  std::string key_, next_key_;
+  bool has_storage_extents_ = false;
+  std::string key_;
+  std::vector<known_kernel> recent_;
 };
 
 /// How many blocks share a row is known only once the kernel is.
@@ -164,10 +198,10 @@ std::int64_t most_splits(const prepared_launch& prepared, const gpu_context& gpu
       plan.max_splits);
 }
 
-void launch_when_compiled(const prepared_launch& prepared, stream& on, argument_list arguments) {
+void launch_when_compiled(const prepared_launch& prepared, stream& on) {
   command& slot = on.queue.next_slot();
   slot.kind = command::form::launch_when_compiled;
-  slot.launch.set_arguments(arguments);
+  slot.launch.copy(prepared.arguments.launch);
   slot.action = [&on, spec = prepared.compiling, unfitted = prepared.plan](kernel_launch& launch,
                                                                            cuda::stream) {
     jit::loaded_kernel& kernel = jit::load_kernel(on.gpu(), {spec.get(), 1});
@@ -206,41 +240,39 @@ void launch_step(const step& work, std::span<const step> later_steps) {
   stream& on = gpu.current_stream();
   const std::int64_t splits = most_splits(prepared, gpu);
   const std::int64_t partial_bytes = splits > 1 ? plan.rows * splits * plan.partial_bytes : 0;
-  std::unique_ptr<buffer> partials;
+  std::optional<buffer> partials;
   if (partial_bytes + plan.status_bytes > 0) {
-    partials = std::make_unique<buffer>(work.place, partial_bytes + plan.status_bytes);
+    partials.emplace(work.place, partial_bytes + plan.status_bytes);
     plan.status_bytes > 0 ? allocate_zeros(*partials, on) : partials->allocate();
   }
   const bool takes_tickets =
       plan.config.pipelined || (plan.config.kind == kernel_template::scan_columns && plan.splits > 1);
-  kernel_arguments arguments(work, plan, &on, partials ? partials->data() : nullptr,
-                             partial_bytes > 0 || takes_tickets ? on.arrival_counters() : nullptr);
+  prepared.bind(work, on, partials ? partials->data() : nullptr,
+                partial_bytes > 0 || takes_tickets ? on.arrival_counters() : nullptr);
+  bool uses_private_memory = !prepared.may_pass_addresses;
   launch_inputs inputs;
   for (const step_operand& operand : work.operands) {
     if (!operand.data) continue;
+    uses_private_memory &= operand.data->is_private();
     inputs.add(operand.data->origin, operand.is_store());
     // On streams that the user chose, work on different slices of an array is meant to overlap.
     on.is_attached() ? operand.data->will_use(on, operand.is_store(), work.bytes_reached(operand))
                      : operand.data->will_use(on, operand.is_store());
   }
-  const bool is_private = uses_private_memory(work);
   if (prepared.kernel) {
-    // A merged stencil rewrites the elements between its slices, which other streams may be writing.
-    if (prepared.mergeable && !on.is_attached()) arguments.add_storage_extents(work);
     if (!on.queue.merger) on.queue.merger = make_merger(on);
-    prepared.kernel->launch(
-        on, shape_of(plan), arguments.list(),
-        {is_private, prepared.mergeable,
-         prepared.mergeable && !work.reduces() && work.size(0, work.rank) >= tuning::stencil.min_size});
+    prepared.kernel->launch(on, prepared.arguments.launch,
+                            {uses_private_memory, prepared.mergeable, prepared.is_long});
   } else {
-    launch_when_compiled(prepared, on, arguments.list());
-    if (!is_private || !on.may_queue()) on.queue.flush();
+    launch_when_compiled(prepared, on);
+    if (!uses_private_memory || !on.may_queue()) on.queue.flush();
   }
   // A scatter skips a bad index, where a gather makes up a value.
   const provenance made =
       inputs.after_launch(on, work.sink < 0 || work.code[work.sink].opcode != opcode::scatter);
+  if (!made.record) return;
   for (const step_operand& operand : work.operands) {
-    if (made.record && operand.is_store()) operand.data->origin = made;
+    if (operand.is_store()) operand.data->origin = made;
   }
 }
 

@@ -25,6 +25,7 @@ handle scratch_copy(const argument& x, dtype type) {
 }
 
 handle fitted_to(const shape& destination, handle value) {
+  if (value->extents == destination) return value;
   // As in NumPy, extra leading axes of extent 1 do not count.
   const int extra = value->extents.size() - destination.size();
   const shape wanted = std::span(value->extents.begin(), value->extents.end()).subspan(std::max(extra, 0));

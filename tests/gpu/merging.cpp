@@ -37,10 +37,10 @@ class recorded_queue {
       const schedule scheduled = schedule_step(work);
       auto& kernel = kernels_[kernel_key(work, scheduled.config)];
       if (!kernel) members.push_back((kernel = mergeable_kernel::of(work, scheduled.config)).get());
-      kernel_arguments arguments(work, scheduled, nullptr, nullptr, nullptr);
-      arguments.add_storage_extents(work);
-      kernel_launch& launch = launches_.emplace_back();
-      launch.set_arguments(arguments.list());
+      kernel_arguments arguments;
+      arguments.lay_out(work, scheduled, true);
+      arguments.bind(work);
+      kernel_launch& launch = launches_.emplace_back(arguments.launch);
       launch.shape.blocks[0] = scheduled.blocks(), launch.shape.threads[0] = scheduled.threads_x;
       steps.emplace_back(*kernel, launch);
     }
@@ -50,13 +50,13 @@ class recorded_queue {
   std::vector<const mergeable_kernel*> members;
 
  private:
-  std::shared_ptr<storage> placed(std::size_t bytes) {
+  storage_ptr placed(std::size_t bytes) {
     next_address_ += std::uintptr_t{1} << 36;
-    return std::make_shared<storage>(device::cpu(), bytes, reinterpret_cast<std::byte*>(next_address_));
+    return storage_ptr::make(device::cpu(), bytes, reinterpret_cast<std::byte*>(next_address_));
   }
 
   std::uintptr_t next_address_ = 0;
-  std::shared_ptr<storage> temporary_;
+  storage_ptr temporary_;
   std::map<std::string, std::shared_ptr<mergeable_kernel>> kernels_;
   std::deque<kernel_launch> launches_;
 };

@@ -11,7 +11,7 @@
 
 namespace cupric::detail::statements {
 
-inline std::shared_ptr<storage> storage_of(dtype type, std::int64_t size) {
+inline storage_ptr storage_of(dtype type, std::int64_t size) {
   return graph::storage_for(type, size, device::cpu());
 }
 

@@ -1,5 +1,6 @@
-// Several small steps in one launch. Each block goes through the list and runs its own steps in turn, so
-// steps that depend on each other share block 0, and the rest run side by side.
+// Several small steps in one launch. Each block goes through the list and runs its own steps in turn. Tiny
+// steps share block 0, maps that depend on each other element by element share their blocks, and the rest run
+// side by side.
 #pragma once
 
 #include "device/kernels/common/dependent_launch.cuh"

@@ -32,6 +32,10 @@ inline void prefetch_for_writing(std::span<const std::byte> bytes) {
   }
 }
 
+/// Has every thread of the process pass a full memory barrier, so that they need none of their own.
+void fence_all_threads();
+bool can_fence_all_threads();
+
 /// The memory limit of this process's job or container, if it has one. Tests pass another `/`.
 std::optional<std::uint64_t> job_memory_limit(const std::string& system_root = {});
 /// Memory and swap, or the job's limit if that is less.

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <linux/membarrier.h>
 #include <pthread.h>
 #include <sched.h>
 #include <spawn.h>
@@ -140,6 +141,16 @@ bool is_main_thread() { return gettid() == getpid(); }
 void end_thread_at_once() {
   syscall(SYS_exit, 0);
   __builtin_unreachable();
+}
+
+void fence_all_threads() {
+  syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+  syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+}
+
+bool can_fence_all_threads() {
+  const long commands = syscall(SYS_membarrier, MEMBARRIER_CMD_QUERY, 0, 0);
+  return commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0;
 }
 
 void at_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {

@@ -12,71 +12,93 @@ namespace cupric::detail::graph {
 namespace {
 
 template <class Kind>
-handle make(Kind kind, dtype type, const shape& extents, std::optional<device> place = {},
-            std::optional<std::int64_t> size = {}) {
-  handle made(new node(std::move(kind), type, extents, size ? *size : checked_size(extents)));
-  made->place = place;
-  return made;
-}
-
-/// Takes the operands over. Their lists lead other threads to a node, so it stays locked until it is whole.
-void link_inputs(node& user, std::span<handle> operands) {
-  if (operands.size() > user.few_edges.size()) {
-    user.many_edges = std::make_unique<edge[]>(operands.size());
-    user.edges = user.many_edges.get();
-  }
-  // An expression means the values that its operands have now, and a write through a pointer comes
-  // unannounced.
-  for (handle& operand : operands) {
-    const auto snapshot = operand->is_array() && !user.is_sink() ? operand->data()->snapshot.load() : nullptr;
-    if (handle copy = snapshot ? snapshot(*operand) : handle(); copy.get()) operand = std::move(copy);
-  }
-  user.access.lock_unshared();
-  for (handle& operand : operands) add_input(user, std::move(operand));
-  user.access.unlock();
+inline handle make(Kind&& kind, dtype type, const shape& extents, std::optional<device> place,
+                   std::int64_t size) {
+  return handle(new node(std::remove_cvref_t<Kind>(std::forward<Kind>(kind)), type, extents, size, place));
 }
 
 template <class Kind>
-handle make_over(Kind kind, dtype type, const shape& extents, handle input) {
-  handle made = make(std::move(kind), type, extents, input->place);
+inline handle make(Kind&& kind, dtype type, const shape& extents, std::optional<device> place = {}) {
+  return make(std::forward<Kind>(kind), type, extents, place, checked_size(extents));
+}
+
+template <class Kind>
+handle make_over(Kind&& kind, dtype type, const shape& extents, handle input) {
+  handle made = make(std::forward<Kind>(kind), type, extents, input->place);
   link_inputs(*made, {&input, 1});
   return made;
+}
+
+template <class Kind>
+handle make_with_broadcast(Kind kind, dtype type, std::span<const handle> operands,
+                           std::optional<device> place) {
+  shape extents = operands[0]->extents;
+  for (const handle& operand : operands.subspan(1)) extents = broadcast_shapes(extents, operand->extents);
+  return make(std::move(kind), type, extents, place);
 }
 
 /// The first `indexed` operands have no say in the shape.
 template <class Kind>
 handle broadcasting(Kind kind, dtype type, auto&& operands, std::size_t indexed = 0) {
-  const node& first = *operands[indexed];
-  std::optional<shape> wider;
-  std::optional<device> place;
-  for (std::size_t index = 0; index < operands.size(); ++index) {
+  const node* widest = operands[indexed].get();
+  bool are_alike = true;
+  std::optional<device> place = operands[0]->place;
+  for (std::size_t index = 1; index < operands.size(); ++index) {
     const node& operand = *operands[index];
-    if (index > indexed && !operand.extents.empty() && operand.extents != first.extents)
-      wider = broadcast_shapes(wider.value_or(first.extents), operand.extents);
     place = common_place(place, operand.place);
+    if (index <= indexed || operand.extents.empty()) continue;
+    if (widest->extents.empty()) widest = &operand;
+    are_alike &= widest == &operand || operand.extents == widest->extents;
   }
-  handle made = wider ? make(std::move(kind), type, *wider, place)
-                      : make(std::move(kind), type, first.extents, place, first.size);
+  handle made =
+      are_alike ? make(std::move(kind), type, widest->extents, place, widest->size)
+                : make_with_broadcast(kind, type, std::span<const handle>(operands).subspan(indexed), place);
   link_inputs(*made, operands);
   return made;
 }
 
+/// The map for a reshape that only splits axes, or adds and removes those of extent 1.
+std::optional<index_map> splitting_map(const shape& to, const shape& source) {
+  index_map map;
+  int source_axis = source.size();
+  std::int64_t left = 1, step = 1;
+  for (int axis = to.size(); axis-- > 0;) {
+    if (to[axis] == 1) continue;
+    for (; left == 1; step = 1) left = source[--source_axis];
+    if (left % to[axis] != 0) return std::nullopt;
+    map.follow(axis, source_axis, step);
+    step *= to[axis];
+    left /= to[axis];
+  }
+  return map;
+}
+
+/// Counts along the source's last axis as if it went on through all the elements.
+index_map flattening_map(const shape& to, const shape& source) {
+  int last = source.size() - 1;
+  while (source[last] == 1) --last;
+  index_map map;
+  const strided_layout flat = row_major(to);
+  for (int axis = 0; axis < to.size(); ++axis) map.follow(axis, last, flat.strides[axis]);
+  return map;
+}
+
 }  // namespace
 
-std::shared_ptr<storage> storage_for(dtype type, std::int64_t size, device place) {
+storage_ptr storage_for(dtype type, std::int64_t size, device place) {
   std::int64_t bytes = 0;
   if (__builtin_mul_overflow(size, byte_size(type), &bytes)) {
     throw shape_error(concat(size, " elements of ", byte_size(type),
                              " bytes are too many; an array has fewer than 2^63 bytes"));
   }
-  return std::make_shared<storage>(place, bytes);
+  return storage_ptr::make(place, bytes);
 }
 
-handle stored(std::shared_ptr<storage> data, dtype type, const shape& extents, const strided_layout& layout) {
+handle stored(storage_ptr data, dtype type, const shape& extents, const strided_layout& layout) {
   const device place = data->place();
-  const std::int64_t size = checked_size(extents);
-  return make(array_node{std::move(data), size == 0 ? row_major(extents) : layout}, type, extents, place,
-              size);
+  handle made = make(array_node{std::move(data), layout}, type, extents, place);
+  if (made->size == 0) std::get<array_node>(made->kind).layout = row_major(extents);
+  return made;
 }
 
 handle allocate(dtype type, const shape& extents, device place) {
@@ -86,15 +108,14 @@ handle allocate(dtype type, const shape& extents, device place) {
 }
 
 handle constant(const scalar& value, dtype type) {
-  constant_node made;
+  static constexpr shape no_axes;
+  handle made = make(constant_node{}, type, no_axes, {}, 1);
+  auto& own = *std::get_if<constant_node>(&made->kind);
+  if (value.object == nullptr) return own.value = encode(value, type), std::move(made);
   const auto size = static_cast<std::size_t>(byte_size(type));
-  if (size > sizeof made.value) made.long_value = std::make_unique<std::byte[]>(size);
-  if (value.object) {
-    std::memcpy(made.long_value ? made.long_value.get() : made.value.data(), value.object, size);
-  } else {
-    made.value = encode(value, type);
-  }
-  return make(std::move(made), type, {});
+  if (size > sizeof own.value) own.long_value = std::make_unique<std::byte[]>(size);
+  std::memcpy(own.long_value ? own.long_value.get() : own.value.data(), value.object, size);
+  return made;
 }
 
 handle filled(const scalar& value, dtype type, const shape& extents, device place) {
@@ -117,32 +138,20 @@ handle take_for_view(const argument& x) {
   return allocate(x.type, 0, current_device());
 }
 
-handle take(const argument& x, dtype scalar_type) {
-  if (x.is_scalar()) return constant(x.value, scalar_type);
-  handle taken = take_for_view(x);
-  if (taken->is_pending_array()) taken->data()->pending->fill(taken->data());
-  return taken;
-}
-
-handle take_operand(const argument& x, dtype scalar_type) {
+handle take_slowly(const argument& x, dtype scalar_type, bool is_operand) {
   if (x.is_scalar()) return constant(x.value, scalar_type);
   handle taken = take_for_view(x);
   if (!taken->is_pending_array()) return taken;
   pending_elements& elements = *taken->data()->pending;
-  if (handle value = elements.expression_for(*taken, x.is_temporary); value.get()) return value;
+  if (handle value = is_operand ? elements.expression_for(*taken, x.is_temporary) : handle(); value.get())
+    return value;
   elements.fill(taken->data());
   return taken;
 }
 
-handle take_as(const argument& x, dtype type) { return as_type(take(x, type), type); }
-
-handle take_operand_as(const argument& x, dtype type) { return as_type(take_operand(x, type), type); }
-
-handle convert(const handle& x, dtype type, const shape& extents) {
-  return make_over(convert_node{}, type, extents, x);
+handle convert(handle x, dtype type, const shape& extents) {
+  return make_over(convert_node{}, type, extents, std::move(x));
 }
-
-handle as_type(handle x, dtype type) { return x->type == type ? std::move(x) : convert(x, type, x->extents); }
 
 handle as_expression(handle x) { return x->is_array() ? convert(x, x->type, x->extents) : std::move(x); }
 
@@ -175,8 +184,15 @@ handle view(const handle& x, const shape& extents, index_map map, bool flattens)
     if (extent <= 1) map.follow(axis, 0, 0);
     ++axis;
   }
-  if (x->is_array()) return stored(x->data(), x->type, extents, map.place(x->layout()));
+  if (x->is_array())
+    return stored(x->data(), x->type, extents,
+                  map.place(x->layout(), std::max(extents.size(), x->extents.size())));
   return make_over(view_node{map, flattens}, x->type, extents, x);
+}
+
+handle reshape(const handle& x, const shape& extents) {
+  const auto map = splitting_map(extents, x->extents);
+  return view(x, extents, map ? *map : flattening_map(extents, x->extents), !map);
 }
 
 handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int function, double parameter) {

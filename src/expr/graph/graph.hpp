@@ -8,8 +8,8 @@
 namespace cupric::detail::graph {
 
 /// Row-major storage that has no memory yet.
-std::shared_ptr<storage> storage_for(dtype type, std::int64_t size, device place);
-handle stored(std::shared_ptr<storage> data, dtype type, const shape& extents, const strided_layout& layout);
+storage_ptr storage_for(dtype type, std::int64_t size, device place);
+handle stored(storage_ptr data, dtype type, const shape& extents, const strided_layout& layout);
 /// A row-major array with its memory.
 handle allocate(dtype type, const shape& extents, device place);
 
@@ -18,22 +18,33 @@ handle constant(const scalar& value, dtype type);
 handle filled(const scalar& value, dtype type, const shape& extents, device place);
 handle iota(const shape& extents, const strided_layout& layout);
 
-/// An argument's node. A scalar becomes a constant of `scalar_type`.
-handle take(const argument& x, dtype scalar_type);
+/// Always a new node.
+handle convert(handle x, dtype type, const shape& extents);
+/// `x` itself if it has that type.
+inline handle as_type(handle x, dtype type) {
+  return x->type == type ? std::move(x) : convert(x, type, x->extents);
+}
+
+/// For a scalar, a selection, a pending array or an empty handle.
+handle take_slowly(const argument& x, dtype scalar_type, bool is_operand);
+
+/// An argument's node. A scalar becomes a constant of `scalar_type`. If it `is_operand` of an expression, an
+/// array that is pending may give an expression instead.
+inline handle take(const argument& x, dtype scalar_type, bool is_operand = false) {
+  node* const value = x.given ? x.given->get() : x.kept ? x.kept->get() : nullptr;
+  if (!value || value->deferred() || value->is_pending_array())
+    return take_slowly(x, scalar_type, is_operand);
+  return x.given ? std::move(*x.given) : share(*value);
+}
 inline handle take(const argument& x) { return take(x, x.type); }
-/// The same, converted to `type`.
-handle take_as(const argument& x, dtype type);
-/// The same two for an expression's operand. An array that is pending may give an expression instead.
-handle take_operand(const argument& x, dtype scalar_type);
+inline handle take_operand(const argument& x, dtype scalar_type) { return take(x, scalar_type, true); }
 inline handle take_operand(const argument& x) { return take_operand(x, x.type); }
-handle take_operand_as(const argument& x, dtype type);
+/// The same, converted to `type`.
+inline handle take_as(const argument& x, dtype type) { return as_type(take(x, type), type); }
+inline handle take_operand_as(const argument& x, dtype type) { return as_type(take_operand(x, type), type); }
 /// For making a view, and nothing else: an array stays pending.
 handle take_for_view(const argument& x);
 
-/// Always a new node.
-handle convert(const handle& x, dtype type, const shape& extents);
-/// `x` itself if it has that type.
-handle as_type(handle x, dtype type);
 /// `x` itself, unless it is an array: an `expr` must not see later writes.
 handle as_expression(handle x);
 
@@ -47,6 +58,8 @@ handle select(const handle& condition, const handle& if_true, const handle& if_f
 
 /// An array of an array, and an expression of an expression.
 handle view(const handle& x, const shape& extents, index_map map, bool flattens = false);
+/// Of an expression that is not empty, to a shape of its size.
+handle reshape(const handle& x, const shape& extents);
 /// Keeps the axes. They hold at least two elements. The parameter is for one that `is_power_sum`.
 handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int function = -1,
               double parameter = 0);

@@ -25,36 +25,42 @@ struct free_list_owner {
   }
 };
 
-use_list& uses_of(node& source) { return source.is_array() ? source.data()->readers : source.users; }
-
-/// Scalars and iotas never change, so nothing asks who uses them.
-bool is_tracked(const node& source) { return source.is_array() || !source.is_leaf(); }
+/// Null for a scalar or an iota, which never change, so that nothing asks who uses them.
+inline use_list* uses_of(node& source) {
+  return !source.is_leaf() ? &source.users : source.is_array() ? &source.data()->readers : nullptr;
+}
 
 /// Whether it was the last. No list leads to a leaf that has no users, so its only holder needs no atomic
 /// write.
-bool drop_reference(node& held) {
-  return (held.is_leaf() && held.is_unique()) || held.references.fetch_sub(1, std::memory_order_acq_rel) == 1;
+inline bool drop_reference(node& held) {
+  return (held.is_leaf() && held.is_unique()) || held.references.fetch_add(-1) == 1;
 }
 
-void attach(edge& use, handle source) {
-  use_list& uses = uses_of(*source);
-  use.source = source.release();
-  if (!is_tracked(*use.source)) return;
-  const std::lock_guard lock(uses.lock);
-  use.next = uses.first;
-  use.link = &uses.first;
-  if (uses.first) uses.first->link = &use.next;
-  uses.first = &use;
+/// The edge takes over a count of the source.
+inline void attach(edge& use, node& source) {
+  use.source = &source;
+  use_list* const uses = uses_of(source);
+  if (uses == nullptr) return;
+  const std::lock_guard lock(uses->lock);
+  use.next = uses->first;
+  use.link = &uses->first;
+  if (uses->first) uses->first->link = &use.next;
+  uses->first = &use;
 }
 
 /// Whether that was the source's last reference.
-bool detach(edge& use) {
-  if (is_tracked(*use.source)) {
-    const std::lock_guard lock(uses_of(*use.source).lock);
+inline bool detach(edge& use) {
+  if (use_list* const uses = uses_of(*use.source)) {
+    const std::lock_guard lock(uses->lock);
     *use.link = use.next;
     if (use.next) use.next->link = use.link;
   }
   return drop_reference(*use.source);
+}
+
+void* allocate_node() {
+  static thread_local const free_list_owner owner;
+  return ::operator new(sizeof(node));
 }
 
 /// Without recursion, since graphs can be very deep, and without allocating.
@@ -71,10 +77,8 @@ void destroy(node* dead) {
 }  // namespace
 
 void* node::operator new(std::size_t bytes) {
-  if (free_nodes.count == 0) {
-    static thread_local const free_list_owner owner;
-    return ::operator new(bytes);
-  }
+  if (free_nodes.count == 0) [[unlikely]]
+    return allocate_node();
   unpoison(free_nodes.blocks[--free_nodes.count], bytes);
   return free_nodes.blocks[free_nodes.count];
 }
@@ -93,91 +97,92 @@ int node::users_function() const {
       kind);
 }
 
-bool node_lock::try_pin(bool overtakes_writers) {
-  for (std::uint32_t seen = 0; (seen & (overtakes_writers ? locked : locked | wanted)) == 0;) {
-    if (state_.compare_exchange_weak(seen, seen + 1, std::memory_order_acquire)) return true;
-  }
-  return false;
-}
-
 bool node_lock::try_upgrade() {
   std::uint32_t only_ours = 1;
-  return state_.compare_exchange_strong(only_ours, locked, std::memory_order_acquire);
+  return state_.compare_exchange(only_ours, locked);
 }
 
 void node_lock::lock() {
   for (backoff waiting;; waiting.pause()) {
-    std::uint32_t seen = state_.load(std::memory_order_relaxed);
+    std::uint32_t seen = state_.load();
     const bool is_free = (seen & ~wanted) == 0;
-    if ((seen & locked) == 0 &&
-        state_.compare_exchange_strong(seen, is_free ? locked : seen | wanted, std::memory_order_acquire) &&
-        is_free)
+    if ((seen & locked) == 0 && state_.compare_exchange(seen, is_free ? locked : seen | wanted) && is_free)
       return;
   }
 }
 
-node_pin::node_pin(const handle& value) {
-  if (value->is_leaf()) return;
-  pinned_ = value;
-  for (backoff waiting; !value->access.try_pin(pin_scopes > 0);) waiting.pause();
+node_pin::node_pin(node& value) {
+  if (value.is_leaf()) return;
+  pinned_ = &value;
+  for (backoff waiting; !value.access.try_pin(pin_scopes > 0);) waiting.pause();
   ++pin_scopes;
 }
 
 node_pin::~node_pin() {
-  if (!pinned_.get()) return;
+  if (!pinned_) return;
   pinned_->access.unpin();
   --pin_scopes;
 }
 
-void retain(node* held) noexcept { held->references.fetch_add(1, std::memory_order_relaxed); }
+void retain(node* held) noexcept { held->references.fetch_add(1); }
 
 void release(node* held) noexcept {
   if (drop_reference(*held)) destroy(held);
 }
 
-handle share(node& held) {
-  retain(&held);
-  return handle(&held);
-}
-
-handle share_user(const edge& use) {
-  int count = use.user->references.load(std::memory_order_relaxed);
-  while (count != 0 &&
-         !use.user->references.compare_exchange_weak(count, count + 1, std::memory_order_acquire)) {
-  }
-  return count != 0 ? handle(use.user) : handle();
+void storage_ptr::destroy(storage& data) noexcept {
+  const std::shared_ptr<storage> last = std::move(data.self_);
 }
 
 handle array_named_by(const handle& value) {
   if (!value->is_computed()) return value->is_array() ? value : handle();
-  const node_pin pin(value);
+  const node_pin pin(*value);
   return share(value->input(0));
 }
 
-void add_input(node& user, handle input) {
-  const node& source = *input;
-  edge& use = user.edges[user.arity++];
-  use.user = &user;
-  user.depth.store(std::max<int>(user.depth, source.depth + 1), std::memory_order_relaxed);
-  if (user.is<convert_node>() && source.is_array() && source.type == user.type &&
-      source.extents == user.extents)
+void link_inputs(node& user, std::span<handle> inputs) {
+  if (inputs.size() > user.few_edges.size()) [[unlikely]] {
+    user.many_edges = std::make_unique<edge[]>(inputs.size());
+    user.edges = user.many_edges.get();
+  }
+  int depth = 0;
+  for (handle& input : inputs) {
+    // An expression means the values that its operands have now, and a write through a pointer comes
+    // unannounced.
+    if (const auto snapshot = input->is_array() ? input->data()->snapshot.load() : nullptr) [[unlikely]] {
+      if (handle copy = user.is_sink() ? handle() : snapshot(*input); copy.get()) input = std::move(copy);
+    }
+    depth = std::max<int>(depth, input->depth);
+  }
+  user.depth.store(depth + 1, std::memory_order_relaxed);
+  if (const node& first = *inputs[0];
+      user.is<convert_node>() && first.is_array() && first.type == user.type && first.extents == user.extents)
     user.names_array.store(true, std::memory_order_relaxed);
-  attach(use, std::move(input));
+  user.arity = static_cast<std::uint8_t>(inputs.size());
+  // The inputs' lists lead other threads to it, so it stays locked until it is whole.
+  user.access.lock_unshared();
+  for (edge* use = user.edges; handle & input : inputs) {
+    use->user = &user;
+    attach(*use++, *input.release());
+  }
+  user.access.unlock();
 }
 
 void replace_source(edge& use, node& source) {
   detach(use);
-  attach(use, share(source));
+  attach(use, *share(source).release());
 }
 
 std::vector<handle> become_computed(node& expression, node& array) {
   std::vector<handle> operands;
+  operands.reserve(expression.arity);
   for (const edge& use : expression.inputs()) operands.push_back(share(*use.source));
   for (edge& use : expression.inputs()) detach(use);
-  expression.arity = 0;
+  expression.arity = 1;
   expression.kind = convert_node{};
-  expression.depth = 0;
-  add_input(expression, share(array));
+  expression.depth.store(1, std::memory_order_relaxed);
+  expression.names_array.store(true, std::memory_order_relaxed);
+  attach(expression.edges[0], *share(array).release());
   return operands;
 }
 

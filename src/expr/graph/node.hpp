@@ -9,59 +9,11 @@
 #include <span>
 #include <vector>
 
-#include "base/lock.hpp"
 #include "expr/graph/composite.hpp"
 #include "expr/graph/node_kinds.hpp"
-#include "runtime/memory/buffer.hpp"
 #include "runtime/stream/capture.hpp"
 
 namespace cupric::detail {
-
-/// One node's use of another, linked into a list of all that use it.
-struct edge {
-  node* source = nullptr;
-  node* user = nullptr;
-  edge* next = nullptr;
-  edge** link = nullptr;
-};
-
-struct use_list {
-  spin_lock lock;
-  edge* first = nullptr;
-};
-
-/// Code outside cupric that has a pointer into some storage, and may write through it at any time.
-struct outside_writer {
-  const void* loan;
-  footprint written;
-  /// Work on that stream, the host if it is null, or with neither, code that keeps its own order.
-  std::optional<stream*> on;
-};
-
-/// Elements that follow from their positions, and that have not been written to their storage yet.
-struct pending_elements {
-  virtual ~pending_elements() = default;
-  /// An expression for a view of them that reads no memory, or null if they should be stored.
-  virtual handle expression_for(const node& view, bool is_temporary) = 0;
-  virtual void fill(const std::shared_ptr<storage>& data) = 0;
-};
-
-/// What arrays share.
-struct storage : buffer {
-  using buffer::buffer;
-  /// The expressions that read any view of it. Its lock guards `outside_writers` too.
-  use_list readers;
-  std::vector<outside_writer> outside_writers;
-  /// While there are some: gives the copy of an array that a new expression must read instead, or null.
-  std::atomic<handle (*)(node&)> snapshot = nullptr;
-  /// Anything that must end with it.
-  std::shared_ptr<void> attachment;
-  /// The routine that filled it, for `explain`, until it is written again.
-  std::atomic<const char*> made_by = nullptr;
-  /// Until it is filled, no expression reads it. `graph::take` sees to that.
-  std::atomic<bool> is_pending = false;
-  std::unique_ptr<pending_elements> pending;
-};
 
 /// Whether an expression is what a capture assigned to a variable, so that each launch gives it new values.
 enum class graph_result : std::uint8_t { no, captured, launched };
@@ -70,28 +22,34 @@ enum class graph_result : std::uint8_t { no, captured, launched };
 class node_lock {
  public:
   /// Fails while it is locked, and while a writer waits unless it `overtakes_writers`.
-  bool try_pin(bool overtakes_writers);
-  void unpin() { state_.fetch_sub(1, std::memory_order_release); }
+  bool try_pin(bool overtakes_writers) {
+    for (std::uint32_t seen = 0; (seen & (overtakes_writers ? locked : locked | wanted)) == 0;) {
+      if (state_.compare_exchange(seen, seen + 1)) return true;
+    }
+    return false;
+  }
+  void unpin() { state_.fetch_add(-1); }
   /// Turns the caller's pin into the lock, if it is the only one.
   bool try_upgrade();
   void lock();
   /// For a node that no other thread can reach yet.
-  void lock_unshared() { state_.store(locked, std::memory_order_relaxed); }
-  void unlock() { state_.store(0, std::memory_order_release); }
+  void lock_unshared() { state_.store(locked); }
+  void unlock() { state_.store(0); }
 
  private:
   static constexpr std::uint32_t locked = 1U << 31, wanted = 1U << 30;
   /// The lower bits count pins. Nothing changes it while it is locked.
-  std::atomic<std::uint32_t> state_ = 0;
+  biased_atomic<std::uint32_t> state_ = 0;
 };
 
 struct node {
   template <class Kind>
-  node(Kind&& kind, dtype type, const shape& extents, std::int64_t size)
+  node(Kind&& kind, dtype type, const shape& extents, std::int64_t size, std::optional<device> place)
       : kind(std::forward<Kind>(kind)),
         type(type),
         extents(extents),
         size(size),
+        place(place),
         is_array_(std::is_same_v<Kind, array_node>),
         is_deferred_(std::is_same_v<Kind, deferred_node>),
         is_leaf_(is_array_ || is_deferred_ || std::is_same_v<Kind, constant_node> ||
@@ -110,12 +68,12 @@ struct node {
   deferred_value* deferred() const { return is_deferred_ ? as<deferred_node>()->value.get() : nullptr; }
 
   // Of an array.
-  const std::shared_ptr<storage>& data() const { return array().data; }
+  const storage_ptr& data() const { return array().data; }
   const strided_layout& layout() const { return array().layout; }
   std::byte* first_element() const { return data()->data() + layout().offset * byte_size(type); }
   bool is_contiguous_array() const { return is_array() && is_row_major(extents, layout()); }
 
-  int reference_count() const { return references.load(std::memory_order_acquire); }
+  int reference_count() const { return references.load(); }
   /// Whether the caller's handle is all that holds it.
   bool is_unique() const { return reference_count() == 1; }
 
@@ -158,6 +116,7 @@ struct node {
   const char* const made_in = composite::current();
 
   std::uint8_t arity = 0;
+  /// Only the first `arity` are initialised.
   std::array<edge, 3> few_edges;
   std::unique_ptr<edge[]> many_edges;
   edge* edges = few_edges.data();
@@ -167,7 +126,7 @@ struct node {
   std::atomic<int> depth = 0;
 
   /// Its handles and the edges that lead to it. It dies at 0.
-  std::atomic<int> references = 1;
+  biased_atomic<int> references = 1;
   /// An array's users are listed by its storage instead.
   use_list users;
   node* next_dead = nullptr;
@@ -190,13 +149,16 @@ struct node {
 /// Keeps one expression as it is, and with it the elements of an array that it names. A leaf needs none.
 class node_pin {
  public:
-  explicit node_pin(const handle& value);
+  /// The caller holds it meanwhile.
+  explicit node_pin(node& value);
+  explicit node_pin(const handle& value) : node_pin(*value) { kept_ = pinned_ ? value : handle(); }
   ~node_pin();
   node_pin(const node_pin&) = delete;
   node_pin& operator=(const node_pin&) = delete;
 
  private:
-  handle pinned_;
+  node* pinned_ = nullptr;
+  handle kept_;
 };
 
 /// The pins that this thread holds. With any, it must not wait for a writer, which may be waiting for them.
@@ -225,15 +187,20 @@ inline byte_range bytes_ordered(const node& array, const stream& on) {
 }
 
 /// Another handle to a live node.
-handle share(node& held);
+inline handle share(node& held) {
+  held.references.fetch_add(1);
+  return handle(&held);
+}
 /// The same for the user of an edge, under its list's lock. Null if that node is dying.
-handle share_user(const edge& use);
+inline handle share_user(const edge& use) {
+  return increment_unless_zero(use.user->references) ? handle(use.user) : handle();
+}
 
 /// The array that a value is or names, or null.
 handle array_named_by(const handle& value);
 
-/// While the user is being made. The edge takes over the handle's count.
-void add_input(node& user, handle source);
+/// Gives a node that is being made its inputs, which are moved from.
+void link_inputs(node& user, std::span<handle> inputs);
 
 // The caller has locked the expression.
 

@@ -9,15 +9,15 @@
 #include "base/shapes.hpp"
 #include "cupric/detail/core.hpp"
 #include "device/kernels/common/geometry.cuh"
+#include "expr/graph/storage.hpp"
 
 namespace cupric::detail {
 
-struct storage;
 /// In backend/primitives.hpp.
 struct primitive;
 
 struct array_node {
-  std::shared_ptr<storage> data;
+  storage_ptr data;
   strided_layout layout;
 };
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <memory_resource>
 #include <vector>
 
+#include "base/small_vector.hpp"
 #include "expr/graph/node.hpp"
 
 namespace cupric::detail {
@@ -57,13 +57,15 @@ class node_numbers {
 class pinned_graph {
  public:
   struct entry {
+    /// An expression that something besides the goals holds.
+    bool is_held_elsewhere() const { return !value->is_leaf() && references > users_here + (wanted ? 1 : 0); }
+
     node* value;
     const goal* wanted;
     /// Where its inputs start in the list of all.
     int first_input;
-    int users_here;
-    /// An expression that something besides the goals holds.
-    bool is_held_elsewhere, is_locked;
+    int references, users_here;
+    bool is_locked;
   };
 
   explicit pinned_graph(std::span<const goal> goals);
@@ -72,30 +74,40 @@ class pinned_graph {
   pinned_graph& operator=(const pinned_graph&) = delete;
 
   std::span<const goal> goals() const { return goals_; }
-  std::span<const entry> entries() const { return entries_; }
+  std::span<const entry> entries() const { return {entries_.data(), entries_.size()}; }
   /// Their positions among the entries.
   std::span<const int> inputs_of(const entry& user) const {
     return {inputs_.data() + user.first_input, user.value->arity};
   }
 
-  /// Keeps other threads from reading an expression too. Fails if one is reading it now.
-  bool try_lock(const node& value);
-  /// Makes an expression name the array that holds its value, unless another thread is reading it.
-  void keep_result(node& value, node& array);
+  /// Keeps other threads from reading the goals that have no destination. Fails if one is reading them now.
+  bool try_lock_fresh_goals();
+  /// Makes the expression at that position name the array that holds its value, unless another thread is
+  /// reading it.
+  void keep_result(int position, node& array);
 
  private:
-  bool try_add(const goal& wanted);
-  void add_entry(node& value);
-  void unpin_all();
+  /// A pinned node that waits for its inputs.
+  struct frame {
+    entry own;
+    /// A bit for each input that has no position yet.
+    std::uint64_t inputs_left;
+    /// Where in the list of all inputs its own position goes, or -1 for a goal.
+    int slot;
+  };
 
-  std::array<std::byte, 4096> inline_memory_;
-  std::pmr::monotonic_buffer_resource memory_{inline_memory_.data(), inline_memory_.size()};
+  bool try_add(const goal& wanted);
+  int add_entry(const entry& own);
+  void unpin_all();
+  static bool try_lock(entry& own);
+
   std::span<const goal> goals_;
-  std::pmr::vector<entry> entries_{&memory_};
-  std::pmr::vector<int> inputs_{&memory_};
-  /// Pinned, and waiting for their inputs.
-  std::pmr::vector<node*> path_{&memory_};
-  node_numbers positions_;
+  small_vector<entry, 128> entries_;
+  small_vector<int, 256> inputs_;
+  small_vector<frame, 32> path_;
+  /// Only a node with several references can be met again.
+  node_numbers shared_numbers_;
+  small_vector<int, 32> shared_positions_;
   /// Operands that computed expressions let go of, which are still pinned.
   std::vector<std::vector<handle>> dropped_;
 };

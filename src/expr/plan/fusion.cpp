@@ -106,7 +106,7 @@ void fusion::decide_all() {
     const node& value = *entry(index).value;
     if (value.is_leaf()) continue;
     decision& chosen = decisions[index];
-    chosen.outlives_plan |= entry(index).is_held_elsewhere;
+    chosen.outlives_plan |= entry(index).is_held_elsewhere();
     if (value.is<routine_node>()) {
       run_as_routine(index);
     } else if (value.is<join_node>()) {
@@ -140,7 +140,7 @@ bool fusion::writes_join_in_place(int index) const {
   const pinned_graph::entry& join = entry(input_of(index, 0));
   if (!join.value->is<join_node>() || join.value->type != wanted->value->type ||
       join.value->extents != wanted->value->extents || join.users_here > 1 || join.wanted ||
-      join.is_held_elsewhere)
+      join.is_held_elsewhere())
     return false;
   return std::ranges::none_of(graph_.entries(), [&](const pinned_graph::entry& other) {
     const node* array = other.value->is_array() ? other.value
@@ -193,7 +193,7 @@ void fusion::decide(int index) {
   unrolls ? unroll(index, earliest) : compute(index, earliest);
   const bool used_elsewhere = chosen.first_use != earliest || uses[earliest].next >= 0;
   // An unrolled reduction costs less to repeat than to store.
-  if (is_wanted || used_elsewhere || (unrolls ? entry(index).is_held_elsewhere : chosen.outlives_plan)) {
+  if (is_wanted || used_elsewhere || (unrolls ? entry(index).is_held_elsewhere() : chosen.outlives_plan)) {
     chosen.stored = uses[earliest].stores = !value.is_sink();
     ++groups[uses[earliest].group].arguments.operands;
   }

@@ -1,6 +1,8 @@
 // Decides which nodes share a step, which are computed again, and which are stored.
 #pragma once
 
+#include <memory_resource>
+
 #include "expr/graph/pinned_graph.hpp"
 #include "expr/plan/argument_sizes.hpp"
 #include "expr/plan/loop_nest.hpp"

@@ -16,17 +16,58 @@ footprint footprint_of(const step& work, const step_operand& operand) {
   return {work.extents.data(), work.rank, operand.layout, byte_size(operand.type)};
 }
 
-/// Whether a store could change what its own or a later step reads, or race with another store.
-bool conflicts(std::span<const step> from_writer_on, const step_operand& written) {
-  const step& writer = from_writer_on.front();
-  for (const step& work : from_writer_on) {
-    for (const step_operand& other : work.operands) {
-      if (&other == &written || other.data != written.data) continue;
-      if (&work == &writer && can_write_in_place(writer, written, other)) continue;
-      if (footprint_of(work, other).may_overlap(footprint_of(writer, written))) return true;
+/// Its extents without the repeats of a broadcast.
+shape distinct_extents(const step& work, const step_operand& operand) {
+  shape extents;
+  for (int axis = 0; axis < work.rank; ++axis)
+    extents.push_back(operand.stride(axis) ? work.extents[axis] : 1);
+  return extents;
+}
+
+/// What a store could change of what its own or a later step reads, and the stores that it could race with.
+struct conflicts {
+  conflicts(std::span<step> from_writer_on, const step_operand& written) {
+    const step& writer = from_writer_on.front();
+    for (step& work : from_writer_on) {
+      for (step_operand& other : work.operands) {
+        if (&other == &written || other.data != written.data) continue;
+        if (&work == &writer && can_write_in_place(writer, written, other)) continue;
+        if (!footprint_of(work, other).may_overlap(footprint_of(writer, written))) continue;
+        operands.emplace_back(&work, &other);
+        are_loads &= !other.is_store() && !other.is_indexed();
+        size += checked_size(distinct_extents(work, other));
+      }
     }
   }
-  return false;
+
+  /// Whether copying them costs less than writing so many elements to a temporary.
+  bool are_cheap_to_copy(std::int64_t written) const {
+    // Each copy is a step, and one more of those costs as much as a copy of this size.
+    constexpr std::int64_t size_of_a_step = 1 << 17;
+    return are_loads && 2 * size + (std::ssize(operands) - 1) * size_of_a_step < written;
+  }
+
+  small_vector<std::pair<const step*, step_operand*>, 8> operands;
+  std::int64_t size = 0;
+  bool are_loads = true;
+};
+
+/// Gives an empty step the loops for an array of that shape.
+index_map set_loops(step& copy, const shape& extents) {
+  const loop_nest nest(extents);
+  copy.rank = nest.extents.size();
+  std::copy(nest.extents.begin(), nest.extents.end(), copy.extents.begin());
+  return *nest.visit(extents);
+}
+
+void read_from_copy(const step& reader, step_operand& read, step& copy) {
+  const shape extents = distinct_extents(reader, read);
+  const index_map map = set_loops(copy, extents);
+  const int value = emit::load(copy, read.data, read.type, map.place(read.layout));
+  read.data = graph::storage_for(read.type, checked_size(extents), reader.place);
+  read.layout = row_major(extents);
+  emit::store(copy, read.data, map.place(read.layout), value);
+  emit::finish(copy, {});
 }
 
 /// The mask of a masked write, unless the write could change it. Otherwise -1.
@@ -39,8 +80,26 @@ int mask_apart_from(const step& writer, const step_operand& written) {
   return guard.empty() || std::ranges::any_of(guard, reads_written) ? -1 : guard.back();
 }
 
+void write_through_temporary(step& writer, step_operand& written, step& copy, bool is_only_goal) {
+  const shape extents = distinct_extents(writer, written);
+  const index_map map = set_loops(copy, extents);
+  const auto temporary = graph::storage_for(written.type, checked_size(extents), writer.place);
+  int value = emit::load(copy, temporary, written.type, map.place(row_major(extents)));
+  if (const int mask = is_only_goal ? mask_apart_from(writer, written) : -1; mask >= 0) {
+    // Both steps can then skip what the mask does not choose.
+    const int chosen = emit::repeat(copy, writer, mask, map);
+    value = emit::select(copy, chosen, value,
+                         emit::load(copy, written.data, written.type, map.place(written.layout)));
+    writer.stores_only_chosen = true;
+  }
+  emit::store(copy, written.data, map.place(written.layout), value);
+  emit::finish(copy, {});
+  written.data = temporary;
+  written.layout = row_major(extents);
+}
+
 /// As an operand it covers all of its storage, since the routine may reach any of it.
-int add_routine_array(step& work, node& value, const std::shared_ptr<storage>& data, bool is_result) {
+int add_routine_array(step& work, node& value, const storage_ptr& data, bool is_result) {
   work.routine_arrays.push_back(
       value.is_array() ? share(value)
                        : graph::stored(data, value.type, value.extents, row_major(value.extents)));
@@ -54,8 +113,7 @@ int add_routine_array(step& work, node& value, const std::shared_ptr<storage>& d
 }
 
 /// `inputs` are positions among the arrays that the step has so far.
-void call_routine(step& work, node& value, const std::shared_ptr<storage>& result,
-                  std::span<const int> inputs) {
+void call_routine(step& work, node& value, const storage_ptr& result, std::span<const int> inputs) {
   const std::vector<handle> known = std::exchange(work.routine_arrays, {});
   for (const int input : inputs) work.routine_arrays.push_back(known[input]);
   add_routine_array(work, value, result, true);
@@ -143,13 +201,13 @@ plan::plan(const pinned_graph& graph, device place) {
     const fusion::decision& chosen = fused.decisions[index];
     const node* existing = value.is_array() ? &value : wanted ? wanted->destination : nullptr;
     const strided_layout* given_layout = own_layout(value, wanted);
-    std::shared_ptr<storage> fresh;
+    storage_ptr fresh;
     if (value.is<join_node>()) {
       if (chosen.stored_in < 0) fresh = joins.of(static_cast<int>(index)).data;
     } else if (!existing && chosen.stored) {
       fresh = graph::storage_for(value.type, value.size, place);
     }
-    const std::shared_ptr<storage>& data = existing ? existing->data() : fresh;
+    const storage_ptr& data = existing ? existing->data() : fresh;
 
     for (int each = chosen.first_use; each >= 0; each = fused.uses[each].next) {
       const fusion::use& needed = fused.uses[each];
@@ -200,57 +258,44 @@ plan::plan(const pinned_graph& graph, device place) {
       note_use(work.operands.size() - 1);
     }
     if (fresh && (wanted || chosen.outlives_plan)) {
-      results.push_back({&value, std::move(fresh), wanted ? static_cast<int>(wanted - goals.data()) : -1,
-                         chosen.outlives_plan});
+      results.push_back({static_cast<int>(index), std::move(fresh),
+                         wanted ? static_cast<int>(wanted - goals.data()) : -1, chosen.outlives_plan});
     }
   }
   for (std::size_t index = 0; index < steps.size(); ++index) {
     if (!steps[index].routine) emit::finish(steps[index], loops[index].reduced);
   }
-  protect_inputs(steps, goals, joins.written_in_place);
+  leading_copies = protect_inputs(steps, goals, joins.written_in_place);
 }
 
-void protect_inputs(std::pmr::vector<step>& steps, std::span<const goal> goals,
-                    std::span<const storage* const> safe) {
+std::size_t protect_inputs(std::pmr::vector<step>& steps, std::span<const goal> goals,
+                           std::span<const storage* const> safe) {
   // The references below stay valid as steps are added.
   steps.reserve(steps.size() + goals.size());
   const std::size_t planned = steps.size();
+  std::pmr::memory_resource* const memory = steps.get_allocator().resource();
+  std::vector<step> leading;
   for (std::size_t index = 0; index < planned; ++index) {
-    for (step_operand& written : steps[index].operands) {
+    step& writer = steps[index];
+    for (step_operand& written : writer.operands) {
       const auto is_destination = [&](const goal& wanted) {
         return wanted.destination && wanted.destination->data() == written.data;
       };
       if (!written.is_store() || std::none_of(goals.begin(), goals.end(), is_destination) ||
-          std::ranges::count(safe, written.data.get()) > 0 ||
-          !conflicts(std::span(steps).subspan(index, planned - index), written)) {
+          std::ranges::count(safe, written.data.get()) > 0)
         continue;
+      const conflicts found({&writer, planned - index}, written);
+      if (found.operands.empty()) continue;
+      if (found.are_cheap_to_copy(checked_size(distinct_extents(writer, written)))) {
+        for (const auto& [reader, read] : found.operands)
+          read_from_copy(*reader, *read, leading.emplace_back(writer.place, memory));
+      } else {
+        write_through_temporary(writer, written, steps.emplace_back(writer.place, memory), goals.size() == 1);
       }
-      step& writer = steps[index];
-      shape extents;
-      for (int axis = 0; axis < writer.rank; ++axis)
-        extents.push_back(written.stride(axis) ? writer.extents[axis] : 1);
-      const auto temporary = graph::storage_for(written.type, checked_size(extents), writer.place);
-
-      step& copy = steps.emplace_back(writer.place, steps.get_allocator().resource());
-      const loop_nest nest(extents);
-      const index_map map = *nest.visit(extents);
-      copy.rank = nest.extents.size();
-      std::copy(nest.extents.begin(), nest.extents.end(), copy.extents.begin());
-      int value = emit::load(copy, temporary, written.type, map.place(row_major(extents)));
-      if (const int mask = goals.size() == 1 ? mask_apart_from(writer, written) : -1; mask >= 0) {
-        // Both steps can then skip what the mask does not choose.
-        const int chosen = emit::repeat(copy, writer, mask, map);
-        value = emit::select(copy, chosen, value,
-                             emit::load(copy, written.data, written.type, map.place(written.layout)));
-        writer.stores_only_chosen = true;
-      }
-      emit::store(copy, written.data, map.place(written.layout), value);
-      emit::finish(copy, {});
-
-      written.data = temporary;
-      written.layout = row_major(extents);
     }
   }
+  steps.insert(steps.begin(), std::move_iterator(leading.begin()), std::move_iterator(leading.end()));
+  return leading.size();
 }
 
 }  // namespace cupric::detail

@@ -18,8 +18,9 @@ class plan {
  public:
   /// A value that is stored for good: a goal, or a costly part of an expression that lives on.
   struct result {
-    node* value;
-    std::shared_ptr<storage> data;
+    /// Its position among the graph's entries.
+    int node;
+    storage_ptr data;
     /// Its position among the goals, or -1.
     int goal_index;
     bool outlives_plan;
@@ -45,14 +46,17 @@ class plan {
   std::pmr::vector<result> results{&memory_};
   std::pmr::vector<step_loops> loops{&memory_};
   std::pmr::vector<operand_use> uses{&memory_};
+  /// How many steps come before the first that has `loops` and `uses`.
+  std::size_t leading_copies = 0;
 };
 
 /// Null for a value that goes to fresh storage.
 const strided_layout* own_layout(const node& value, const goal* wanted);
 
-/// Sends a write that would overtake a read through a temporary, and adds a step that copies that. Writes to
-/// `safe` storage are known not to.
-void protect_inputs(std::pmr::vector<step>& steps, std::span<const goal> goals,
-                    std::span<const storage* const> safe = {});
+/// Keeps writes from overtaking reads. It adds steps at the front that copy what is read, if that is small,
+/// and gives their number. Otherwise a write goes through a temporary, which a step at the end copies. Writes
+/// to `safe` storage are known to need neither.
+std::size_t protect_inputs(std::pmr::vector<step>& steps, std::span<const goal> goals,
+                           std::span<const storage* const> safe = {});
 
 }  // namespace cupric::detail

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/hash.hpp"
+#include "base/process_state.hpp"
 #include "expr/graph/graph.hpp"
 #include "expr/plan/plan_key.hpp"
 #include "expr/plan/step_builder.hpp"
@@ -20,7 +21,8 @@ struct cached_plan {
   static constexpr int no_memory = -1;
 
   std::vector<std::int64_t> structure, geometry, distances;
-  /// False once it has been laid out again, which leaves `distances` and `sources` behind.
+  std::uint64_t exact_hash = 0;
+  /// False from when it is laid out again until that layout recurs.
   bool has_sources = true;
 
   std::pmr::vector<step> steps{std::pmr::new_delete_resource()};
@@ -28,15 +30,15 @@ struct cached_plan {
   /// For each operand of each step in turn, and then for each result.
   std::vector<source> sources;
   std::vector<std::size_t> storage_bytes;
-  /// Positions among the key's constants for each step in turn, and among the graph's entries for each
-  /// result.
-  std::vector<int> constants, result_nodes;
+  /// Positions among the key's constants, for each step in turn.
+  std::vector<int> constants;
 
   /// Empty unless it is resizable. The extents of the loops are positions among the key's.
   std::vector<plan::step_loops> loops;
   std::vector<plan::operand_use> uses;
+  std::size_t leading_copies = 0;
 
-  std::vector<std::shared_ptr<storage>> own_storages;
+  std::vector<storage_ptr> own_storages;
 };
 
 namespace {
@@ -51,17 +53,7 @@ struct plan_slots {
   std::uint32_t revisions = 0;
 };
 
-// A plain pointer, so that destructors of static objects can still compute after the thread's own have run.
-constinit thread_local plan_slots* own_slots = nullptr;
-
-plan_slots& slots() {
-  if (own_slots) return *own_slots;
-  struct thread_end {
-    ~thread_end() { delete std::exchange(own_slots, nullptr); }
-  };
-  static thread_local const thread_end watcher;
-  return *(own_slots = new plan_slots);
-}
+plan_slots& slots() { return thread_state<plan_slots>(); }
 
 void mark_changed(step& work) { work.revision = std::max(++slots().revisions, 1U); }
 
@@ -79,36 +71,56 @@ void forget_memory(cached_plan& known) {
   known.own_storages.clear();
 }
 
-std::unique_ptr<cached_plan> copy_for_cache(const plan& planned, const plan_key& key,
-                                            const pinned_graph& graph) {
-  auto known = std::make_unique<cached_plan>();
-  known->structure.assign(key.structure().begin(), key.structure().end());
-  known->geometry.assign(key.geometry().begin(), key.geometry().end());
-  known->distances.assign(key.distances().begin(), key.distances().end());
-  const auto add_source = [&](const std::shared_ptr<storage>& data, std::int64_t offset) {
-    if (!data) return known->sources.push_back({cached_plan::no_memory, 0});
+/// Records where the memory and the scalars that it names now came from.
+void note_sources(cached_plan& known, const plan_key& key) {
+  known.sources.clear(), known.constants.clear(), known.storage_bytes.clear(), known.own_storages.clear();
+  const auto add_source = [&](const storage_ptr& data, std::int64_t offset) {
+    if (!data) return known.sources.push_back({cached_plan::no_memory, 0});
     const int array =
         position_of(key.arrays(), data.get(), [](const node* each) { return each->data().get(); });
     if (array < std::ssize(key.arrays()))
-      return known->sources.push_back({array, offset - key.arrays()[array]->layout().offset});
-    const int own = position_of(known->own_storages, data, std::identity());
-    if (own == std::ssize(known->own_storages))
-      known->own_storages.push_back(data), known->storage_bytes.push_back(data->bytes());
-    known->sources.push_back({array + own, 0});
+      return known.sources.push_back({array, offset - key.arrays()[array]->layout().offset});
+    const int own = position_of(known.own_storages, data, std::identity());
+    if (own == std::ssize(known.own_storages))
+      known.own_storages.push_back(data), known.storage_bytes.push_back(data->bytes());
+    known.sources.push_back({array + own, 0});
   };
-  known->steps.reserve(planned.steps.size());
-  for (const step& work : planned.steps) {
-    mark_changed(known->steps.emplace_back(work.place, std::pmr::new_delete_resource()) = work);
+  for (const step& work : known.steps) {
     for (const step_operand& operand : work.operands) add_source(operand.data, operand.layout.offset);
+  }
+  for (const plan::result& result : known.results) add_source(result.data, 0);
+  for (const step& work : known.steps) {
     for (const std::byte* bytes : work.constants)
-      known->constants.push_back(position_of(key.constants(), bytes, std::identity()));
+      known.constants.push_back(position_of(key.constants(), bytes, std::identity()));
   }
-  for (const plan::result& result : planned.results) {
-    add_source(known->results.emplace_back(result).data, 0);
-    known->result_nodes.push_back(position_of(graph.entries(), result.value, &pinned_graph::entry::value));
-  }
-  known->own_storages.clear();
+  known.own_storages.clear();
+  known.has_sources = true;
+}
+
+void note_layout(cached_plan& known, const plan_key& key) {
+  known.geometry.assign(key.geometry().begin(), key.geometry().end());
+  known.distances.assign(key.distances().begin(), key.distances().end());
+  known.exact_hash = key.exact_hash();
+}
+
+/// Its steps are then assigned. Copying them would take the default memory resource, which users may change.
+std::unique_ptr<cached_plan> with_empty_steps(std::span<const step> like) {
+  auto made = std::make_unique<cached_plan>();
+  made->steps.reserve(like.size());
+  for (const step& work : like) made->steps.emplace_back(work.place, std::pmr::new_delete_resource());
+  return made;
+}
+
+std::unique_ptr<cached_plan> copy_for_cache(const plan& planned, const plan_key& key) {
+  std::unique_ptr<cached_plan> known = with_empty_steps(planned.steps);
+  known->structure.assign(key.structure().begin(), key.structure().end());
+  note_layout(*known, key);
+  known->steps.assign(planned.steps.begin(), planned.steps.end());
+  known->results.assign(planned.results.begin(), planned.results.end());
+  std::ranges::for_each(known->steps, mark_changed);
+  note_sources(*known, key);
   if (!key.is_resizable()) return known;
+  known->leading_copies = planned.leading_copies;
   known->uses.assign(planned.uses.begin(), planned.uses.end());
   for (const plan::step_loops& loops : planned.loops) {
     shape positions;
@@ -146,13 +158,23 @@ void bind_memory(cached_plan& known, const plan_key& key, device place) {
     result.data = std::move(known.own_storages[source++->number - arrays]);
 }
 
+/// The steps that `protect_inputs` added.
+void for_each_copy(cached_plan& known, auto visit) {
+  for (std::size_t index = 0; index < known.steps.size(); ++index) {
+    if (index < known.leading_copies || index >= known.leading_copies + known.loops.size())
+      visit(known.steps[index]);
+  }
+}
+
 /// Repeats the part of planning that follows from layouts. False if views that were one operand now differ.
 bool lay_out_again(cached_plan& known, const plan_key& key, const pinned_graph& graph, device place) {
-  const bool had_copies = known.steps.size() > known.loops.size();
-  bool has_changed = had_copies || !equal(known.geometry, key.geometry());
+  bool has_changed = known.steps.size() > known.loops.size() || !equal(known.geometry, key.geometry());
   known.has_sources = false;
-  known.geometry.assign(key.geometry().begin(), key.geometry().end());
-  const std::shared_ptr<void> prepared_copy = had_copies ? known.steps.back().prepared : nullptr;
+  note_layout(known, key);
+  // The copies are made anew, but probably have the same kernels.
+  small_vector<std::shared_ptr<void>, 4> prepared_copies;
+  for_each_copy(known, [&](step& copy) { prepared_copies.push_back(std::move(copy.prepared)); });
+  known.steps.erase(known.steps.begin(), known.steps.begin() + std::exchange(known.leading_copies, 0));
   known.steps.erase(known.steps.begin() + std::ssize(known.loops), known.steps.end());
   bind_constants(known, key);
 
@@ -165,10 +187,12 @@ bool lay_out_again(cached_plan& known, const plan_key& key, const pinned_graph& 
     const strided_layout* given = own_layout(value, entry.wanted);
     if (!given && std::exchange(last_node, use.node) != use.node) {
       known.own_storages.push_back(graph::storage_for(value.type, value.size, place));
-      const int result = position_of(known.result_nodes, use.node, std::identity());
+      const int result = position_of(known.results, use.node, &plan::result::node);
       if (result < std::ssize(known.results)) known.results[result].data = known.own_storages.back();
     }
-    const strided_layout layout = use.map.place(given ? *given : row_major(value.extents));
+    const strided_layout layout =
+        use.map.place(given ? *given : row_major(value.extents),
+                      std::max(value.extents.size(), known.loops[use.step].extents.size()));
     step_operand& operand = known.steps[use.step].operands[use.slot];
     if (use.is_repeat && operand.layout != layout) return false;
     operand.layout = layout;
@@ -181,24 +205,27 @@ bool lay_out_again(cached_plan& known, const plan_key& key, const pinned_graph& 
     for (int axis = 0; axis < work.rank; ++axis) work.extents[axis] = key.extents()[loops.extents[axis]];
     emit::finish(work, loops.reduced);
   }
-  protect_inputs(known.steps, graph.goals());
-  if (known.steps.size() > known.loops.size())
-    has_changed = true, known.steps.back().prepared = prepared_copy;
+  known.leading_copies = protect_inputs(known.steps, graph.goals());
+  for_each_copy(known, [&, next = prepared_copies.begin()](step& copy) mutable {
+    has_changed = true;
+    if (next != prepared_copies.end()) copy.prepared = std::move(*next++);
+  });
   if (has_changed) std::ranges::for_each(known.steps, mark_changed);
   return true;
 }
 
-/// Gives it this graph's memory, scalars and nodes. False if it cannot serve.
+/// Gives it this graph's memory and scalars. False if it cannot serve.
 bool bind(cached_plan& known, const plan_key& key, const pinned_graph& graph, device place) {
-  if (known.has_sources && equal(known.geometry, key.geometry()) && equal(known.distances, key.distances())) {
+  const bool has_layout = equal(known.geometry, key.geometry()) && equal(known.distances, key.distances());
+  if (has_layout && known.has_sources) {
     bind_memory(known, key, place);
     bind_constants(known, key);
   } else if (known.loops.empty() || !lay_out_again(known, key, graph, place)) {
     return false;
+  } else if (has_layout) {
+    note_sources(known, key);
   }
   known.own_storages.clear();
-  for (std::size_t index = 0; index < known.results.size(); ++index)
-    known.results[index].value = graph.entries()[known.result_nodes[index]].value;
   return true;
 }
 
@@ -217,34 +244,48 @@ reusable_plan::reusable_plan(const pinned_graph& graph, device place) {
 
 void reusable_plan::find_or_add(const plan_key& key, const pinned_graph& graph, device place) {
   plan_slots& all = slots();
-  const auto take = [&](std::size_t slot, bool needs_geometry) {
+  const std::uint64_t hash = key.exact_hash();
+  const auto take = [&](std::size_t slot) {
     std::unique_ptr<cached_plan>& kept = all.plans[slot];
-    if (!kept || !equal(kept->structure, key.structure()) ||
-        (needs_geometry && !equal(kept->geometry, key.geometry())))
+    if (!kept || (slot < exact_slots && kept->exact_hash != hash) || !equal(kept->structure, key.structure()))
       return false;
     // Dropped if this fails or throws halfway.
     std::unique_ptr<cached_plan> known = std::move(kept);
     if (bind(*known, key, graph, place)) cached_ = std::move(known), slot_ = slot;
     return cached_ != nullptr;
   };
-  const std::uint64_t hash = key.exact_hash();
+  const auto choose_slot = [&](std::size_t slot) {
+    slot_ = all.plans[slot] && (!all.plans[slot ^ 1] || all.revisions % 2 == 0) ? slot ^ 1 : slot;
+  };
   const std::size_t exact = hash % exact_slots,
                     resizable = exact_slots + key.structure_hash() % resizable_slots;
   // Slots come in pairs, so that two statements of a loop seldom push each other out.
-  if (take(exact, true) || take(exact ^ 1, true)) return;
+  if (take(exact) || take(exact ^ 1)) return;
+  // The resizable plan serves a statement that has just had it.
+  for (const std::size_t slot : {resizable, resizable ^ 1}) {
+    if (all.plans[slot] && all.plans[slot]->exact_hash == hash && take(slot)) return;
+  }
   // Only what comes back gets a plan of its own, which keeps its schedule.
   const bool is_new = all.missed[exact] != hash && all.missed[exact ^ 1] != hash;
   if (is_new) all.missed[exact ^ 1] = std::exchange(all.missed[exact], hash);
-  if (is_new && (!key.is_resizable() || take(resizable, false) || take(resizable ^ 1, false))) return;
-  cached_ = copy_for_cache(plan(graph, place), key, graph);
-  slot_ = is_new ? resizable : exact;
-  if (all.plans[slot_] && (!all.plans[slot_ ^ 1] || all.revisions % 2 == 0)) slot_ ^= 1;
+  if (is_new && !key.is_resizable()) return;
+  if (!key.is_resizable() || !(take(resizable) || take(resizable ^ 1))) {
+    cached_ = copy_for_cache(plan(graph, place), key);
+    return choose_slot(is_new ? resizable : exact);
+  }
+  if (is_new) return;
+  std::unique_ptr<cached_plan> copy = with_empty_steps(cached_->steps);
+  *copy = *cached_;
+  for (step& work : copy->steps) work.prepared = nullptr;
+  forget_memory(*cached_);
+  all.plans[slot_] = std::exchange(cached_, std::move(copy));
+  choose_slot(exact);
 }
 
 reusable_plan::~reusable_plan() {
   if (!cached_) return;
   forget_memory(*cached_);
-  if (own_slots) own_slots->plans[slot_] = std::move(cached_);
+  slots().plans[slot_] = std::move(cached_);
 }
 
 }  // namespace cupric::detail

@@ -9,8 +9,8 @@
 namespace cupric::detail {
 namespace {
 
-/// Besides its inputs: a view that has a destination takes the most.
-constexpr int max_words_per_node = 8 + 3 * max_rank;
+/// A view takes the most, unless a join has many parts.
+constexpr int max_words_per_node = 16 + 3 * max_rank;
 
 std::uint64_t hash_of(plan_key::words words, std::uint64_t seed) {
   // A rotation takes one cycle, where a multiplication for each word would take four.
@@ -21,38 +21,97 @@ std::uint64_t hash_of(plan_key::words words, std::uint64_t seed) {
 
 }  // namespace
 
+inline void plan_key::describe_extents(const shape& extents) {
+  std::uint64_t numbers = 0;
+  for (const std::int64_t extent : extents) {
+    unsigned number = 0;
+    while (number < extent_count_ && extents_[number] != extent) ++number;
+    if (number == extent_count_) extents_[extent_count_++] = extent, geometry_.put(extent);
+    numbers = numbers << 8 | number;
+  }
+  structure_.put(numbers);
+}
+
+inline std::uint64_t plan_key::describe_memory(const node& array) {
+  const strided_layout& layout = array.layout();
+  const storage* const data = array.data().get();
+  const unsigned own = array_count_++;
+  arrays_[own] = &array, storages_[own] = data;
+  unsigned first = 0;
+  while (storages_[first] != data) ++first;
+  // The planner loads equal views once.
+  unsigned twin = first;
+  while (twin != own && (arrays_[twin]->layout().offset != layout.offset || storages_[twin] != data ||
+                         arrays_[twin]->layout() != layout))
+    ++twin;
+  for (int axis = 0; axis < array.extents.size(); ++axis) geometry_.put(layout.strides[axis]);
+  distances_.put(layout.offset - arrays_[first]->layout().offset);
+  // An array of structs and a view of a field count their offsets in different units.
+  is_complete_ &= array.type == arrays_[first]->type;
+  return first << 16 | twin;
+}
+
+/// It leaves room for the words of any number of element-wise nodes and scalars.
+inline bool plan_key::has_room() const {
+  return structure_.has_room(max_words_per_node + 3 * max_nodes) && geometry_.has_room(3 * max_rank) &&
+         extent_count_ + max_rank <= max_extents;
+}
+
+/// The first word says how many follow it, so different graphs never read alike.
+inline void plan_key::describe(const node& value, std::span<const int> inputs, bool is_held_elsewhere) {
+  const char* const composite = value.part_of();
+  std::int64_t& first_word = *structure_.end++;
+  std::uint64_t own = 0;
+  if (const auto* applied = value.as<apply_node>()) {
+    // Its shape follows from its inputs'.
+    own = static_cast<std::uint64_t>(applied->op);
+    for (const int input : inputs) own = own << 8 | input;
+  } else if (const auto* constant = value.as<constant_node>()) {
+    constants_[constant_count_++] = constant->bytes();
+  } else if (!has_room()) {
+    is_complete_ = false;
+    return;
+  } else if (describe_extents(value.extents); value.is_array()) {
+    own = describe_memory(value);
+  } else {
+    own = inputs.size();
+    for (std::size_t next = 0; next < inputs.size();) {
+      std::uint64_t positions = 0;
+      for (const std::size_t end = std::min(next + 8, inputs.size()); next < end; ++next)
+        positions = positions << 8 | inputs[next];
+      structure_.put(positions);
+    }
+    if (!value.is<convert_node, select_node>()) describe_kind(value);
+  }
+  if (composite) structure_.put(reinterpret_cast<std::intptr_t>(composite));
+  std::uint64_t facts = own;
+  const auto pack = [&](auto field, int bits) { facts = facts << bits | static_cast<std::uint64_t>(field); };
+  pack(value.type, 12), pack(value.extents.size(), 4), pack(is_held_elsewhere, 1);
+  pack(composite != nullptr, 1), pack(inputs.size() & 3, 2), pack(value.kind.index(), 5);
+  first_word = static_cast<std::int64_t>(facts);
+}
+
 plan_key::plan_key(const pinned_graph& graph, device place) {
+  const std::span<const pinned_graph::entry> entries = graph.entries();
   // Plans are the same everywhere, but what a back end keeps with them is its own.
-  structure_.put(place.index());
+  structure_.put(place.index() * 1024 + std::ssize(entries));
   extents_[0] = 1;
-  is_complete_ = !graph.goals().empty() && graph.entries().size() <= max_nodes;
-  for (const pinned_graph::entry& entry : graph.entries()) {
-    is_complete_ &= structure_.has_room(max_words_per_node + entry.value->arity) &&
-                    geometry_.has_room(3 * max_rank) && extent_count_ + max_rank <= max_extents;
+  is_complete_ = !graph.goals().empty() && entries.size() <= max_nodes;
+  if (!is_complete_) return;
+  for (const pinned_graph::entry& entry : entries) {
+    describe(*entry.value, graph.inputs_of(entry), entry.is_held_elsewhere());
+    if (!entry.wanted) continue;
+    if (!has_room()) is_complete_ = false;
     if (!is_complete_) return;
-    describe(graph, entry);
+    const node* destination = entry.wanted->destination;
+    const std::uint64_t memory = destination ? describe_memory(*destination) + 1 : 0;
+    // Its last five bits are those of no kind.
+    structure_.put((memory << 16 | (entry.wanted - graph.goals().data())) << 5 | 31);
   }
   // Whether a range is stored depends on its size, and how a total is rounded on what its kernel loads.
   is_resizable_ &= !(has_iota_ && has_rounded_total_);
   structure_hash_ = hash_of(structure(), 0);
   exact_hash_ = hash_of(geometry(), is_resizable_ ? structure_hash_ : hash_of(distances(), structure_hash_));
-}
-
-/// The first word says how many follow it, so different graphs never read alike.
-void plan_key::describe(const pinned_graph& graph, const pinned_graph::entry& entry) {
-  const node& value = *entry.value;
-  const node* destination = entry.wanted ? entry.wanted->destination : nullptr;
-  std::int64_t facts = 0;
-  const auto pack = [&](auto field, int bits) { facts = facts << bits | static_cast<std::int64_t>(field); };
-  pack(value.kind.index(), 5), pack(value.type, 12), pack(value.arity, 8), pack(value.extents.size(), 4);
-  pack(entry.is_held_elsewhere, 1), pack(entry.wanted ? entry.wanted - graph.goals().data() + 1 : 0, 9),
-      pack(destination != nullptr, 1), pack(value.part_of() != nullptr, 1);
-  structure_.put(facts);
-  if (value.part_of()) structure_.put(reinterpret_cast<std::intptr_t>(value.part_of()));
-  describe_extents(value.extents);
-  for (const int input : graph.inputs_of(entry)) structure_.put(input);
-  if (destination) describe_memory(*destination);
-  describe_kind(value);
 }
 
 void plan_key::describe_kind(const node& value) {
@@ -92,42 +151,10 @@ void plan_key::describe_kind(const node& value) {
       is_complete_ &= std::is_empty_v<Kind>;
     }
   };
-  std::visit(overloaded{view, iota, reduce, other, [&](const array_node&) { describe_memory(value); },
-                        [&](const constant_node& kind) { constants_[constant_count_++] = kind.bytes(); },
-                        [&](const apply_node& kind) { structure_.put(kind.op); },
-                        [&](const call_node& kind) { structure_.put(kind.function); },
-                        [&](const field_node& kind) { structure_.put(kind.offset); },
-                        [](const convert_node&) {}, [](const select_node&) {}},
-             value.kind);
-}
-
-void plan_key::describe_extents(const shape& extents) {
-  std::uint64_t numbers = 0;
-  for (const std::int64_t extent : extents) {
-    std::size_t number = 0;
-    while (number < extent_count_ && extents_[number] != extent) ++number;
-    if (number == extent_count_) extents_[extent_count_++] = extent, geometry_.put(extent);
-    numbers = numbers << 8 | number;
-  }
-  structure_.put(numbers);
-}
-
-void plan_key::describe_memory(const node& array) {
-  const strided_layout& layout = array.layout();
-  arrays_[array_count_++] = &array;
-  std::size_t first = 0;
-  while (arrays_[first]->data() != array.data()) ++first;
-  // The planner loads equal views once.
-  std::size_t twin = first;
-  while (arrays_[twin] != &array &&
-         (arrays_[twin]->layout().offset != layout.offset || arrays_[twin]->data() != array.data() ||
-          arrays_[twin]->layout() != layout))
-    ++twin;
-  structure_.put(first << 16 | twin);
-  for (int axis = 0; axis < array.extents.size(); ++axis) geometry_.put(layout.strides[axis]);
-  distances_.put(layout.offset - arrays_[first]->layout().offset);
-  // An array of structs and a view of a field count their offsets in different units.
-  is_complete_ &= array.type == arrays_[first]->type;
+  std::visit(
+      overloaded{view, iota, reduce, other, [&](const call_node& kind) { structure_.put(kind.function); },
+                 [&](const field_node& kind) { structure_.put(kind.offset); }},
+      value.kind);
 }
 
 }  // namespace cupric::detail

@@ -51,20 +51,24 @@ class plan_key {
     std::int64_t* end = all.data();
   };
 
-  void describe(const pinned_graph& graph, const pinned_graph::entry& entry);
+  bool has_room() const;
+  void describe(const node& value, std::span<const int> inputs, bool is_held_elsewhere);
   void describe_kind(const node& value);
   void describe_extents(const shape& extents);
-  void describe_memory(const node& array);
+  /// Gives which earlier arrays have its storage and its layout.
+  std::uint64_t describe_memory(const node& array);
 
   bool is_complete_ = true, is_resizable_ = true, has_iota_ = false, has_rounded_total_ = false;
   std::uint64_t structure_hash_ = 0, exact_hash_ = 0;
-  word_list<2048> structure_;
+  word_list<2560> structure_;
   word_list<512> geometry_;
   word_list<2 * max_nodes> distances_;
   std::array<const node*, 2 * max_nodes> arrays_;
+  /// Of each of those, side by side for a quick search.
+  std::array<const storage*, 2 * max_nodes> storages_;
   std::array<const std::byte*, max_nodes> constants_;
   std::array<std::int64_t, max_extents> extents_;
-  std::size_t array_count_ = 0, constant_count_ = 0, extent_count_ = 1;
+  unsigned array_count_ = 0, constant_count_ = 0, extent_count_ = 1;
 };
 
 }  // namespace cupric::detail

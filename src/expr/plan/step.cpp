@@ -23,12 +23,6 @@ int cost_of(operation op, dtype type) {
 
 static_assert(std::has_unique_object_representations_v<instruction>);
 
-std::int64_t step::size(int first_axis, int end_axis) const {
-  std::int64_t count = 1;
-  for (int axis = first_axis; axis < end_axis; ++axis) count *= extents[axis];
-  return count;
-}
-
 bool step::is_per_row(const step_operand& operand) const {
   if (operand.shift >= 0 && operand.is_store()) return reduces() && code[operand.stored_value].per_row;
   for (int axis = kept_axes; axis < rank; ++axis) {

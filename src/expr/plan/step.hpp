@@ -11,7 +11,7 @@ namespace cupric::detail {
 
 /// Strided memory over a step's axes, or an iota if it has no `data`.
 struct step_operand {
-  std::shared_ptr<storage> data;
+  storage_ptr data;
   dtype type;
   strided_layout layout;
   /// The instruction whose value is written here, or -1 if the operand is read.
@@ -126,7 +126,11 @@ struct step {
       : place(place), operands(memory), constants(memory), code(memory), cacheable(memory), shifts(memory) {}
 
   bool reduces() const { return kept_axes < rank; }
-  std::int64_t size(int first_axis, int end_axis) const;
+  std::int64_t size(int first_axis, int end_axis) const {
+    std::int64_t count = 1;
+    for (int axis = first_axis; axis < end_axis; ++axis) count *= extents[axis];
+    return count;
+  }
   std::int64_t row_count() const { return size(0, kept_axes); }
   std::int64_t row_length() const { return size(kept_axes, rank); }
   bool is_per_row(const step_operand& operand) const;

@@ -229,12 +229,11 @@ void find_cacheable_values(step& work) {
 
 }  // namespace
 
-int load(step& work, const std::shared_ptr<storage>& data, dtype type, const strided_layout& layout) {
+int load(step& work, const storage_ptr& data, dtype type, const strided_layout& layout) {
   return add(work, opcode::load, type, slot_for(work, {data, type, layout}));
 }
 
-int indexed(step& work, const std::shared_ptr<storage>& data, dtype type, std::int64_t offset,
-            std::int64_t size) {
+int indexed(step& work, const storage_ptr& data, dtype type, std::int64_t offset, std::int64_t size) {
   return slot_for(work, {.data = data, .type = type, .layout = {.offset = offset}, .indexed_size = size});
 }
 
@@ -302,7 +301,7 @@ int repeat(step& work, const step& other, int value, const index_map& map) {
   return add(work, own.opcode, own.type, own.immediate, {inputs.data(), own.arity});
 }
 
-void store(step& work, std::shared_ptr<storage> data, const strided_layout& layout, int value) {
+void store(step& work, storage_ptr data, const strided_layout& layout, int value) {
   work.operands.push_back({std::move(data), work.code[value].type, layout, value});
 }
 

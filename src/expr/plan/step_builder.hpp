@@ -6,10 +6,9 @@
 namespace cupric::detail::emit {
 
 /// An iota, if `data` is null.
-int load(step& work, const std::shared_ptr<storage>& data, dtype type, const strided_layout& layout);
+int load(step& work, const storage_ptr& data, dtype type, const strided_layout& layout);
 /// Gives an operand's number, which `compute` takes for an input that is indexed.
-int indexed(step& work, const std::shared_ptr<storage>& data, dtype type, std::int64_t offset,
-            std::int64_t size);
+int indexed(step& work, const storage_ptr& data, dtype type, std::int64_t offset, std::int64_t size);
 int constant(step& work, dtype type, const std::byte* value);
 /// What a node that is not a leaf computes from these inputs.
 int compute(step& work, const node& computed, std::span<const int> inputs);
@@ -18,11 +17,11 @@ int combine(step& work, reduce_op reduction, std::span<const int> terms);
 int select(step& work, int condition, int if_true, int if_false);
 /// Repeats an element-wise value of another step. `map` leads from this step's index to that one's.
 int repeat(step& work, const step& other, int value, const index_map& map);
-void store(step& work, std::shared_ptr<storage> data, const strided_layout& layout, int value);
+void store(step& work, storage_ptr data, const strided_layout& layout, int value);
 
 /// Memory with the source's shape, for a shift.
 struct shifted_memory {
-  std::shared_ptr<storage> data;
+  storage_ptr data;
   strided_layout layout;
 };
 /// `map` leads from the step's index to the node's, and `fill` is a value or -1.

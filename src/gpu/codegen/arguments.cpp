@@ -15,42 +15,73 @@ kernels::shifted_axis<Index> shifted_axis_of(const shift::axis& axis, edge_rule 
           static_cast<Index>(2 * (axis.extent - 1) + (rule == edge_rule::symmetric))};
 }
 
+/// An address, or an iota's first value.
+std::int64_t first_of(const step_operand& operand) {
+  return operand.data ? reinterpret_cast<std::int64_t>(operand.first_element()) : operand.layout.offset;
+}
+
+template <class T>
+std::byte* store(std::byte* place, const T& value) {
+  std::memcpy(place, &value, sizeof(T));  // NOLINT(bugprone-sizeof-expression): pointers are values too
+  return place + sizeof(T);               // NOLINT(bugprone-sizeof-expression)
+}
+
 }  // namespace
 
-template <class Index>
-void kernel_arguments::write(const step& work, const schedule& plan, stream* on, void* partials,
-                             unsigned* arrivals) {
-  for (const step_operand& operand : work.operands)
-    put(operand.data ? reinterpret_cast<std::int64_t>(operand.first_element()) : operand.layout.offset);
-  for (int axis = 0; axis < work.rank; ++axis) put(divisor_of<Index>(work.extents[axis]));
-  for (const step_operand& operand : work.operands) {
-    for (int axis = 0; axis < work.rank; ++axis) put(static_cast<Index>(operand.stride(axis)));
-  }
-  end_argument();
+template <class T>
+void kernel_arguments::put(const T& value) {
+  const std::size_t offset = launch.append(sizeof(T), alignof(T));
+  store(launch.arguments_from(0).data() + offset, value);
+}
 
+void kernel_arguments::add_address(int slot, std::int64_t bytes) {
+  fields_.push_back({field::source::address, static_cast<std::uint16_t>(launch.append(8, 8)),
+                     static_cast<std::uint16_t>(slot), bytes});
+}
+
+/// gpu/codegen/generator.cpp declares this layout.
+void kernel_arguments::write_constants(const step& work) {
+  fields_.clear();
   for (const instruction& value : work.code) {
     if (value.opcode == opcode::constant) {
-      put_bytes(work.constants[value.immediate], byte_size(value.type), alignment_of(value.type));
+      const int size = byte_size(value.type);
+      fields_.push_back({field::source::scalar,
+                         static_cast<std::uint16_t>(launch.append(size, alignment_of(value.type))),
+                         value.immediate, size});
     } else if (value.opcode == opcode::check_index) {
-      put(bad_index_report(*on));
+      add_address(0), fields_.back().from = field::source::bad_index_report;
     } else if (value.shifts()) {
       const shift& how = work.shift_of(value);
-      put(work.operands[value.immediate].first_element() + how.origin * byte_size(value.type));
+      add_address(value.immediate, how.origin * byte_size(value.type));
       for (const shift::axis& axis : std::span(how.axes).first(how.count)) {
         (value.mode & instruction::wide_shift) != 0 ? put(shifted_axis_of<long long>(axis, value.edge()))
                                                     : put(shifted_axis_of<int>(axis, value.edge()));
       }
     } else if (value.indexes_memory()) {
-      const step_operand& operand = work.operands[value.immediate];
-      put(kernels::indexed<std::byte>{operand.first_element(), operand.indexed_size});
-      if (value.opcode == opcode::compact) put(work.operands[value.immediate + 1].first_element());
+      add_address(value.immediate), put(work.operands[value.immediate].indexed_size);
+      if (value.opcode == opcode::compact) add_address(value.immediate + 1);
     }
   }
-  end_argument();
+  launch.end_argument();
+}
 
-  put(kernels::geometry<Index>{partials, arrivals, static_cast<Index>(plan.rows),
+template <class Index>
+void kernel_arguments::write(const step& work, const schedule& plan) {
+  const std::size_t count = work.operands.size();
+  launch.append(count * sizeof(void*) + work.rank * (sizeof(kernels::divisor<Index>) + count * sizeof(Index)),
+                1);
+  std::byte* next = launch.arguments_from(0).data();
+  for (const step_operand& operand : work.operands) next = store(next, first_of(operand));
+  for (int axis = 0; axis < work.rank; ++axis) next = store(next, divisor_of<Index>(work.extents[axis]));
+  for (const step_operand& operand : work.operands) {
+    for (int axis = 0; axis < work.rank; ++axis) next = store(next, static_cast<Index>(operand.stride(axis)));
+  }
+  launch.end_argument();
+
+  write_constants(work);
+  put(kernels::geometry<Index>{nullptr, nullptr, static_cast<Index>(plan.rows),
                                static_cast<Index>(plan.length), divisor_of<Index>(plan.splits)});
-  end_argument();
+  launch.end_argument();
   if (!plan.staged) return;
 
   const tile_shape& tile = plan.staged->tile;
@@ -59,43 +90,57 @@ void kernel_arguments::write(const step& work, const schedule& plan, stream* on,
   for (int side = 0; side < kernels::tile_rank; ++side) put(divisor_of<int>(tile.extent(side)));
   put(tile.overlap);
   put(plan.staged->line_spacing);
-  end_argument();
+  launch.end_argument();
 }
 
-void kernel_arguments::add_storage_extents(const step& work) {
-  for (const step_operand& operand : work.operands) {
-    storage_extent extent{};
-    if (operand.data)
-      extent = {reinterpret_cast<std::intptr_t>(operand.data->data()),
-                static_cast<std::int64_t>(operand.data->bytes())};
-    std::memcpy(bytes_.data() + size_, &extent, sizeof extent);
-    size_ += sizeof extent;
-  }
-  end_argument();
-}
-
-void kernel_arguments::end_argument() {
-  const std::size_t end = (size_ + 15) & ~std::size_t{15};
-  // Zeros, so that a graph's node sees that equal arguments are equal.
-  std::fill(bytes_.begin() + size_, bytes_.begin() + end, std::byte{});
-  arguments_[count_++] = {bytes_.data() + start_, end - start_};
-  start_ = size_ = end;
-}
-
-void kernel_arguments::put_bytes(const void* bytes, std::size_t size, std::size_t alignment) {
-  size_ = (size_ + alignment - 1) & ~(alignment - 1);
-  if (size_ + size > max_bytes) {
+void kernel_arguments::lay_out(const step& work, const schedule& plan, bool has_storage_extents) {
+  launch.clear_arguments();
+  plan.config.wide_index ? write<long long>(work, plan) : write<int>(work, plan);
+  if (launch.append(0, 1) > max_bytes) {
     throw kernel_error(
         "a kernel's arguments pass 4,096 bytes; compute part of the expression first with cupric::eval");
   }
-  std::memcpy(bytes_.data() + size_, bytes, size);
-  size_ += size;
+  if (!(has_storage_extents_ = has_storage_extents)) return;
+  launch.append(work.operands.size() * sizeof(storage_extent), 1);
+  launch.end_argument();
 }
 
-kernel_arguments::kernel_arguments(const step& work, const schedule& plan, stream* on, void* partials,
-                                   unsigned* arrivals) {
-  plan.config.wide_index ? write<long long>(work, plan, on, partials, arrivals)
-                         : write<int>(work, plan, on, partials, arrivals);
+void kernel_arguments::bind(const step& work, stream* on, void* partials, unsigned* arrivals) {
+  std::byte* const bytes = launch.arguments_from(0).data();
+  for (std::byte* next = bytes; const step_operand& operand : work.operands)
+    next = store(next, first_of(operand));
+  for (const field& each : fields_) {
+    std::byte* const place = bytes + each.offset;
+    if (each.from == field::source::address) {
+      store(place, work.operands[each.number].first_element() + each.bytes);
+    } else if (each.from == field::source::bad_index_report) {
+      store(place, bad_index_report(*on));
+    } else if (const std::byte* scalar = work.constants[each.number]; each.bytes == 8) {
+      // Copies of a known size are single instructions.
+      std::memcpy(place, scalar, 8);
+    } else {
+      each.bytes == 4 ? std::memcpy(place, scalar, 4) : std::memcpy(place, scalar, each.bytes);
+    }
+  }
+  store(store(launch.arguments_from(2).data(), partials), arrivals);
+  if (!has_storage_extents_) return;
+  std::byte* next = launch.arguments_from(launch.argument_count() - 1).data();
+  for (const step_operand& operand : work.operands) {
+    const storage* data = operand.data.get();
+    next = store(next, data ? storage_extent{reinterpret_cast<std::intptr_t>(data->data()),
+                                             static_cast<std::int64_t>(data->bytes())}
+                            : storage_extent{});
+  }
+}
+
+bool kernel_arguments::has_alignment_of(const step& work) const {
+  std::int64_t changed = 0;
+  for (const std::byte* next = launch.argument(0).data(); const step_operand& operand : work.operands) {
+    std::int64_t first = 0;
+    std::memcpy(&first, std::exchange(next, next + sizeof first), sizeof first);
+    changed |= first ^ first_of(operand);
+  }
+  return changed % 16 == 0;
 }
 
 void set_splits(kernel_launch& launch, const schedule& plan) {

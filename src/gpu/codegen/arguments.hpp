@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "gpu/schedule/schedule.hpp"
+#include "runtime/queue/command.hpp"
 
 namespace cupric::detail::gpu {
 
@@ -25,36 +26,42 @@ struct storage_extent {
   std::int64_t bytes;
 };
 
-/// A generated kernel's arguments: its addressing, its constants, its geometry and any staged layout.
+/// A generated kernel's arguments: its addressing, its constants, its geometry and any staged layout. They
+/// are laid out once for a schedule, and then take the memory and scalars of each launch.
 class kernel_arguments {
  public:
   static constexpr std::size_t max_bytes = 4096, max_storage_extents = 32;
 
+  /// With `has_storage_extents`, a last argument that the kernel does not have gives one for each operand.
+  void lay_out(const step& work, const schedule& plan, bool has_storage_extents = false);
   /// The stream is needed only if the step checks indices.
-  kernel_arguments(const step& work, const schedule& plan, stream* on, void* partials, unsigned* arrivals);
-  kernel_arguments(const kernel_arguments&) = delete;
-  kernel_arguments& operator=(const kernel_arguments&) = delete;
+  void bind(const step& work, stream* on = nullptr, void* partials = nullptr, unsigned* arrivals = nullptr);
+  /// Whether each operand is aligned as it was last time. A schedule depends on that.
+  bool has_alignment_of(const step& work) const;
 
-  argument_list list() const { return {arguments_.data(), count_}; }
-  /// Puts another argument in the place of the geometry.
-  void replace_geometry(std::span<const std::byte> other) { arguments_[2] = other; }
-  /// Adds one that the kernel does not have: a `storage_extent` for each operand.
-  void add_storage_extents(const step& work);
+  kernel_launch launch;
 
  private:
-  template <class Index>
-  void write(const step& work, const schedule& plan, stream* on, void* partials, unsigned* arrivals);
-  /// Ends one argument, and begins the next.
-  void end_argument();
-  void put_bytes(const void* bytes, std::size_t size, std::size_t alignment);
-  template <class T>
-  void put(const T& value) {
-    put_bytes(&value, sizeof(T), alignof(T));  // NOLINT(bugprone-sizeof-expression): pointers are values too
-  }
+  /// A part of the constants that changes from launch to launch.
+  struct field {
+    enum class source : std::uint8_t { scalar, address, bad_index_report };
 
-  alignas(16) std::array<std::byte, max_bytes + max_storage_extents * sizeof(storage_extent)> bytes_;
-  std::size_t start_ = 0, size_ = 0, count_ = 0;
-  std::array<std::span<const std::byte>, 5> arguments_;
+    source from;
+    /// Its offset among the arguments, and the number of its scalar or operand.
+    std::uint16_t offset, number;
+    /// A scalar's size, or how far an address lies from its operand's first element.
+    std::int64_t bytes;
+  };
+
+  template <class Index>
+  void write(const step& work, const schedule& plan);
+  void write_constants(const step& work);
+  void add_address(int slot, std::int64_t bytes = 0);
+  template <class T>
+  void put(const T& value);
+
+  std::vector<field> fields_;
+  bool has_storage_extents_ = false;
 };
 
 /// Changes the number of splits in arguments that were written for another.

@@ -33,12 +33,11 @@ std::string math_used_by(std::string_view text) {
 void write_kernel_key(const step& work, const kernel_config& config, std::string& key) {
   using operand_facts = std::array<std::int16_t, 3>;
   const std::array<int, 3> counts{work.rank, work.kept_axes, static_cast<int>(work.operands.size())};
-  key.clear();
-  key.reserve(sizeof config + sizeof counts + work.operands.size() * sizeof(operand_facts) +
-              work.code.size() * sizeof(instruction));
-  const auto append = [&]<class T>(const T* values, std::size_t count = 1) {
+  key.resize(sizeof config + sizeof counts + work.operands.size() * sizeof(operand_facts) +
+             work.code.size() * sizeof(instruction));
+  auto append = [next = key.data()]<class T>(const T* values, std::size_t count = 1) mutable {
     static_assert(std::has_unique_object_representations_v<T>);
-    key.append(reinterpret_cast<const char*>(values), count * sizeof(T));
+    next = std::copy_n(reinterpret_cast<const char*>(values), count * sizeof(T), next);
   };
   append(&config), append(&counts);
   for (const step_operand& operand : work.operands) {

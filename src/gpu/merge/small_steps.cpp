@@ -38,29 +38,59 @@ footprint footprint_of(const queued_step& step, int slot) {
 
 struct memory_access {
   footprint reach;
-  bool writes, is_in_block_0;
+  const queued_step* step;
+  int slot;
+  /// The first of the blocks that run it.
+  unsigned first_block;
+
+  const mergeable_kernel::operand& operand() const { return step->kernel.operands[slot]; }
 };
 
-/// How many of the steps can run without waiting for another block.
-std::size_t steps_without_waits(std::span<const queued_step> steps) {
-  if (std::ranges::all_of(steps, is_tiny)) return steps.size();
-  std::vector<memory_access> accesses;
-  for (std::size_t count = 0; count < steps.size(); ++count) {
-    const queued_step& step = steps[count];
-    const std::size_t earlier = accesses.size();
+/// Whether each thread of two maps with the same blocks reaches the same elements in both.
+bool are_same_elements(const memory_access& a, const memory_access& b) {
+  const queued_step &first = *a.step, &second = *b.step;
+  if (a.operand().is_shifted || b.operand().is_shifted || a.operand().type != b.operand().type ||
+      first.kernel.rank != second.kernel.rank || first.first(a.slot) != second.first(b.slot))
+    return false;
+  for (int axis = 0; axis < first.kernel.rank; ++axis) {
+    if (first.extent(axis) != second.extent(axis) ||
+        first.stride(a.slot, axis) != second.stride(b.slot, axis))
+      return false;
+  }
+  return true;
+}
+
+/// Gives each step its blocks, so that none must wait for another block.
+class block_assigner {
+ public:
+  /// Nothing if the step must be in a later launch. A step that depends on no other gets blocks from
+  /// `first_free` on.
+  std::optional<unsigned> first_block_of(const queued_step& step, unsigned first_free) {
+    const bool takes_block_0 = is_tiny(step);
+    std::optional<unsigned> shared = takes_block_0 ? std::optional(0U) : std::nullopt;
+    const std::size_t earlier = accesses_.size();
     for (int slot = 0; slot < step.operand_count(); ++slot) {
       if (step.kernel.operands[slot].is_iota) continue;
-      const memory_access own{footprint_of(step, slot), step.kernel.operands[slot].is_store, is_tiny(step)};
-      const auto conflicts = [&](const memory_access& other) {
-        return (own.writes || other.writes) && !(own.is_in_block_0 && other.is_in_block_0) &&
-               own.reach.may_overlap(other.reach);
-      };
-      if (std::any_of(accesses.begin(), accesses.begin() + earlier, conflicts)) return count;
-      accesses.push_back(own);
+      const memory_access own{footprint_of(step, slot), &step, slot, 0};
+      for (const memory_access& other : std::span(accesses_).first(earlier)) {
+        if ((!own.operand().is_store && !other.operand().is_store) ||
+            (takes_block_0 && other.first_block == 0) || !own.reach.may_overlap(other.reach))
+          continue;
+        if (other.first_block == 0 || shared.value_or(other.first_block) != other.first_block ||
+            !are_same_elements(own, other))
+          return std::nullopt;
+        shared = other.first_block;
+      }
+      accesses_.push_back(own);
     }
+    for (memory_access& own : std::span(accesses_).subspan(earlier))
+      own.first_block = shared.value_or(first_free);
+    return shared.value_or(first_free);
   }
-  return steps.size();
-}
+
+ private:
+  std::vector<memory_access> accesses_;
+};
 
 }  // namespace
 
@@ -86,14 +116,17 @@ small_run plan_small_run(std::span<const queued_step> steps,
     std::ranges::copy(bytes, reinterpret_cast<std::byte*>(list.words + list.word_count));
     list.word_count += bytes.size() / sizeof(step_list::word);
   };
-  for (const queued_step& step : steps.first(steps_without_waits(steps))) {
-    kernels::listed_step& listed = list.steps[list.step_count++];
-    listed = {static_cast<unsigned short>(std::ranges::find(members, &step.kernel) - members.begin()),
-              static_cast<unsigned short>(list.word_count), 0, 1};
-    if (!is_tiny(step)) {
-      listed.first_block = run.blocks;
-      run.blocks += listed.blocks = divide_up(step.size(), tuning::small_steps.elements_per_block);
-    }
+  const bool are_all_tiny = std::ranges::all_of(steps, is_tiny);
+  block_assigner assigner;
+  for (const queued_step& step : steps) {
+    const std::optional<unsigned> first = are_all_tiny ? 0 : assigner.first_block_of(step, run.blocks);
+    if (!first) break;
+    const auto blocks = *first == 0 ? 1 : divide_up(step.size(), tuning::small_steps.elements_per_block);
+    list.steps[list.step_count++] = {
+        static_cast<unsigned short>(std::ranges::find(members, &step.kernel) - members.begin()),
+        static_cast<unsigned short>(list.word_count), static_cast<unsigned short>(*first),
+        static_cast<unsigned short>(blocks)};
+    run.blocks = std::max<unsigned>(run.blocks, *first + blocks);
     append(step.addressing());
     if (step.reduces()) append(step.geometry());
     append(step.constants());

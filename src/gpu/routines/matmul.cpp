@@ -200,10 +200,11 @@ void run(const primitives::matmul_skinny& op, routine_context& on) {
     if (operand.data && !operand.is_store()) on.also_read(operand.data);
   }
   // The layout takes the place of a generated kernel's geometry.
-  kernel_arguments arguments(op.large->work(), op.large->scheduled(), nullptr, nullptr, nullptr);
-  arguments.replace_geometry(bytes_in(layout));
+  kernel_arguments arguments;
+  arguments.lay_out(op.large->work(), op.large->scheduled());
+  arguments.bind(op.large->work());
   on.launch(kernel, {{static_cast<unsigned>(groups * splits), 1, 1}, {kernels::skinny_block_size, 1, 1}},
-            arguments.list());
+            std::array{arguments.launch.argument(0), arguments.launch.argument(1), bytes_in(layout)});
 }
 
 bool suits_small_k(const gemm_layout& work) {

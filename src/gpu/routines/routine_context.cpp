@@ -53,7 +53,7 @@ void* routine_context::scratch(const handle& array) {
   return array->first_element();
 }
 
-void routine_context::also_read(const std::shared_ptr<storage>& data) {
+void routine_context::also_read(const storage_ptr& data) {
   const stream_order_lock lock;
   others_.emplace_back(data, false).first->will_use(stream_, false);
   note_input(*data);

@@ -61,7 +61,7 @@ class routine_context {
   /// Memory that calls share, and on whose contents no failure rests.
   void* scratch(const handle& array);
   /// Memory that a launch reads besides the inputs.
-  void also_read(const std::shared_ptr<storage>& data);
+  void also_read(const storage_ptr& data);
 
   /// False if the work only goes into a graph, so that a later call cannot build on it.
   static bool runs_now() { return !is_capturing(); }
@@ -84,7 +84,7 @@ class routine_context {
   launch_inputs inputs_;
   bool uses_private_memory_ = true;
   /// With whether it is written.
-  std::vector<std::pair<std::shared_ptr<storage>, bool>> others_;
+  std::vector<std::pair<storage_ptr, bool>> others_;
 };
 
 }  // namespace cupric::detail::gpu

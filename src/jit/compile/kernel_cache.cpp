@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <unordered_map>
 
 #include "base/background.hpp"
@@ -24,9 +23,7 @@ struct cached_kernel {
 };
 
 /// By GPU. What was only verified is under null.
-struct kernel_cache : std::map<const gpu_context*, std::unordered_map<std::string, cached_kernel>> {
-  std::set<const gpu_context*> compiled_for;
-};
+struct kernel_cache : std::map<const gpu_context*, std::unordered_map<std::string, cached_kernel>> {};
 
 /// The kernels that this thread has reserved to build. Any that it does not finish are left to others.
 class build_reservation {
@@ -99,14 +96,8 @@ loaded_kernel& load_kernel(gpu_context& gpu, std::span<const kernel_spec> specs)
       const loaded_module module(gpu, std::move(built[index]), programs[index].name);
       reserved.finish(index, std::make_unique<loaded_kernel>(gpu, module, "", programs[index]));
     }
-    const kernel_cache_lock lock;
-    if (has_compiled) process_state<kernel_cache>().compiled_for.insert(&gpu);
+    if (has_compiled) gpu.has_compiled = true;
   }
-}
-
-bool has_compiled_for(const gpu_context& gpu) {
-  const kernel_cache_lock lock;
-  return process_state<kernel_cache>().compiled_for.contains(&gpu);
 }
 
 std::shared_ptr<const kernel_spec> prefetch_kernel(gpu_context& gpu, const kernel_spec& spec) {

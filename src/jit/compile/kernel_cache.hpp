@@ -21,9 +21,6 @@ loaded_kernel* find_kernel(const gpu_context& gpu, const std::string& key);
 /// Returns the first. If that one must be compiled, the others are compiled in parallel with it.
 loaded_kernel& load_kernel(gpu_context& gpu, std::span<const kernel_spec> specs);
 
-/// Whether a kernel has been compiled for that GPU, so that the toolkit is known to work.
-bool has_compiled_for(const gpu_context& gpu);
-
 /// Starts to load a kernel that has no user's code in the background. The result owns its source, and is for
 /// `load_kernel`, which then waits for it or reports its failure.
 std::shared_ptr<const kernel_spec> prefetch_kernel(gpu_context& gpu, const kernel_spec& spec);

@@ -127,8 +127,7 @@ void loaded_kernel::allow_shared_bytes(int bytes) {
   });
 }
 
-void loaded_kernel::launch(stream& on, const launch_shape& shape, argument_list arguments, queueing allowed) {
-  const stream_order_lock lock;
+inline command* loaded_kernel::begin_launch(stream& on, const launch_shape& shape, queueing allowed) {
   if (shape.shared_bytes > 0) {
     const context_scope current(on.gpu());
     allow_shared_bytes(static_cast<int>(shape.shared_bytes));
@@ -139,23 +138,42 @@ void loaded_kernel::launch(stream& on, const launch_shape& shape, argument_list 
   const bool is_accepted = !is_users_ || (last_accepted_ && last_accepted_->threads == shape.threads &&
                                           last_accepted_->shared_bytes >= shape.shared_bytes);
   // A variable may hold a pointer to anything.
-  if (allowed.uses_private_memory && is_accepted && variables_.empty() && !shape.cooperative &&
-      arguments.size() <= kernel_launch::max_arguments && on.may_queue() &&
-      on.queue.is_worth_using(allowed.is_long)) {
-    command& slot = on.queue.next_slot();
-    slot.launch.function = function_, slot.launch.shape = shape;
-    slot.launch.set_arguments(arguments);
-    slot.mergeable = allowed.mergeable;
+  if (!allowed.uses_private_memory || !is_accepted || !variables_.empty() || shape.cooperative ||
+      !on.may_queue() || !on.queue.is_worth_using(allowed.is_long))
+    return nullptr;
+  command& slot = on.queue.next_slot();
+  slot.mergeable = allowed.mergeable;
+  return &slot;
+}
+
+void loaded_kernel::launch(stream& on, const launch_shape& shape, argument_list arguments, queueing allowed) {
+  const stream_order_lock lock;
+  allowed.uses_private_memory &= arguments.size() <= kernel_launch::max_arguments;
+  if (command* slot = begin_launch(on, shape, allowed)) {
+    slot->launch.function = function_, slot->launch.shape = shape;
+    slot->launch.set_arguments(arguments);
     return on.queue.push();
   }
   std::array<void*, max_kernel_parameters> pointers;
   for (std::size_t position = 0; position < arguments.size(); ++position)
     pointers[position] = const_cast<std::byte*>(arguments[position].data());
+  launch_directly(on, shape, pointers.data(), allowed);
+}
+
+void loaded_kernel::launch(stream& on, kernel_launch& prepared, queueing allowed) {
+  command* slot = begin_launch(on, prepared.shape, allowed);
+  if (slot == nullptr) return launch_directly(on, prepared.shape, prepared.pointers().data(), allowed);
+  slot->launch.copy(prepared);
+  on.queue.push();
+}
+
+void loaded_kernel::launch_directly(stream& on, const launch_shape& shape, void** arguments,
+                                    queueing allowed) {
   const context_scope current(on.gpu());
   const cuda::stream native = on.native();
   const profiler::launch_scope timed(name_, on.gpu().place());
-  if (shape.cooperative) return launch_cooperatively(on, shape, pointers.data());
-  launch_now(function_, shape, pointers.data(), native);
+  if (shape.cooperative) return launch_cooperatively(on, shape, arguments);
+  launch_now(function_, shape, arguments, native);
   if (is_users_) last_accepted_ = shape;
   on.queue.note_direct_launch(allowed.is_long);
 }

@@ -58,6 +58,8 @@ class loaded_kernel {
 
   /// The caller has ordered the arguments' memory on the stream. The GPU need not be current.
   void launch(stream& on, const launch_shape& shape, argument_list arguments, queueing allowed = {});
+  /// The same under the stream order lock, for a launch that has this function.
+  void launch(stream& on, kernel_launch& prepared, queueing allowed);
 
   /// The GPU back end sets it at the first launch, under the kernel cache's lock.
   std::optional<std::shared_ptr<const mergeable_kernel>> mergeable;
@@ -69,6 +71,9 @@ class loaded_kernel {
     bool is_constant;
   };
 
+  /// Gives the slot of the queue that the launch should take, or null.
+  command* begin_launch(stream& on, const launch_shape& shape, queueing allowed);
+  void launch_directly(stream& on, const launch_shape& shape, void** arguments, queueing allowed);
   void launch_cooperatively(stream& on, const launch_shape& shape, void** arguments);
 
   std::string name_;

@@ -71,7 +71,7 @@ handle worst_case_storage(const node& values) {
 
 handle underlying_array(const handle& x, int levels) {
   if (x->is_array()) return x;
-  const node_pin pin(x);
+  const node_pin pin(*x);
   const view_node* view = x->as<view_node>();
   if (levels == 0 || !x->only_rearranges() || (view && view->flattens)) return {};
   const handle array = underlying_array(share(x->input(0)), levels - 1);

@@ -15,13 +15,13 @@ namespace {
 
 handle applied(operation op, dtype type, std::span<const argument> given) {
   if (is_comparison(op) && given[0].type != given[1].type) return compared(op, given[0], given[1], type);
-  const bool takes_bounds = op == operation::minimum || op == operation::maximum;
-  std::array<handle, 3> inputs;
-  for (std::size_t index = 0; index < given.size(); ++index) {
-    inputs[index] = takes_bounds && given[index].is_scalar()
-                        ? graph::constant(bound_in(type, op, given[index].value), type)
-                        : graph::take_operand_as(given[index], type);
-  }
+  const auto take = [&](const argument& x) {
+    if (!x.is_scalar()) return graph::take_operand_as(x, type);
+    const bool is_bound = op == operation::minimum || op == operation::maximum;
+    return is_bound ? graph::constant(bound_in(type, op, x.value), type) : graph::constant(x.value, type);
+  };
+  std::array inputs{take(given[0]), given.size() > 1 ? take(given[1]) : handle(),
+                    given.size() > 2 ? take(given[2]) : handle()};
   return graph::apply(op, {inputs.data(), given.size()});
 }
 

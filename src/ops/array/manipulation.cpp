@@ -11,38 +11,9 @@
 namespace cupric::detail {
 namespace {
 
-/// The map for a reshape that only splits axes, or adds and removes those of extent 1.
-std::optional<index_map> splitting_map(const shape& to, const shape& source) {
-  index_map map;
-  int source_axis = source.size();
-  std::int64_t left = 1, step = 1;
-  for (int axis = to.size(); axis-- > 0;) {
-    if (to[axis] == 1) continue;
-    for (; left == 1; step = 1) left = source[--source_axis];
-    if (left % to[axis] != 0) return std::nullopt;
-    map.follow(axis, source_axis, step);
-    step *= to[axis];
-    left /= to[axis];
-  }
-  return map;
-}
-
-/// Counts along the source's last axis as if it went on through all the elements.
-index_map flattening_map(const shape& to, const shape& source) {
-  int last = source.size() - 1;
-  while (source[last] == 1) --last;
-  index_map map;
-  const strided_layout flat = row_major(to);
-  for (int axis = 0; axis < to.size(); ++axis) map.follow(axis, last, flat.strides[axis]);
-  return map;
-}
-
 handle reshape_node(handle x, const shape& extents) {
   if (x->size == 0) return graph::view(x, extents, {});
-  if (!x->is_array()) {
-    const auto map = splitting_map(extents, x->extents);
-    return graph::view(x, extents, map ? *map : flattening_map(extents, x->extents), !map);
-  }
+  if (!x->is_array()) return graph::reshape(x, extents);
   auto layout = reshape_layout(x->extents, x->layout(), extents);
   if (!layout) {
     x = graph::take_operand(pass(x));
@@ -57,31 +28,81 @@ struct index_range {
 };
 
 /// Python's rules: negative bounds count from the end, and bounds past an end are clamped.
-index_range resolve(const slice& range, std::int64_t extent) {
-  if (range.step.given && range.step.value == 0)
-    throw index_error("a slice's step is 0; use a positive or negative one");
-  // Any longer step also takes one element at most, and could overflow.
-  const std::int64_t step = range.step.given ? std::clamp(range.step.value, -extent - 1, extent + 1) : 1;
-  const std::int64_t lowest = step > 0 ? 0 : -1, highest = lowest + extent;
-  const auto bound = [&](const optional_index& index, std::int64_t omitted) {
-    return index.given ? std::clamp(index.value < 0 ? index.value + extent : index.value, lowest, highest)
-                       : omitted;
+inline index_range resolve(const slice& range, std::int64_t extent) {
+  const auto bound = [&](const optional_index& index, std::int64_t lowest, std::int64_t omitted) {
+    const std::int64_t position = index.value < 0 ? index.value + extent : index.value;
+    return index.given ? std::max(std::min(position, lowest + extent), lowest) : omitted;
   };
-  const std::int64_t start = bound(range.start, step > 0 ? lowest : highest);
-  const std::int64_t stop = bound(range.stop, step > 0 ? highest : lowest);
+  if (!range.step.given) {
+    const std::int64_t start = bound(range.start, 0, 0), stop = bound(range.stop, 0, extent);
+    return stop > start ? index_range{start, 1, stop - start} : index_range{0, 1, 0};
+  }
+  if (range.step.value == 0) throw index_error("a slice's step is 0; use a positive or negative one");
+  // Any longer step also takes one element at most, and could overflow.
+  const std::int64_t step = std::clamp(range.step.value, -extent - 1, extent + 1);
+  const std::int64_t lowest = step > 0 ? 0 : -1, highest = lowest + extent;
+  const std::int64_t start = bound(range.start, lowest, step > 0 ? lowest : highest);
+  const std::int64_t stop = bound(range.stop, lowest, step > 0 ? highest : lowest);
   const std::int64_t distance = step > 0 ? stop - start : start - stop;
   if (distance <= 0) return {0, 1, 0};
-  return {start, step, step == 1 ? distance : divide_up(distance, std::abs(step))};
+  return {start, step, divide_up(distance, std::abs(step))};
 }
 
-std::int64_t checked_position(std::int64_t position, const shape& extents, int axis) {
+[[noreturn]] void refuse_index(std::int64_t position, const shape& extents, int axis) {
   const std::int64_t extent = extents[axis];
-  if (position < -extent || position >= extent) {
+  throw index_error(concat("index ", position, " is out of range for axis ", axis, " of shape ", extents,
+                           extent == 0 ? ", which is empty" : concat("; use ", -extent, " to ", extent - 1)));
+}
+
+/// Gives how many of the source's axes an index names.
+int check_subscripts(const shape& from, std::span<const subscript> index) {
+  const auto count = [&](subscript::part_kind kind) {
+    return static_cast<int>(std::ranges::count(index, kind, &subscript::kind));
+  };
+  const int named = count(subscript::part_kind::position) + count(subscript::part_kind::range);
+  if (named > from.size()) {
     throw index_error(
-        concat("index ", position, " is out of range for axis ", axis, " of shape ", extents,
-               extent == 0 ? ", which is empty" : concat("; use ", -extent, " to ", extent - 1)));
+        concat(named, " indices are too many for shape ", from, "; give at most ", from.size()));
   }
-  return position < 0 ? position + extent : position;
+  if (count(subscript::part_kind::ellipsis) > 1)
+    throw index_error("an index has more than one ellipsis; use slice() for the others");
+  const int rank =
+      from.size() - count(subscript::part_kind::position) + count(subscript::part_kind::new_axis);
+  if (rank > max_rank) refuse_rank(rank);
+  return named;
+}
+
+/// Gives the extents of a slice. Calls `start(source_axis, index)` for each axis of the source, and
+/// `follow(axis, source_axis, step)` for each of the slice's that has several elements.
+template <class Start, class Follow>
+inline shape apply_subscripts(const shape& from, std::span<const subscript> index, Start start,
+                              Follow follow) {
+  if (std::ssize(index) > from.size()) check_subscripts(from, index);
+  shape extents;
+  int axis = 0;
+  const auto take = [&](const index_range& taken) {
+    extents.push_back(taken.count);
+    if (taken.count > 1) follow(extents.size() - 1, axis, taken.step);
+    start(axis++, taken.start);
+  };
+  const auto take_whole_until = [&](int end) {
+    while (axis < end) take({0, 1, from.begin()[axis]});
+  };
+  for (const subscript& part : index) {
+    if (part.kind == subscript::part_kind::range) {
+      take(resolve(part.range, from.begin()[axis]));
+    } else if (part.kind == subscript::part_kind::position) {
+      const std::int64_t position = part.range.start.value, extent = from.begin()[axis];
+      if (position < -extent || position >= extent) refuse_index(position, from, axis);
+      start(axis++, position < 0 ? position + extent : position);
+    } else if (const int named = check_subscripts(from, index); part.kind == subscript::part_kind::ellipsis) {
+      take_whole_until(axis + from.size() - named);
+    } else {
+      extents.push_back(1);
+    }
+  }
+  take_whole_until(from.size());
+  return extents;
 }
 
 }  // namespace
@@ -166,43 +187,19 @@ handle subscripted(const argument& x, std::initializer_list<subscript> index) {
 }
 
 handle sliced(const handle& source, std::span<const subscript> index) {
-  const shape& from = source->extents;
-  std::array<int, 4> counts{};
-  for (const subscript& part : index) ++counts[static_cast<int>(part.kind)];
-  const auto count = [&](subscript::part_kind kind) { return counts[static_cast<int>(kind)]; };
-  const int named = count(subscript::part_kind::position) + count(subscript::part_kind::range);
-  if (named > from.size()) {
-    throw index_error(
-        concat(named, " indices are too many for shape ", from, "; give at most ", from.size()));
+  if (source->is_array()) {
+    const strided_layout& whole = source->layout();
+    strided_layout layout{.offset = whole.offset};
+    const shape extents = apply_subscripts(
+        source->extents, index,
+        [&](int axis, std::int64_t first) { layout.offset += first * whole.strides[axis]; },
+        [&](int own, int axis, std::int64_t step) { layout.strides[own] = step * whole.strides[axis]; });
+    return graph::stored(source->data(), source->type, extents, layout);
   }
-  if (count(subscript::part_kind::ellipsis) > 1)
-    throw index_error("an index has more than one ellipsis; use slice() for the others");
-  const int rank =
-      from.size() - count(subscript::part_kind::position) + count(subscript::part_kind::new_axis);
-  if (rank > max_rank) refuse_rank(rank);
-
-  shape extents;
   index_map map;
-  int axis = 0;
-  const auto take_range = [&](const slice& range) {
-    const index_range taken = resolve(range, from[axis]);
-    map.start[axis] = taken.start;
-    map.follow(extents.size(), axis++, taken.step);
-    extents.push_back(taken.count);
-  };
-  for (const subscript& part : index) {
-    switch (part.kind) {
-      case subscript::part_kind::position:
-        map.start[axis] = checked_position(part.range.start.value, from, axis);
-        ++axis;
-        break;
-      case subscript::part_kind::range: take_range(part.range); break;
-      case subscript::part_kind::new_axis: extents.push_back(1); break;
-      case subscript::part_kind::ellipsis:
-        for (int skipped = named; skipped < from.size(); ++skipped) take_range({});
-    }
-  }
-  while (axis < from.size()) take_range({});
+  const shape extents = apply_subscripts(
+      source->extents, index, [&](int axis, std::int64_t first) { map.start[axis] = first; },
+      [&](int own, int axis, std::int64_t step) { map.follow(own, axis, step); });
   return graph::view(source, extents, map);
 }
 

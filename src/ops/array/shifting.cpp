@@ -17,14 +17,15 @@ class shifter {
   shifter(const shape& extents, const shift_node& how) : extents_(extents), how_(how) {}
 
   /// Whether all of it comes from arrays at little cost.
-  bool is_cheap(const handle& x, int& work) const {
-    if (x->is_leaf() && x->is<constant_node>()) return true;
-    if (!moves(*x) || underlying_array(x).get()) return (work += work_of_load) <= max_repeated_work;
+  bool is_cheap(node& x, int& work) const {
+    if (x.is_leaf() && x.is<constant_node>()) return true;
+    if (x.is_array() || !moves(x)) return (work += work_of_load) <= max_repeated_work;
     const node_pin pin(x);
-    if (adds_to(*x)) return (work += cost_of(*x)) <= max_repeated_work && x->input(0).is_array();
-    if (!is_elementwise(*x) || (work += std::max(cost_of(*x), 1)) > max_repeated_work) return false;
-    return std::ranges::all_of(x->inputs(),
-                               [&](const edge& use) { return is_cheap(share(*use.source), work); });
+    if (x.only_rearranges() && underlying_array(share(x)).get())
+      return (work += work_of_load) <= max_repeated_work;
+    if (adds_to(x)) return (work += cost_of(x)) <= max_repeated_work && x.input(0).is_array();
+    if (!is_elementwise(x) || (work += std::max(cost_of(x), 1)) > max_repeated_work) return false;
+    return std::ranges::all_of(x.inputs(), [&](const edge& use) { return is_cheap(*use.source, work); });
   }
 
   handle shift(const handle& x, bool pushes) const {
@@ -38,7 +39,7 @@ class shifter {
     }
     if (how.moved.none()) return x;
     if (const handle array = underlying_array(x); array.get()) return graph::shift(array, extents, how);
-    const node_pin pin(x);
+    const node_pin pin(*x);
     if (adds_to(*x)) {
       const shift_node& earlier = *x->as<shift_node>();
       how.moved |= earlier.moved;
@@ -82,7 +83,7 @@ handle shifted(const handle& x, const shape& extents, const shift_node& how, con
   if (array.get() || fill.get()) return graph::shift(array.get() ? array : x, extents, how, fill);
   const shifter pusher(extents, how);
   int work = 0;
-  handle result = pusher.shift(x, pusher.is_cheap(x, work));
+  handle result = pusher.shift(x, pusher.is_cheap(*x, work));
   return result->extents == extents && result->place ? result
                                                      : build::broadcast_on(result, extents, *x->place);
 }

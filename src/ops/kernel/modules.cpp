@@ -32,7 +32,7 @@ handle find_module_variable(jit::external_module& from, const std::string& name,
   }
   check_alignment(memory.data(), type, place);
   const shape extents = memory.size() / byte_size(type);
-  return graph::stored(std::make_shared<storage>(place, memory.size(), memory.data()), type, extents,
+  return graph::stored(storage_ptr::make(place, memory.size(), memory.data()), type, extents,
                        row_major(extents));
 }
 

@@ -4,6 +4,7 @@
 #include "cupric/products.hpp"
 #include "exec/capturing.hpp"
 #include "exec/evaluate.hpp"
+#include "exec/pending.hpp"
 #include "exec/routines.hpp"
 #include "gpu/routines/gemm_kernels.hpp"
 #include "ops/linalg/tensor.hpp"
@@ -63,6 +64,39 @@ handle multiply_by_reduction(const product& work, const shape& extents) {
   const handle sums = to_fresh_array(
       sum(spread(work.a, work.left, rank) * spread(work.b, work.right, rank + 1), {.axis = -1}), work.type);
   return graph::stored(sums->data(), work.type, extents, row_major(extents));
+}
+
+/// Whether it has a vector for each matrix, so that each of a matrix's elements is used once, and whether no
+/// library is worth calling for that.
+bool suits_vector_product(const node& a, const node& b, const shape& extents) {
+  constexpr std::int64_t always_fused_size = 4096;
+  const std::int64_t depth = a.extents[-1], rows = a.extents.size() > 1 ? a.extents[-2] : 1,
+                     columns = b.extents.size() > 1 ? b.extents[-1] : 1, size = (rows == 1 ? b : a).size;
+  if (std::min(rows, columns) > 1 || size / depth != checked_size(extents) || extents.size() + 3 > max_rank)
+    return false;
+  return rows == columns || size <= always_fused_size ||
+         !exec::supports(primitives::matmul{{a.type, rows, depth, columns}, false}, *a.place);
+}
+
+/// One reduction, which computes the operands that have no name. A small one also fuses with what uses it.
+handle vector_product(handle a, handle b, const shape& extents) {
+  // Host work should overlap a larger one, so that starts at once.
+  constexpr std::int64_t max_pending_size = 1 << 22;
+  const dtype type = a->type;
+  const bool is_small = std::max(a->size, b->size) <= max_pending_size, has_columns = b->extents.size() > 1;
+  for (handle* factor : {&a, &b}) {
+    if (!(*factor)->is_unique() && !(*factor)->is_computed())
+      *factor = exec::stored_value(std::move(*factor));
+  }
+  if (has_columns && a->extents.size() > 1) b = tensor(b).last(newaxis, slice(), slice()).node();
+  if (has_columns) a = build::extend_to_rank(a, a->extents.size() + 1);
+  handle terms = build::multiply(graph::as_type(std::move(a), arithmetic_type(type)),
+                                 graph::as_type(std::move(b), arithmetic_type(type)));
+  if (const int axis = terms->extents.size() - (has_columns ? 2 : 1); terms->extents[axis] > 1)
+    terms =
+        graph::reduce(type == dtype::boolean ? reduce_op::max : reduce_op::sum, terms, axis_set().set(axis));
+  terms = graph::reshape(graph::as_type(std::move(terms), type), extents);
+  return is_small ? exec::pending_result(std::move(terms)) : to_fresh_array(pass(std::move(terms)), type);
 }
 
 /// A row-major copy, without what a broadcast repeats along the batch.
@@ -206,6 +240,8 @@ handle matrix_product(const argument& a, const argument& b, dtype type, product_
   if (right->extents.size() > 1) extents.push_back(right->extents[-1]);
   if (left->size == 0 || right->size == 0) return make_full(type, extents, place, false);
   checked_size(extents);
+  if (suits_vector_product(*left, *right, extents))
+    return vector_product(std::move(left), std::move(right), extents);
   const bool tf32 = static_cast<bool>(options.tf32);
   const bool has_pending_factor = !left->is_array() || !right->is_array();
   if (has_pending_factor && left->extents.size() == 2 && right->extents.size() == 2 &&

@@ -73,7 +73,7 @@ device checked_place(const std::byte* first, const pointer_attributes& facts, st
 /// A live array over a user's memory. Its storage owns it.
 struct foreign_array {
   explicit foreign_array(const node& array)
-      : data(array.data()),
+      : data(array.data()->weak_from_this()),
         base(reinterpret_cast<std::intptr_t>(array.data()->data())),
         type(array.type),
         extents(array.extents),
@@ -91,7 +91,7 @@ struct foreign_array {
     return {std::bit_width(static_cast<std::uint64_t>(bytes.last + bytes.size - bytes.first)), bytes.first};
   }
 
-  std::weak_ptr<storage> data;
+  std::weak_ptr<buffer> data;
   std::int64_t base;
   dtype type;
   shape extents;
@@ -131,8 +131,8 @@ void watch_for_overlap(const handle& array) {
   }
   array->data()->attachment = own;
   for (const std::shared_ptr<foreign_array>& other : near) {
-    const std::shared_ptr<storage> data =
-        other && other->reach().may_overlap(reach) ? other->data.lock() : nullptr;
+    const storage_ptr data =
+        other && other->reach().may_overlap(reach) ? storage_ptr::lock(other->data) : nullptr;
     if (!data) continue;
     auto of_other = std::make_unique<exec::write_loan>(
         *graph::stored(data, other->type, other->extents, other->layout), std::nullopt);
@@ -182,8 +182,8 @@ handle wrap_memory(dtype type, const void* first, const shape& extents, pointer_
                              " bytes, which run out of the GPU memory at ", address_text(first),
                              "; check the shape and the strides"));
   }
-  auto data = std::make_shared<storage>(place, bytes, lowest, is_inside ? facts.kind : memory_kind::ordinary,
-                                        options.owner);
+  auto data =
+      storage_ptr::make(place, bytes, lowest, is_inside ? facts.kind : memory_kind::ordinary, options.owner);
   handle array = graph::stored(std::move(data), type, extents, layout);
   watch_for_overlap(array);
   return array;

@@ -40,7 +40,7 @@ stream* compute_into_pinned_item(handle& value, handle& destination) {
   gpu_context& gpu = gpu_context::of(*value->place);
   // The thread's own, since other threads may be on its current stream.
   std::byte* item = gpu.own_stream().pinned_item();
-  const auto pinned = std::make_shared<storage>(*value->place, sizeof(number_bytes), item);
+  const auto pinned = storage_ptr::make(*value->place, sizeof(number_bytes), item, true);
   destination = graph::stored(pinned, value->type, value->extents, {});
   exec::write({&destination, 1}, {&value, 1});
   return &gpu.current_stream();

@@ -36,7 +36,7 @@ handle make_special(dtype type, const shape& extents, memory_kind wanted) {
   const device place = wanted == memory_kind::pinned ? device::cpu() : current;
   const bool has_gpu = wanted == memory_kind::pinned ? !gpu_context::all_open().empty() : current.is_gpu();
   const std::size_t bytes = graph::storage_for(type, checked_size(extents), place)->bytes();
-  auto data = std::make_shared<storage>(place, bytes, has_gpu ? wanted : memory_kind::ordinary);
+  auto data = storage_ptr::make(place, bytes, has_gpu ? wanted : memory_kind::ordinary);
   data->allocate();
   return graph::stored(std::move(data), type, extents, row_major(extents));
 }

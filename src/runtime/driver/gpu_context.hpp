@@ -54,6 +54,9 @@ class gpu_context {
   /// The driver's number for it.
   int ordinal() const { return ordinal_; }
 
+  /// Whether this process has compiled a kernel for it, so that the toolkit is known to work.
+  std::atomic<bool> has_compiled = false;
+
  private:
   explicit gpu_context(device gpu);
   stream& captured_stream();

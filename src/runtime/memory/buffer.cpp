@@ -33,7 +33,9 @@ any_owner owning_managed(gpu_context& gpu, void* block) {
 }  // namespace
 
 buffer::buffer(device place, std::size_t bytes, std::byte* data, memory_kind kind, any_owner& owner)
-    : place_(place), bytes_(bytes), block_{.data = data, .kind = kind, .from = source::user} {
+    : place_(place),
+      bytes_(bytes),
+      block_{.data = data, .kind = kind, .from = source::user, .is_exposed = true} {
   if (place.is_gpu()) {
     const stream_order_lock lock;
     stream& on = gpu_context::of(place).chosen_stream();

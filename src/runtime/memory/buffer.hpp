@@ -20,8 +20,10 @@ class buffer : public std::enable_shared_from_this<buffer> {
   buffer(device place, std::size_t bytes, memory_kind kind = memory_kind::ordinary)
       : place_(place), bytes_(bytes), block_{.kind = kind} {}
   /// Memory that another part of the library owns.
-  buffer(device place, std::size_t bytes, std::byte* data)
-      : place_(place), bytes_(bytes), block_{.data = data, .from = source::library} {}
+  buffer(device place, std::size_t bytes, std::byte* data, bool is_private = false)
+      : place_(place),
+        bytes_(bytes),
+        block_{.data = data, .from = source::library, .is_exposed = !is_private} {}
   /// A user's memory. It follows the work on the default stream, which follows its last use in turn.
   buffer(device place, std::size_t bytes, std::byte* data, memory_kind kind, any_owner& owner);
   ~buffer();
@@ -42,7 +44,7 @@ class buffer : public std::enable_shared_from_this<buffer> {
   bool is_plain() const { return owned() && kind() == memory_kind::ordinary && block_.in_graphs.expired(); }
 
   /// Whether only cupric can reach it, so that work on it may wait in a queue.
-  bool is_private() const { return owned() && kind() == memory_kind::ordinary && !block_.is_exposed; }
+  bool is_private() const { return kind() == memory_kind::ordinary && !block_.is_exposed; }
   /// Call it before giving out a pointer. Work on it then reaches the driver before its statement returns.
   void expose();
 

@@ -79,7 +79,8 @@ pool_account whole_account() {
 }
 
 void* allocate_small(std::size_t bytes) {
-  const bool needs_account = small_bytes.own_shard() + static_cast<std::int64_t>(bytes) > small_bytes_allowed;
+  const bool needs_account =
+      small_bytes.own_shard().load() + static_cast<std::int64_t>(bytes) > small_bytes_allowed;
   std::optional<host_pool_lock> lock;
   if (needs_account) lock.emplace(), whole_account().check_limit(device::cpu(), bytes);
   void* block = operator new(bytes, cache_line, std::nothrow);

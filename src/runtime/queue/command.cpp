@@ -1,6 +1,6 @@
 #include "runtime/queue/command.hpp"
 
-#include <cstring>
+#include <algorithm>
 
 #include "runtime/driver/driver_api.hpp"
 
@@ -13,15 +13,22 @@ void launch_now(kernel_function function, const launch_shape& shape, void** argu
   CUPRIC_DRIVER(cuLaunchKernelEx, &settings, function.native, arguments, nullptr);
 }
 
+void kernel_launch::grow() { bytes_.resize((size_ + 255) / 256 * 256); }
+
 void kernel_launch::set_arguments(argument_list arguments) {
-  count_ = 0;
+  clear_arguments();
   for (const std::span<const std::byte> each : arguments) {
-    starts_[count_ + 1] = static_cast<std::uint16_t>(starts_[count_] + (each.size() + 15) / 16 * 16);
-    ++count_;
+    const std::size_t offset = append(each.size(), 1);
+    std::ranges::copy(each, bytes_.data() + offset);
+    end_argument();
   }
-  if (bytes_.size() < starts_[count_]) bytes_.resize(starts_[count_]);
-  for (int position = 0; const std::span<const std::byte> each : arguments)
-    std::memcpy(bytes_.data() + starts_[position++], each.data(), each.size());
+}
+
+void kernel_launch::copy(const kernel_launch& other) {
+  function = other.function, shape = other.shape;
+  size_ = other.size_, count_ = other.count_, starts_ = other.starts_;
+  if (size_ > bytes_.size()) grow();
+  std::copy_n(other.bytes_.data(), size_, bytes_.data());
 }
 
 std::array<void*, kernel_launch::max_arguments> kernel_launch::pointers() {

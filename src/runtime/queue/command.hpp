@@ -46,6 +46,20 @@ class kernel_launch {
   static constexpr std::size_t max_arguments = 24;
 
   void set_arguments(argument_list arguments);
+  /// Quicker than `=`, since it copies no spare bytes.
+  void copy(const kernel_launch& other);
+
+  void clear_arguments() { count_ = 0, size_ = 0; }
+  /// Makes room in the argument that is being written, and gives its offset among all.
+  std::size_t append(std::size_t size, std::size_t alignment) {
+    const std::size_t offset = (size_ + alignment - 1) & ~(alignment - 1);
+    size_ = offset + size;
+    if (size_ > bytes_.size()) [[unlikely]]
+      grow();
+    return offset;
+  }
+  void end_argument() { starts_[++count_] = static_cast<std::uint16_t>(append(0, 16)); }
+
   /// From the start of one to the end of the last. Each starts at a multiple of 16 bytes.
   std::span<std::byte> arguments_from(int position) { return std::span(bytes_).subspan(starts_[position]); }
   std::span<const std::byte> argument(int position) const {
@@ -59,8 +73,11 @@ class kernel_launch {
   launch_shape shape;
 
  private:
+  void grow();
+
   /// It keeps its size, so that a slot of the queue seldom allocates.
   std::vector<std::byte> bytes_;
+  std::uint32_t size_ = 0;
   std::uint16_t count_ = 0;
   std::array<std::uint16_t, max_arguments + 1> starts_{};
 };

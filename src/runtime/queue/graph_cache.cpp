@@ -76,7 +76,7 @@ class graph_cache::kernel_chain {
         continue;
       auto pointers = wanted.pointers();
       const cuda::kernel_node_parameters parameters = parameters_of(wanted, pointers.data());
-      current = wanted;
+      current.copy(wanted);
       if (cuda::driver().cuGraphExecKernelNodeSetParams_v2(executable_, nodes_[position].native,
                                                            &parameters) != cuda::success)
         return false;

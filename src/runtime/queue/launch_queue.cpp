@@ -86,8 +86,8 @@ command& launch_queue::next_slot() {
 
 void launch_queue::push() {
   const std::uint64_t count = pushed_.load(std::memory_order_relaxed) + 1;
-  // Sequentially consistent, as is the thread's last look before it sleeps, so one of them sees the other.
-  pushed_ = count;
+  // With no fence, this may miss a thread that is just going to sleep. That thread looks again soon.
+  pushed_.store(count, std::memory_order_release);
   if (thread_ != thread_state::awake) wake();
   // The background thread read these last. Unless the ring is nearly full, it is done with them.
   if (count + 2 - issued_.load(std::memory_order_acquire) > ring_size) return;
@@ -155,8 +155,9 @@ bool launch_queue::issue_while_busy() try {
 bool launch_queue::sleep_until_pushed() {
   std::unique_lock lock(sleeping_);
   thread_ = thread_state::asleep;
+  const auto is_needed = [&] { return thread_ == thread_state::awake || issued_ != pushed_; };
   const bool has_work =
-      issued_ != pushed_ || woken_.wait_for(lock, sleep_time, [&] { return thread_ == thread_state::awake; });
+      woken_.wait_for(lock, spin_time, is_needed) || woken_.wait_for(lock, sleep_time, is_needed);
   thread_ = has_work ? thread_state::awake : thread_state::none;
   return has_work;
 }
