@@ -5,36 +5,54 @@
 
 #include <atomic>
 #include <cstdint>
+#include <type_traits>
 
 namespace cupric::detail {
 
-class bias {
+/// While one that `is_held` lives, no other thread makes a biased operation. So it must not wait for any.
+class bias_scope {
  public:
-  /// Runs a few instructions that no other thread can overlap with an operation of its own. False if the
-  /// caller must use an atomic operation instead.
-  template <class Plain>
-  static bool run_plainly(Plain plain) {
+  bias_scope() {
     if (role_ != role::holder) [[unlikely]] {
       if (role_ == role::unknown) take_or_revoke();
-      return false;
+      return;
     }
-    is_busy_.store(true, std::memory_order_relaxed);
+    if (flags_.is_busy.load(std::memory_order_relaxed)) [[unlikely]] {
+      state_ = state::nested;
+      return;
+    }
+    flags_.is_busy.store(true, std::memory_order_relaxed);
     // The thread that revokes has the processor order these two.
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    const bool is_held = !is_revoked_.load(std::memory_order_relaxed);
-    if (is_held) [[likely]]
-      plain();
-    is_busy_.store(false, std::memory_order_release);
-    return is_held;
+    if (flags_.is_revoked.load(std::memory_order_relaxed)) [[unlikely]] {
+      give_up();
+      return;
+    }
+    state_ = state::held;
   }
+  ~bias_scope() {
+    if (state_ == state::held) flags_.is_busy.store(false, std::memory_order_release);
+  }
+  bias_scope(const bias_scope&) = delete;
+  bias_scope& operator=(const bias_scope&) = delete;
+
+  bool is_held() const { return state_ != state::unheld; }
 
  private:
   enum class role : std::uint8_t { unknown, holder, other };
+  enum class state : std::uint8_t { unheld, held, nested };
+
+  /// A core that reads anything else in their cache line would take it from the holder.
+  struct alignas(128) flags {
+    std::atomic<bool> is_busy, is_revoked;
+  };
 
   static void take_or_revoke();
+  static void give_up();
 
   static inline constinit thread_local role role_ = role::unknown;
-  alignas(64) static inline constinit std::atomic<bool> is_busy_ = false, is_revoked_ = false;
+  static inline constinit flags flags_{};
+  state state_ = state::unheld;
 };
 
 /// An atomic whose operations all acquire and release.
@@ -46,27 +64,36 @@ class biased_atomic {
   T load() const { return value_.load(std::memory_order_acquire); }
   void store(T value) { value_.store(value, std::memory_order_release); }
 
-  T fetch_add(T amount) {
-    T former{};
-    if (bias::run_plainly([&] { store((former = load()) + amount); })) return former;
-    return value_.fetch_add(amount, std::memory_order_acq_rel);
+  /// These two take whether the caller holds the bias.
+  T fetch_add(T amount, bool is_biased) {
+    if (!is_biased) return value_.fetch_add(amount, std::memory_order_acq_rel);
+    const T former = load();
+    store(former + amount);
+    return former;
+  }
+  bool compare_exchange(T& expected, T desired, bool is_biased) {
+    if (!is_biased) return value_.compare_exchange_strong(expected, desired, std::memory_order_acq_rel);
+    if (const T found = load(); found != expected) return expected = found, false;
+    store(desired);
+    return true;
   }
 
+  T fetch_add(T amount) { return fetch_add(amount, bias_scope().is_held()); }
   bool compare_exchange(T& expected, T desired) {
-    T found{};
-    const auto plain = [&] {
-      if ((found = load()) == expected) store(desired);
-    };
-    if (!bias::run_plainly(plain))
-      return value_.compare_exchange_strong(expected, desired, std::memory_order_acq_rel);
-    const bool matches = found == expected;
-    expected = found;
-    return matches;
+    return compare_exchange(expected, desired, bias_scope().is_held());
   }
 
  private:
   std::atomic<T> value_;
 };
+
+/// Compiles `work` twice, and calls it with whether this thread holds the bias meanwhile.
+template <class Work>
+auto with_bias(Work work) {
+  if (const bias_scope scope; scope.is_held()) [[likely]]
+    return work(std::true_type());
+  return work(std::false_type());
+}
 
 /// Adds to a reference count, unless its object is dying.
 inline bool increment_unless_zero(biased_atomic<int>& count) {

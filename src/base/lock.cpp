@@ -15,15 +15,19 @@ struct alignas(64) padded_mutex : std::mutex {};
 constinit std::array<padded_mutex, static_cast<int>(lock_name::host_pool) + 1> mutexes;
 /// Every launch and allocation takes the stream order lock, so the thread that has the bias only sets this.
 /// Background threads take the other locks, and would revoke it.
-constinit std::atomic<bool> is_held_by_bias = false;
+constinit struct alignas(128) : std::atomic<bool> {
+} is_held_by_bias{};
 /// Guarded by the stream order lock.
 constinit std::vector<any_owner>* to_destroy_unlocked = nullptr;
 
 void acquire(lock_name name) {
   const bool is_biased = name == lock_name::stream_order;
-  if (is_biased && bias::run_plainly([] { is_held_by_bias.store(true, std::memory_order_relaxed); })) return;
+  if (is_biased) {
+    if (const bias_scope scope; scope.is_held())
+      return is_held_by_bias.store(true, std::memory_order_relaxed);
+  }
   mutexes[static_cast<int>(name)].lock();
-  for (backoff waiting; is_biased && is_held_by_bias;) waiting.pause();
+  for (backoff waiting; is_biased && is_held_by_bias.load();) waiting.pause();
 }
 
 void release(lock_name name) {

@@ -109,4 +109,21 @@ class spin_lock {
   biased_atomic<bool> is_held_ = false;
 };
 
+/// A thread that holds the bias needs no spin lock.
+template <bool IsBiased>
+class spin_guard {
+ public:
+  explicit spin_guard(spin_lock& lock) : lock_(lock) {
+    if constexpr (!IsBiased) lock_.lock();
+  }
+  ~spin_guard() {
+    if constexpr (!IsBiased) lock_.unlock();
+  }
+  spin_guard(const spin_guard&) = delete;
+  spin_guard& operator=(const spin_guard&) = delete;
+
+ private:
+  spin_lock& lock_;
+};
+
 }  // namespace cupric::detail

@@ -95,18 +95,17 @@ bool is_own_result(const handle& value, const node& destination) {
   return value->is<apply_node>();
 }
 
-/// The array that an expression names, if nothing but this handle can reach its storage, and that is as fresh
-/// storage would be. The result of a mask may have spare capacity.
+}  // namespace
+
 handle array_owned_by(const handle& value) {
   if (!value->is_computed() || !value->is_unique()) return {};
   handle array = array_named_by(value);
+  // The result of a mask may have spare capacity.
   const bool is_owned = array->reference_count() == 2 && array->data().use_count() == 1 &&
                         array->data()->is_plain() && array->layout() == row_major(array->extents) &&
                         array->data()->bytes() <= 4 * bytes_of(*array);
   return is_owned ? std::move(array) : handle();
 }
-
-}  // namespace
 
 void replace_with_result(node& expression, node& array) {
   std::vector<handle> operands;

@@ -64,11 +64,12 @@ class result_elements final : public pending_elements {
  public:
   explicit result_elements(handle value) : value_(std::move(value)) {}
 
-  handle expression_for(const node& view, bool is_temporary) override {
-    if (!is_temporary || is_capturing()) return {};
+  handle expression_for(const node& view, bool /*is_temporary*/) override {
     const std::lock_guard lock(filling_);
-    if (!value_.get() || view.size != value_->size || !view.is_contiguous_array()) return {};
-    // This keeps its handle, so the planner stores the value, and a second use gets the same bits.
+    if (is_capturing() || !value_.get() || value_->is_computed() || view.size != value_->size ||
+        !view.is_contiguous_array())
+      return {};
+    // This keeps its handle, so the planner stores the value, and later uses get the same bits.
     return view.extents == value_->extents ? value_ : graph::reshape(value_, view.extents);
   }
 
@@ -76,8 +77,12 @@ class result_elements final : public pending_elements {
     const std::lock_guard lock(filling_);
     if (!data->is_pending) return;
     const capture_pause now;
-    const handle whole = graph::stored(data, value_->type, value_->extents, row_major(value_->extents));
-    write({&whole, 1}, {&value_, 1});
+    if (const handle computed = array_owned_by(value_); computed.get() && data->data() == nullptr) {
+      data->adopt(*computed->data());
+    } else {
+      const handle whole = graph::stored(data, value_->type, value_->extents, row_major(value_->extents));
+      write({&whole, 1}, {&value_, 1});
+    }
     value_ = {};
     data->is_pending.store(false, std::memory_order_release);
   }
@@ -101,7 +106,7 @@ void note_pending(const storage_ptr& data) {
     std::erase_if(listed, [](const std::weak_ptr<buffer>& each) { return each.expired(); });
     listed.reserve(2 * listed.size() + 8);
   }
-  listed.push_back(data->weak_from_this());
+  listed.push_back(data->weak());
   pending_fills = fill_own_pending;
 }
 

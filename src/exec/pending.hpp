@@ -1,5 +1,5 @@
 // Arrays that are filled only when something other than an expression needs them: those whose elements follow
-// from their positions, such as ranges and constants, and small results that can fuse with their one use.
+// from their positions, such as ranges and constants, and small results that can fuse with their first use.
 #pragma once
 
 #include <functional>
@@ -30,7 +30,7 @@ enum class computed_by : std::uint8_t {
 handle pending_array(dtype type, const shape& extents, device place, computed_by which,
                      element_formula formula);
 
-/// An array of an expression's value. While it has no name, other expressions take the expression instead.
+/// An array of an expression's value. The first statement that reads all of it computes it on the way.
 handle pending_result(handle value);
 
 }  // namespace cupric::detail::exec

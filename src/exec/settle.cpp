@@ -14,6 +14,7 @@ namespace {
 
 /// Readers are computed if they take at most so many times the memory of what they read.
 constexpr int max_growth = 4;
+constexpr std::size_t max_values_searched = 4;
 
 /// Its shape without the repeats of a broadcast view.
 shape distinct_extents(const node& value) {
@@ -39,11 +40,22 @@ bool is_stale(const node& read) {
 
 /// Whether a reader is one of the values, or a temporary inside one. Call it under the lock of a list that
 /// leads to the reader.
+template <bool IsBiased>
 bool is_part_of(node& reader, std::span<const handle> values, int levels = 16) {
   if (std::ranges::find(values, &reader, &handle::get) != values.end()) return true;
   if (levels == 0 || !reader.is_unique()) return false;
-  const std::lock_guard lock(reader.users.lock);
-  return reader.users.first && is_part_of(*reader.users.first->user, values, levels - 1);
+  const spin_guard<IsBiased> lock(reader.users.lock);
+  return reader.users.first && is_part_of<IsBiased>(*reader.users.first->user, values, levels - 1);
+}
+
+/// Most writes have no readers but their own statement's, which this tells soonest.
+bool is_read_only_within(storage& data, std::span<const handle> values) {
+  return values.size() <= max_values_searched && with_bias([&](auto is_biased) {
+           const spin_guard<is_biased> lock(data.readers.lock);
+           const edge* use = data.readers.first;
+           while (use && is_part_of<is_biased>(*use->user, values)) use = use->next;
+           return use == nullptr;
+         });
 }
 
 /// Calls `visit` with each use of a view that the write may change, under the lock of the storage's readers.
@@ -51,15 +63,14 @@ bool is_part_of(node& reader, std::span<const handle> values, int levels = 16) {
 template <class Visit>
 void for_each_overwritten_use(storage& data, const node* array, std::span<const handle> exempt, Visit visit) {
   constexpr int readers_checked_freely = 64;
-  constexpr std::size_t max_exempt_searched = 4;
   std::optional<footprint> written;
   const std::lock_guard lock(data.readers.lock);
   int position = 0;
   for (const edge* use = data.readers.first; use; use = use->next) {
     node& read = *use->source;
     read.writes_missed += ++position > readers_checked_freely;
-    // Most readers are the statement's own, which this tells soonest.
-    if (read.size == 0 || (exempt.size() <= max_exempt_searched && is_part_of(*use->user, exempt))) continue;
+    if (read.size == 0 || (exempt.size() <= max_values_searched && is_part_of<false>(*use->user, exempt)))
+      continue;
     if (array && !written) written = footprint_of(*array);
     if (!array || is_stale(read) || footprint_of(read).may_overlap(*written)) visit(*use);
   }
@@ -178,6 +189,7 @@ void settle_readers(const node& array, std::span<const handle> being_written, st
   if (array.size == 0) return;
   storage& data = *array.data();
   if (data.made_by.load(std::memory_order_relaxed)) data.made_by = nullptr;
+  if (is_read_only_within(data, being_written)) return;
   std::vector<handle> readers = held_readers(data, &array, being_written);
   if (is_capturing()) {
     compute_older_expressions(readers);
@@ -245,7 +257,7 @@ bool is_read_only_for(storage& data, std::span<const goal> goals) {
   return held_readers(data, nullptr, values).empty();
 }
 
-write_loan::write_loan(const node& array, std::optional<stream*> on) : data_(array.data()->weak_from_this()) {
+write_loan::write_loan(const node& array, std::optional<stream*> on) : data_(array.data()->weak()) {
   settle_readers(array);
   storage& data = *array.data();
   data.note_overwritten();

@@ -38,7 +38,11 @@ void fit_to_kernel(schedule& plan, jit::loaded_kernel& kernel) {
 }
 
 launch_shape shape_of(const schedule& plan) {
-  return {.blocks = {static_cast<unsigned>(plan.blocks()), 1, 1},
+  const bool allows_idle_blocks =
+      plan.config.kind == kernel_template::map ||
+      (plan.config.kind == kernel_template::reduce_rows && !plan.config.cooperative && plan.max_splits == 1);
+  const auto blocks = static_cast<unsigned>(plan.blocks());
+  return {.blocks = {allows_idle_blocks ? rounded_grid(blocks) : blocks, 1, 1},
           .threads = {static_cast<unsigned>(plan.threads_x), static_cast<unsigned>(plan.threads_y), 1},
           .shared_bytes = static_cast<unsigned>(plan.shared_bytes),
           .cooperative = plan.config.cooperative};
@@ -90,16 +94,8 @@ class prepared_launch {
     const card_limits card = card_limits_of(gpu);
     if (gpu_ != &gpu || card_ != card) gpu_ = &gpu, card_ = card, recent_.clear(), kernel = nullptr;
     const bool has_moved = work.size(0, work.rank) >= card.min_staged_size && note_memory(work);
-    if (has_moved || !kernel || revision_ != work.revision || !arguments.has_alignment_of(work))
+    if (has_moved || !kernel || revision_ != work.revision || !arguments.bind(work))
       prepare(work, later_steps);
-  }
-
-  /// A merged stencil rewrites the elements between its slices, which other streams may be writing. So on a
-  /// stream that the user chose, it is not told where they are.
-  void bind(const step& work, stream& on, void* partials, unsigned* arrivals) {
-    const bool has_storage_extents = kernel && mergeable && !on.is_attached();
-    if (std::exchange(has_storage_extents_, has_storage_extents) != has_storage_extents) lay_out(work);
-    arguments.bind(work, &on, partials, arrivals);
   }
 
   schedule plan;
@@ -108,7 +104,7 @@ class prepared_launch {
   jit::loaded_kernel* kernel = nullptr;
   std::shared_ptr<const jit::kernel_spec> compiling;
   const mergeable_kernel* mergeable = nullptr;
-  bool may_pass_addresses = false, is_long = false;
+  bool may_pass_addresses = false, is_long = false, alternates = false;
 
  private:
   struct known_kernel {
@@ -140,15 +136,12 @@ class prepared_launch {
     mergeable = is_loaded ? known->mergeable : nullptr;
     may_pass_addresses = is_loaded && known->may_pass_addresses;
     is_long = mergeable && !work.reduces() && work.size(0, work.rank) >= tuning::stencil.min_size;
-    has_storage_extents_ = mergeable != nullptr;
-    lay_out(work);
+    alternates = is_loaded && gains_from_reversing(work, plan);
+    arguments.lay_out(work, plan, mergeable != nullptr);
+    arguments.bind(work);
+    arguments.launch.shape = shape_of(plan);
     if (is_loaded) kernel = known->loaded, arguments.launch.function = kernel->function();
     prefetch_for_drift(*gpu_, work, card_);
-  }
-
-  void lay_out(const step& work) {
-    arguments.lay_out(work, plan, has_storage_extents_);
-    arguments.launch.shape = shape_of(plan);
   }
 
   /// A staged schedule depends on which operands are views of one array, and where they lie in it. True if
@@ -183,7 +176,6 @@ class prepared_launch {
   card_limits card_;
   std::uint32_t revision_ = 0;
   std::vector<memory_facts> memory_;
-  bool has_storage_extents_ = false;
   std::string key_;
   std::vector<known_kernel> recent_;
 };
@@ -196,6 +188,23 @@ std::int64_t most_splits(const prepared_launch& prepared, const gpu_context& gpu
   return std::clamp<std::int64_t>(
       tuning::max_waves * max_blocks_per_multiprocessor * gpu.multiprocessors() / plan.block_rows, 1,
       plan.max_splits);
+}
+
+/// For a step whose blocks share rows. Gives the memory through which they do, if they need any.
+std::unique_ptr<buffer> bind_scratch(prepared_launch& prepared, stream& on) {
+  const schedule& plan = prepared.plan;
+  const std::int64_t splits = most_splits(prepared, on.gpu());
+  const std::int64_t partial_bytes = splits > 1 ? plan.rows * splits * plan.partial_bytes : 0;
+  std::unique_ptr<buffer> partials;
+  if (partial_bytes + plan.status_bytes > 0) {
+    partials = std::make_unique<buffer>(on.gpu().place(), partial_bytes + plan.status_bytes);
+    plan.status_bytes > 0 ? allocate_zeros(*partials, on) : partials->allocate();
+  }
+  const bool takes_tickets =
+      plan.config.pipelined || (plan.config.kind == kernel_template::scan_columns && plan.splits > 1);
+  prepared.arguments.bind_scratch(partials ? partials->data() : nullptr,
+                                  partial_bytes > 0 || takes_tickets ? on.arrival_counters() : nullptr);
+  return partials;
 }
 
 void launch_when_compiled(const prepared_launch& prepared, stream& on) {
@@ -234,21 +243,13 @@ void launch_step(const step& work, std::span<const step> later_steps) {
   if (!kept) kept = std::make_shared<prepared_launch>();
   auto& prepared = *static_cast<prepared_launch*>(kept.get());
   prepared.update(gpu, work, later_steps);
-  const schedule& plan = prepared.plan;
 
   const stream_order_lock lock;
   stream& on = gpu.current_stream();
-  const std::int64_t splits = most_splits(prepared, gpu);
-  const std::int64_t partial_bytes = splits > 1 ? plan.rows * splits * plan.partial_bytes : 0;
-  std::optional<buffer> partials;
-  if (partial_bytes + plan.status_bytes > 0) {
-    partials.emplace(work.place, partial_bytes + plan.status_bytes);
-    plan.status_bytes > 0 ? allocate_zeros(*partials, on) : partials->allocate();
-  }
-  const bool takes_tickets =
-      plan.config.pipelined || (plan.config.kind == kernel_template::scan_columns && plan.splits > 1);
-  prepared.bind(work, on, partials ? partials->data() : nullptr,
-                partial_bytes > 0 || takes_tickets ? on.arrival_counters() : nullptr);
+  const std::unique_ptr<buffer> partials =
+      prepared.plan.may_need_scratch() ? bind_scratch(prepared, on) : nullptr;
+  if (prepared.arguments.checks_indices()) prepared.arguments.bind_index_report(on);
+  if (prepared.alternates) prepared.arguments.bind_direction(on.went_backwards = !on.went_backwards);
   bool uses_private_memory = !prepared.may_pass_addresses;
   launch_inputs inputs;
   for (const step_operand& operand : work.operands) {

@@ -35,8 +35,8 @@ class recorded_queue {
         operand.data = temporary_;
       }
       const schedule scheduled = schedule_step(work);
-      auto& kernel = kernels_[kernel_key(work, scheduled.config)];
-      if (!kernel) members.push_back((kernel = mergeable_kernel::of(work, scheduled.config)).get());
+      const mergeable_kernel* kernel = mergeable_kernel::of(work, scheduled.config);
+      if (std::ranges::count(members, kernel) == 0) members.push_back(kernel);
       kernel_arguments arguments;
       arguments.lay_out(work, scheduled, true);
       arguments.bind(work);
@@ -57,7 +57,6 @@ class recorded_queue {
 
   std::uintptr_t next_address_ = 0;
   storage_ptr temporary_;
-  std::map<std::string, std::shared_ptr<mergeable_kernel>> kernels_;
   std::deque<kernel_launch> launches_;
 };
 
@@ -138,6 +137,23 @@ TEST(Merging, EdgesAndUpdatesInPlaceJoinAPass) {
   EXPECT_GE(verified_plan(in_place).grid.steps.size(), 5);
 }
 
+TEST(Merging, EdgesThatAreSetSpareAPassWhatTheArrayHeldThere) {
+  recorded_queue queue;
+  const auto array = [&] { return queue.array(dtype::float32, {4096, 4096}); };
+  handle before = array(), now = array(), after = array();
+  for (int turn = 0; turn < 9; ++turn) {
+    queue.write(inner(after), add(inner(before), neighbours(now)));
+    for (const int axis : {0, 1}) {
+      queue.write(narrowed(after, axis, 0, 1), narrowed(after, axis, 1, 1));
+      queue.write(narrowed(after, axis, 4095, 1), narrowed(after, axis, 4094, 1));
+    }
+    std::swap(before, now), std::swap(now, after);
+  }
+  const stencil_plan plan = verified_plan(queue);
+  EXPECT_GE(plan.grid.steps.size(), 4 * 5);
+  EXPECT_EQ(std::ranges::count_if(plan.traffic, [](const auto& own) { return own.loaded >= 0; }), 2);
+}
+
 TEST(Merging, LeavesStepsThatReadNoNeighbourOfAResultOrReadFarAway) {
   recorded_queue repeated, periodic;
   const handle a = repeated.array(dtype::float32, {4096, 4096}),
@@ -154,6 +170,47 @@ TEST(Merging, LeavesStepsThatReadNoNeighbourOfAResultOrReadFarAway) {
   EXPECT_FALSE(plan_stencil(periodic.steps, shared_bytes));
 }
 
+small_run::launch first_launch(const recorded_queue& queue) {
+  small_run run;
+  std::size_t count = 0;
+  while (count < queue.steps.size() && run.try_add(queue.steps[count])) ++count;
+  return run.lay_out(count, queue.members);
+}
+
+TEST(Merging, MapsShareTheirBlocksWhileEachThreadNeedsOnlyItsOwnElements) {
+  recorded_queue queue;
+  const auto array = [&] { return queue.array(dtype::float32, {10'000}); };
+  const handle a = array(), b = array(), c = array(), d = array();
+  queue.write(b, add(a, a));
+  queue.write(d, add(a, a));
+  queue.write(c, add(a, b));
+  // It needs both groups.
+  queue.write(a, add(c, d));
+  const small_run::launch run = first_launch(queue);
+  ASSERT_EQ(run.list.step_count, 3);
+  EXPECT_EQ(run.list.steps[2].first_block, run.list.steps[0].first_block);
+  EXPECT_EQ(run.list.steps[2].blocks, run.list.steps[0].blocks);
+  EXPECT_EQ(run.list.steps[1].first_block, run.list.steps[0].first_block + run.list.steps[0].blocks);
+
+  queue.steps.clear();
+  queue.write(narrowed(b, 0, 0, 9000), narrowed(a, 0, 0, 9000));
+  queue.write(narrowed(c, 0, 0, 9000), narrowed(b, 0, 1, 9000));
+  EXPECT_EQ(first_launch(queue).list.step_count, 1);
+}
+
+TEST(Merging, ATinyStepThatDependsOnNoOtherGetsBlocksOfItsOwn) {
+  recorded_queue queue;
+  const auto array = [&] { return queue.array(dtype::float32, {100}); };
+  const handle a = array(), b = array(), c = array(), d = array();
+  queue.write(b, add(a, a));
+  queue.write(d, add(a, a));
+  queue.write(c, add(a, b));
+  const small_run::launch run = first_launch(queue);
+  ASSERT_EQ(run.list.step_count, 3);
+  EXPECT_EQ(run.list.steps[0].first_block + run.list.steps[2].first_block, 0);
+  EXPECT_EQ(run.list.steps[1].first_block, 1);
+}
+
 TEST(Merging, TinyStepsShareABlockAndLargerOnesMustBeIndependent) {
   recorded_queue queue;
   const handle grid = queue.array(dtype::float32, {5000, 5000}), row = queue.array(dtype::float32, {100});
@@ -164,8 +221,7 @@ TEST(Merging, TinyStepsShareABlockAndLargerOnesMustBeIndependent) {
   queue.write(narrowed(grid, 1, 4999, 1), narrowed(grid, 1, 4998, 1));
   // It crosses both columns.
   queue.write(narrowed(grid, 0, 0, 1), narrowed(grid, 0, 1, 1));
-  EXPECT_TRUE(std::ranges::all_of(queue.steps, is_small));
-  const small_run run = plan_small_run(queue.steps, queue.members);
+  const small_run::launch run = first_launch(queue);
   ASSERT_EQ(run.list.step_count, 4);
   const auto& [reduction, update, left, right] =
       std::tie(run.list.steps[0], run.list.steps[1], run.list.steps[2], run.list.steps[3]);

@@ -24,6 +24,8 @@ struct geometry {
   Index length;
   /// How many blocks share the length. They are neighbours in the grid.
   divisor<Index> splits;
+  /// 0, or the last block's number if the blocks go backwards.
+  int first_block;
 };
 
 /// How an operand's elements lie along the axis that a thread takes several of at once.

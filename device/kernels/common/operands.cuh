@@ -81,11 +81,17 @@ struct position {
   }
 };
 
+template <class Index>
+__device__ __forceinline__ int block_number(const geometry<Index>& grid) {
+  return abs(static_cast<int>(blockIdx.x) - grid.first_block);
+}
+
 /// The grid as rows of `splits` blocks.
 template <class Index>
 struct block_position {
-  __device__ __forceinline__ explicit block_position(const geometry<Index>& grid,
-                                                     unsigned number = blockIdx.x)
+  __device__ __forceinline__ explicit block_position(const geometry<Index>& grid)
+      : block_position(grid, block_number(grid)) {}
+  __device__ __forceinline__ block_position(const geometry<Index>& grid, unsigned number)
       : row(divide(static_cast<Index>(number), grid.splits)),
         split(static_cast<Index>(number) - row * grid.splits.value) {}
   Index row, split;

@@ -11,10 +11,16 @@ struct shifted {
   T* origin;
   shifted_axis<Index> axes[Axes];
 
+  /// The result's index along one of its own axes, or along an equal one of another shift.
+  struct coordinate {
+    const shifted_axis<Index>& along;
+    long long index;
+  };
+
   /// The source's index for one of the result's. It lies outside only where there is a value to fill in.
-  __device__ __forceinline__ Index source_index(int axis, long long own) const {
-    const shifted_axis<Index>& along = axes[axis];
-    const Index at = static_cast<Index>(own) - along.before;
+  static __device__ __forceinline__ Index source_index(const coordinate& own) {
+    const shifted_axis<Index>& along = own.along;
+    const Index at = static_cast<Index>(own.index) - along.before;
     // A negative index is a large unsigned one, so the least of these lies inside.
     const auto least = [](Index a, Index b) {
       return static_cast<Index>(min(as_unsigned(a), as_unsigned(b)));
@@ -27,21 +33,21 @@ struct shifted {
     return at;
   }
 
-  /// The last coordinate is the offset along the axes that stay.
-  __device__ __forceinline__ T* address(const long long (&at)[Axes + 1]) const {
-    auto offset = as_unsigned(static_cast<Index>(at[Axes]));
+  /// `rest` is the offset along the axes that stay.
+  __device__ __forceinline__ T* address(const coordinate (&at)[Axes], long long rest) const {
+    auto offset = as_unsigned(static_cast<Index>(rest));
 #pragma unroll
     for (int axis = 0; axis < Axes; ++axis)
-      offset += as_unsigned(source_index(axis, at[axis])) * as_unsigned(axes[axis].stride);
+      offset += as_unsigned(source_index(at[axis])) * as_unsigned(at[axis].along.stride);
     return origin + static_cast<Index>(offset);
   }
 
-  __device__ __forceinline__ T load_or(const long long (&at)[Axes + 1], T value) const {
+  __device__ __forceinline__ T load_or(const coordinate (&at)[Axes], long long rest, T value) const {
     bool inside = true;
 #pragma unroll
     for (int axis = 0; axis < Axes; ++axis)
-      inside &= as_unsigned(source_index(axis, at[axis])) < as_unsigned(axes[axis].extent);
-    const T* source = address(at);
+      inside &= as_unsigned(source_index(at[axis])) < as_unsigned(at[axis].along.extent);
+    const T* source = address(at, rest);
     if (inside) value = *source;
     return value;
   }

@@ -73,7 +73,7 @@ __device__ __forceinline__ void map(const addressing<Config>& memory,
   constexpr int rows_per_thread = Config::unrolls_rows ? unroll : 1, packs_per_row = unroll / rows_per_thread;
   constexpr bool has_rows = Config::rank > 1 && !Config::flat;
 
-  index block_row = 0, block_column = blockIdx.x;
+  index block_row = 0, block_column = block_number(grid);
   if constexpr (has_rows) {
     const block_position block(grid);
     block_row = block.row;

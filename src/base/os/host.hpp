@@ -21,6 +21,10 @@ inline void relax_core() {
 #endif
 }
 
+inline void prefetch_for_reading(std::span<const std::byte> bytes) {
+  for (std::size_t offset = 0; offset < bytes.size(); offset += 64) __builtin_prefetch(&bytes[offset]);
+}
+
 /// Takes their cache lines from other cores. Compilers give only a read's prefetch for the x86-64 baseline.
 inline void prefetch_for_writing(std::span<const std::byte> bytes) {
   for (std::size_t offset = 0; offset < bytes.size(); offset += 64) {

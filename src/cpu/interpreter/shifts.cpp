@@ -58,7 +58,7 @@ void cut_rectangle(const shift& how, edge_rule rule, const coordinate* along, in
     for (int axis = 0; axis < how.count && rows > 1; ++axis) {
       const coordinate& own = along[axis];
       if (own.down == 0) continue;
-      const auto& [before, extent, stride] = how.axes[axis];
+      const auto [before, extent, stride] = how.axes[axis].numbers();
       const stretch left(rule, own.at(row, 0) - before, extent),
           right(rule, own.at(row, width - 1) - before, extent);
       // In a window, each row may be cut at another column.
@@ -71,7 +71,7 @@ void cut_rectangle(const shift& how, edge_rule rule, const coordinate* along, in
                  {width - column, 1, rest.across}};
       for (int axis = 0; axis < how.count; ++axis) {
         const coordinate& own = along[axis];
-        const auto& [before, extent, stride] = how.axes[axis];
+        const auto [before, extent, stride] = how.axes[axis].numbers();
         const stretch here(rule, own.at(row, column) - before, extent);
         part.across.count = here.holds(part.across.count, own.across);
         part.offset += here.index * stride;

@@ -11,14 +11,14 @@
 namespace cupric::detail::graph {
 namespace {
 
-template <class Kind>
-inline handle make(Kind&& kind, dtype type, const shape& extents, std::optional<device> place,
-                   std::int64_t size) {
+/// `place` is a device, optional or not.
+template <class Kind, class Place>
+inline handle make(Kind&& kind, dtype type, const shape& extents, const Place& place, std::int64_t size) {
   return handle(new node(std::remove_cvref_t<Kind>(std::forward<Kind>(kind)), type, extents, size, place));
 }
 
-template <class Kind>
-inline handle make(Kind&& kind, dtype type, const shape& extents, std::optional<device> place = {}) {
+template <class Kind, class Place = std::nullopt_t>
+inline handle make(Kind&& kind, dtype type, const shape& extents, const Place& place = std::nullopt) {
   return make(std::forward<Kind>(kind), type, extents, place, checked_size(extents));
 }
 
@@ -109,7 +109,7 @@ handle allocate(dtype type, const shape& extents, device place) {
 
 handle constant(const scalar& value, dtype type) {
   static constexpr shape no_axes;
-  handle made = make(constant_node{}, type, no_axes, {}, 1);
+  handle made = make(constant_node{}, type, no_axes, std::nullopt, 1);
   auto& own = *std::get_if<constant_node>(&made->kind);
   if (value.object == nullptr) return own.value = encode(value, type), std::move(made);
   const auto size = static_cast<std::size_t>(byte_size(type));
@@ -157,6 +157,42 @@ handle as_expression(handle x) { return x->is_array() ? convert(x, x->type, x->e
 
 handle apply(operation op, std::span<handle> operands) {
   return broadcasting(apply_node{op}, result_type(op, operands[0]->type), operands);
+}
+
+handle try_apply(operation op, dtype type, const argument& a, const argument& b) {
+  const auto node_of = [](const argument& x) {
+    return x.given ? x.given->get() : x.kept ? x.kept->get() : nullptr;
+  };
+  const auto is_ready = [&](const argument& x, const node* value) {
+    if (value == nullptr) return x.is_scalar();
+    if (value->type != type || value->deferred()) return false;
+    return !value->is_array() || (!value->data()->is_pending && value->data()->snapshot == nullptr);
+  };
+  node *first = node_of(a), *second = node_of(b);
+  if (!is_ready(a, first) || !is_ready(b, second) || (!first && !second)) return {};
+  const node* widest = first ? first : second;
+  if (first && second) {
+    if (first->place != second->place || (a.given && a.given == b.given)) return {};
+    if (first->extents.empty()) widest = second;
+    if (!first->extents.empty() && !second->extents.empty() && first->extents != second->extents) return {};
+  }
+  handle scalar = !first ? constant(a.value, type) : !second ? constant(b.value, type) : handle();
+  node& user = *new node(apply_node{op}, result_type(op, type), widest->extents, widest->size, widest->place);
+  user.depth.store(std::max<int>(first ? first->depth.load() : 0, second ? second->depth.load() : 0) + 1,
+                   std::memory_order_relaxed);
+  user.arity = 2;
+  with_bias([&](auto is_biased) {
+    const auto link = [&](edge& use, const argument& x, node* value) {
+      use.user = &user;
+      if (x.given) x.given->release();
+      if (x.kept) value->references.fetch_add(1, is_biased);
+      attach<is_biased>(use, value ? *value : *scalar.release());
+    };
+    user.access.lock_unshared();
+    link(user.few_edges[0], a, first), link(user.few_edges[1], b, second);
+    user.access.unlock();
+  });
+  return handle(&user);
 }
 
 handle apply(operation op, handle a) { return graph::apply(op, std::span(&a, 1)); }

@@ -50,6 +50,9 @@ handle as_expression(handle x);
 
 /// The operands have one type, which the operation takes. They are moved from.
 handle apply(operation op, std::span<handle> operands);
+/// The same for the commonest operands, which is several times quicker: scalars, and values that have that
+/// type and one shape and device. Null for any others, and then nothing is taken.
+handle try_apply(operation op, dtype type, const argument& a, const argument& b);
 handle apply(operation op, handle a);
 handle apply(operation op, handle a, handle b);
 handle call(int function, dtype result, std::span<const handle> operands);

@@ -5,12 +5,14 @@
 #pragma once
 
 #include <array>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "expr/graph/composite.hpp"
 #include "expr/graph/node_kinds.hpp"
+#include "expr/graph/node_memory.hpp"
 #include "runtime/stream/capture.hpp"
 
 namespace cupric::detail {
@@ -22,13 +24,13 @@ enum class graph_result : std::uint8_t { no, captured, launched };
 class node_lock {
  public:
   /// Fails while it is locked, and while a writer waits unless it `overtakes_writers`.
-  bool try_pin(bool overtakes_writers) {
+  bool try_pin(bool overtakes_writers, bool is_biased) {
     for (std::uint32_t seen = 0; (seen & (overtakes_writers ? locked : locked | wanted)) == 0;) {
-      if (state_.compare_exchange(seen, seen + 1)) return true;
+      if (state_.compare_exchange(seen, seen + 1, is_biased)) return true;
     }
     return false;
   }
-  void unpin() { state_.fetch_add(-1); }
+  void unpin(bool is_biased) { state_.fetch_add(-1, is_biased); }
   /// Turns the caller's pin into the lock, if it is the only one.
   bool try_upgrade();
   void lock();
@@ -43,8 +45,8 @@ class node_lock {
 };
 
 struct node {
-  template <class Kind>
-  node(Kind&& kind, dtype type, const shape& extents, std::int64_t size, std::optional<device> place)
+  template <class Kind, class Place>
+  node(Kind&& kind, dtype type, const shape& extents, std::int64_t size, const Place& place)
       : kind(std::forward<Kind>(kind)),
         type(type),
         extents(extents),
@@ -55,9 +57,24 @@ struct node {
         is_leaf_(is_array_ || is_deferred_ || std::is_same_v<Kind, constant_node> ||
                  std::is_same_v<Kind, iota_node>) {}
 
-  /// Every statement makes and drops a few nodes, so each thread keeps a short free list.
-  static void* operator new(std::size_t bytes);
-  static void operator delete(void* memory) noexcept;
+  /// A view of an array. `lay_out` writes its strides, moves its offset and gives its shape.
+  template <class LayOut>
+  node(const node& whole, LayOut lay_out)
+      : kind(std::in_place_type<array_node>, whole.data(), whole.layout().offset),
+        type(whole.type),
+        extents(lay_out(std::get_if<array_node>(&kind)->layout)),
+        size(std::accumulate(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies())),
+        place(whole.place),
+        is_array_(true),
+        is_deferred_(false),
+        is_leaf_(true) {
+    if (size == 0) std::get_if<array_node>(&kind)->layout = row_major(extents);
+  }
+
+  static void* operator new(std::size_t bytes) { return node_memory::take(bytes); }
+  static void operator delete(void* memory, std::size_t bytes) noexcept {
+    node_memory::give_back(memory, bytes);
+  }
 
   bool is_array() const { return is_array_; }
   bool is_pending_array() const { return is_array_ && data()->is_pending.load(std::memory_order_acquire); }
@@ -122,6 +139,8 @@ struct node {
   edge* edges = few_edges.data();
   node_lock access;
   std::atomic<bool> names_array = false;
+  /// How many edges have ever led to it, up to 2. A walk can meet it again only then.
+  std::atomic<std::uint8_t> times_used = 0;
   /// The longest path to a leaf.
   std::atomic<int> depth = 0;
 
@@ -198,6 +217,28 @@ inline handle share_user(const edge& use) {
 
 /// The array that a value is or names, or null.
 handle array_named_by(const handle& value);
+
+/// Null for a scalar or an iota, which never change, so that nothing asks who uses them.
+inline use_list* uses_of(node& source) {
+  return !source.is_leaf() ? &source.users : source.is_array() ? &source.data()->readers : nullptr;
+}
+
+/// Gives the edge a count of the source that the caller has made.
+template <bool IsBiased>
+inline void attach(edge& use, node& source) {
+  const auto count_use = [&] {
+    source.times_used.store(source.times_used.load(std::memory_order_relaxed) == 0 ? 1 : 2,
+                            std::memory_order_relaxed);
+  };
+  use.source = &source;
+  use_list* const uses = uses_of(source);
+  if (uses == nullptr) return count_use();
+  const spin_guard<IsBiased> lock(uses->lock);
+  count_use();
+  use.link = &uses->first;
+  if ((use.next = uses->first)) use.next->link = &use.next;
+  uses->first = &use;
+}
 
 /// Gives a node that is being made its inputs, which are moved from.
 void link_inputs(node& user, std::span<handle> inputs);

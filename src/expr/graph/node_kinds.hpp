@@ -17,6 +17,9 @@ namespace cupric::detail {
 struct primitive;
 
 struct array_node {
+  array_node(storage_ptr data, const strided_layout& layout) : data(std::move(data)), layout(layout) {}
+  array_node(storage_ptr data, std::int64_t offset) : data(std::move(data)), layout{.offset = offset} {}
+
   storage_ptr data;
   strided_layout layout;
 };

@@ -14,6 +14,77 @@ void node_numbers::grow() {
   for (int number = 0; number < count_; ++number) slots_[slot_of(nodes_[number])] = number + 1;
 }
 
+inline bool pinned_graph::may_recur(const node& value) const {
+  return value.times_used.load(std::memory_order_relaxed) > 1 || goals_.size() > 1;
+}
+
+inline int pinned_graph::position_of(const node& value) const {
+  const int number = may_recur(value) ? shared_numbers_.find(&value) : -1;
+  return number < 0 ? -1 : shared_positions_[number];
+}
+
+inline int pinned_graph::add_entry(node& value, int first_input) {
+  const auto position = static_cast<int>(entries_.size());
+  if (may_recur(value)) shared_positions_.push_back(position), shared_numbers_.add(&value);
+  entries_.emplace_back(value, first_input);
+  return position;
+}
+
+template <bool IsBiased>
+inline bool pinned_graph::try_enter(node& expression, int slot) {
+  frame& own = path_.emplace_back(expression, static_cast<int>(inputs_.size()), slot);
+  if (!expression.access.try_pin(pin_scopes > 0, IsBiased)) return path_.pop_back(), false;
+  for (std::uint64_t bit = 1; const edge& use : expression.inputs()) {
+    inputs_.push_back(-1);
+    if (!use.source->is_leaf()) own.inputs_left |= bit;
+    bit <<= 1;
+  }
+  return true;
+}
+
+template <bool IsBiased>
+bool pinned_graph::try_add(const goal& wanted) {
+  const auto note_input = [&](int slot, int position) {
+    inputs_[slot] = position, ++entries_[position].users_here;
+  };
+  int position = position_of(*wanted.value);
+  if (position < 0 && wanted.value->is_leaf()) position = add_entry(*wanted.value, 0);
+  if (position < 0 && !try_enter<IsBiased>(*wanted.value, -1)) return false;
+  while (!path_.empty()) {
+    frame& user = path_.back();
+    const edge* const inputs = user.value->edges;
+    if (user.inputs_left != 0) {
+      // The deepest input goes first, so that the planner, reading backwards, finishes the small branches of
+      // a long chain as it meets them.
+      int next = std::countr_zero(user.inputs_left);
+      for (std::uint64_t left = user.inputs_left; (left &= left - 1) != 0;) {
+        if (const int other = std::countr_zero(left);
+            inputs[other].source->depth > inputs[next].source->depth)
+          next = other;
+      }
+      user.inputs_left ^= std::uint64_t{1} << next;
+      if (const int known = position_of(*inputs[next].source); known >= 0) {
+        note_input(user.first_input + next, known);
+      } else if (!try_enter<IsBiased>(*inputs[next].source, user.first_input + next)) {
+        return false;
+      }
+      continue;
+    }
+    for (int slot = user.first_input; const edge& use : user.value->inputs()) {
+      if (use.source->is_leaf()) {
+        const int known = position_of(*use.source);
+        note_input(slot, known >= 0 ? known : add_entry(*use.source, 0));
+      }
+      ++slot;
+    }
+    position = add_entry(*user.value, user.first_input);
+    if (user.slot >= 0) note_input(user.slot, position);
+    path_.pop_back();
+  }
+  entries_[position].wanted = &wanted;
+  return true;
+}
+
 pinned_graph::pinned_graph(std::span<const goal> goals) : goals_(goals) {
   // The planner, reading backwards, then meets a reduction before the larger results that can share its step.
   small_vector<const goal*, 8> largest_first;
@@ -22,13 +93,13 @@ pinned_graph::pinned_graph(std::span<const goal> goals) : goals_(goals) {
     std::ranges::sort(largest_first, {},
                       [](const goal* each) { return std::pair(-each->value->size, each); });
   }
-  const auto try_add_all = [&] {
-    if (goals.size() == 1) return try_add(goals[0]);
-    return std::ranges::all_of(largest_first, [&](const goal* each) { return try_add(*each); });
+  const auto try_add_all = [&](auto is_biased) {
+    if (goals.size() == 1) return try_add<is_biased>(goals[0]);
+    return std::ranges::all_of(largest_first, [&](const goal* each) { return try_add<is_biased>(*each); });
   };
   try {
     // Waiting for a writer with some nodes pinned could deadlock, so this starts again instead.
-    for (backoff waiting; !try_add_all(); waiting.pause()) {
+    for (backoff waiting; !with_bias(try_add_all); waiting.pause()) {
       unpin_all();
       entries_.clear(), inputs_.clear(), shared_numbers_.clear(), shared_positions_.clear();
     }
@@ -44,54 +115,15 @@ pinned_graph::~pinned_graph() {
   --pin_scopes;
 }
 
-inline int pinned_graph::add_entry(const entry& own) {
-  const auto position = static_cast<int>(entries_.size());
-  if (own.references > 1) shared_positions_.push_back(position), shared_numbers_.add(own.value);
-  entries_.push_back(own);
-  return position;
-}
-
-bool pinned_graph::try_add(const goal& wanted) {
-  node* next = wanted.value;
-  for (int slot = -1;;) {
-    const entry own{next, nullptr, static_cast<int>(inputs_.size()), next->reference_count(), 0, false};
-    const int number = own.references > 1 ? shared_numbers_.find(next) : -1;
-    if (number < 0 && !next->is_leaf()) {
-      frame& pinned = path_.emplace_back(frame{own, 0, slot});
-      if (!next->access.try_pin(pin_scopes > 0)) return path_.pop_back(), false;
-      pinned.inputs_left = ~std::uint64_t{0} >> (64 - next->arity);
-      inputs_.resize(inputs_.size() + next->arity, boost::container::default_init);
-    } else {
-      for (int position = number < 0 ? add_entry(own) : shared_positions_[number];;) {
-        if (slot < 0) return entries_[position].wanted = &wanted, true;
-        inputs_[slot] = position, ++entries_[position].users_here;
-        const frame& user = path_.back();
-        if (user.inputs_left != 0) break;
-        position = add_entry(user.own), slot = user.slot;
-        path_.pop_back();
-      }
-    }
-    // The deepest input goes first, so that the planner, reading backwards, finishes the small branches of a
-    // long chain as it meets them.
-    frame& user = path_.back();
-    const edge* inputs = user.own.value->edges;
-    int deepest = std::countr_zero(user.inputs_left);
-    for (std::uint64_t left = user.inputs_left; (left &= left - 1) != 0;) {
-      if (const int other = std::countr_zero(left);
-          inputs[other].source->depth > inputs[deepest].source->depth)
-        deepest = other;
-    }
-    user.inputs_left ^= std::uint64_t{1} << deepest;
-    next = inputs[deepest].source, slot = user.own.first_input + deepest;
-  }
-}
-
 void pinned_graph::unpin_all() {
-  // Inputs first, since only a pinned user keeps them alive.
-  for (const entry& each : entries_) {
-    if (!each.value->is_leaf()) each.is_locked ? each.value->access.unlock() : each.value->access.unpin();
-  }
-  for (; !path_.empty(); path_.pop_back()) path_.back().own.value->access.unpin();
+  with_bias([&](auto is_biased) {
+    // Inputs first, since only a pinned user keeps them alive.
+    for (const entry& each : entries_) {
+      if (each.value->is_leaf()) continue;
+      each.is_locked ? each.value->access.unlock() : each.value->access.unpin(is_biased);
+    }
+    for (; !path_.empty(); path_.pop_back()) path_.back().value->access.unpin(is_biased);
+  });
 }
 
 bool pinned_graph::try_lock(entry& own) {

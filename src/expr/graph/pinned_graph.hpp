@@ -57,15 +57,18 @@ class node_numbers {
 class pinned_graph {
  public:
   struct entry {
+    entry(node& value, int first_input)
+        : value(&value), first_input(first_input), references(value.reference_count()) {}
+
     /// An expression that something besides the goals holds.
     bool is_held_elsewhere() const { return !value->is_leaf() && references > users_here + (wanted ? 1 : 0); }
 
     node* value;
-    const goal* wanted;
+    const goal* wanted = nullptr;
     /// Where its inputs start in the list of all.
     int first_input;
-    int references, users_here;
-    bool is_locked;
+    int references, users_here = 0;
+    bool is_locked = false;
   };
 
   explicit pinned_graph(std::span<const goal> goals);
@@ -89,15 +92,24 @@ class pinned_graph {
  private:
   /// A pinned node that waits for its inputs.
   struct frame {
-    entry own;
-    /// A bit for each input that has no position yet.
-    std::uint64_t inputs_left;
+    frame(node& value, int first_input, int slot) : value(&value), first_input(first_input), slot(slot) {}
+
+    node* value;
+    /// A bit for each input that is an expression, and has no position yet.
+    std::uint64_t inputs_left = 0;
+    int first_input;
     /// Where in the list of all inputs its own position goes, or -1 for a goal.
     int slot;
   };
 
+  template <bool IsBiased>
   bool try_add(const goal& wanted);
-  int add_entry(const entry& own);
+  template <bool IsBiased>
+  bool try_enter(node& expression, int slot);
+  bool may_recur(const node& value) const;
+  /// -1 if it has none.
+  int position_of(const node& value) const;
+  int add_entry(node& value, int first_input);
   void unpin_all();
   static bool try_lock(entry& own);
 
@@ -105,7 +117,7 @@ class pinned_graph {
   small_vector<entry, 128> entries_;
   small_vector<int, 256> inputs_;
   small_vector<frame, 32> path_;
-  /// Only a node with several references can be met again.
+  /// Of the nodes that may recur.
   node_numbers shared_numbers_;
   small_vector<int, 32> shared_positions_;
   /// Operands that computed expressions let go of, which are still pinned.

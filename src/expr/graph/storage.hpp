@@ -61,8 +61,6 @@ struct storage : buffer {
   friend storage_ptr;
 
   biased_atomic<int> references_ = 1;
-  /// Stands for all of those, so that weak pointers work.
-  std::shared_ptr<storage> self_;
 };
 
 /// Shares storage. Every slice and launch copies some, and the count of a `std::shared_ptr` is not biased.
@@ -90,7 +88,7 @@ class storage_ptr {
     return storage_ptr(&data);
   }
 
-  /// Takes a storage's `weak_from_this()`. Null if nothing shares it any longer.
+  /// Takes a storage's `weak()`. Null if nothing shares it any longer.
   static storage_ptr lock(const std::weak_ptr<buffer>& weak) {
     const std::shared_ptr<buffer> kept = weak.lock();
     auto* data = static_cast<storage*>(kept.get());

@@ -55,6 +55,7 @@ struct conflicts {
 /// Gives an empty step the loops for an array of that shape.
 index_map set_loops(step& copy, const shape& extents) {
   const loop_nest nest(extents);
+  copy.operands.reserve(2);
   copy.rank = nest.extents.size();
   std::copy(nest.extents.begin(), nest.extents.end(), copy.extents.begin());
   return *nest.visit(extents);
@@ -265,16 +266,20 @@ plan::plan(const pinned_graph& graph, device place) {
   for (std::size_t index = 0; index < steps.size(); ++index) {
     if (!steps[index].routine) emit::finish(steps[index], loops[index].reduced);
   }
-  leading_copies = protect_inputs(steps, goals, joins.written_in_place);
+  copies = protect_inputs(steps, goals, joins.written_in_place);
 }
 
-std::size_t protect_inputs(std::pmr::vector<step>& steps, std::span<const goal> goals,
-                           std::span<const storage* const> safe) {
+added_copies protect_inputs(std::pmr::vector<step>& steps, std::span<const goal> goals,
+                            std::span<const storage* const> safe) {
   // The references below stay valid as steps are added.
   steps.reserve(steps.size() + goals.size());
   const std::size_t planned = steps.size();
   std::pmr::memory_resource* const memory = steps.get_allocator().resource();
   std::vector<step> leading;
+  added_copies added;
+  const auto note = [&](const step& work, const step_operand& operand) {
+    added.operands.emplace_back(&work - steps.data(), &operand - work.operands.data());
+  };
   for (std::size_t index = 0; index < planned; ++index) {
     step& writer = steps[index];
     for (step_operand& written : writer.operands) {
@@ -287,15 +292,18 @@ std::size_t protect_inputs(std::pmr::vector<step>& steps, std::span<const goal> 
       const conflicts found({&writer, planned - index}, written);
       if (found.operands.empty()) continue;
       if (found.are_cheap_to_copy(checked_size(distinct_extents(writer, written)))) {
+        leading.reserve(found.operands.size());
         for (const auto& [reader, read] : found.operands)
-          read_from_copy(*reader, *read, leading.emplace_back(writer.place, memory));
+          note(*reader, *read), read_from_copy(*reader, *read, leading.emplace_back(writer.place, memory));
       } else {
+        note(writer, written);
         write_through_temporary(writer, written, steps.emplace_back(writer.place, memory), goals.size() == 1);
       }
     }
   }
   steps.insert(steps.begin(), std::move_iterator(leading.begin()), std::move_iterator(leading.end()));
-  return leading.size();
+  added.leading = leading.size();
+  return added;
 }
 
 }  // namespace cupric::detail

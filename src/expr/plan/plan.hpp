@@ -8,6 +8,15 @@
 
 namespace cupric::detail {
 
+/// The steps that keep a plan's writes from overtaking its reads.
+struct added_copies {
+  /// How many of them come before the planner's own. The rest come after.
+  std::size_t leading = 0;
+  /// The step and the slot of each operand that goes through a copy.
+  small_vector<std::pair<int, int>, 4> operands;
+  friend bool operator==(const added_copies&, const added_copies&) = default;
+};
+
 /// The steps that compute some goals, all on one device and none of them empty. A plan is the same for
 /// every device, takes no device memory and changes no expression.
 class plan {
@@ -46,17 +55,16 @@ class plan {
   std::pmr::vector<result> results{&memory_};
   std::pmr::vector<step_loops> loops{&memory_};
   std::pmr::vector<operand_use> uses{&memory_};
-  /// How many steps come before the first that has `loops` and `uses`.
-  std::size_t leading_copies = 0;
+  /// `loops` and `uses` do not count these steps.
+  added_copies copies;
 };
 
 /// Null for a value that goes to fresh storage.
 const strided_layout* own_layout(const node& value, const goal* wanted);
 
-/// Keeps writes from overtaking reads. It adds steps at the front that copy what is read, if that is small,
-/// and gives their number. Otherwise a write goes through a temporary, which a step at the end copies. Writes
-/// to `safe` storage are known to need neither.
-std::size_t protect_inputs(std::pmr::vector<step>& steps, std::span<const goal> goals,
-                           std::span<const storage* const> safe = {});
+/// Where a write would overtake a read, this copies what is read first if that is small, and otherwise sends
+/// the write through a temporary. Writes to `safe` storage are known to need neither.
+added_copies protect_inputs(std::pmr::vector<step>& steps, std::span<const goal> goals,
+                            std::span<const storage* const> safe = {});
 
 }  // namespace cupric::detail

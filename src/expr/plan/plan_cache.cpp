@@ -11,6 +11,22 @@
 
 namespace cupric::detail {
 
+namespace {
+
+/// `std::pmr::new_delete_resource` asks for aligned memory, which takes glibc several times as long.
+std::pmr::memory_resource* heap_resource() {
+  struct plain_heap final : std::pmr::memory_resource {
+    void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override { return ::operator new(bytes); }
+    void do_deallocate(void* block, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
+      ::operator delete(block);
+    }
+    bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+  };
+  return &process_state<plain_heap>();
+}
+
+}  // namespace
+
 struct cached_plan {
   /// Where an operand or a result gets its memory: from one of the key's arrays, or past those from one of
   /// the plan's own storages. An array's operand starts `offset` after the array.
@@ -25,7 +41,7 @@ struct cached_plan {
   /// False from when it is laid out again until that layout recurs.
   bool has_sources = true;
 
-  std::pmr::vector<step> steps{std::pmr::new_delete_resource()};
+  std::pmr::vector<step> steps{heap_resource()};
   std::vector<plan::result> results;
   /// For each operand of each step in turn, and then for each result.
   std::vector<source> sources;
@@ -36,7 +52,7 @@ struct cached_plan {
   /// Empty unless it is resizable. The extents of the loops are positions among the key's.
   std::vector<plan::step_loops> loops;
   std::vector<plan::operand_use> uses;
-  std::size_t leading_copies = 0;
+  added_copies copies;
 
   std::vector<storage_ptr> own_storages;
 };
@@ -47,10 +63,14 @@ namespace {
 constexpr std::size_t exact_slots = 1024, resizable_slots = 256;
 
 struct plan_slots {
+  // Not defaulted, or making one would clear all of the key.
+  plan_slots() {}  // NOLINT(modernize-use-equals-default)
+
   std::array<std::unique_ptr<cached_plan>, exact_slots + resizable_slots> plans;
   /// The last statements that missed each pair of exact slots.
   std::array<std::uint64_t, exact_slots> missed{};
   std::uint32_t revisions = 0;
+  plan_key key;
 };
 
 plan_slots& slots() { return thread_state<plan_slots>(); }
@@ -107,7 +127,7 @@ void note_layout(cached_plan& known, const plan_key& key) {
 std::unique_ptr<cached_plan> with_empty_steps(std::span<const step> like) {
   auto made = std::make_unique<cached_plan>();
   made->steps.reserve(like.size());
-  for (const step& work : like) made->steps.emplace_back(work.place, std::pmr::new_delete_resource());
+  for (const step& work : like) made->steps.emplace_back(work.place, heap_resource());
   return made;
 }
 
@@ -120,7 +140,7 @@ std::unique_ptr<cached_plan> copy_for_cache(const plan& planned, const plan_key&
   std::ranges::for_each(known->steps, mark_changed);
   note_sources(*known, key);
   if (!key.is_resizable()) return known;
-  known->leading_copies = planned.leading_copies;
+  known->copies = planned.copies;
   known->uses.assign(planned.uses.begin(), planned.uses.end());
   for (const plan::step_loops& loops : planned.loops) {
     shape positions;
@@ -161,20 +181,21 @@ void bind_memory(cached_plan& known, const plan_key& key, device place) {
 /// The steps that `protect_inputs` added.
 void for_each_copy(cached_plan& known, auto visit) {
   for (std::size_t index = 0; index < known.steps.size(); ++index) {
-    if (index < known.leading_copies || index >= known.leading_copies + known.loops.size())
+    if (index < known.copies.leading || index >= known.copies.leading + known.loops.size())
       visit(known.steps[index]);
   }
 }
 
 /// Repeats the part of planning that follows from layouts. False if views that were one operand now differ.
 bool lay_out_again(cached_plan& known, const plan_key& key, const pinned_graph& graph, device place) {
-  bool has_changed = known.steps.size() > known.loops.size() || !equal(known.geometry, key.geometry());
+  const bool has_geometry = equal(known.geometry, key.geometry());
   known.has_sources = false;
   note_layout(known, key);
   // The copies are made anew, but probably have the same kernels.
   small_vector<std::shared_ptr<void>, 4> prepared_copies;
   for_each_copy(known, [&](step& copy) { prepared_copies.push_back(std::move(copy.prepared)); });
-  known.steps.erase(known.steps.begin(), known.steps.begin() + std::exchange(known.leading_copies, 0));
+  const added_copies former = std::exchange(known.copies, {});
+  known.steps.erase(known.steps.begin(), known.steps.begin() + former.leading);
   known.steps.erase(known.steps.begin() + std::ssize(known.loops), known.steps.end());
   bind_constants(known, key);
 
@@ -205,12 +226,12 @@ bool lay_out_again(cached_plan& known, const plan_key& key, const pinned_graph& 
     for (int axis = 0; axis < work.rank; ++axis) work.extents[axis] = key.extents()[loops.extents[axis]];
     emit::finish(work, loops.reduced);
   }
-  known.leading_copies = protect_inputs(known.steps, graph.goals());
+  known.copies = protect_inputs(known.steps, graph.goals());
   for_each_copy(known, [&, next = prepared_copies.begin()](step& copy) mutable {
-    has_changed = true;
+    mark_changed(copy);
     if (next != prepared_copies.end()) copy.prepared = std::move(*next++);
   });
-  if (has_changed) std::ranges::for_each(known.steps, mark_changed);
+  if (!has_geometry || known.copies != former) std::ranges::for_each(known.steps, mark_changed);
   return true;
 }
 
@@ -232,8 +253,7 @@ bool bind(cached_plan& known, const plan_key& key, const pinned_graph& graph, de
 }  // namespace
 
 reusable_plan::reusable_plan(const pinned_graph& graph, device place) {
-  const plan_key key(graph, place);
-  if (key.is_complete()) find_or_add(key, graph, place);
+  if (plan_key& key = slots().key; key.describe(graph, place)) find_or_add(key, graph, place);
   if (cached_) {
     steps = cached_->steps, results = cached_->results;
   } else {
@@ -247,8 +267,7 @@ void reusable_plan::find_or_add(const plan_key& key, const pinned_graph& graph, 
   const std::uint64_t hash = key.exact_hash();
   const auto take = [&](std::size_t slot) {
     std::unique_ptr<cached_plan>& kept = all.plans[slot];
-    if (!kept || (slot < exact_slots && kept->exact_hash != hash) || !equal(kept->structure, key.structure()))
-      return false;
+    if (!kept || !equal(kept->structure, key.structure())) return false;
     // Dropped if this fails or throws halfway.
     std::unique_ptr<cached_plan> known = std::move(kept);
     if (bind(*known, key, graph, place)) cached_ = std::move(known), slot_ = slot;
@@ -260,9 +279,8 @@ void reusable_plan::find_or_add(const plan_key& key, const pinned_graph& graph, 
   const std::size_t exact = hash % exact_slots,
                     resizable = exact_slots + key.structure_hash() % resizable_slots;
   // Slots come in pairs, so that two statements of a loop seldom push each other out.
-  if (take(exact) || take(exact ^ 1)) return;
   // The resizable plan serves a statement that has just had it.
-  for (const std::size_t slot : {resizable, resizable ^ 1}) {
+  for (const std::size_t slot : {exact, exact ^ 1, resizable, resizable ^ 1}) {
     if (all.plans[slot] && all.plans[slot]->exact_hash == hash && take(slot)) return;
   }
   // Only what comes back gets a plan of its own, which keeps its schedule.

@@ -9,9 +9,6 @@
 namespace cupric::detail {
 namespace {
 
-/// A view takes the most, unless a join has many parts.
-constexpr int max_words_per_node = 16 + 3 * max_rank;
-
 std::uint64_t hash_of(plan_key::words words, std::uint64_t seed) {
   // A rotation takes one cycle, where a multiplication for each word would take four.
   std::uint64_t folded = 0;
@@ -26,7 +23,10 @@ inline void plan_key::describe_extents(const shape& extents) {
   for (const std::int64_t extent : extents) {
     unsigned number = 0;
     while (number < extent_count_ && extents_[number] != extent) ++number;
-    if (number == extent_count_) extents_[extent_count_++] = extent, geometry_.put(extent);
+    if (number == extent_count_) {
+      is_complete_ &= number < max_extents;
+      if (is_complete_) extents_[extent_count_++] = extent, geometry_.put(extent);
+    }
     numbers = numbers << 8 | number;
   }
   structure_.put(numbers);
@@ -51,30 +51,33 @@ inline std::uint64_t plan_key::describe_memory(const node& array) {
   return first << 16 | twin;
 }
 
-/// It leaves room for the words of any number of element-wise nodes and scalars.
-inline bool plan_key::has_room() const {
-  return structure_.has_room(max_words_per_node + 3 * max_nodes) && geometry_.has_room(3 * max_rank) &&
-         extent_count_ + max_rank <= max_extents;
-}
-
 /// The first word says how many follow it, so different graphs never read alike.
-inline void plan_key::describe(const node& value, std::span<const int> inputs, bool is_held_elsewhere) {
-  const char* const composite = value.part_of();
+inline void plan_key::describe_node(const pinned_graph& graph, const pinned_graph::entry& entry) {
+  const node& value = *entry.value;
+  const auto type = static_cast<std::uint64_t>(value.type),
+             rank = static_cast<std::uint64_t>(value.extents.size());
   std::int64_t& first_word = *structure_.end++;
-  std::uint64_t own = 0;
-  if (const auto* applied = value.as<apply_node>()) {
-    // Its shape follows from its inputs'.
-    own = static_cast<std::uint64_t>(applied->op);
-    for (const int input : inputs) own = own << 8 | input;
-  } else if (const auto* constant = value.as<constant_node>()) {
+  // The kind takes the lowest five bits.
+  const auto finish = [&](std::uint64_t facts) {
+    first_word = static_cast<std::int64_t>(facts << 5 | value.kind.index());
+  };
+  if (value.is_array()) {
+    describe_extents(value.extents);
+    return finish((describe_memory(value) << 4 | rank) << 12 | type);
+  }
+  if (const auto* constant = value.as<constant_node>()) {
     constants_[constant_count_++] = constant->bytes();
-  } else if (!has_room()) {
-    is_complete_ = false;
-    return;
-  } else if (describe_extents(value.extents); value.is_array()) {
-    own = describe_memory(value);
+    return finish(type);
+  }
+  const std::span<const int> inputs = graph.inputs_of(entry);
+  std::uint64_t facts = 0;
+  if (const auto* applied = value.as<apply_node>()) {
+    // Its arity, type and shape follow from these.
+    for (const int input : inputs) facts = facts << 8 | input;
+    facts = facts << 16 | static_cast<std::uint64_t>(applied->op);
   } else {
-    own = inputs.size();
+    facts = (inputs.size() << 4 | rank) << 12 | type;
+    describe_extents(value.extents);
     for (std::size_t next = 0; next < inputs.size();) {
       std::uint64_t positions = 0;
       for (const std::size_t end = std::min(next + 8, inputs.size()); next < end; ++next)
@@ -83,35 +86,34 @@ inline void plan_key::describe(const node& value, std::span<const int> inputs, b
     }
     if (!value.is<convert_node, select_node>()) describe_kind(value);
   }
+  const char* const composite = value.part_of();
   if (composite) structure_.put(reinterpret_cast<std::intptr_t>(composite));
-  std::uint64_t facts = own;
-  const auto pack = [&](auto field, int bits) { facts = facts << bits | static_cast<std::uint64_t>(field); };
-  pack(value.type, 12), pack(value.extents.size(), 4), pack(is_held_elsewhere, 1);
-  pack(composite != nullptr, 1), pack(inputs.size() & 3, 2), pack(value.kind.index(), 5);
-  first_word = static_cast<std::int64_t>(facts);
+  finish(facts * 4 + entry.is_held_elsewhere() * 2 + (composite != nullptr));
 }
 
-plan_key::plan_key(const pinned_graph& graph, device place) {
+plan_key::plan_key() { extents_[0] = 1; }
+
+bool plan_key::describe(const pinned_graph& graph, device place) {
   const std::span<const pinned_graph::entry> entries = graph.entries();
+  if (graph.goals().empty() || entries.size() > max_nodes) return false;
+  structure_.clear(), geometry_.clear(), distances_.clear();
+  array_count_ = constant_count_ = 0, extent_count_ = 1;
+  is_complete_ = is_resizable_ = true, has_iota_ = has_rounded_total_ = false;
   // Plans are the same everywhere, but what a back end keeps with them is its own.
-  structure_.put(place.index() * 1024 + std::ssize(entries));
-  extents_[0] = 1;
-  is_complete_ = !graph.goals().empty() && entries.size() <= max_nodes;
-  if (!is_complete_) return;
+  structure_.put(place.index());
   for (const pinned_graph::entry& entry : entries) {
-    describe(*entry.value, graph.inputs_of(entry), entry.is_held_elsewhere());
+    describe_node(graph, entry);
     if (!entry.wanted) continue;
-    if (!has_room()) is_complete_ = false;
-    if (!is_complete_) return;
     const node* destination = entry.wanted->destination;
     const std::uint64_t memory = destination ? describe_memory(*destination) + 1 : 0;
-    // Its last five bits are those of no kind.
+    // Its lowest five bits are those of no kind.
     structure_.put((memory << 16 | (entry.wanted - graph.goals().data())) << 5 | 31);
   }
   // Whether a range is stored depends on its size, and how a total is rounded on what its kernel loads.
   is_resizable_ &= !(has_iota_ && has_rounded_total_);
   structure_hash_ = hash_of(structure(), 0);
   exact_hash_ = hash_of(geometry(), is_resizable_ ? structure_hash_ : hash_of(distances(), structure_hash_));
+  return is_complete_;
 }
 
 void plan_key::describe_kind(const node& value) {

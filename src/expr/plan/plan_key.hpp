@@ -12,12 +12,14 @@ class plan_key {
  public:
   using words = std::span<const std::int64_t>;
 
-  plan_key(const pinned_graph& graph, device place);
+  /// It is too large for the stack, so each thread keeps one.
+  plan_key();
   plan_key(const plan_key&) = delete;
   plan_key& operator=(const plan_key&) = delete;
 
-  /// False for a graph that is too large or too unusual to describe. Nothing else is valid then.
-  bool is_complete() const { return is_complete_; }
+  /// False for a graph that is too large or too unusual. Nothing else is valid then.
+  bool describe(const pinned_graph& graph, device place);
+
   /// Whether `fusion` decides alike for all graphs of this structure.
   bool is_resizable() const { return is_resizable_; }
 
@@ -38,12 +40,14 @@ class plan_key {
   std::span<const std::int64_t> extents() const { return {extents_.data(), extent_count_}; }
 
  private:
-  static constexpr std::size_t max_nodes = 256, max_extents = 64;
+  static constexpr std::size_t max_nodes = 256, max_extents = 256;
+  /// A view that is a goal takes the most.
+  static constexpr std::size_t max_words_per_node = 8 + 3 * max_rank;
 
   template <std::size_t Capacity>
   struct word_list {
     void put(auto... fields) { ((*end++ = static_cast<std::int64_t>(fields)), ...); }
-    bool has_room(std::size_t count) const { return used().size() + count <= Capacity; }
+    void clear() { end = all.data(); }
     words used() const { return {all.data(), end}; }
 
     // Left uninitialised, since most statements use little of it.
@@ -51,8 +55,7 @@ class plan_key {
     std::int64_t* end = all.data();
   };
 
-  bool has_room() const;
-  void describe(const node& value, std::span<const int> inputs, bool is_held_elsewhere);
+  void describe_node(const pinned_graph& graph, const pinned_graph::entry& entry);
   void describe_kind(const node& value);
   void describe_extents(const shape& extents);
   /// Gives which earlier arrays have its storage and its layout.
@@ -60,8 +63,8 @@ class plan_key {
 
   bool is_complete_ = true, is_resizable_ = true, has_iota_ = false, has_rounded_total_ = false;
   std::uint64_t structure_hash_ = 0, exact_hash_ = 0;
-  word_list<2560> structure_;
-  word_list<512> geometry_;
+  word_list<max_nodes * max_words_per_node> structure_;
+  word_list<max_extents + 2 * max_nodes * max_rank> geometry_;
   word_list<2 * max_nodes> distances_;
   std::array<const node*, 2 * max_nodes> arrays_;
   /// Of each of those, side by side for a quick search.

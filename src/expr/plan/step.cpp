@@ -23,14 +23,6 @@ int cost_of(operation op, dtype type) {
 
 static_assert(std::has_unique_object_representations_v<instruction>);
 
-bool step::is_per_row(const step_operand& operand) const {
-  if (operand.shift >= 0 && operand.is_store()) return reduces() && code[operand.stored_value].per_row;
-  for (int axis = kept_axes; axis < rank; ++axis) {
-    if (operand.stride(axis) != 0) return false;
-  }
-  return reduces();
-}
-
 byte_range step::bytes_reached(const step_operand& operand) const {
   if (fastest_axis(operand) < 0) return {};
   return detail::bytes_reached(footprint(extents.data(), rank, operand.layout, byte_size(operand.type)));

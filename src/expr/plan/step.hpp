@@ -32,7 +32,12 @@ struct step_operand {
 /// value to fill in or to store.
 struct shift {
   struct axis {
+    std::array<std::int64_t, 3> numbers() const { return {before, extent, stride}; }
+
     std::int64_t before, extent, stride;
+    /// The first instruction whose shift has an equal axis, and which of its axes that is. Generated code
+    /// takes that one's numbers, so that the compiler sees what the two share.
+    std::int16_t first_instruction = 0, first_axis = 0;
   };
   std::array<axis, max_rank> axes{};
   int count = 0;
@@ -133,7 +138,14 @@ struct step {
   }
   std::int64_t row_count() const { return size(0, kept_axes); }
   std::int64_t row_length() const { return size(kept_axes, rank); }
-  bool is_per_row(const step_operand& operand) const;
+  bool is_per_row(const step_operand& operand) const {
+    if (!reduces()) return false;
+    if (operand.shift >= 0 && operand.is_store()) return code[operand.stored_value].per_row;
+    for (int axis = kept_axes; axis < rank; ++axis) {
+      if (operand.stride(axis) != 0) return false;
+    }
+    return true;
+  }
   bool is_broadcast(const step_operand& operand) const;
   /// Whether it is row-major over the step's axes.
   bool is_contiguous_over_axes(const step_operand& operand) const;

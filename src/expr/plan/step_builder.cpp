@@ -63,6 +63,19 @@ int slot_for(step& work, const step_operand& wanted) {
   return slot;
 }
 
+/// For an axis of the shift that is to be the next instruction.
+void find_equal_axis(const step& work, int mode, int position, shift::axis& own) {
+  for (const instruction& earlier : work.code) {
+    if (!earlier.shifts() || earlier.mode != mode) continue;
+    const shift& how = work.shift_of(earlier);
+    for (const shift::axis& other : std::span(how.axes).first(how.count)) {
+      if (other.numbers() == own.numbers()) return void(own = other);
+    }
+  }
+  own.first_instruction = static_cast<std::int16_t>(work.code.size());
+  own.first_axis = static_cast<std::int16_t>(position);
+}
+
 /// `extents` are the memory's.
 int add_shift(step& work, detail::opcode opcode, const node& own, const shift_node& how, const shape& extents,
               const shifted_memory& memory, const index_map& map, int value) {
@@ -97,8 +110,9 @@ int add_shift(step& work, detail::opcode opcode, const node& own, const shift_no
                            .layout = {.offset = reach.first},
                            .shift = static_cast<int>(work.shifts.size()),
                            .indexed_size = reach.last - reach.first + 1});
-  work.shifts.push_back(moves);
   const int mode = static_cast<int>(how.rule) | (largest > most_for_int32 ? instruction::wide_shift : 0);
+  for (int axis = 0; axis < moves.count; ++axis) find_equal_axis(work, mode, axis, moves.axes[axis]);
+  work.shifts.push_back(moves);
   return add(work, opcode, own.type, static_cast<int>(work.operands.size()) - 1, {inputs.data(), arity},
              reduce_op::sum, static_cast<std::uint8_t>(mode));
 }

@@ -35,21 +35,20 @@ void kernel_arguments::put(const T& value) {
 }
 
 void kernel_arguments::add_address(int slot, std::int64_t bytes) {
-  fields_.push_back({field::source::address, static_cast<std::uint16_t>(launch.append(8, 8)),
-                     static_cast<std::uint16_t>(slot), bytes});
+  fields_.push_back(
+      {true, static_cast<std::uint16_t>(launch.append(8, 8)), static_cast<std::uint16_t>(slot), bytes});
 }
 
 /// gpu/codegen/generator.cpp declares this layout.
 void kernel_arguments::write_constants(const step& work) {
-  fields_.clear();
+  fields_.clear(), index_reports_.clear();
   for (const instruction& value : work.code) {
     if (value.opcode == opcode::constant) {
       const int size = byte_size(value.type);
-      fields_.push_back({field::source::scalar,
-                         static_cast<std::uint16_t>(launch.append(size, alignment_of(value.type))),
+      fields_.push_back({false, static_cast<std::uint16_t>(launch.append(size, alignment_of(value.type))),
                          value.immediate, size});
     } else if (value.opcode == opcode::check_index) {
-      add_address(0), fields_.back().from = field::source::bad_index_report;
+      index_reports_.push_back(launch.append(8, 8));
     } else if (value.shifts()) {
       const shift& how = work.shift_of(value);
       add_address(value.immediate, how.origin * byte_size(value.type));
@@ -80,7 +79,9 @@ void kernel_arguments::write(const step& work, const schedule& plan) {
 
   write_constants(work);
   put(kernels::geometry<Index>{nullptr, nullptr, static_cast<Index>(plan.rows),
-                               static_cast<Index>(plan.length), divisor_of<Index>(plan.splits)});
+                               static_cast<Index>(plan.length), divisor_of<Index>(plan.splits), 0});
+  first_block_ = launch.append(0, 1) - sizeof(kernels::geometry<Index>) +
+                 offsetof(kernels::geometry<Index>, first_block);
   launch.end_argument();
   if (!plan.staged) return;
 
@@ -105,16 +106,27 @@ void kernel_arguments::lay_out(const step& work, const schedule& plan, bool has_
   launch.end_argument();
 }
 
-void kernel_arguments::bind(const step& work, stream* on, void* partials, unsigned* arrivals) {
+bool kernel_arguments::bind(const step& work) {
   std::byte* const bytes = launch.arguments_from(0).data();
-  for (std::byte* next = bytes; const step_operand& operand : work.operands)
-    next = store(next, first_of(operand));
+  std::byte* extents =
+      has_storage_extents_ ? launch.arguments_from(launch.argument_count() - 1).data() : nullptr;
+  std::int64_t changed_bits = 0;
+  for (std::byte* next = bytes; const step_operand& operand : work.operands) {
+    const storage* data = operand.data.get();
+    const storage_extent memory = data ? storage_extent{reinterpret_cast<std::intptr_t>(data->data()),
+                                                        static_cast<std::int64_t>(data->bytes())}
+                                       : storage_extent{};
+    const std::int64_t first = first_of(operand);
+    std::int64_t former = 0;
+    std::memcpy(&former, next, sizeof former);
+    changed_bits |= first ^ former;
+    next = store(next, first);
+    if (extents) extents = store(extents, memory);
+  }
   for (const field& each : fields_) {
     std::byte* const place = bytes + each.offset;
-    if (each.from == field::source::address) {
+    if (each.is_address) {
       store(place, work.operands[each.number].first_element() + each.bytes);
-    } else if (each.from == field::source::bad_index_report) {
-      store(place, bad_index_report(*on));
     } else if (const std::byte* scalar = work.constants[each.number]; each.bytes == 8) {
       // Copies of a known size are single instructions.
       std::memcpy(place, scalar, 8);
@@ -122,25 +134,20 @@ void kernel_arguments::bind(const step& work, stream* on, void* partials, unsign
       each.bytes == 4 ? std::memcpy(place, scalar, 4) : std::memcpy(place, scalar, each.bytes);
     }
   }
-  store(store(launch.arguments_from(2).data(), partials), arrivals);
-  if (!has_storage_extents_) return;
-  std::byte* next = launch.arguments_from(launch.argument_count() - 1).data();
-  for (const step_operand& operand : work.operands) {
-    const storage* data = operand.data.get();
-    next = store(next, data ? storage_extent{reinterpret_cast<std::intptr_t>(data->data()),
-                                             static_cast<std::int64_t>(data->bytes())}
-                            : storage_extent{});
-  }
+  return changed_bits % 16 == 0;
 }
 
-bool kernel_arguments::has_alignment_of(const step& work) const {
-  std::int64_t changed = 0;
-  for (const std::byte* next = launch.argument(0).data(); const step_operand& operand : work.operands) {
-    std::int64_t first = 0;
-    std::memcpy(&first, std::exchange(next, next + sizeof first), sizeof first);
-    changed |= first ^ first_of(operand);
-  }
-  return changed % 16 == 0;
+void kernel_arguments::bind_index_report(stream& on) {
+  for (const std::size_t offset : index_reports_)
+    store(launch.arguments_from(0).data() + offset, bad_index_report(on));
+}
+
+void kernel_arguments::bind_direction(bool is_backwards) {
+  store(launch.arguments_from(0).data() + first_block_, is_backwards ? launch.shape.blocks[0] - 1 : 0U);
+}
+
+void kernel_arguments::bind_scratch(void* partials, unsigned* arrivals) {
+  store(store(launch.arguments_from(2).data(), partials), arrivals);
 }
 
 void set_splits(kernel_launch& launch, const schedule& plan) {

@@ -34,19 +34,21 @@ class kernel_arguments {
 
   /// With `has_storage_extents`, a last argument that the kernel does not have gives one for each operand.
   void lay_out(const step& work, const schedule& plan, bool has_storage_extents = false);
-  /// The stream is needed only if the step checks indices.
-  void bind(const step& work, stream* on = nullptr, void* partials = nullptr, unsigned* arrivals = nullptr);
-  /// Whether each operand is aligned as it was last time. A schedule depends on that.
-  bool has_alignment_of(const step& work) const;
+  /// False if an operand is not aligned as it was, since a schedule depends on that.
+  bool bind(const step& work);
+  /// The rest is needed only by a step that `checks_indices`, and by one whose blocks share rows.
+  void bind_index_report(stream& on);
+  void bind_scratch(void* partials, unsigned* arrivals);
+  /// For blocks that may run in any order.
+  void bind_direction(bool is_backwards);
+  bool checks_indices() const { return !index_reports_.empty(); }
 
   kernel_launch launch;
 
  private:
   /// A part of the constants that changes from launch to launch.
   struct field {
-    enum class source : std::uint8_t { scalar, address, bad_index_report };
-
-    source from;
+    bool is_address;
     /// Its offset among the arguments, and the number of its scalar or operand.
     std::uint16_t offset, number;
     /// A scalar's size, or how far an address lies from its operand's first element.
@@ -61,6 +63,8 @@ class kernel_arguments {
   void put(const T& value);
 
   std::vector<field> fields_;
+  std::vector<std::size_t> index_reports_;
+  std::size_t first_block_ = 0;
   bool has_storage_extents_ = false;
 };
 

@@ -192,10 +192,14 @@ class generator {
   }
 
   std::string coordinates(const instruction& shifted) const {
-    std::vector<std::string> iotas;
-    for (const int input : shifted.operands().first(work_.shift_of(shifted).count + 1))
-      iotas.push_back(variable(input));
-    return concat('{', join(iotas, ", "), '}');
+    const shift& how = work_.shift_of(shifted);
+    std::vector<std::string> axes;
+    for (int position = 0; position < how.count; ++position) {
+      const shift::axis& axis = how.axes[position];
+      axes.push_back(concat("{c.c", axis.first_instruction, ".axes[", axis.first_axis, "], ",
+                            variable(shifted.inputs[position]), '}'));
+    }
+    return concat('{', join(axes, ", "), "}, ", variable(shifted.inputs[how.count]));
   }
 
   void write_store(int slot, const char* element) {

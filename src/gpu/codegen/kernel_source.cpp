@@ -46,6 +46,12 @@ void write_kernel_key(const step& work, const kernel_config& config, std::string
     append(&facts);
   }
   append(work.code.data(), work.code.size());
+  for (const shift& how : work.shifts) {
+    for (const shift::axis& axis : std::span(how.axes).first(how.count)) {
+      const std::array<std::int16_t, 2> equal{axis.first_instruction, axis.first_axis};
+      key.append(reinterpret_cast<const char*>(&equal), sizeof equal);
+    }
+  }
 }
 
 std::string kernel_key(const step& work, const kernel_config& config) {

@@ -181,6 +181,16 @@ box box::hull_with(const box& other) const {
   return result;
 }
 
+box box::intersection_with(const box& other) const {
+  box result;
+  for (int axis = 0; axis < 3; ++axis) {
+    result.low[axis] = std::max(low[axis], other.low[axis]);
+    result.high[axis] = std::min(high[axis], other.high[axis]);
+    if (result.extent(axis) <= 0) return {};
+  }
+  return result;
+}
+
 grid_steps::grid_steps(std::span<const queued_step> queued) {
   for (const queued_step& step : queued) {
     if (is_large_beside(step, queued[0]) && step.kernel.rank <= 3) rank = std::max(rank, step.kernel.rank);

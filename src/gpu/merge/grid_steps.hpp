@@ -14,6 +14,7 @@ struct box {
 
   box moved(const grid_point& by) const;
   box hull_with(const box& other) const;
+  box intersection_with(const box& other) const;
   bool covers(const box& other) const { return hull_with(other) == *this; }
   int extent(int axis) const { return high[axis] - low[axis]; }
   double volume() const { return 1.0 * extent(0) * extent(1) * extent(2); }

@@ -65,23 +65,20 @@ class small_step_merger {
   explicit small_step_merger(gpu_context& gpu) : gpu_(gpu) {}
 
   std::size_t merge(const command_window& commands) {
-    steps_.clear();
-    for (int words = 0; steps_.size() < kernels::step_list::max_steps;) {
-      if (steps_.size() == commands.size() && commands.may_grow()) return 0;
-      if (steps_.size() == commands.size() || !commands[steps_.size()].mergeable) break;
-      const queued_step next(commands[steps_.size()]);
-      if (!is_small(next) || (words += words_of(next)) > kernels::step_list::max_words) break;
-      steps_.push_back(next);
-    }
-    if (steps_.size() < 2) return 1;
-    if (const std::size_t known = served_steps().first; known < steps_.size()) note_unserved(known);
+    // While it waits for more commands, it keeps those that it has seen.
+    if (std::exchange(first_, {}) != commands.first() || run_.steps().size() > commands.size()) run_.clear();
+    std::size_t size = run_.steps().size();
+    while (size < commands.size() && commands[size].mergeable && run_.try_add(queued_step(commands[size])))
+      ++size;
+    if (size == commands.size() && commands.may_grow()) return first_ = commands.first(), 0;
+    if (size < 2) return 1;
+    if (const std::size_t known = served_steps().first; known < size) note_unserved(known);
     const auto [count, kernel] = served_steps();
-    if (count < 2) return steps_.size();
-    const small_run run = plan_small_run(std::span(steps_).first(count), kernel->members);
-    if (run.list.step_count > 1)
-      replace(commands, run.list.step_count, *kernel->loaded,
-              {{run.blocks, 1, 1}, {tuning::block_size, 1, 1}}, bytes_in(run.list));
-    return run.list.step_count;
+    if (count < 2) return size;
+    const small_run::launch merged = run_.lay_out(count, kernel->members);
+    replace(commands, count, *kernel->loaded,
+            {{rounded_grid(merged.blocks), 1, 1}, {tuning::block_size, 1, 1}}, bytes_in(merged.list));
+    return count;
   }
 
  private:
@@ -89,10 +86,10 @@ class small_step_merger {
   std::pair<std::size_t, const merged_kernel*> served_steps() const {
     std::uint64_t kernels = ~std::uint64_t{0};
     std::size_t count = 0;
-    for (; count < steps_.size(); ++count) {
-      const std::uint64_t fewer = kernels & steps_[count].kernel.member_of.load(std::memory_order_acquire);
+    for (const queued_step& step : run_.steps()) {
+      const std::uint64_t fewer = kernels & step.kernel.member_of.load(std::memory_order_acquire);
       if (fewer == 0) break;
-      kernels = fewer;
+      kernels = fewer, ++count;
     }
     return {count, &process_state<merged_kernels>().of_small_steps[std::bit_width(kernels) - 1]};
   }
@@ -100,8 +97,8 @@ class small_step_merger {
   void note_unserved(std::size_t served) {
     constexpr auto& tuned = tuning::small_steps;
     if (jit::collects_for_shipping()) return;
-    for (const queued_step& step : steps_) ++uses_[&step.kernel];
-    unserved_ += steps_.size() - served;
+    for (const queued_step& step : run_.steps()) ++uses_[&step.kernel];
+    unserved_ += run_.steps().size() - served;
     if (unserved_ < tuned.steps_before_compiling && !merges_eagerly()) return;
     member_list members;
     // What ran before the loop began is left out, so that every run of the program makes the same kernel.
@@ -134,7 +131,9 @@ class small_step_merger {
   }
 
   gpu_context& gpu_;
-  std::vector<queued_step> steps_;
+  small_run run_;
+  /// The number of its first command, while it may grow.
+  std::optional<std::uint64_t> first_;
   /// Since the last request for a kernel.
   std::map<const mergeable_kernel*, int> uses_;
   std::size_t unserved_ = 0;
@@ -153,13 +152,14 @@ class stencil_merger {
       if (steps_.size() == commands.size() && commands.may_grow()) return 0;
       if (steps_.size() == commands.size() || !commands[steps_.size()].mergeable) break;
       const queued_step next(commands[steps_.size()]);
-      if (next.reduces() || !next.has_storage_extents() ||
+      // A pass rewrites the elements between its slices.
+      if (next.reduces() || commands[steps_.size()].is_on_chosen_stream ||
           std::ranges::any_of(next.kernel.operands, &mergeable_kernel::operand::is_shifted))
         break;
       steps_.push_back(next);
       large += is_large_beside(next, steps_[0]);
     }
-    if (steps_.size() < 2) return {};
+    if (!may_read_neighbours(steps_)) return {};
     known_pass& pass = find_pass();
     if (!pass.plan) return {};
     const std::size_t count = pass.plan->grid.steps.size();
@@ -297,7 +297,7 @@ const mergeable_kernel* describe_for_merging(jit::loaded_kernel& kernel, const s
                                              const kernel_config& config) {
   const kernel_cache_lock lock;
   if (!kernel.mergeable) kernel.mergeable = mergeable_kernel::of(work, config);
-  return kernel.mergeable->get();
+  return *kernel.mergeable;
 }
 
 std::unique_ptr<command_merger> make_merger(stream& on) { return std::make_unique<step_merger>(on); }

@@ -1,13 +1,15 @@
 #include "gpu/merge/queued_step.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "base/process_state.hpp"
 #include "base/text.hpp"
 #include "gpu/codegen/generator.hpp"
 
 namespace cupric::detail {
 
-std::shared_ptr<mergeable_kernel> mergeable_kernel::of(const step& work, const gpu::kernel_config& config) {
+const mergeable_kernel* mergeable_kernel::of(const step& work, const gpu::kernel_config& config) {
   using gpu::kernel_template;
   const bool is_map =
       !work.reduces() && (config.kind == kernel_template::map || config.kind == kernel_template::staged);
@@ -22,14 +24,20 @@ std::shared_ptr<mergeable_kernel> mergeable_kernel::of(const step& work, const g
     if (value.arity > 0) cost += cost_of(work, value);
   }
   if (cost > gpu::tuning::small_steps.max_cost) return nullptr;
-  auto made = std::make_shared<mergeable_kernel>();
-  made->kind = config.kind, made->rank = work.rank, made->cost = cost;
-  for (const step_operand& each : work.operands) {
-    if (access_of(work, each, config) == kernels::access::aligned_iota) return nullptr;
-    made->operands.push_back({each.type, each.is_store(), !each.data, each.shift >= 0});
-  }
-  made->config_source = gpu::generate_config(work, config);
-  return made;
+  const auto is_aligned_iota = [&](const step_operand& each) {
+    return access_of(work, each, config) == kernels::access::aligned_iota;
+  };
+  if (std::ranges::any_of(work.operands, is_aligned_iota)) return nullptr;
+  gpu::kernel_config general = config;
+  if (config.kind == kernel_template::map) general.width = general.unroll = 1, general.unrolls_rows = false;
+  struct all_kernels : std::map<std::pair<int, std::string>, mergeable_kernel> {};
+  mergeable_kernel& made = process_state<all_kernels>()[{work.place.index(), gpu::kernel_key(work, general)}];
+  if (!made.config_source.empty()) return &made;
+  made.kind = config.kind, made.rank = work.rank, made.cost = cost, made.operands.clear();
+  for (const step_operand& each : work.operands)
+    made.operands.push_back({each.type, each.is_store(), !each.data, each.shift >= 0});
+  made.config_source = gpu::generate_config(work, general);
+  return &made;
 }
 
 std::string mergeable_kernel::config_named(std::string_view name) const {

@@ -18,8 +18,8 @@ struct mergeable_kernel {
   };
 
   /// Null unless it is a map or a plain reduction along rows, of numbers, with 32-bit indices and little
-  /// code.
-  static std::shared_ptr<mergeable_kernel> of(const step& work, const gpu::kernel_config& config);
+  /// code. Maps that differ only in how much a thread takes share one. Call it under the kernel cache's lock.
+  static const mergeable_kernel* of(const step& work, const gpu::kernel_config& config);
 
   /// Its config's source, with `struct config` renamed.
   std::string config_named(std::string_view name) const;
@@ -61,9 +61,6 @@ class queued_step {
   std::span<const std::byte> constants() const { return launch.argument(1); }
   std::span<const std::byte> geometry() const { return launch.argument(2); }
 
-  bool has_storage_extents() const {
-    return launch.argument_count() > (kernel.kind == kernel_template::staged ? 4 : 3);
-  }
   storage_extent storage_of(int slot) const {
     return read<storage_extent>(launch.argument_count() - 1, sizeof(storage_extent) * slot);
   }

@@ -1,7 +1,9 @@
 #include "gpu/merge/small_steps.hpp"
 
 #include <algorithm>
+#include <bit>
 
+#include "base/small_vector.hpp"
 #include "base/text.hpp"
 #include "gpu/codegen/generator.hpp"
 
@@ -21,8 +23,7 @@ bool is_tiny(const queued_step& step) {
 /// In addresses.
 footprint footprint_of(const queued_step& step, int slot) {
   if (step.kernel.operands[slot].is_shifted) {
-    const storage_extent memory =
-        step.has_storage_extents() ? step.storage_of(slot) : storage_extent{0, INT64_MAX};
+    const storage_extent memory = step.storage_of(slot);
     return {&memory.bytes, 1, {{1}, memory.start}, 1};
   }
   axis_values extents{};
@@ -36,64 +37,7 @@ footprint footprint_of(const queued_step& step, int slot) {
   return reach;
 }
 
-struct memory_access {
-  footprint reach;
-  const queued_step* step;
-  int slot;
-  /// The first of the blocks that run it.
-  unsigned first_block;
-
-  const mergeable_kernel::operand& operand() const { return step->kernel.operands[slot]; }
-};
-
-/// Whether each thread of two maps with the same blocks reaches the same elements in both.
-bool are_same_elements(const memory_access& a, const memory_access& b) {
-  const queued_step &first = *a.step, &second = *b.step;
-  if (a.operand().is_shifted || b.operand().is_shifted || a.operand().type != b.operand().type ||
-      first.kernel.rank != second.kernel.rank || first.first(a.slot) != second.first(b.slot))
-    return false;
-  for (int axis = 0; axis < first.kernel.rank; ++axis) {
-    if (first.extent(axis) != second.extent(axis) ||
-        first.stride(a.slot, axis) != second.stride(b.slot, axis))
-      return false;
-  }
-  return true;
-}
-
-/// Gives each step its blocks, so that none must wait for another block.
-class block_assigner {
- public:
-  /// Nothing if the step must be in a later launch. A step that depends on no other gets blocks from
-  /// `first_free` on.
-  std::optional<unsigned> first_block_of(const queued_step& step, unsigned first_free) {
-    const bool takes_block_0 = is_tiny(step);
-    std::optional<unsigned> shared = takes_block_0 ? std::optional(0U) : std::nullopt;
-    const std::size_t earlier = accesses_.size();
-    for (int slot = 0; slot < step.operand_count(); ++slot) {
-      if (step.kernel.operands[slot].is_iota) continue;
-      const memory_access own{footprint_of(step, slot), &step, slot, 0};
-      for (const memory_access& other : std::span(accesses_).first(earlier)) {
-        if ((!own.operand().is_store && !other.operand().is_store) ||
-            (takes_block_0 && other.first_block == 0) || !own.reach.may_overlap(other.reach))
-          continue;
-        if (other.first_block == 0 || shared.value_or(other.first_block) != other.first_block ||
-            !are_same_elements(own, other))
-          return std::nullopt;
-        shared = other.first_block;
-      }
-      accesses_.push_back(own);
-    }
-    for (memory_access& own : std::span(accesses_).subspan(earlier))
-      own.first_block = shared.value_or(first_free);
-    return shared.value_or(first_free);
-  }
-
- private:
-  std::vector<memory_access> accesses_;
-};
-
-}  // namespace
-
+/// Of a `step_list`.
 int words_of(const queued_step& step) {
   const std::size_t bytes =
       step.addressing().size() + step.constants().size() + (step.reduces() ? step.geometry().size() : 0);
@@ -108,30 +52,112 @@ bool is_small(const queued_step& step) {
              : step.kernel.kind == kernel_template::map && step.size() <= tuning::small_steps.max_size;
 }
 
-small_run plan_small_run(std::span<const queued_step> steps,
-                         std::span<const mergeable_kernel* const> members) {
-  small_run run;
-  step_list& list = run.list;
+}  // namespace
+
+void small_run::clear() { steps_.clear(), groups_.clear(), accesses_.clear(), words_ = 0; }
+
+bool small_run::try_add(const queued_step& step) {
+  if (steps_.size() == step_list::max_steps || !is_small(step) ||
+      (words_ += words_of(step)) > step_list::max_words)
+    return false;
+  steps_.push_back(step);
+  const bool is_own_tiny = is_tiny(step);
+  const std::optional<int> group = is_own_tiny && accesses_.empty() ? tiny_group : group_of_last(is_own_tiny);
+  group ? groups_.push_back(*group) : steps_.pop_back();
+  return group.has_value();
+}
+
+void small_run::note_accesses(int step) {
+  for (int slot = 0; const mergeable_kernel::operand& operand : steps_[step].kernel.operands) {
+    if (!operand.is_iota)
+      accesses_.push_back({footprint_of(steps_[step], slot), step, slot, operand.is_store});
+    ++slot;
+  }
+}
+
+/// Whether each thread of two maps with the same blocks reaches the same elements in both.
+bool small_run::are_same_elements(const memory_access& a, const memory_access& b) const {
+  const queued_step &first = steps_[a.step], &second = steps_[b.step];
+  if (first.kernel.operands[a.slot].is_shifted || second.kernel.operands[b.slot].is_shifted ||
+      a.reach.size != b.reach.size || first.kernel.rank != second.kernel.rank ||
+      first.first(a.slot) != second.first(b.slot))
+    return false;
+  for (int axis = 0; axis < first.kernel.rank; ++axis) {
+    if (first.extent(axis) != second.extent(axis) ||
+        first.stride(a.slot, axis) != second.stride(b.slot, axis))
+      return false;
+  }
+  return true;
+}
+
+std::optional<int> small_run::group_of_last(bool is_tiny) {
+  const int last = static_cast<int>(steps_.size()) - 1;
+  for (int step = accesses_.empty() ? 0 : last; step < last; ++step) note_accesses(step);
+  const std::size_t earlier = accesses_.size();
+  note_accesses(last);
+  std::optional<int> shared = is_tiny ? std::optional(tiny_group) : std::nullopt;
+  for (const memory_access& own : std::span(accesses_).subspan(earlier)) {
+    for (const memory_access& other : std::span(accesses_).first(earlier)) {
+      const int group = groups_[other.step];
+      if (!(own.writes || other.writes) || (is_tiny && group == tiny_group) ||
+          !own.reach.may_overlap(other.reach))
+        continue;
+      if (group == tiny_group || shared.value_or(group) != group || !are_same_elements(own, other))
+        return std::nullopt;
+      shared = group;
+    }
+  }
+  return shared.value_or(last);
+}
+
+std::uint32_t small_run::independent_steps(std::size_t count) const {
+  struct storage_use {
+    std::intptr_t start;
+    std::uint32_t steps;
+    bool is_written;
+  };
+  small_vector<storage_use, 64> uses;
+  for (std::size_t number = 0; number < count; ++number) {
+    const queued_step& step = steps_[number];
+    for (int slot = 0; slot < step.operand_count(); ++slot) {
+      const std::intptr_t start = step.storage_of(slot).start;
+      auto known = std::ranges::find(uses, start, &storage_use::start);
+      if (known == uses.end()) known = uses.insert(known, {start, 0, false});
+      known->steps |= 1U << number, known->is_written |= step.kernel.operands[slot].is_store;
+    }
+  }
+  std::uint32_t dependent = 0;
+  for (const storage_use& use : uses)
+    dependent |= use.is_written && !std::has_single_bit(use.steps) ? use.steps : 0;
+  return ~dependent;
+}
+
+small_run::launch small_run::lay_out(std::size_t count,
+                                     std::span<const mergeable_kernel* const> members) const {
+  launch made;
+  step_list& list = made.list;
   const auto append = [&](std::span<const std::byte> bytes) {
-    std::ranges::copy(bytes, reinterpret_cast<std::byte*>(list.words + list.word_count));
+    std::memcpy(list.words + list.word_count, bytes.data(), bytes.size());
     list.word_count += bytes.size() / sizeof(step_list::word);
   };
-  const bool are_all_tiny = std::ranges::all_of(steps, is_tiny);
-  block_assigner assigner;
-  for (const queued_step& step : steps) {
-    const std::optional<unsigned> first = are_all_tiny ? 0 : assigner.first_block_of(step, run.blocks);
-    if (!first) break;
-    const auto blocks = *first == 0 ? 1 : divide_up(step.size(), tuning::small_steps.elements_per_block);
-    list.steps[list.step_count++] = {
-        static_cast<unsigned short>(std::ranges::find(members, &step.kernel) - members.begin()),
-        static_cast<unsigned short>(list.word_count), static_cast<unsigned short>(*first),
-        static_cast<unsigned short>(blocks)};
-    run.blocks = std::max<unsigned>(run.blocks, *first + blocks);
+  const std::uint32_t independent = independent_steps(count);
+  for (int number = 0; const queued_step& step : steps().first(count)) {
+    kernels::listed_step& listed = list.steps[list.step_count++];
+    listed = {static_cast<unsigned short>(std::ranges::find(members, &step.kernel) - members.begin()),
+              static_cast<unsigned short>(list.word_count), 0, 1};
+    if (const int group = groups_[number];
+        group == number || (!step.reduces() && (independent >> number & 1) != 0)) {
+      listed.first_block = made.blocks;
+      made.blocks += listed.blocks = divide_up(step.size(), tuning::small_steps.elements_per_block);
+    } else if (group != tiny_group) {
+      listed.first_block = list.steps[group].first_block, listed.blocks = list.steps[group].blocks;
+    }
     append(step.addressing());
     if (step.reduces()) append(step.geometry());
     append(step.constants());
+    ++number;
   }
-  return run;
+  return made;
 }
 
 jit::program small_steps_program(std::span<const mergeable_kernel* const> members) {

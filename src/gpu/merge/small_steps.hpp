@@ -1,4 +1,4 @@
-// Which small steps share a launch, and which blocks run each. These are pure functions of the queue.
+// Which small steps share a launch, and which blocks run each. It is a pure function of the queue.
 //
 // A kernel has code for a set of steps and takes their order as an argument, so one serves a whole loop,
 // wherever a run starts and whatever its sizes are.
@@ -10,19 +10,44 @@
 
 namespace cupric::detail::gpu {
 
-bool is_small(const queued_step& step);
-/// Of a `step_list`.
-int words_of(const queued_step& step);
+/// Neighbouring steps of which none must wait for another block.
+class small_run {
+ public:
+  /// False if the step is not small, or must be in a later launch. No more may be added then.
+  bool try_add(const queued_step& step);
+  std::span<const queued_step> steps() const { return steps_; }
+  void clear();
 
-struct small_run {
-  kernels::step_list list{};
-  unsigned blocks = 1;
+  struct launch {
+    kernels::step_list list{};
+    /// The first is for the tiny steps that depend on others, and for reductions.
+    unsigned blocks = 1;
+  };
+  /// For its first `count` steps, which are all `members`.
+  launch lay_out(std::size_t count, std::span<const mergeable_kernel* const> members) const;
+
+ private:
+  struct memory_access {
+    footprint reach;
+    int step, slot;
+    bool writes;
+  };
+  static constexpr int tiny_group = -1;
+
+  void note_accesses(int step);
+  bool are_same_elements(const memory_access& a, const memory_access& b) const;
+  /// Nothing if the last step depends on several groups, or on other threads of one.
+  std::optional<int> group_of_last(bool is_tiny);
+  /// A bit for each step that shares no storage with another that either writes.
+  std::uint32_t independent_steps(std::size_t count) const;
+
+  std::vector<queued_step> steps_;
+  /// Steps that depend on each other are a group, and share their blocks. Its number is its first step's.
+  std::vector<int> groups_;
+  /// Empty while all steps are tiny.
+  std::vector<memory_access> accesses_;
+  int words_ = 0;
 };
-
-/// As many of the steps, from the first, as can share a launch. All are small, fit one list, and are
-/// `members`.
-small_run plan_small_run(std::span<const queued_step> steps,
-                         std::span<const mergeable_kernel* const> members);
 
 jit::program small_steps_program(std::span<const mergeable_kernel* const> members);
 

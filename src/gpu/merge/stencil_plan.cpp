@@ -1,6 +1,8 @@
 #include "gpu/merge/stencil_plan.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 #include <set>
 
 namespace cupric::detail::gpu {
@@ -63,6 +65,62 @@ void number_versions(stencil_plan& plan) {
       operands[slot] = own.stored = std::ssize(plan.versions);
       plan.versions.push_back({write.storage, number, slot, previous});
       own.written = own.written.hull_with(step.place);
+    });
+  }
+}
+
+/// Some points of the grid, or more than those.
+class region {
+ public:
+  std::span<const box> boxes() const { return boxes_; }
+
+  void add(const box& part) {
+    constexpr std::size_t max_boxes = 16;
+    if (std::ranges::any_of(boxes_, [&](const box& own) { return own.covers(part); }) || part.volume() == 0)
+      return;
+    boxes_.push_back(part);
+    if (boxes_.size() > max_boxes)
+      boxes_ = {std::accumulate(boxes_.begin(), boxes_.end(), box(), std::mem_fn(&box::hull_with))};
+  }
+
+  void add_difference(box rest, const box& hole) {
+    const box common = rest.intersection_with(hole);
+    if (common.volume() == 0) return add(rest);
+    for (int axis = 0; axis < 3; ++axis) {
+      box before = rest, after = rest;
+      before.high[axis] = rest.low[axis] = common.low[axis];
+      after.low[axis] = rest.high[axis] = common.high[axis];
+      add(before), add(after);
+    }
+  }
+
+ private:
+  std::vector<box> boxes_;
+};
+
+/// Where edges are set after a step, nothing reads what the array held there before. A thread would otherwise
+/// keep that for several turns.
+void drop_unread_versions(stencil_plan& plan) {
+  std::vector<region> live(plan.versions.size());
+  for (const storage_traffic& own : plan.traffic) {
+    if (own.stored >= 0) live[own.stored].add_difference(own.written, own.dead);
+  }
+  for (std::size_t number = plan.grid.steps.size(); number-- > 0;) {
+    const grid_step& step = plan.grid.steps[number];
+    region computed;
+    for_each_access(step, true, [&](int slot, const grid_access&) {
+      const int version = plan.operands[number][slot];
+      int& previous = plan.versions[version].previous;
+      bool keeps_some = false;
+      for (const box& part : live[version].boxes()) {
+        computed.add(part.intersection_with(step.place));
+        keeps_some |= !step.place.covers(part);
+        if (previous >= 0) live[previous].add_difference(part, step.place);
+      }
+      if (!keeps_some) previous = -1;
+    });
+    for_each_access(step, false, [&](int slot, const grid_access& read) {
+      for (const box& part : computed.boxes()) live[plan.operands[number][slot]].add(part.moved(read.shift));
     });
   }
 }
@@ -261,6 +319,25 @@ int stencil_plan::age_of(int step, int slot) const {
   return *lags[step] - grid.steps[step].operands[slot].shift[0] - versions[operands[step][slot]].lag;
 }
 
+bool may_read_neighbours(std::span<const queued_step> queued) {
+  const auto reads_beside_its_result = [&](const queued_step& step) {
+    const auto position = [&](int slot) {
+      return (step.first(slot) - step.storage_of(slot).start) / byte_size(step.kernel.operands[slot].type);
+    };
+    // Results come last.
+    const int result = step.operand_count() - 1;
+    for (int slot = 0; slot < result; ++slot) {
+      bool is_on_grid = !step.kernel.operands[slot].is_iota;
+      for (int axis = 0; axis < step.kernel.rank; ++axis) is_on_grid &= step.stride(slot, axis) != 0;
+      if (is_on_grid && position(slot) != position(result)) return true;
+    }
+    return false;
+  };
+  return queued.size() > 1 && std::ranges::any_of(queued, [&](const queued_step& step) {
+           return is_large_beside(step, queued[0]) && reads_beside_its_result(step);
+         });
+}
+
 std::optional<stencil_plan> plan_stencil(std::span<const queued_step> queued, int max_shared_bytes) {
   const grid_steps all(queued);
   std::optional<stencil_plan> best;
@@ -280,6 +357,7 @@ std::optional<stencil_plan> plan_stencil(std::span<const queued_step> queued, in
       own.dead = overwritten_unread(std::span(all.steps).subspan(count), storage++);
       if (own.dead.covers(own.written)) own.stored = -1;
     }
+    drop_unread_versions(plan);
     find_reaches(plan);
     find_lags(plan);
     lay_out_tiles(plan, queued);

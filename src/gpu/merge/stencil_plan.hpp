@@ -67,6 +67,9 @@ struct stencil_plan {
   box halo = {}, domain = {};
 };
 
+/// A quick first test, since a sweep over a matrix has new steps at every turn.
+bool may_read_neighbours(std::span<const queued_step> queued);
+
 /// For the best number of steps from the first, or nothing if they are as fast one at a time. All are maps
 /// with storage extents, and shift nothing.
 std::optional<stencil_plan> plan_stencil(std::span<const queued_step> queued, int max_shared_bytes);

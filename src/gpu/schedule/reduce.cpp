@@ -75,6 +75,7 @@ void schedule_reduce_rows(const step& work, const resource_needs& needs, card_li
   if (is_one_total || plan.length % (vector_bytes / needs.widest_element) == 0 || work.rank > 1)
     config.width = pack_width(work, needs, config.pack_axis);
   const int width = config.width;
+  const bool is_tiny = is_multipass && work.size(0, work.rank) <= tuned.max_tiny_size;
   config.unroll = unroll_for(needs, width, tuning::reduce.bytes_in_flight, tuning::reduce.max_unroll);
   const int max_threads = is_multipass ? tuned.max_multipass_block_size : tuned.max_block_size;
 
@@ -85,7 +86,8 @@ void schedule_reduce_rows(const step& work, const resource_needs& needs, card_li
     config.rows_per_thread = std::min(tuned.max_rows_per_thread, elements / (width * config.unroll));
     config.resident = true;
   } else if (is_multipass) {
-    const int packs = register_packs(needs, width, plan.length);
+    int packs = register_packs(needs, width, plan.length);
+    if (is_tiny) packs = floor_power_of_two(2 * divide_up(plan.length, block_size * width) - 1, 1, packs);
     config.resident = plan.length <= max_threads * packs * width;
     if (config.resident) config.unroll = packs;
   }
@@ -96,8 +98,9 @@ void schedule_reduce_rows(const step& work, const resource_needs& needs, card_li
   const bool uses_groups =
       is_multipass && !config.resident && plan.length >= tuned.min_block_group_row && card.cooperative_launch;
   const int batches = !config.resident && plan.rows >= tuned.many_rows ? tuning::reduce.batches_per_block : 1;
-  plan.threads_x = uses_groups || (work.rank == 1 && !config.resident)
-                       ? max_threads
+  plan.threads_x = uses_groups || (work.rank == 1 && !config.resident) ? max_threads
+                   : work.rank == 1 && is_tiny && plan.length <= block_size * per_thread
+                       ? block_size
                        : threads_per_row(divide_up(plan.length, per_thread * batches), max_threads);
   plan.threads_y = std::max(1, block_size / plan.threads_x);
   config.multi_warp_rows = plan.threads_x > warp_size;
@@ -126,13 +129,21 @@ void schedule_reduce_columns(const step& work, const resource_needs& needs, sche
   // The block size. Threads along x take neighbouring packs of rows, and those along y share each row.
   const std::int64_t packs = plan.rows / config.width;
   const bool is_small = work.size(0, work.rank) <= tuning::reduce.small_size;
-  const int wanted_y = floor_power_of_two(
-      plan.length / (tuning::reduce.batches_per_block * config.unroll), 1,
-      work.passes > 1 || is_small ? tuned.max_threads_y_small_or_multipass : tuned.max_threads_y);
+  // A tiny step is over sooner in narrow blocks that each take whole rows.
+  const int narrow_y =
+      block_size / std::max(1, tuned.narrow_block_bytes / (config.width * needs.widest_element));
+  const bool is_narrow = work.size(0, work.rank) <= tuned.max_narrow_size &&
+                         plan.length <= tuned.max_narrow_batches * narrow_y * config.unroll;
+  const int wanted_y =
+      is_narrow ? floor_power_of_two(2 * divide_up(plan.length, config.unroll) - 1, 1, narrow_y)
+                : floor_power_of_two(plan.length / (tuning::reduce.batches_per_block * config.unroll), 1,
+                                     work.passes > 1 || is_small ? tuned.max_threads_y_small_or_multipass
+                                                                 : tuned.max_threads_y);
   plan.threads_x = static_cast<int>(std::min<std::int64_t>(packs, block_size / wanted_y));
   plan.threads_y = static_cast<int>(
       std::min<std::int64_t>(block_size / plan.threads_x, divide_up(plan.length, config.unroll)));
   plan.block_rows = divide_up(packs, plan.threads_x);
+  if (is_narrow) return;
   allow_splits(work, needs, plan.threads_y * config.unroll,
                std::max(tuned.max_splits_per_thread * plan.threads_y, tuned.splits_always_allowed), plan);
 }

@@ -103,6 +103,13 @@ schedule schedule_step(const step& work, card_limits card) {
   return plan;
 }
 
+bool gains_from_reversing(const step& work, const schedule& plan) {
+  // The blocks of the others wait for earlier ones, or each go through all the elements.
+  if (work.scan >= 0 || work.sink >= 0 || plan.config.cooperative || work.runs_users_code()) return false;
+  const std::int64_t size = work.size(0, work.rank);
+  return size >= tuning::reversal.min_size && size <= tuning::reversal.max_size;
+}
+
 void fit_to_occupancy(schedule& plan, std::int64_t resident_blocks) {
   if (plan.config.pipelined) plan.max_blocks = resident_blocks;
   if (plan.config.cooperative) {

@@ -61,6 +61,7 @@ struct schedule {
   std::int64_t blocks() const { return std::min(block_rows * splits, max_blocks); }
   /// Whether it needs `fit_to_occupancy` before a launch.
   bool depends_on_occupancy() const { return config.cooperative || config.pipelined || max_splits > 1; }
+  bool may_need_scratch() const { return partial_bytes > 0 || status_bytes > 0 || config.pipelined; }
 
   kernel_config config;
   int threads_x = tuning::block_size, threads_y = 1, shared_bytes = 0;
@@ -93,6 +94,9 @@ struct card_limits {
 };
 
 schedule schedule_step(const step& work, card_limits card = {});
+
+/// Whether it is worth running backwards after a step that ran forwards, and gives the same bits then.
+bool gains_from_reversing(const step& work, const schedule& plan);
 
 /// Sizes the grid, once the kernel is compiled and the driver can say how many blocks run at once.
 void fit_to_occupancy(schedule& plan, std::int64_t resident_blocks);

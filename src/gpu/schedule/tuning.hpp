@@ -14,6 +14,12 @@ inline constexpr int code_budget = 1600;
 /// Of blocks that share the rows of a reduction.
 inline constexpr int max_waves = 4;
 
+/// The steps that go through memory in alternate directions. Smaller ones stay in an H200's cache anyway, and
+/// of larger ones too little does.
+inline constexpr struct reversal_tuning {
+  int min_size = 1 << 21, max_size = 1 << 27;
+} reversal;
+
 inline constexpr struct map_tuning {
   /// Bytes of loads in flight for each thread. In one dimension one load keeps memory busy, unless the code
   /// is costly or gathers.
@@ -54,6 +60,8 @@ inline constexpr struct reduce_rows_tuning {
   int short_row = 8, short_scalar_multipass_row = 128, short_row_elements = 4, max_rows_per_thread = 4;
   /// What a thread keeps in registers between passes, of one operand and of all.
   int register_bytes = 128, all_register_bytes = 512, max_register_packs = 32;
+  /// A step this small waits for its slowest thread, so a row that takes several passes gets a whole block.
+  int max_tiny_size = 1 << 14;
   /// Fewer would each read a small part of many cache lines.
   int min_threads_per_row = 4;
   /// One block does well enough with a shorter row, even if it must read it again.
@@ -68,6 +76,8 @@ inline constexpr struct reduce_columns_tuning {
   int max_threads_y = 8, max_threads_y_small_or_multipass = 32;
   /// The last block reads every split's partial results, so each of its threads must have few.
   int max_splits_per_thread = 32, splits_always_allowed = 512;
+  /// Up to so many elements, and batches for each thread, a block that is only this wide beats splits.
+  int max_narrow_size = 1 << 19, max_narrow_batches = 3, narrow_block_bytes = 64;
 } reduce_columns;
 
 /// Also for compaction.

@@ -127,7 +127,7 @@ void loaded_kernel::allow_shared_bytes(int bytes) {
   });
 }
 
-inline command* loaded_kernel::begin_launch(stream& on, const launch_shape& shape, queueing allowed) {
+inline command* loaded_kernel::begin_launch(stream& on, const launch_shape& shape, const queueing& allowed) {
   if (shape.shared_bytes > 0) {
     const context_scope current(on.gpu());
     allow_shared_bytes(static_cast<int>(shape.shared_bytes));
@@ -142,14 +142,15 @@ inline command* loaded_kernel::begin_launch(stream& on, const launch_shape& shap
       !on.may_queue() || !on.queue.is_worth_using(allowed.is_long))
     return nullptr;
   command& slot = on.queue.next_slot();
-  slot.mergeable = allowed.mergeable;
+  slot.mergeable = allowed.mergeable, slot.is_on_chosen_stream = on.is_attached();
   return &slot;
 }
 
-void loaded_kernel::launch(stream& on, const launch_shape& shape, argument_list arguments, queueing allowed) {
+void loaded_kernel::launch(stream& on, const launch_shape& shape, argument_list arguments,
+                           const queueing& allowed) {
   const stream_order_lock lock;
-  allowed.uses_private_memory &= arguments.size() <= kernel_launch::max_arguments;
-  if (command* slot = begin_launch(on, shape, allowed)) {
+  if (command* slot =
+          begin_launch(on, shape, arguments.size() <= kernel_launch::max_arguments ? allowed : queueing())) {
     slot->launch.function = function_, slot->launch.shape = shape;
     slot->launch.set_arguments(arguments);
     return on.queue.push();
@@ -160,7 +161,7 @@ void loaded_kernel::launch(stream& on, const launch_shape& shape, argument_list 
   launch_directly(on, shape, pointers.data(), allowed);
 }
 
-void loaded_kernel::launch(stream& on, kernel_launch& prepared, queueing allowed) {
+void loaded_kernel::launch(stream& on, kernel_launch& prepared, const queueing& allowed) {
   command* slot = begin_launch(on, prepared.shape, allowed);
   if (slot == nullptr) return launch_directly(on, prepared.shape, prepared.pointers().data(), allowed);
   slot->launch.copy(prepared);
@@ -168,7 +169,7 @@ void loaded_kernel::launch(stream& on, kernel_launch& prepared, queueing allowed
 }
 
 void loaded_kernel::launch_directly(stream& on, const launch_shape& shape, void** arguments,
-                                    queueing allowed) {
+                                    const queueing& allowed) {
   const context_scope current(on.gpu());
   const cuda::stream native = on.native();
   const profiler::launch_scope timed(name_, on.gpu().place());

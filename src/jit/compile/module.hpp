@@ -57,12 +57,12 @@ class loaded_kernel {
   void allow_shared_bytes(int bytes);
 
   /// The caller has ordered the arguments' memory on the stream. The GPU need not be current.
-  void launch(stream& on, const launch_shape& shape, argument_list arguments, queueing allowed = {});
+  void launch(stream& on, const launch_shape& shape, argument_list arguments, const queueing& allowed = {});
   /// The same under the stream order lock, for a launch that has this function.
-  void launch(stream& on, kernel_launch& prepared, queueing allowed);
+  void launch(stream& on, kernel_launch& prepared, const queueing& allowed);
 
   /// The GPU back end sets it at the first launch, under the kernel cache's lock.
-  std::optional<std::shared_ptr<const mergeable_kernel>> mergeable;
+  std::optional<const mergeable_kernel*> mergeable;
 
  private:
   struct variable_copy {
@@ -72,8 +72,8 @@ class loaded_kernel {
   };
 
   /// Gives the slot of the queue that the launch should take, or null.
-  command* begin_launch(stream& on, const launch_shape& shape, queueing allowed);
-  void launch_directly(stream& on, const launch_shape& shape, void** arguments, queueing allowed);
+  command* begin_launch(stream& on, const launch_shape& shape, const queueing& allowed);
+  void launch_directly(stream& on, const launch_shape& shape, void** arguments, const queueing& allowed);
   void launch_cooperatively(stream& on, const launch_shape& shape, void** arguments);
 
   std::string name_;

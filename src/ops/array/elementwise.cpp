@@ -13,12 +13,14 @@
 namespace cupric::detail {
 namespace {
 
+bool takes_bounds(operation op) { return op == operation::minimum || op == operation::maximum; }
+
 handle applied(operation op, dtype type, std::span<const argument> given) {
   if (is_comparison(op) && given[0].type != given[1].type) return compared(op, given[0], given[1], type);
   const auto take = [&](const argument& x) {
     if (!x.is_scalar()) return graph::take_operand_as(x, type);
-    const bool is_bound = op == operation::minimum || op == operation::maximum;
-    return is_bound ? graph::constant(bound_in(type, op, x.value), type) : graph::constant(x.value, type);
+    return takes_bounds(op) ? graph::constant(bound_in(type, op, x.value), type)
+                            : graph::constant(x.value, type);
   };
   std::array inputs{take(given[0]), given.size() > 1 ? take(given[1]) : handle(),
                     given.size() > 2 ? take(given[2]) : handle()};
@@ -34,10 +36,19 @@ handle elementwise(std::span<const argument> operands, Build build) {
   return build(operands);
 }
 
+[[gnu::noinline]] handle apply_to_any(operation op, dtype type, std::span<const argument> operands) {
+  return elementwise(operands, [=](std::span<const argument> given) { return applied(op, type, given); });
+}
+
 }  // namespace
 
 handle apply(operation op, dtype type, arguments operands) {
-  return elementwise(operands, [=](std::span<const argument> given) { return applied(op, type, given); });
+  const argument* const x = operands.begin();
+  // These two take care over operands of another type.
+  if (operands.size() == 2 && (x[0].type == x[1].type || !(is_comparison(op) || takes_bounds(op)))) {
+    if (handle made = graph::try_apply(op, type, x[0], x[1]); made.get()) return made;
+  }
+  return apply_to_any(op, type, operands);
 }
 
 handle select(const argument& condition, const argument& if_true, const argument& if_false, dtype type) {

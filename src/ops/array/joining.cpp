@@ -56,12 +56,12 @@ handle joined(std::span<const argument> given, std::int64_t named_axis, bool on_
   const char* function = on_new_axis ? "stack" : "concat";
   const composite call(function);
   if (given.empty()) throw shape_error(concat(function, " was given no arrays; give it at least one"));
-  const handle first = graph::take(given[0]);
+  const handle first = graph::take_operand(given[0]);
   const int axis = checked_axis(named_axis, first->extents.size() + on_new_axis);
   shape extents = build::splice(first->extents, axis, !on_new_axis, 0);
   std::vector<handle> parts;
   for (const argument& each : given) {
-    handle part = graph::take(each);
+    handle part = graph::take_operand(each);
     graph::common_place(first->place, part->place);
     if (part->extents.size() != first->extents.size() ||
         build::splice(part->extents, axis, !on_new_axis, extents[axis]) != extents) {

@@ -105,6 +105,15 @@ inline shape apply_subscripts(const shape& from, std::span<const subscript> inde
   return extents;
 }
 
+inline handle sliced_array(const node& array, std::span<const subscript> index) {
+  const axis_values& strides = array.layout().strides;
+  return handle(new node(array, [&](strided_layout& layout) {
+    return apply_subscripts(
+        array.extents, index, [&](int axis, std::int64_t first) { layout.offset += first * strides[axis]; },
+        [&](int own, int axis, std::int64_t step) { layout.strides[own] = step * strides[axis]; });
+  }));
+}
+
 }  // namespace
 
 handle reshaped(const argument& x, const shape& extents) {
@@ -181,21 +190,13 @@ handle flipped(const argument& x, const axes& which) {
 
 handle subscripted(const argument& x, std::initializer_list<subscript> index) {
   // Loops slice named arrays at every turn, and taking one would count a reference.
-  if (x.kept && x.kept->get() && (*x.kept)->is_array()) return sliced(*x.kept, index);
+  if (x.kept && x.kept->get() && (*x.kept)->is_array()) return sliced_array(**x.kept, index);
   if (handle part = is_selection(x) ? sliced_through_mask(x, index) : handle(); part.get()) return part;
   return sliced(graph::take_for_view(x), index);
 }
 
 handle sliced(const handle& source, std::span<const subscript> index) {
-  if (source->is_array()) {
-    const strided_layout& whole = source->layout();
-    strided_layout layout{.offset = whole.offset};
-    const shape extents = apply_subscripts(
-        source->extents, index,
-        [&](int axis, std::int64_t first) { layout.offset += first * whole.strides[axis]; },
-        [&](int own, int axis, std::int64_t step) { layout.strides[own] = step * whole.strides[axis]; });
-    return graph::stored(source->data(), source->type, extents, layout);
-  }
+  if (source->is_array()) return sliced_array(*source, index);
   index_map map;
   const shape extents = apply_subscripts(
       source->extents, index, [&](int axis, std::int64_t first) { map.start[axis] = first; },

@@ -78,6 +78,12 @@ bool suits_vector_product(const node& a, const node& b, const shape& extents) {
          !exec::supports(primitives::matmul{{a.type, rows, depth, columns}, false}, *a.place);
 }
 
+handle with_new_axis(const handle& x, int position) {
+  index_map map;
+  for (int axis = 0; axis < x->extents.size(); ++axis) map.follow(axis + (axis >= position), axis);
+  return graph::view(x, build::splice(x->extents, position, 0, 1), map);
+}
+
 /// One reduction, which computes the operands that have no name. A small one also fuses with what uses it.
 handle vector_product(handle a, handle b, const shape& extents) {
   // Host work should overlap a larger one, so that starts at once.
@@ -88,8 +94,8 @@ handle vector_product(handle a, handle b, const shape& extents) {
     if (!(*factor)->is_unique() && !(*factor)->is_computed())
       *factor = exec::stored_value(std::move(*factor));
   }
-  if (has_columns && a->extents.size() > 1) b = tensor(b).last(newaxis, slice(), slice()).node();
-  if (has_columns) a = build::extend_to_rank(a, a->extents.size() + 1);
+  if (has_columns && a->extents.size() > 1) b = with_new_axis(b, b->extents.size() - 2);
+  if (has_columns) a = with_new_axis(a, a->extents.size());
   handle terms = build::multiply(graph::as_type(std::move(a), arithmetic_type(type)),
                                  graph::as_type(std::move(b), arithmetic_type(type)));
   if (const int axis = terms->extents.size() - (has_columns ? 2 : 1); terms->extents[axis] > 1)

@@ -73,7 +73,7 @@ device checked_place(const std::byte* first, const pointer_attributes& facts, st
 /// A live array over a user's memory. Its storage owns it.
 struct foreign_array {
   explicit foreign_array(const node& array)
-      : data(array.data()->weak_from_this()),
+      : data(array.data()->weak()),
         base(reinterpret_cast<std::intptr_t>(array.data()->data())),
         type(array.type),
         extents(array.extents),

@@ -67,7 +67,8 @@ class gpu_context {
   cuda::context native_;
   int multiprocessors_, max_shared_bytes_;
   bool has_cooperative_launch_;
-  device_pool pool_;
+  /// Apart from the above, which a queue's thread reads.
+  alignas(128) device_pool pool_;
   std::deque<stream> streams_, capture_streams_;
 };
 

@@ -14,7 +14,7 @@ struct graph_memory;
 
 /// A block of one device's memory, which remembers the work pending on it. Call `will_use` and `is_private`,
 /// and use `origin`, under the stream order lock.
-class buffer : public std::enable_shared_from_this<buffer> {
+class buffer {
  public:
   /// Takes no memory yet, so that a plan can name its temporaries before it runs.
   buffer(device place, std::size_t bytes, memory_kind kind = memory_kind::ordinary)
@@ -34,6 +34,9 @@ class buffer : public std::enable_shared_from_this<buffer> {
   void allocate() {
     if (block_.data == nullptr && bytes_ > 0) take_memory();
   }
+
+  /// Takes the memory of one of the same size that `is_plain`, while it has none itself.
+  void adopt(buffer& other);
 
   device place() const { return place_; }
   std::size_t bytes() const { return bytes_; }
@@ -66,6 +69,13 @@ class buffer : public std::enable_shared_from_this<buffer> {
   /// For a write that cannot fail.
   void note_overwritten();
   provenance origin;
+
+  /// Null unless arrays share it. Unlike `std::enable_shared_from_this`, it costs nothing until it is called.
+  std::weak_ptr<buffer> weak() const { return self_; }
+
+ protected:
+  /// Stands for all the arrays that share it.
+  std::shared_ptr<buffer> self_;
 
  private:
   friend captured_work;

@@ -1,6 +1,7 @@
 #include "runtime/queue/command.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "runtime/driver/driver_api.hpp"
 
@@ -29,6 +30,10 @@ void kernel_launch::copy(const kernel_launch& other) {
   size_ = other.size_, count_ = other.count_, starts_ = other.starts_;
   if (size_ > bytes_.size()) grow();
   std::copy_n(other.bytes_.data(), size_, bytes_.data());
+}
+
+bool kernel_launch::has_arguments_of(const kernel_launch& other) const {
+  return size_ == other.size_ && (size_ == 0 || std::memcmp(bytes_.data(), other.bytes_.data(), size_) == 0);
 }
 
 std::array<void*, kernel_launch::max_arguments> kernel_launch::pointers() {

@@ -67,6 +67,7 @@ class kernel_launch {
   }
   int argument_count() const { return count_; }
   std::span<const std::byte> all_arguments() const { return {bytes_.data(), starts_[count_]}; }
+  bool has_arguments_of(const kernel_launch& other) const;
   std::array<void*, max_arguments> pointers();
 
   kernel_function function;
@@ -101,6 +102,8 @@ struct command {
   form kind = form::launch;
   /// Null unless it is a launch that may merge with its neighbours.
   const mergeable_kernel* mergeable = nullptr;
+  /// The user chose its stream, and so may have other streams write the elements between its slices.
+  bool is_on_chosen_stream = false;
   kernel_launch launch;
   /// If it throws, it is called again.
   std::function<void(kernel_launch&, cuda::stream)> action;
@@ -115,6 +118,8 @@ class command_window {
 
   command& operator[](std::size_t position) const { return ring_[(first_ + position) & (ring_.size() - 1)]; }
   std::size_t size() const { return size_; }
+  /// Among all that the queue has had.
+  std::uint64_t first() const { return first_; }
   /// Whether more commands are worth waiting for.
   bool may_grow() const { return may_grow_; }
 

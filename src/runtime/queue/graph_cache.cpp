@@ -15,6 +15,12 @@ constexpr std::size_t max_known_batches = 1024;
 
 }  // namespace
 
+unsigned rounded_grid(unsigned blocks) {
+  constexpr unsigned max_rounded_grid = 1024;
+  const unsigned unit = std::max(std::bit_floor(blocks) / 4, 1U);
+  return blocks > max_rounded_grid ? blocks : (blocks + unit - 1) / unit * unit;
+}
+
 std::uint64_t node_signature(const kernel_launch& launch) {
   // Grids of unlike sizes belong to different loops, such as the levels of a multigrid cycle.
   return hash_combine(reinterpret_cast<std::uintptr_t>(launch.function.native),
@@ -71,9 +77,7 @@ class graph_cache::kernel_chain {
     for (std::size_t position = 0; position < batch.size(); ++position) {
       kernel_launch &wanted = *batch[position], &current = nodes_[position].current;
       if (wanted.function != current.function) return false;
-      if (wanted.shape == current.shape &&
-          std::ranges::equal(wanted.all_arguments(), current.all_arguments()))
-        continue;
+      if (wanted.shape == current.shape && wanted.has_arguments_of(current)) continue;
       auto pointers = wanted.pointers();
       const cuda::kernel_node_parameters parameters = parameters_of(wanted, pointers.data());
       current.copy(wanted);

@@ -11,7 +11,10 @@
 namespace cupric::detail {
 
 /// A longer batch makes the GPU wait longer for its first kernel, and a shorter one costs more a kernel.
-inline constexpr std::size_t min_batch_size = 8, max_batch_size = 24;
+inline constexpr std::size_t first_batch_size = 6, min_batch_size = 8, max_batch_size = 24;
+
+/// For a kernel whose further blocks do nothing: a small grid that changes less often as sizes drift.
+unsigned rounded_grid(unsigned blocks);
 
 /// Equal for launches that can cheaply take each other's node.
 std::uint64_t node_signature(const kernel_launch& launch);

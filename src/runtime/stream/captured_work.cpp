@@ -110,8 +110,7 @@ void captured_work::check_place(device used) const {
 captured_work::memory_use& captured_work::use_of(buffer& memory) {
   std::shared_ptr<graph_memory> shared = memory.block_.in_graphs.lock();
   if (!shared)
-    memory.block_.in_graphs = shared =
-        std::make_shared<graph_memory>(graph_memory{&memory, memory.weak_from_this()});
+    memory.block_.in_graphs = shared = std::make_shared<graph_memory>(graph_memory{&memory, memory.weak()});
   const auto [position, is_new] = positions_.try_emplace(shared.get(), uses_.size());
   return is_new ? uses_.emplace_back(memory_use{std::move(shared)}) : uses_[position->second];
 }

@@ -14,6 +14,13 @@ namespace {
 
 constexpr std::size_t max_recorded_points = 64;
 
+cuda::stream make_stream(const gpu_context& gpu, int priority) {
+  const context_scope current(gpu);
+  cuda::stream made = nullptr;
+  CUPRIC_DRIVER(cuStreamCreateWithPriority, &made, cuda::stream_non_blocking, priority);
+  return made;
+}
+
 }  // namespace
 
 bool stream_mark::is_reached() const {
@@ -38,10 +45,13 @@ void stream_mark::wait_on_host() const {
 }
 
 stream::stream(gpu_context& gpu, int number, int priority, bool only_captures)
-    : queue(gpu, own_), gpu_(gpu), number_(number), priority_(priority), only_captures_(only_captures) {
-  const context_scope current(gpu_);
-  CUPRIC_DRIVER(cuStreamCreateWithPriority, &own_, cuda::stream_non_blocking, priority);
-  native_ = own_;
+    : gpu_(gpu),
+      number_(number),
+      priority_(priority),
+      only_captures_(only_captures),
+      own_(make_stream(gpu, priority)),
+      native_(own_),
+      queue(gpu, own_) {
   if (!only_captures) return;
   // Now, or the clearing would be captured.
   arrival_counters();

@@ -117,9 +117,10 @@ class stream {
   int holders = 0;
   std::optional<cuda::stream> borrowed;
   bool is_exposed = false;
+  /// Large steps go through memory in alternate directions, so that each starts with what is still cached.
+  bool went_backwards = false;
   /// The routines that hold a library's handle for it, whose calls bypass the queue.
   int bound_handles = 0;
-  launch_queue queue;
 
  private:
   friend stream_mark;
@@ -138,7 +139,7 @@ class stream {
   gpu_context& gpu_;
   int number_, priority_;
   bool only_captures_;
-  cuda::stream own_ = nullptr;
+  const cuda::stream own_;
   std::atomic<cuda::stream> native_ = nullptr;
   int attachments_ = 0;
   std::uint64_t last_ticket_ = 0, reached_ticket_ = 0;
@@ -150,6 +151,9 @@ class stream {
   std::atomic<std::uint64_t> launches_ = 0, finished_launches_ = 0;
   void* arrival_counters_ = nullptr;
   void* pinned_item_ = nullptr;
+
+ public:
+  launch_queue queue;
 };
 
 }  // namespace cupric::detail
