@@ -80,6 +80,7 @@ add_test(NAME Headers.CompileUnderNvcc COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/insta
                                                ${MPI_CXX_INCLUDE_DIRS})
 set_tests_properties(Headers.CompileUnderNvcc PROPERTIES SKIP_RETURN_CODE 77)
 
+add_subdirectory(base)
 add_subdirectory(ops/algorithms)
 add_subdirectory(runtime)
 add_subdirectory(cpu)

@@ -150,7 +150,9 @@ TEST(Merging, EdgesThatAreSetSpareAPassWhatTheArrayHeldThere) {
     std::swap(before, now), std::swap(now, after);
   }
   const stencil_plan plan = verified_plan(queue);
-  EXPECT_GE(plan.grid.steps.size(), 4 * 5);
+  const int turns = static_cast<int>(plan.grid.steps.size()) / 5;
+  EXPECT_GE(turns, 4);
+  EXPECT_EQ(plan.halo.high[0] - 1, turns + 1);
   EXPECT_EQ(std::ranges::count_if(plan.traffic, [](const auto& own) { return own.loaded >= 0; }), 2);
 }
 

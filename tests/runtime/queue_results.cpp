@@ -71,6 +71,10 @@ class stencil_loop {
         relax(0, 1, step, 2), std::rotate(grids_.begin(), grids_.begin() + 1, grids_.begin() + 3);
       if (kind == 4) relax(0, 1, step, 1), relax(1, 0, step, 0);
       if (kind == 5) relax(0, 1, step, 3), std::swap(grids_[0], grids_[1]);
+      if (kind == 6) relax(0, 1, step), copy_edges(1), std::swap(grids_[0], grids_[1]);
+      if (kind == 7)
+        relax(0, 1, step, 2), copy_edges(1),
+            std::rotate(grids_.begin(), grids_.begin() + 1, grids_.begin() + 3);
     }
     bits all;
     for (const array<T>& each : grids_) add_bits(all, each);
@@ -122,6 +126,17 @@ class stencil_loop {
     }
   }
 
+  void copy_edges(int grid) {
+    for (int axis = 0; axis < rank_; ++axis) {
+      for (const int place : {0, static_cast<int>(extents_[axis]) - 1}) {
+        const int source = place + (place == 0 ? 1 : -1) * (1 + pick(reach_));
+        std::array<slice, 3> edge, inside;
+        edge[axis] = {place, place + 1}, inside[axis] = {source, source + 1};
+        part(grid, edge).assign(part(grid, inside));
+      }
+    }
+  }
+
   int rank_;
   std::mt19937 numbers_;
   int reach_;
@@ -154,7 +169,7 @@ TEST_P(QueuedStencils, GiveTheSameBits) {
 }
 
 INSTANTIATE_TEST_SUITE_P(RanksAndKinds, QueuedStencils,
-                         testing::Combine(testing::Range(1, 4), testing::Range(0, 6)));
+                         testing::Combine(testing::Range(1, 4), testing::Range(0, 8)));
 
 /// Grids of several types and sizes in turn, whose temporaries reuse each other's memory.
 bits stencils_of_mixed_grids() {
@@ -191,7 +206,7 @@ bits mixed_loop(unsigned seed, bool has_interruptions) {
   const stream other;
   const graph halving = capture([&] { wide(2) *= 0.5F; });
   std::vector<unsigned> body(4 + seed % 9);
-  for (unsigned& kind : body) kind = numbers() % (has_interruptions ? 20 : 12);
+  for (unsigned& kind : body) kind = numbers() % (has_interruptions ? 24 : 16);
   bits all;
   for (int turn = 1; turn < side - 1; ++turn) {
     const float scalar = 0.25F + static_cast<float>(turn) / 512;
@@ -209,15 +224,19 @@ bits mixed_loop(unsigned seed, bool has_interruptions) {
         case 9: b = tanh(matmul(a, b) / side); break;
         case 10: launch<queued_nudge>({.threads = 128}, a(turn), scalar); break;
         case 11: row = cumulative_sum(row[indices]) / side; break;
-        case 12: all.push_back(printed(sum(a).item())); break;
-        case 13: {
+        case 12: wide(1) = wide(1) * scalar + wide(2), wide(2) -= wide(1) / 4; break;
+        case 13: row = tanh(matmul(row, a) / side + matmul(b, row * scalar) / matmul(row, row)); break;
+        case 14: b(S()) = minimum(b, b(turn) * scalar); break;
+        case 15: wide(S()) = wide * scalar + wide(turn % 3, turn); break;
+        case 20: all.push_back(printed(sum(a).item())); break;
+        case 21: {
           const stream_scope on(other);
           a(turn) += row;
           for (int times = 0; times < 3; ++times) wide(0) = roll(wide(1), 1), wide(1) = wide(0) * scalar;
           break;
         }
-        case 14: std::thread([&] { row *= scalar; }).join(); break;
-        case 15: halving.launch(); break;
+        case 22: std::thread([&] { row *= scalar; }).join(); break;
+        case 23: halving.launch(); break;
         case 16: static_cast<void>(borrow(b)); break;
         case 17: row = fft::irfft(fft::rfft(row) * scalar); break;
         case 18:
@@ -246,6 +265,23 @@ TEST_P(QueuedLoops, GiveTheSameBits) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, QueuedLoops, testing::Range(0, 8));
+
+TEST(Directions, GiveTheSameBits) {
+  NEEDS_GPU();
+  std::mt19937 numbers(1);
+  const array<float> a = noise<float>({1501, 1499}, numbers);
+  const std::vector<std::function<array<float>()>> steps{[&] { return a * a; },
+                                                         [&] { return a(S(1499)) + transpose(a(S(1499))); },
+                                                         [&] { return sum(a); },
+                                                         [&] { return sum(a, {.axis = 0}); },
+                                                         [&] { return sum(a, {.axis = 1}); },
+                                                         [&] { return a(S(1, {})) + a(S({}, -1)); }};
+  for (const auto& step : steps) {
+    // Large steps take turns at going backwards.
+    const array<float> first = step(), second = step();
+    EXPECT_EQ(first.to_vector(), second.to_vector());
+  }
+}
 
 TEST(Queue, MergesTinyStatementsAndReplaysLargerOnes) {
   NEEDS_GPU();

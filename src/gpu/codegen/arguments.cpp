@@ -95,6 +95,9 @@ void kernel_arguments::write(const step& work, const schedule& plan) {
 }
 
 void kernel_arguments::lay_out(const step& work, const schedule& plan, bool has_storage_extents) {
+  alignment_bits_.clear();
+  for (const step_operand& operand : work.operands)
+    alignment_bits_.push_back(depends_on_alignment(work, plan, operand) ? 15 : 0);
   launch.clear_arguments();
   plan.config.wide_index ? write<long long>(work, plan) : write<int>(work, plan);
   if (launch.append(0, 1) > max_bytes) {
@@ -111,6 +114,7 @@ bool kernel_arguments::bind(const step& work) {
   std::byte* extents =
       has_storage_extents_ ? launch.arguments_from(launch.argument_count() - 1).data() : nullptr;
   std::int64_t changed_bits = 0;
+  const std::uint8_t* bits = alignment_bits_.data();
   for (std::byte* next = bytes; const step_operand& operand : work.operands) {
     const storage* data = operand.data.get();
     const storage_extent memory = data ? storage_extent{reinterpret_cast<std::intptr_t>(data->data()),
@@ -119,7 +123,7 @@ bool kernel_arguments::bind(const step& work) {
     const std::int64_t first = first_of(operand);
     std::int64_t former = 0;
     std::memcpy(&former, next, sizeof former);
-    changed_bits |= first ^ former;
+    changed_bits |= (first ^ former) & *bits++;
     next = store(next, first);
     if (extents) extents = store(extents, memory);
   }
@@ -134,7 +138,7 @@ bool kernel_arguments::bind(const step& work) {
       each.bytes == 4 ? std::memcpy(place, scalar, 4) : std::memcpy(place, scalar, each.bytes);
     }
   }
-  return changed_bits % 16 == 0;
+  return changed_bits == 0;
 }
 
 void kernel_arguments::bind_index_report(stream& on) {

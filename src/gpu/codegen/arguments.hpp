@@ -34,7 +34,7 @@ class kernel_arguments {
 
   /// With `has_storage_extents`, a last argument that the kernel does not have gives one for each operand.
   void lay_out(const step& work, const schedule& plan, bool has_storage_extents = false);
-  /// False if an operand is not aligned as it was, since a schedule depends on that.
+  /// False if the schedule depends on an operand's alignment, and that has changed.
   bool bind(const step& work);
   /// The rest is needed only by a step that `checks_indices`, and by one whose blocks share rows.
   void bind_index_report(stream& on);
@@ -64,6 +64,8 @@ class kernel_arguments {
 
   std::vector<field> fields_;
   std::vector<std::size_t> index_reports_;
+  /// For each operand: the bits of its address that the schedule depends on.
+  std::vector<std::uint8_t> alignment_bits_;
   std::size_t first_block_ = 0;
   bool has_storage_extents_ = false;
 };

@@ -125,9 +125,25 @@ void drop_unread_versions(stencil_plan& plan) {
   }
 }
 
+/// What a step needs of an operand. An edge that reads inwards does not add to the reach at every step: a
+/// tile that needs the edge owns a point at or inside it, so it is enough to reach that far from what it
+/// owns.
+box reach_of_read(const grid_step& step, const box& reach, grid_point shift, const box& all) {
+  grid_point inward{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const bool is_outermost = shift[axis] > 0 ? step.place.high[axis] == all.low[axis] + 1
+                                              : step.place.low[axis] == all.high[axis] - 1;
+    if (is_outermost) std::swap(inward[axis], shift[axis]);
+  }
+  const box moved = reach.moved(shift);
+  return inward == grid_point{} || reach.volume() == 0 ? moved : moved.hull_with(one_point.moved(inward));
+}
+
 /// Backwards from what is stored.
 void find_reaches(stencil_plan& plan) {
+  box all;
   for (const storage_traffic& own : plan.traffic) {
+    all = all.hull_with(own.touched);
     if (own.stored >= 0) plan.versions[own.stored].reach = one_point;
   }
   const auto widen = [&](int version, const box& by) {
@@ -144,7 +160,7 @@ void find_reaches(stencil_plan& plan) {
     });
     if (reach.volume() > 0) plan.lags[number] = 0;
     for_each_access(step, false, [&](int slot, const grid_access& read) {
-      widen(plan.operands[number][slot], reach.moved(read.shift));
+      widen(plan.operands[number][slot], reach_of_read(step, reach, read.shift, all));
     });
   }
 }

@@ -13,6 +13,8 @@ inline constexpr int block_size = kernels::default_block_size;
 inline constexpr int code_budget = 1600;
 /// Of blocks that share the rows of a reduction.
 inline constexpr int max_waves = 4;
+/// Up to here a step takes about as long to schedule as to run.
+inline constexpr int max_blocks_of_a_small_step = 256;
 
 /// The steps that go through memory in alternate directions. Smaller ones stay in an H200's cache anyway, and
 /// of larger ones too little does.

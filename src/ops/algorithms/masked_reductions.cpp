@@ -63,8 +63,8 @@ class masked_axes {
   }
 
   /// Sums the squares at three scales, and takes the one that stays in range (Blue, 1978).
-  handle spread(const handle& x, double correction, bool root) const {
-    const handle centre = mean(x), gap = build::subtract(x, centre), count = divisor(x->type, correction);
+  handle spread(const handle& x, const handle& centre, double correction, bool root) const {
+    const handle gap = build::subtract(x, centre), count = divisor(x->type, correction);
     const auto squares = [&](const handle& gaps) {
       return reduce(reduce_op::sum, build::apply(operation::square, gaps));
     };
@@ -165,7 +165,11 @@ handle mean_through_mask(const argument& x, dtype type, const reduce_options& op
       },
       [&](const masked_axes& over) {
         // Each part of a complex number would need a scale of its own.
-        return is_complex(type) ? handle() : over.finish(over.mean(over.input(type)), type, keepdims);
+        if (is_complex(type)) return handle();
+        handle mean = over.mean(over.input(type));
+        // A graph's launches would change it.
+        if (x.kept && !is_capturing()) elements_of(*x.kept).remember({type, over.of_dense(), mean});
+        return over.finish(std::move(mean), type, keepdims);
       });
 }
 
@@ -177,7 +181,11 @@ handle variance_through_mask(const argument& x, dtype type, const variance_optio
       },
       [&](const masked_axes& over) {
         if (is_complex(type)) return handle();
-        return over.finish(over.spread(over.input(type), options.correction, root), type, options.keepdims);
+        const handle input = over.input(type);
+        handle mean = x.kept && !is_capturing() ? elements_of(*x.kept).remembered_mean(type, over.of_dense())
+                                                : handle();
+        if (!mean.get()) mean = over.mean(input);
+        return over.finish(over.spread(input, mean, options.correction, root), type, options.keepdims);
       });
 }
 

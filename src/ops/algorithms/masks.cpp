@@ -152,7 +152,7 @@ const handle& chosen_elements::value() {
   const std::lock_guard lock(lock_);
   if (!value_.get()) {
     value_ = graph::as_expression(read());
-    array_ = {}, masked_ = {}, sources_.clear();
+    array_ = {}, masked_ = {}, mean_ = {}, sources_.clear();
   }
   return value_;
 }
@@ -164,6 +164,16 @@ std::optional<masked_value> chosen_elements::unpacked() {
     return std::nullopt;
   array_ = {};
   return masked_;
+}
+
+void chosen_elements::remember(known_mean mean) {
+  const std::lock_guard lock(lock_);
+  std::swap(mean_, mean);
+}
+
+handle chosen_elements::remembered_mean(dtype type, const axes& over) {
+  const std::lock_guard lock(lock_);
+  return mean_.type == type && mean_.over == over ? mean_.value : handle();
 }
 
 int chosen_elements::private_packings() const {

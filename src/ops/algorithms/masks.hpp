@@ -59,6 +59,16 @@ class chosen_elements : public deferred_value {
 
   const handle& writable_array() const;
 
+  /// `var` and `std` often follow a `mean`, and would go through the elements once more for it.
+  struct known_mean {
+    dtype type = dtype::none;
+    axes over = {};
+    handle value = {};
+  };
+  void remember(known_mean mean);
+  /// Null unless it has that one.
+  handle remembered_mean(dtype type, const axes& over);
+
  protected:
   /// How many selections it comes from, or -1 if something else could use one of them too.
   int private_packings() const;
@@ -74,6 +84,7 @@ class chosen_elements : public deferred_value {
 
   std::mutex lock_;
   handle array_, value_;
+  known_mean mean_;
   int unpacked_uses_ = 0;
 };
 

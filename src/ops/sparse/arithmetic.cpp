@@ -7,6 +7,7 @@
 #include "cupric/scans.hpp"
 #include "device/kernels/sparse/diagonal_layout.cuh"
 #include "jit/compile/build.hpp"
+#include "ops/algorithms/addressing.hpp"
 #include "ops/sparse/pattern.hpp"
 #include "runtime/stream/capture.hpp"
 
@@ -171,6 +172,43 @@ sparse_matrix product_by_expanding(const sparse_matrix& a, const sparse_matrix& 
                       {shape_of(a)[0], shape_of(b)[1]}, wanted);
 }
 
+/// Both are sorted alike. Each product's place follows from their offsets, so nothing is sorted or waited
+/// for.
+sparse_matrix kron_by_lines(const sparse_matrix& a, const sparse_matrix& b, sparse_kind wanted) {
+  const sparse_pattern &outer = *a.pattern, &inner = *b.pattern;
+  const device place = place_of(a);
+  const std::int64_t count = a.values->size * b.values->size;
+  const handle indices = graph::allocate(wanted.index_type, count, place),
+               lines = graph::allocate(wanted.index_type, count, place),
+               values = graph::allocate(wanted.type, count, place);
+  if (count > 0) {
+    // For each entry: its line, and where that starts and ends.
+    const auto spans_of = [](const sparse_pattern& pattern) {
+      const index_expr line = eval(lines_of(pattern));
+      return std::array<index_expr, 3>{line, eval(searchsorted(line, line)),
+                                       eval(searchsorted(line, line, {.side = side::right}))};
+    };
+    const auto down = [](const index_expr& x) { return expand_dims(x, 1); };
+    const auto [line_a, start_a, end_a] = spans_of(outer);
+    const auto [line_b, start_b, end_b] = spans_of(inner);
+    const index_expr within_a = iota(a.values->size, place) - start_a,
+                     within_b = iota(b.values->size, place) - start_b;
+    const index_expr at = down(start_a) * b.values->size + down(end_a - start_a) * start_b +
+                          down(within_a) * (end_b - start_b) + within_b;
+    const auto put = [&](const handle& target, const argument& each) {
+      scatter_now(scatter_mode::store, target, graph::take_as(each, target->type),
+                  graph::take(access::pass(at)), graph::constant(true, dtype::boolean));
+    };
+    put(lines, access::pass(down(line_a) * inner.line_count + line_b));
+    put(indices, access::pass(down(as_index(outer.indices)) * inner.line_length + as_index(inner.indices)));
+    put(values,
+        pass(apply(operation::multiply, wanted.type, {pass(expanded(pass(a.values), 1)), pass(b.values)})));
+  }
+  return {make_pattern(outer.line_count * inner.line_count, outer.line_length * inner.line_length, indices,
+                       lines, {}),
+          values, a.by_columns};
+}
+
 }  // namespace
 }  // namespace cupric::detail::sparse_ops
 
@@ -247,13 +285,9 @@ sparse_matrix sparse_kron(const sparse_matrix& a, const sparse_matrix& b, sparse
   const shape extents{checked_size({outer[0], inner[0]}), checked_size({outer[1], inner[1]})};
   const std::int64_t count = checked_size({a.values->size, b.values->size});
   check_indexable(extents, count, wanted.index_type);
-  const auto combined = [&](const index_expr& block, std::int64_t extent, const index_expr& within) {
-    return reshape(expand_dims(eval(block), 1) * extent + eval(within), count);
-  };
-  const handle values =
-      apply(operation::multiply, wanted.type, {pass(expanded(pass(a.values), 1)), pass(b.values)});
-  return assemble(reshaped(pass(values), count), combined(rows_of(a), inner[0], rows_of(b)),
-                  combined(columns_of(a), inner[1], columns_of(b)), extents, wanted);
+  const bool by_columns = wanted.format == format::csc;
+  return sparse_as(kron_by_lines(with_major_axis(a, by_columns), with_major_axis(b, by_columns), wanted),
+                   wanted);
 }
 
 }  // namespace cupric::detail

@@ -144,8 +144,15 @@ sparse_matrix sparse_eye(const shape& extents, std::int64_t diagonal, sparse_kin
   const std::int64_t first_row = std::max<std::int64_t>(-diagonal, 0), first_column = first_row + diagonal;
   const std::int64_t count = std::min(extents[0] - first_row, extents[1] - first_column);
   const index_expr along = iota(count, current_device());
-  return assemble(make_full(wanted.type, count, current_device(), true), along + first_row,
-                  along + first_column, extents, wanted);
+  const bool by_columns = wanted.format == format::csc;
+  const auto from = [&](std::int64_t first) {
+    return to_fresh_array(access::pass(along + first), wanted.index_type);
+  };
+  return sparse_as(
+      {make_pattern(extents[by_columns], extents[!by_columns], from(by_columns ? first_row : first_column),
+                    from(by_columns ? first_column : first_row), {}),
+       scratch_copy(pass(make_full(wanted.type, count, current_device(), true)), wanted.type), by_columns},
+      wanted);
 }
 
 }  // namespace cupric::detail

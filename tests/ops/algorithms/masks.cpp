@@ -165,6 +165,15 @@ TEST(MaskedReduction, OfEqualHugeNumbersHasNoSpread) {
   }
 }
 
+TEST(MaskedReduction, ASpreadTakesTheMeanThatANamedSelectionHasHad) {
+  const auto x = from_host({1.0, -9.0, 3.0, 5.0, -9.0, 11.0}, {2, 3});
+  const auto kept = x(S(), from_host({true, false, true}));
+  EXPECT_EQ(mean(kept).item(), 5);
+  x.fill(0);
+  EXPECT_EQ(var(kept).item(), 14);
+  EXPECT_TRUE(holds(var(kept, {.axis = 1}), {1, 9}));
+}
+
 TEST(MaskedReduction, KeepsThePartsOfComplexNumbersApart) {
   using number = std::complex<float>;
   const auto m = from_host({true, false, true});

@@ -374,6 +374,17 @@ TEST(Products, LeaveTheRangeOnlyIfTheirResultDoes) {
   expect_products_to_come_back<complex128>({6, 5000}, 0);
 }
 
+TEST(Variance, OfEqualHugeNumbersIsZero) {
+  for (const int size : {3, 1000, 70'001}) {
+    for (const double huge : {1.7e308, -1.7e308, 1e200, 3.3e171})
+      EXPECT_EQ(var(full(size, huge)).item(), 0) << size << " of " << huge;
+    for (const float huge : {3e38F, -1e30F, 3.3e27F})
+      EXPECT_TRUE(holds(var(full({size, 2}, huge), {.axis = 0}), {0, 0})) << size << " of " << huge;
+  }
+  EXPECT_EQ(var(from_host({1e300, std::nextafter(1e300, 0)})).item(), HUGE_VAL);
+  EXPECT_EQ(var(from_host({0x1p500, 0x3p500})).item(), 0x1p1000);
+}
+
 template <class T>
 void expect_quotients_at_any_scale() {
   using limits = std::numeric_limits<T>;

@@ -1,4 +1,5 @@
-// Ranges and constant arrays, which are filled only when they must be.
+// Ranges, constant arrays and small products, which are filled only when they must be.
+#include <cupric/linalg.hpp>
 #include <future>
 
 #include "support/checks.hpp"
@@ -86,6 +87,52 @@ TEST(Pending, AGraphReadsAndClearsTheArray) {
   input += 5;
   step.launch();
   EXPECT_TRUE(holds(out, {5, 6, 7}));
+}
+
+TEST(Pending, ASmallVectorProductFusesWithItsOperandsAndItsFirstUse) {
+  const auto a = counting({2, 3}), v = counting(3), w = counting(2), out = counting(2);
+  EXPECT_EQ(steps_of([&] { out(1) = (w(1) - matmul(a(1), v)) / 2; }), 1);
+  EXPECT_TRUE(holds(out, {0, -6.5}));
+  EXPECT_EQ(steps_of([&] { out.assign(matmul(2 * a, v + 1) + w); }), 1);
+  EXPECT_TRUE(holds(out, {16, 53}));
+  const auto named = matmul(w + 1, a);
+  array<float> scaled;
+  EXPECT_EQ(steps_of([&] { scaled = named * 2, named(0) += 1; }), 2);
+  EXPECT_TRUE(holds(scaled, {12, 18, 24}));
+  EXPECT_TRUE(holds(named, {7, 9, 12}));
+}
+
+TEST(Pending, AProductKeepsItsValueWhateverIsWritten) {
+  const auto a = counting({2, 2}), v = counting(2);
+  const auto product = matmul(a, v), unread = matmul(a, v);
+  const auto doubled = product * 2;
+  v.assign(matmul(a, v + 1));
+  a.fill(0);
+  product.fill(9);
+  EXPECT_TRUE(holds(v, {2, 8}));
+  EXPECT_TRUE(holds(doubled, {2, 6}));
+  EXPECT_TRUE(holds(unread(S({}, {}, -1)) + 0, {3, 1}));
+  EXPECT_TRUE(holds(product + 0, {9, 9}));
+}
+
+TEST(Pending, ALoopOfProductsBuildsNoLongExpression) {
+  const auto swap = from_host({0.F, 1.F, 1.F, 0.F}, {2, 2});
+  array<float> x = counting(2);
+  const std::int64_t steps = steps_of([&] {
+    for (int turn = 0; turn < 1001; ++turn) x = matmul(swap, x + 1);
+  });
+  EXPECT_GT(steps, 900);
+  EXPECT_TRUE(holds(x, {1002, 1001}));
+}
+
+TEST(Pending, AGraphLeavesAnEarlierProductAlone) {
+  const auto a = counting({2, 2}), v = counting(2), out = counting(2);
+  const auto earlier = matmul(a, v);
+  const graph step = capture([&] { v += 1, out.assign(earlier + matmul(a, v)); });
+  const auto between = matmul(a, v);
+  step.launch(), step.launch();
+  EXPECT_TRUE(holds(out, {4, 16}));
+  EXPECT_TRUE(holds(between, {1, 3}));
 }
 
 TEST(Pending, ThreadsFillItOnce) {

@@ -162,6 +162,23 @@ TEST(Planning, AMaskedWriteServesOverlappingAndSeparateSlices) {
   }
 }
 
+TEST(Planning, ASmallOperandThatAWriteOverlapsIsCopiedInsteadOfTheResult) {
+  constexpr int side = 400;
+  const auto a = counting({side, side});
+  const std::int64_t before = memory_pool().statistics().bytes_used;
+  for (const int k : {0, 7, 7, 7, 399, 7}) {
+    a.copy_from(counting({side, side}).to_vector());
+    memory_pool().reset_peak();
+    EXPECT_EQ(steps_of([&] { a(S()) = a + a(S(), k, newaxis) + 2 * a(k); }), 3);
+    EXPECT_LT(memory_pool().statistics().peak_bytes_used - before, 4 * side * side / 10);
+    EXPECT_TRUE(follows(a, {side, side},
+                        [&](auto at) { return at + at / side * side + k + 2 * (k * side + at % side); }));
+  }
+  const auto v = counting(5);
+  v /= v(2);
+  EXPECT_TRUE(holds(v, {0, 0.5, 1, 1.5, 2}));
+}
+
 TEST(Planning, AColumnDoesNotOverlapTheColumnsBesideIt) {
   const auto a = ones({5, 5});
   const S later(1, {});

@@ -103,6 +103,20 @@ TEST(Sparse, SortsAndSumsTriplets) {
   EXPECT_TRUE(with.holds());
 }
 
+TEST(Sparse, KronIsSortedInEveryFormat) {
+  const auto x = from_host({1.F, 0.F, 2.F, 0.F, 0.F, 0.F, 3.F, 4.F, 5.F}, {3, 3});
+  const auto y = from_host({0.F, 6.F, 7.F, 8.F, 0.F, 0.F, 9.F, 0.F}, {4, 2});
+  const array<float> whole = reshape(x(S(), newaxis, S(), newaxis) * y(S(), newaxis, S()), {12, 6});
+  const auto check = [&]<class Matrix>(const Matrix& got) {
+    const Matrix wanted(whole);
+    EXPECT_EQ(got.data().to_vector(), wanted.data().to_vector());
+    EXPECT_EQ(got.toarray().to_vector(), whole.to_vector());
+  };
+  check(kron(csr_array<float>(x), csc_array<float>(y)));
+  check(kron(csc_array<float>(x), coo_array<float>(y)));
+  check(kron(coo_array<float>(x), csr_array<float>(y)));
+}
+
 TEST(Sparse, ScalesTransposesAndMixesTypes) {
   const auto x = from_host({1.0F, 0.0F, 2.0F, 0.0F, 3.0F, 0.0F}, {2, 3});
   const csr_array<float> a(x);
