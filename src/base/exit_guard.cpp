@@ -30,12 +30,7 @@ void wait_for_exit() {
 
 const bool exit_guard::watches_exit_ = [] {
   // The main thread's thread-local objects are destroyed before anything else.
-  struct first_notice {
-    ~first_notice() { begin_stage(destroying_statics); }
-  };
-  if (os::is_main_thread()) {
-    static thread_local const first_notice notice;
-  }
+  if (os::is_main_thread()) os::at_thread_exit([](void*) { begin_stage(destroying_statics); });
   // Registered while this library loads, it runs after the destructors of the program's static objects.
   std::atexit([] { begin_stage(unloading); });
   os::at_fork(nullptr, nullptr, [] { threads_in_calls = depth_ > 0; });

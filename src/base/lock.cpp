@@ -21,13 +21,13 @@ constinit struct alignas(128) : std::atomic<bool> {
 constinit std::vector<any_owner>* to_destroy_unlocked = nullptr;
 
 void acquire(lock_name name) {
-  const bool is_biased = name == lock_name::stream_order;
-  if (is_biased) {
+  if (name == lock_name::stream_order) {
     if (const bias_scope scope; scope.is_held())
       return is_held_by_bias.store(true, std::memory_order_relaxed);
+    // Not while holding the mutex, which the child would inherit if the other thread is forking.
+    for (backoff waiting; is_held_by_bias.load();) waiting.pause();
   }
   mutexes[static_cast<int>(name)].lock();
-  for (backoff waiting; is_biased && is_held_by_bias.load();) waiting.pause();
 }
 
 void release(lock_name name) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/biased.hpp"
+#include "base/os/host.hpp"
 
 namespace cupric::detail {
 
@@ -25,10 +26,7 @@ State& thread_state() {
   static constinit thread_local State* state = nullptr;
   if (state != nullptr) [[likely]]
     return *state;
-  struct thread_end {
-    ~thread_end() { delete std::exchange(state, nullptr); }
-  };
-  static thread_local const thread_end watcher;
+  os::at_thread_exit([](void*) { delete std::exchange(state, nullptr); });
   return *(state = new State());
 }
 

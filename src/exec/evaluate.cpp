@@ -10,6 +10,7 @@
 #include "exec/settle.hpp"
 #include "expr/graph/graph.hpp"
 #include "expr/plan/plan_cache.hpp"
+#include "runtime/stream/pending_fills.hpp"
 
 namespace cupric::detail::exec {
 namespace {
@@ -95,8 +96,8 @@ bool is_own_result(const handle& value, const node& destination) {
   return value->is<apply_node>();
 }
 
-}  // namespace
-
+/// The array that an expression names, if nothing but this handle can reach its storage, and that is as fresh
+/// storage would be. Otherwise null.
 handle array_owned_by(const handle& value) {
   if (!value->is_computed() || !value->is_unique()) return {};
   handle array = array_named_by(value);
@@ -106,6 +107,8 @@ handle array_owned_by(const handle& value) {
                         array->data()->bytes() <= 4 * bytes_of(*array);
   return is_owned ? std::move(array) : handle();
 }
+
+}  // namespace
 
 void replace_with_result(node& expression, node& array) {
   std::vector<handle> operands;
@@ -124,6 +127,7 @@ void prepare_goals(std::span<handle> values) {
 }
 
 void compute(std::span<handle> values) {
+  fill_pending_results();
   compute_older_expressions(values);
   if (values.size() == 1) {
     handle& value = values[0];
@@ -180,17 +184,19 @@ handle contiguous_value(handle value) {
 }
 
 void run_sink(const handle& sink) {
+  fill_pending_results();
   compute_older_expressions({&sink, 1});
   run(std::array{goal{sink.get()}}, *sink->place, {});
 }
 
 void write(std::span<const handle> destinations, std::span<handle> values) {
+  fill_pending_results();
   compute_older_expressions(values);
   small_vector<goal, 4> goals;
   for (std::size_t index = 0; index < values.size(); ++index) {
     const node& destination = *destinations[index];
     if (destination.size == 0) continue;
-    // A node of our own: whoever else holds the value then counts as a reader to settle, and we do not.
+    // With a node of its own, the write is not among the readers to settle, though other holders are.
     if (!is_own_result(values[index], destination))
       values[index] = graph::convert(values[index], destination.type, destination.extents);
     goals.push_back({values[index].get(), &destination});

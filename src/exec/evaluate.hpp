@@ -30,10 +30,6 @@ class pinned_value {
 /// The array that holds a value, in row-major order.
 handle contiguous_value(handle value);
 
-/// The array that an expression names, if nothing but this handle can reach its storage, and that is as fresh
-/// storage would be. Otherwise null.
-handle array_owned_by(const handle& value);
-
 /// Runs a node that scatters or compacts. The readers of what it writes have been settled.
 void run_sink(const handle& sink);
 

@@ -1,10 +1,13 @@
 #include "exec/pending.hpp"
 
+#include <algorithm>
 #include <mutex>
 
 #include "base/process_state.hpp"
 #include "exec/evaluate.hpp"
 #include "expr/graph/graph.hpp"
+#include "expr/graph/pinned_graph.hpp"
+#include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/captured_work.hpp"
 #include "runtime/stream/pending_fills.hpp"
 
@@ -64,33 +67,63 @@ class result_elements final : public pending_elements {
  public:
   explicit result_elements(handle value) : value_(std::move(value)) {}
 
-  handle expression_for(const node& view, bool /*is_temporary*/) override {
+  handle expression_for(const node& view, bool is_temporary) override {
+    if (!is_temporary || is_capturing() || !view.is_contiguous_array()) return {};
     const std::lock_guard lock(filling_);
-    if (is_capturing() || !value_.get() || value_->is_computed() || view.size != value_->size ||
-        !view.is_contiguous_array())
-      return {};
-    // This keeps its handle, so the planner stores the value, and later uses get the same bits.
+    if (!value_.get() || view.size != value_->size) return {};
+    is_taken = true;
+    // This keeps its handle, so the planner stores the value, and any later use gets the same bits.
     return view.extents == value_->extents ? value_ : graph::reshape(value_, view.extents);
   }
 
   void fill(const storage_ptr& data) override {
+    is_taken = true;
+    // Dropping the operands may run a user's deleter, so it follows the unlocking.
+    handle value;
     const std::lock_guard lock(filling_);
     if (!data->is_pending) return;
     const capture_pause now;
-    if (const handle computed = array_owned_by(value_); computed.get() && data->data() == nullptr) {
-      data->adopt(*computed->data());
-    } else {
-      const handle whole = graph::stored(data, value_->type, value_->extents, row_major(value_->extents));
-      write({&whole, 1}, {&value_, 1});
-    }
-    value_ = {};
+    const handle whole = graph::stored(data, value_->type, value_->extents, row_major(value_->extents));
+    write({&whole, 1}, {&value_, 1});
+    value = std::move(value_);
     data->is_pending.store(false, std::memory_order_release);
   }
+
+  /// Whether an expression or a fill computes it.
+  std::atomic<bool> is_taken = false;
 
  private:
   handle value_;
   std::mutex filling_;
 };
+
+/// Strong references, because a result that nobody keeps is still work that the user may be timing.
+struct own_results : std::vector<storage_ptr> {};
+
+void fill_own_results() {
+  auto& listed = thread_state<own_results>();
+  while (!listed.empty()) {
+    const storage_ptr data = std::move(listed.back());
+    listed.pop_back();
+    pending_results = listed.empty() ? nullptr : fill_own_results;
+    if (!static_cast<result_elements&>(*data->pending).is_taken) data->pending->fill(data);
+  }
+}
+
+/// Whether nobody could tell that it is computed a statement later.
+bool may_wait(const handle& value) {
+  // A loop that moves each result into the next must not build an ever longer expression.
+  constexpr int max_depth = 32;
+  if (is_capturing() || chosen_streams != nullptr || value->depth > max_depth) return false;
+  const std::array goals{goal{value.get()}};
+  const pinned_graph graph(goals);
+  return std::ranges::none_of(graph.entries(), [](const pinned_graph::entry& each) {
+    const node& part = *each.value;
+    // Other code may write such memory, and the others can fail.
+    return part.is_array() ? !part.data()->owned() || part.data()->kind() != memory_kind::ordinary
+                           : part.is<check_index_node>() || part.users_function() >= 0;
+  });
+}
 
 struct own_pending : std::vector<std::weak_ptr<buffer>> {};
 
@@ -129,14 +162,15 @@ handle pending_array(dtype type, const shape& extents, device place, computed_by
 }
 
 handle pending_result(handle value) {
-  // A loop that moves each result into the next must not build an ever longer expression.
-  constexpr int max_pending_depth = 32;
-  if (is_capturing() || value->depth > max_pending_depth) return compute({&value, 1}), std::move(value);
+  constexpr std::size_t max_results = 32;
+  if (!may_wait(value)) return compute({&value, 1}), std::move(value);
+  if (thread_state<own_results>().size() == max_results) fill_pending_results();
   handle array = graph::stored(graph::storage_for(value->type, value->size, *value->place), value->type,
                                value->extents, row_major(value->extents));
   array->data()->pending = std::make_unique<result_elements>(std::move(value));
   array->data()->is_pending.store(true, std::memory_order_release);
-  note_pending(array->data());
+  thread_state<own_results>().push_back(array->data());
+  pending_results = fill_own_results;
   return array;
 }
 

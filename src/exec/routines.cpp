@@ -5,6 +5,7 @@
 #include "exec/backends.hpp"
 #include "exec/settle.hpp"
 #include "expr/graph/graph.hpp"
+#include "runtime/stream/pending_fills.hpp"
 
 namespace cupric::detail::exec {
 
@@ -13,6 +14,7 @@ handle routine(const primitive& op, std::vector<handle> inputs, dtype type, cons
 }
 
 void run_routine(const primitive& op, std::initializer_list<handle> inputs, std::span<handle> outputs) {
+  fill_pending_results();
   const device place = *(inputs.size() > 0 ? *inputs.begin() : outputs[0])->place;
   for (const handle& input : inputs) graph::common_place(place, input->place);
   for (const handle& output : outputs) output.get() ? settle_readers(*output) : refuse_in_capture(op.name());

@@ -77,6 +77,8 @@ std::string shipped_folder_for(const std::string& root, const compiler& maker) {
                 library_version());
 }
 
+bool has_shipped_kernels() { return !own_shipped_kernels().sets.empty(); }
+
 std::vector<shipped_set> shipped_sets_for_card(int index) {
   std::vector<shipped_set> sets = own_shipped_kernels().sets;
   std::erase_if(sets, [&](const shipped_set& set) { return !loads_on_card(set, index); });

@@ -21,6 +21,7 @@ std::vector<shipped_set> shipped_sets_in(const std::string& root);
 /// Where below such a folder this compiler's kernels belong.
 std::string shipped_folder_for(const std::string& root, const compiler& maker);
 
+bool has_shipped_kernels();
 /// This program's sets that a card and its driver can load, from any version of cupric.
 std::vector<shipped_set> shipped_sets_for_card(int index);
 

@@ -16,6 +16,14 @@ CHILD_PROGRAM(compute_something_else) { const array<double> x = sin(from_host({1
 
 CHILD_PROGRAM(compute_nothing) {}
 
+/// Its two shifts are equal only while it is precompiled.
+CHILD_PROGRAM(roll_twice) {
+  const array<float> x = from_host({1.0f, 2.0f, 3.0f, 4.0f}), y = from_host({5.0f, 6.0f, 7.0f, 8.0f});
+  const array<float> sum = roll(x, 1) + roll(y, x.device().is_cpu() ? 1 : 2);
+  synchronize();
+  std::cout << "compiled " << detail::current_statistics().kernels_compiled;
+}
+
 class Shipping : public testing::Test {
  protected:
   void SetUp() override {
@@ -57,6 +65,11 @@ class Shipping : public testing::Test {
 TEST_F(Shipping, AProgramNeedsOnlyTheDriver) {
   EXPECT_EQ(run_without_nvrtc().output, "compiled 0 on gpu:0");
   EXPECT_EQ(run({}).output, "compiled 0 on gpu:0");
+}
+
+TEST_F(Shipping, NumbersThatHappenToBeEqualSelectNoOtherKernel) {
+  ASSERT_EQ(precompile({"--arch", "sm_90"}, "roll_twice").status, 0);
+  EXPECT_EQ(run_without_nvrtc({}, "roll_twice").output, "compiled 0");
 }
 
 TEST_F(Shipping, AnotherArchitectureIsCompiledOrExplained) {

@@ -36,6 +36,9 @@ inline void prefetch_for_writing(std::span<const std::byte> bytes) {
   }
 }
 
+/// Runs it among the destructors of this thread's `thread_local` objects, even if those have begun.
+void at_thread_exit(void (*action)(void*));
+
 /// Has every thread of the process pass a full memory barrier, so that they need none of their own.
 void fence_all_threads();
 bool can_fence_all_threads();

@@ -1,4 +1,5 @@
 // Implements host.hpp, environment.hpp, child_process.hpp and shared_library.hpp.
+#include <cxxabi.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
@@ -143,9 +144,16 @@ void end_thread_at_once() {
   __builtin_unreachable();
 }
 
+void at_thread_exit(void (*action)(void*)) {
+  abi::__cxa_thread_atexit(action, nullptr, reinterpret_cast<void*>(&at_thread_exit));
+}
+
 void fence_all_threads() {
-  syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
-  syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+  if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0 &&
+      syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0)
+    return;
+  // A sandbox may have forbidden it since. Every core takes a timer interrupt within this time.
+  usleep(50'000);
 }
 
 bool can_fence_all_threads() {

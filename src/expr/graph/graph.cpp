@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "runtime/driver/devices.hpp"
+#include "runtime/stream/pending_fills.hpp"
 
 namespace cupric::detail::graph {
 namespace {
@@ -102,6 +103,7 @@ handle stored(storage_ptr data, dtype type, const shape& extents, const strided_
 }
 
 handle allocate(dtype type, const shape& extents, device place) {
+  fill_pending_results();
   auto data = storage_for(type, checked_size(extents), place);
   data->allocate();
   return stored(std::move(data), type, extents, row_major(extents));

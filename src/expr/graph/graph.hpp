@@ -83,6 +83,7 @@ handle compact(const handle& target, const handle& count, const handle& value, c
 handle shift(const handle& source, const shape& extents, const shift_node& how, const handle& fill = {});
 /// Up to `max_joined_parts` values that are not empty. They are moved from.
 inline constexpr std::size_t max_joined_parts = 64;
+static_assert(max_joined_parts <= 64, "pinned_graph has a bit for each input");
 handle join(std::span<handle> values, int axis, bool on_new_axis, const shape& extents);
 
 /// No input is empty. One that is an expression reaches the routine in row-major order.

@@ -1,7 +1,6 @@
 #include "expr/graph/node.hpp"
 
 #include <algorithm>
-#include <mutex>
 
 namespace cupric::detail {
 namespace {

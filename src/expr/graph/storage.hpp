@@ -53,7 +53,7 @@ struct storage : buffer {
   std::shared_ptr<void> attachment;
   /// The routine that filled it, for `explain`, until it is written again.
   std::atomic<const char*> made_by = nullptr;
-  /// Until it is filled, no expression reads it. `graph::take` sees to that.
+  /// Until it is filled, no expression reads it. `graph::take` and `graph::try_apply` see to that.
   std::atomic<bool> is_pending = false;
   std::unique_ptr<pending_elements> pending;
 

@@ -1,4 +1,5 @@
 #include "expr/plan/step_builder.hpp"
+#include "jit/compile/build.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -66,7 +67,7 @@ int slot_for(step& work, const step_operand& wanted) {
 /// For an axis of the shift that is to be the next instruction.
 void find_equal_axis(const step& work, int mode, int position, shift::axis& own) {
   for (const instruction& earlier : work.code) {
-    if (!earlier.shifts() || earlier.mode != mode) continue;
+    if (!earlier.shifts() || earlier.mode != mode || jit::ships_kernels()) continue;
     const shift& how = work.shift_of(earlier);
     for (const shift::axis& other : std::span(how.axes).first(how.count)) {
       if (other.numbers() == own.numbers()) return void(own = other);

@@ -38,7 +38,8 @@ class small_run {
   bool are_same_elements(const memory_access& a, const memory_access& b) const;
   /// Nothing if the last step depends on several groups, or on other threads of one.
   std::optional<int> group_of_last(bool is_tiny);
-  /// A bit for each step that shares no storage with another that either writes.
+  /// A bit for each step that shares no storage with another that either writes. The pool never splits a
+  /// block, so storages that overlap start at one address.
   std::uint32_t independent_steps(std::size_t count) const;
 
   std::vector<queued_step> steps_;

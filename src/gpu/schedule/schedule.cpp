@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "gpu/schedule/families.hpp"
+#include "jit/compile/build.hpp"
 
 namespace cupric::detail::gpu {
 namespace {
@@ -101,6 +102,12 @@ schedule schedule_step(const step& work, card_limits card) {
   schedule plan = schedule_unstaged(work, needs, card);
   if (auto staged = schedule_staged(work, needs, card, plan)) plan = std::move(*staged);
   return plan;
+}
+
+bool depends_on_alignment(const step& work, const schedule& plan, const step_operand& operand) {
+  if (plan.blocks() > tuning::max_blocks_of_a_small_step || plan.staged || jit::ships_kernels()) return true;
+  if (plan.config.kind == kernel_template::map && plan.config.width == 1) return false;
+  return !work.is_per_row(operand) && (!operand.data || operand.stride(plan.config.pack_axis) == 1);
 }
 
 bool gains_from_reversing(const step& work, const schedule& plan) {

@@ -95,13 +95,9 @@ struct card_limits {
 
 schedule schedule_step(const step& work, card_limits card = {});
 
-/// False if a schedule will do as well however the operand is aligned. A small map that moves single elements
-/// has the bits of any other, and is not worth replacing.
-inline bool depends_on_alignment(const step& work, const schedule& plan, const step_operand& operand) {
-  if (plan.blocks() > tuning::max_blocks_of_a_small_step || plan.staged) return true;
-  if (plan.config.kind == kernel_template::map && plan.config.width == 1) return false;
-  return !work.is_per_row(operand) && (!operand.data || operand.stride(plan.config.pack_axis) == 1);
-}
+/// False if a schedule stays valid, and gives the same bits, however the operand is aligned. A small map that
+/// moves single elements is not worth replacing with one that moves packs.
+bool depends_on_alignment(const step& work, const schedule& plan, const step_operand& operand);
 
 /// Whether it is worth running backwards after a step that ran forwards, and gives the same bits then.
 bool gains_from_reversing(const step& work, const schedule& plan);

@@ -232,6 +232,11 @@ std::vector<binary> build_for_card(int index, std::span<const program> programs)
 
 bool collects_for_shipping() { return precompile_folder().has_value(); }
 
+bool ships_kernels() {
+  static const bool ships = collects_for_shipping() || toolkit::has_shipped_kernels();
+  return ships;
+}
+
 const toolkit::compiler* verifying_compiler() {
   static const toolkit::compiler* const compiler = []() -> const toolkit::compiler* {
     const auto architecture = os::environment("CUPRIC_VERIFY");

@@ -35,5 +35,8 @@ std::vector<binary> build_for_card(int index, std::span<const program> programs)
 const toolkit::compiler* verifying_compiler();
 /// Whether this run keeps each kernel that it needs for a shipped cache.
 bool collects_for_shipping();
+/// Whether it collects them or came with some. Its kernels must then not depend on chance, such as two sizes
+/// that happen to be equal.
+bool ships_kernels();
 
 }  // namespace cupric::detail::jit

@@ -21,6 +21,12 @@ bool can_fuse(std::span<const handle> parts) {
          std::ranges::all_of(parts, is_in_memory);
 }
 
+/// A list in braces hides which of its arrays are temporaries, but those have no other handle.
+handle take_part(argument part) {
+  part.is_temporary = part.kept && part.kept->get() && (*part.kept)->is_unique();
+  return graph::take_operand(part);
+}
+
 /// Each part is padded with the later ones.
 handle fused_join(std::span<const handle> parts, int axis, bool on_new_axis, const shape& extents) {
   handle result = build::option_as({}, parts[0]->type, {});
@@ -56,12 +62,12 @@ handle joined(std::span<const argument> given, std::int64_t named_axis, bool on_
   const char* function = on_new_axis ? "stack" : "concat";
   const composite call(function);
   if (given.empty()) throw shape_error(concat(function, " was given no arrays; give it at least one"));
-  const handle first = graph::take_operand(given[0]);
+  const handle first = take_part(given[0]);
   const int axis = checked_axis(named_axis, first->extents.size() + on_new_axis);
   shape extents = build::splice(first->extents, axis, !on_new_axis, 0);
   std::vector<handle> parts;
   for (const argument& each : given) {
-    handle part = graph::take_operand(each);
+    handle part = take_part(each);
     graph::common_place(first->place, part->place);
     if (part->extents.size() != first->extents.size() ||
         build::splice(part->extents, axis, !on_new_axis, extents[axis]) != extents) {

@@ -1,6 +1,5 @@
 #include "cupric/reductions.hpp"
 
-#include <cmath>
 #include <limits>
 
 #include "base/text.hpp"
@@ -94,12 +93,9 @@ bool is_moderate(const argument& x, dtype type) {
 }
 
 /// The mean of equal elements can be a few units in the last place off, and for huge ones the square of that
-/// overflows. So a huge mean that is so near the greatest element gives way to it.
-handle without_rounding_error(const handle& mean, const handle& greatest) {
-  const handle error = build::multiply(build::apply(operation::abs, mean), 4 * epsilon_of(mean->type));
-  const handle is_huge = build::at_least(error, std::sqrt(largest_finite(mean->type)));
-  return graph::select(build::both(is_huge, build::less(build::subtract(greatest, mean), error)), greatest,
-                       mean);
+/// overflows. So such elements are their own mean.
+handle exact_for_equal_elements(const handle& mean, const handle& least, const handle& greatest) {
+  return graph::select(build::apply(operation::equal, least, greatest), greatest, mean);
 }
 
 }  // namespace
@@ -140,7 +136,8 @@ handle variance_of(const argument& x, dtype type, const variance_options& option
   const auto spread_of = [&](const handle& part) {
     handle mean = over.power_sum(reduce_op::mean, part, over.divisor(0), moderate);
     if (!root && !moderate && part->size > 0)
-      mean = without_rounding_error(mean, over.reduce(reduce_op::max, part));
+      mean = exact_for_equal_elements(mean, over.reduce(reduce_op::min, part),
+                                      over.reduce(reduce_op::max, part));
     handle gap = build::apply(roots_inside ? operation::half_difference : operation::subtract, part, mean);
     if (roots_inside) return over.power_sum(reduce_op::root_mean_square, std::move(gap), divisor / 4);
     if (moderate) gap = build::apply(operation::square, gap);

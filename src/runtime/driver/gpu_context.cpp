@@ -35,13 +35,10 @@ struct stream_recycler {
 
 /// The main thread's thread-local objects go first. After them, the libraries that a queue calls shut down.
 [[maybe_unused]] const bool flushes_at_exit = [] {
-  struct last_flush {
-    ~last_flush() {
-      ignoring_errors([] { std::ranges::for_each(gpu_context::all_open(), &gpu_context::flush_queues); });
-    }
-  };
   if (os::is_main_thread()) {
-    static thread_local const last_flush flush;
+    os::at_thread_exit([](void*) {
+      ignoring_errors([] { std::ranges::for_each(gpu_context::all_open(), &gpu_context::flush_queues); });
+    });
   }
   return true;
 }();

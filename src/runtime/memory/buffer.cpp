@@ -67,12 +67,6 @@ buffer::~buffer() {
   }
 }
 
-void buffer::adopt(buffer& other) {
-  const stream_order_lock lock;
-  block_ = std::exchange(other.block_, {});
-  origin = std::move(other.origin);
-}
-
 void buffer::take_over(buffer& other) {
   block_ = std::exchange(other.block_, {});
   const std::shared_ptr<graph_memory> shared = block_.in_graphs.lock();

@@ -35,9 +35,6 @@ class buffer {
     if (block_.data == nullptr && bytes_ > 0) take_memory();
   }
 
-  /// Takes the memory of one of the same size that `is_plain`, while it has none itself.
-  void adopt(buffer& other);
-
   device place() const { return place_; }
   std::size_t bytes() const { return bytes_; }
   std::byte* data() const { return block_.data; }

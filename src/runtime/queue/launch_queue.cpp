@@ -18,7 +18,8 @@ using namespace std::chrono_literals;
 /// Enough for the user's thread to get through the body of a long loop while its first kernel compiles.
 constexpr std::size_t ring_size = 512;
 constexpr std::size_t usual_argument_bytes = 512;
-/// So many launches go straight to an idle GPU, which gives it work while the first batch gathers.
+/// So many launches go straight to an idle GPU, or to a thread that still spins, while the first batch
+/// gathers.
 constexpr int launches_before_a_burst = 1;
 /// A loop that waits after fewer launches than this loses more by the handover than it gains.
 constexpr int short_burst = 4;

@@ -24,8 +24,8 @@ class launch_queue {
 
   // The next five are under the stream order lock.
 
-  /// Whether the next command gains from waiting here. A lone one does not. After one that `is_long`, the GPU
-  /// has work enough, and the next may merge.
+  /// Whether the next command gains from waiting here. It does in a burst, and after one that `is_long`, when
+  /// the GPU has work enough and the next may merge.
   bool is_worth_using(bool is_long = false) {
     return issued_.load(std::memory_order_acquire) != count_ || is_in_a_burst(is_long);
   }

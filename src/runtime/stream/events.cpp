@@ -6,6 +6,7 @@
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/capture.hpp"
 #include "runtime/stream/faults.hpp"
+#include "runtime/stream/pending_fills.hpp"
 #include "runtime/stream/stream_access.hpp"
 
 namespace cupric::detail {
@@ -46,6 +47,7 @@ namespace cupric {
 using namespace detail;
 
 void event::record(const cupric::stream& on) {
+  fill_pending_results();
   detail::stream* queue = stream_access::queue_of(on);
   gpu_context* gpu = queue ? &queue->gpu() : nullptr;
   if (!state_.get() || stream_access::state_of(*this)->gpu != gpu) state_ = event_state{gpu};

@@ -65,6 +65,7 @@ std::chrono::duration<double> time_action(action_ref work) {
   {
     const scoped_value timed(active_timing, &timing);
     work();
+    fill_pending_results();
   }
   for (const auto& [other, its_end] : timing.ends) on.wait(its_end);
   end.record(on);

@@ -383,6 +383,9 @@ TEST(Variance, OfEqualHugeNumbersIsZero) {
   }
   EXPECT_EQ(var(from_host({1e300, std::nextafter(1e300, 0)})).item(), HUGE_VAL);
   EXPECT_EQ(var(from_host({0x1p500, 0x3p500})).item(), 0x1p1000);
+  const auto nearly_equal = full(1000, 0x1p86F);
+  nearly_equal(0) = 0x1p86F + 0x3p63F;
+  EXPECT_NEAR(var(nearly_equal).item() / (0x9p126 / 1000), 1, 0.01);
 }
 
 template <class T>

@@ -96,10 +96,37 @@ TEST(Pending, ASmallVectorProductFusesWithItsOperandsAndItsFirstUse) {
   EXPECT_EQ(steps_of([&] { out.assign(matmul(2 * a, v + 1) + w); }), 1);
   EXPECT_TRUE(holds(out, {16, 53}));
   const auto named = matmul(w + 1, a);
-  array<float> scaled;
-  EXPECT_EQ(steps_of([&] { scaled = named * 2, named(0) += 1; }), 2);
-  EXPECT_TRUE(holds(scaled, {12, 18, 24}));
-  EXPECT_TRUE(holds(named, {7, 9, 12}));
+  named(0) += 1;
+  EXPECT_TRUE(holds(named * 2, {14, 18, 24}));
+}
+
+TEST(Pending, AProductIsComputedBeforeTheNextStatementOrAllocation) {
+  const auto v = counting(256);
+  EXPECT_EQ(steps_of([&] { elapsed([&] { static_cast<void>(matmul(v, v)); }); }), 1);
+  const std::int64_t before = memory_pool().statistics().bytes_used;
+  const auto product = matmul(counting({4, 256}), v);
+  const auto next = empty<float>(4);
+  EXPECT_LT(memory_pool().statistics().bytes_used - before, 4 * 256 * 4);
+}
+
+TEST(Pending, AProductReadsTheUsersMemoryAtOnce) {
+  std::vector<float> theirs{1, 2, 3};
+  const auto wrapped = from_pointer(theirs.data(), 3, {.device = device::cpu()});
+  const auto product = matmul(wrapped, wrapped);
+  theirs[0] = 100;
+  EXPECT_EQ(product.item(), 14);
+}
+
+TEST(Pending, AProductThatCanFailOrHasAStreamStartsAtOnce) {
+  const auto v = counting(3);
+  const auto order = from_host({2, 1, 0});
+  array<float> product;
+  EXPECT_EQ(steps_of([&] { product = matmul(v[order], v); }), 1);
+  EXPECT_EQ(product.item(), 1);
+  const stream own;
+  const stream_scope scope(own);
+  EXPECT_EQ(steps_of([&] { product = matmul(v, v); }), 1);
+  EXPECT_EQ(product.item(), 5);
 }
 
 TEST(Pending, AProductKeepsItsValueWhateverIsWritten) {
