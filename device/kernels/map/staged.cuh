@@ -84,7 +84,7 @@ struct staged_block {
     return line.along_inner < tile.extents[inner] && line.along_outer < tile.extents[outer];
   }
 
-  template <class Pass, int Count, class Compute>
+  template <class Pass, class Reducer, int Count, class Compute>
   static __device__ __forceinline__ auto total_of_batch(cursors<Config, typename Pass::loads>& sources,
                                                         const Compute& compute) {
     packs<1, typename Pass::loads> in[Count];
@@ -93,7 +93,7 @@ struct staged_block {
     for (int u = 0; u < Count; ++u) sources.load(in[u], u);
 #pragma unroll
     for (int u = 0; u < Count; ++u) values[u] = compute(in[u], u);
-    return thread_reduce<typename Pass::reducer>(values);
+    return thread_reduce<Reducer>(values);
   }
 
   /// The first of a skewed line's elements that this tile computes, and the end of them.
@@ -112,11 +112,9 @@ struct staged_block {
                                         : length - layout.overlap + skew};
   }
 
-  /// Runs a pass over this thread's share of a line, and gives its total.
-  template <class Pass>
-  __device__ __forceinline__ auto run_line(const tile_line<Config>& line,
-                                           const typename Config::row& row) const {
-    using reducer = typename Pass::reducer;
+  template <class Pass, class Reducer, int Unroll>
+  __device__ __forceinline__ auto total_of_line(const tile_line<Config>& line,
+                                                const typename Config::row& row) const {
     int first = thread_in_line, end = tile.extents[line_axis];
     if constexpr (Config::skewed) {
       const int2 share = share_of(line, typename Pass::stores());
@@ -132,26 +130,40 @@ struct staged_block {
       return value;
     };
     if constexpr (Config::short_row_length > 0)
-      return total_of_batch<Pass, Config::short_row_length>(sources, compute);
+      return total_of_batch<Pass, Reducer, Config::short_row_length>(sources, compute);
     int left = end - first;
     const auto advance = [&](int steps) {
       sources.advance(steps), targets.advance(steps), left -= steps * threads_per_line;
     };
-    auto total = reducer::identity();
-    if (left > (unroll - 1) * threads_per_line) {
-      accumulator<reducer> sum;
+    auto total = Reducer::identity();
+    if (left > (Unroll - 1) * threads_per_line) {
+      accumulator<Reducer> sum;
 #pragma unroll 1
-      for (; left > (unroll - 1) * threads_per_line; advance(unroll))
-        sum.add(total_of_batch<Pass, unroll>(sources, compute));
+      for (; left > (Unroll - 1) * threads_per_line; advance(Unroll))
+        sum.add(total_of_batch<Pass, Reducer, Unroll>(sources, compute));
       total = sum.total();
     }
 #pragma unroll 1
-    for (; unroll > 1 && left > 0; advance(1)) {
+    for (; Unroll > 1 && left > 0; advance(1)) {
       packs<1, typename Pass::loads> in;
       sources.load(in, 0);
-      total = reducer::combine(total, compute(in, 0));
+      total = Reducer::combine(total, compute(in, 0));
     }
     return total;
+  }
+
+  /// Runs a pass over this thread's share of a line, and gives its total.
+  template <class Pass>
+  __device__ __forceinline__ auto run_line(const tile_line<Config>& line,
+                                           const typename Config::row& row) const {
+    using quick = optimistic<typename Pass::reducer>;
+    // A pass that stores may overwrite what it reads, so it cannot be repeated.
+    if constexpr (quick::may_fail && is_same<typename Pass::stores, list<>>) {
+      auto total = total_of_line<Pass, typename quick::reducer, unroll>(line, row);
+      return quick::complete(total) ? total : total_of_line<Pass, typename Pass::reducer, 1>(line, row);
+    } else {
+      return total_of_line<Pass, typename Pass::reducer, unroll>(line, row);
+    }
   }
 
   template <class Reducer>

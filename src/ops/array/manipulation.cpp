@@ -86,7 +86,7 @@ inline shape apply_subscripts(const shape& from, std::span<const subscript> inde
     start(axis++, taken.start);
   };
   const auto take_whole_until = [&](int end) {
-    while (axis < end) take({0, 1, from.begin()[axis]});
+    for (int whole = axis; whole < end; ++whole) take({0, 1, from.begin()[whole]});
   };
   for (const subscript& part : index) {
     if (part.kind == subscript::part_kind::range) {

@@ -1,5 +1,6 @@
 #include "cupric/reductions.hpp"
 
+#include <cmath>
 #include <limits>
 
 #include "base/text.hpp"
@@ -53,6 +54,17 @@ class reduced_axes {
     return reduction == reduce_op::norm ? x : build::apply(operation::divide, x, parameter);
   }
 
+  /// Of each row. The ends of an array's rows cost nothing, but slices could make an expression be stored.
+  std::array<handle, 2> two_elements(const handle& x) const {
+    if (!x->is_array()) return {reduce(reduce_op::min, x), reduce(reduce_op::max, x)};
+    handle first = x, last = x;
+    for (int axis = 0; axis < input_.size(); ++axis) {
+      if (set_[axis])
+        first = build::narrow(first, axis, 0, 1), last = build::narrow(last, axis, input_[axis] - 1, 1);
+    }
+    return {first, last};
+  }
+
   double divisor(double correction) const {
     const double count = static_cast<double>(length_) - correction;
     return count > 0 ? count : std::numeric_limits<double>::quiet_NaN();
@@ -93,9 +105,14 @@ bool is_moderate(const argument& x, dtype type) {
 }
 
 /// The mean of equal elements can be a few units in the last place off, and for huge ones the square of that
-/// overflows. So such elements are their own mean.
-handle exact_for_equal_elements(const handle& mean, const handle& least, const handle& greatest) {
-  return graph::select(build::apply(operation::equal, least, greatest), greatest, mean);
+/// overflows. So a huge mean gives way to two equal elements that are so near it.
+handle exact_for_equal_elements(const handle& mean, const std::array<handle, 2>& elements) {
+  const auto& [one, other] = elements;
+  const handle error = build::multiply(build::apply(operation::abs, mean), 4 * epsilon_of(mean->type));
+  const handle is_huge = build::at_least(error, std::sqrt(largest_finite(mean->type))),
+               is_near = build::less(build::apply(operation::abs, build::subtract(one, mean)), error);
+  return graph::select(build::both(build::both(is_huge, is_near), build::apply(operation::equal, one, other)),
+                       one, mean);
 }
 
 }  // namespace
@@ -135,9 +152,7 @@ handle variance_of(const argument& x, dtype type, const variance_options& option
   // Two passes, which stay accurate when the mean dwarfs the spread.
   const auto spread_of = [&](const handle& part) {
     handle mean = over.power_sum(reduce_op::mean, part, over.divisor(0), moderate);
-    if (!root && !moderate && part->size > 0)
-      mean = exact_for_equal_elements(mean, over.reduce(reduce_op::min, part),
-                                      over.reduce(reduce_op::max, part));
+    if (!root && !moderate && part->size > 0) mean = exact_for_equal_elements(mean, over.two_elements(part));
     handle gap = build::apply(roots_inside ? operation::half_difference : operation::subtract, part, mean);
     if (roots_inside) return over.power_sum(reduce_op::root_mean_square, std::move(gap), divisor / 4);
     if (moderate) gap = build::apply(operation::square, gap);

@@ -380,6 +380,9 @@ TEST(Variance, OfEqualHugeNumbersIsZero) {
       EXPECT_EQ(var(full(size, huge)).item(), 0) << size << " of " << huge;
     for (const float huge : {3e38F, -1e30F, 3.3e27F})
       EXPECT_TRUE(holds(var(full({size, 2}, huge), {.axis = 0}), {0, 0})) << size << " of " << huge;
+    const array<double> stored = from_host(std::vector(size, 1.7e308));
+    EXPECT_EQ(var(stored).item(), 0) << size;
+    EXPECT_EQ(var(stored * 0.7).item(), 0) << size;
   }
   EXPECT_EQ(var(from_host({1e300, std::nextafter(1e300, 0)})).item(), HUGE_VAL);
   EXPECT_EQ(var(from_host({0x1p500, 0x3p500})).item(), 0x1p1000);

@@ -93,8 +93,8 @@ TEST(Products, PassViewsToTheLibraryWithoutACopy) {
               static_cast<void>(cu::matmul(x(S({}, {}, 2)), cu::broadcast_to(w, {2, 12, 12})));
             }),
             0);
-  // On a GPU the product with a vector is itself a step.
-  EXPECT_EQ(steps_of([&] { static_cast<void>(cu::matmul(w, w(S(), 3))); }), w.device().is_gpu() ? 1 : 0);
+  // A small product with a vector is itself a step.
+  EXPECT_EQ(steps_of([&] { static_cast<void>(cu::matmul(w, w(S(), 3))), cu::synchronize(); }), 1);
 }
 
 TEST(Products, NameTheirRoute) {
