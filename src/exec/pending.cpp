@@ -110,21 +110,6 @@ void fill_own_results() {
   }
 }
 
-/// Whether nobody could tell that it is computed a statement later.
-bool may_wait(const handle& value) {
-  // A loop that moves each result into the next must not build an ever longer expression.
-  constexpr int max_depth = 32;
-  if (is_capturing() || chosen_streams != nullptr || value->depth > max_depth) return false;
-  const std::array goals{goal{value.get()}};
-  const pinned_graph graph(goals);
-  return std::ranges::none_of(graph.entries(), [](const pinned_graph::entry& each) {
-    const node& part = *each.value;
-    // Other code may write such memory, and the others can fail.
-    return part.is_array() ? !part.data()->owned() || part.data()->kind() != memory_kind::ordinary
-                           : part.is<check_index_node>() || part.users_function() >= 0;
-  });
-}
-
 struct own_pending : std::vector<std::weak_ptr<buffer>> {};
 
 void fill_own_pending() {
@@ -161,9 +146,25 @@ handle pending_array(dtype type, const shape& extents, device place, computed_by
   return array;
 }
 
+bool may_be_read_later(const handle& operand) {
+  const auto may_wait = [](const node& part) {
+    // Other code may write any other memory, and those two can fail.
+    return part.is_array() ? part.data()->owned() && part.data()->kind() == memory_kind::ordinary
+                           : !part.is<check_index_node>() && part.users_function() < 0;
+  };
+  if (operand->is_array()) return may_wait(*operand);
+  const std::array goals{goal{operand.get()}};
+  const pinned_graph graph(goals);
+  return std::ranges::all_of(graph.entries(),
+                             [&](const pinned_graph::entry& each) { return may_wait(*each.value); });
+}
+
 handle pending_result(handle value) {
+  // A loop that moves each result into the next must not build an ever longer expression.
+  constexpr int max_depth = 32;
   constexpr std::size_t max_results = 32;
-  if (!may_wait(value)) return compute({&value, 1}), std::move(value);
+  if (is_capturing() || chosen_streams != nullptr || value->depth > max_depth)
+    return compute({&value, 1}), std::move(value);
   if (thread_state<own_results>().size() == max_results) fill_pending_results();
   handle array = graph::stored(graph::storage_for(value->type, value->size, *value->place), value->type,
                                value->extents, row_major(value->extents));

@@ -30,8 +30,12 @@ enum class computed_by : std::uint8_t {
 handle pending_array(dtype type, const shape& extents, device place, computed_by which,
                      element_formula formula);
 
-/// An array of an expression's value. If it stays a temporary, the statement that reads all of it computes it
-/// on the way. Otherwise it is filled before this thread's next statement, allocation or wait.
+/// Whether nobody could tell that it is read a statement late.
+bool may_be_read_later(const handle& operand);
+
+/// An array of an expression's value, whose operands `may_be_read_later`. If it stays a temporary, the
+/// statement that reads all of it computes it on the way. Otherwise it is filled before this thread's next
+/// statement, allocation or wait.
 handle pending_result(handle value);
 
 }  // namespace cupric::detail::exec

@@ -89,10 +89,12 @@ handle vector_product(handle a, handle b, const shape& extents) {
   // Host work should overlap a larger one, so that starts at once.
   constexpr std::int64_t max_pending_size = 1 << 22;
   const dtype type = a->type;
-  const bool is_small = std::max(a->size, b->size) <= max_pending_size, has_columns = b->extents.size() > 1;
+  const bool has_columns = b->extents.size() > 1;
+  bool may_wait = true;
   for (handle* factor : {&a, &b}) {
     if (!(*factor)->is_unique() && !(*factor)->is_computed())
       *factor = exec::stored_value(std::move(*factor));
+    may_wait = may_wait && (*factor)->size <= max_pending_size && exec::may_be_read_later(*factor);
   }
   if (has_columns && a->extents.size() > 1) b = with_new_axis(b, b->extents.size() - 2);
   if (has_columns) a = with_new_axis(a, a->extents.size());
@@ -102,7 +104,7 @@ handle vector_product(handle a, handle b, const shape& extents) {
     terms =
         graph::reduce(type == dtype::boolean ? reduce_op::max : reduce_op::sum, terms, axis_set().set(axis));
   terms = graph::reshape(graph::as_type(std::move(terms), type), extents);
-  return is_small ? exec::pending_result(std::move(terms)) : to_fresh_array(pass(std::move(terms)), type);
+  return may_wait ? exec::pending_result(std::move(terms)) : to_fresh_array(pass(std::move(terms)), type);
 }
 
 /// A row-major copy, without what a broadcast repeats along the batch.
