@@ -63,7 +63,7 @@ __device__ __forceinline__ void map_tile(const addressing<Config>& memory,
   __shared__ transposers<side, Operands...> tiles;
 
   // The grid's rows count tiles down the next to last axis, within each index of the axes before it.
-  const block_position block(grid);
+  const block_position block(grid, blockIdx.x);
   const index height = memory.extent[last - 1].value, tiles_down = (height + side - 1) / side;
   const index outer = Config::rank > 2 ? block.row / tiles_down : 0;
   const index top = (block.row - outer * tiles_down) * side, left = block.split * side;

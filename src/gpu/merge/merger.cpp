@@ -28,7 +28,7 @@ struct merged_kernel {
 
 /// Entries are added under the kernel cache's lock, and never change once they are loaded.
 struct merged_kernels {
-  std::array<merged_kernel, tuning::max_merged_kernels> of_small_steps;
+  std::array<merged_kernel, tuning::max_small_step_kernels> of_small_steps;
   int small_count = 0;
   /// By source.
   std::map<std::pair<const gpu_context*, std::string>, merged_kernel> of_stencils;
@@ -121,7 +121,7 @@ class small_step_merger {
         return std::ranges::all_of(
             members, [&](const auto* each) { return std::ranges::count(known.members, each) > 0; });
       };
-      if (all.small_count == tuning::max_merged_kernels ||
+      if (all.small_count == tuning::max_small_step_kernels ||
           std::ranges::any_of(std::span(all.of_small_steps).first(all.small_count), has_them))
         return;
       number = all.small_count++;
@@ -227,7 +227,7 @@ class stencil_merger {
       const kernel_cache_lock lock;
       const std::pair<const gpu_context*, std::string> key(&on_.gpu(), code.source);
       if (const auto known = all.find(key); known != all.end()) return &known->second;
-      if (all.size() == tuning::max_merged_kernels) return nullptr;
+      if (all.size() == tuning::max_stencil_kernels) return nullptr;
       own = &all[key];
     }
     load_merged(on_.gpu(), std::move(code), *own);

@@ -192,7 +192,7 @@ inline constexpr struct stencil_tuning {
   double border_cost = 8;
 } stencil;
 
-/// Of each of those two kinds, in a process.
-inline constexpr int max_merged_kernels = 64;
+/// Of those two kinds, in a process. Each of the first has a bit in `mergeable_kernel::member_of`.
+inline constexpr int max_small_step_kernels = 64, max_stencil_kernels = 256;
 
 }  // namespace cupric::detail::gpu::tuning
