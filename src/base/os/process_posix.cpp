@@ -152,7 +152,7 @@ void fence_all_threads() {
   if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0 &&
       syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0)
     return;
-  // A sandbox may have forbidden it since. Every core takes a timer interrupt within this time.
+  // A sandbox may have forbidden it since. No core keeps a store to itself for this long.
   usleep(50'000);
 }
 

@@ -1,9 +1,10 @@
 #include "expr/plan/step_builder.hpp"
-#include "jit/compile/build.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+
+#include "jit/compile/build.hpp"
 
 namespace cupric::detail::emit {
 namespace {
