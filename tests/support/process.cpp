@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cupric/detail/statistics.hpp>
 #include <iostream>
 
 namespace cupric::test {
@@ -70,7 +71,12 @@ scratch_folder::~scratch_folder() {
 }  // namespace cupric::test
 
 int main(int argc, char** argv) {
+  // A test that takes a stream's handle would otherwise turn the queue off for the later ones.
+  struct isolation : testing::EmptyTestEventListener {
+    void OnTestEnd(const testing::TestInfo& /*test*/) override { cupric::detail::forget_stream_handles(); }
+  };
   testing::InitGoogleTest(&argc, argv);
+  testing::UnitTest::GetInstance()->listeners().Append(new isolation);
   if (argc != 3 || std::string_view(argv[1]) != "--child") return RUN_ALL_TESTS();
   try {
     cupric::test::child_programs().at(argv[2])();

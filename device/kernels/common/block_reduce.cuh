@@ -133,8 +133,9 @@ template <class T, class Shuffle>
 __device__ __forceinline__ T shuffled(T value, Shuffle shuffle) {
   unsigned words[(sizeof(T) + 3) / 4] = {};
   memcpy(words, &value, sizeof(T));
+  // With a loop over pointers, the compiler can leave the words in local memory.
 #pragma unroll
-  for (unsigned& word : words) word = shuffle(word);
+  for (unsigned k = 0; k < sizeof words / sizeof(unsigned); ++k) words[k] = shuffle(words[k]);
   memcpy(&value, words, sizeof(T));
   return value;
 }

@@ -32,6 +32,8 @@ CUPRIC_API bool allow_cooperative_launch(bool allowed);
 enum class queue_mode : std::uint8_t { off, on, always };
 /// Overrides `CUPRIC_QUEUE`. Gives the former mode.
 CUPRIC_API queue_mode set_queue_mode(queue_mode mode);
+/// Lets this thread's own streams queue again, as if nothing had taken their handles.
+CUPRIC_API void forget_stream_handles();
 
 inline pool_statistics memory_usage_of(device on) { return memory_pool(on).statistics(); }
 

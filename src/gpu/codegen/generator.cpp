@@ -61,7 +61,7 @@ class generator {
         {.name = name(kernel),
          .header = concat(path, ".cuh"),
          .definitions = config_source(),
-         .launch_bounds = launch_bounds(),
+         .launch_bounds = to_text(max_threads()),
          .parameters = concat("const addressing<config> memory, const config::constants constants, ",
                               "const geometry<config::index> grid",
                               is_staged() ? ", const staged_layout<config> layout" : ""),
@@ -130,12 +130,6 @@ class generator {
                   ", k)");
   }
   int max_threads() const { return config_.large_blocks ? max_block_size : kernels::default_block_size; }
-  std::string launch_bounds() const {
-    // Shared memory has room for no more blocks. The compiler would otherwise spill registers to fit more.
-    constexpr int blocks = tuning::staged.group_blocks_per_multiprocessor;
-    return is_staged() && config_.cooperative ? concat(max_threads() / blocks, ", ", blocks)
-                                              : to_text(max_threads());
-  }
   bool is_staged() const { return config_.kind == kernel_template::staged; }
   static bool is_load(const instruction& value) { return value.opcode == opcode::load; }
   static bool has_address(const instruction& value) {

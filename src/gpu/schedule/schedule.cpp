@@ -113,7 +113,7 @@ bool depends_on_alignment(const step& work, const schedule& plan, const step_ope
 bool gains_from_reversing(const step& work, const schedule& plan) {
   // The blocks of the others wait for earlier ones, or each go through all the elements.
   if (work.scan >= 0 || work.sink >= 0 || plan.config.cooperative || work.runs_users_code()) return false;
-  // It has no register to spare for the direction.
+  // Reading the direction makes this one 6% slower.
   if (plan.config.kind == kernel_template::tiled_map) return false;
   const std::int64_t size = work.size(0, work.rank);
   return size >= tuning::reversal.min_size && size <= tuning::reversal.max_size;

@@ -7,6 +7,7 @@
 #include "base/lock.hpp"
 #include "base/os/host.hpp"
 #include "base/text.hpp"
+#include "cupric/detail/statistics.hpp"
 #include "cupric/error.hpp"
 #include "libs/library.hpp"
 #include "runtime/stream/captured_work.hpp"
@@ -220,6 +221,11 @@ pointer_attributes pointer_attributes_of(const void* address) {
   if (managed != 0) return {true, memory_kind::managed, ordinal};
   if (type == host_memory) return {true, memory_kind::pinned};
   return {true, memory_kind::ordinary, ordinal};
+}
+
+void forget_stream_handles() {
+  const stream_order_lock lock;
+  for (stream* own = first_own_stream; own; own = own->next_of_thread) own->is_exposed = false;
 }
 
 void wait_for_host_access_to_managed() {
