@@ -1,8 +1,8 @@
 // What the library reports about itself: its version, and counts of its work.
 #pragma once
 
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/detail/statistics.hpp"
 #include "cupric/version.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "base/exit_guard.hpp"
 #include "base/text.hpp"
+#include "base/threads/exit_guard.hpp"
 #include "cpu/emulator/grid.hpp"
 #include "cpu/interpreter/interpreter.hpp"
 #include "cpu/routines/routines.hpp"

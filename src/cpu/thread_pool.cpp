@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "base/lock.hpp"
 #include "base/os/environment.hpp"
 #include "base/os/host.hpp"
+#include "base/threads/lock.hpp"
 
 namespace cupric::detail::cpu {
 namespace {

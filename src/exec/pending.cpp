@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "base/process_state.hpp"
+#include "base/threads/process_state.hpp"
 #include "exec/evaluate.hpp"
 #include "expr/graph/graph.hpp"
 #include "expr/graph/pinned_graph.hpp"

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <map>
 
-#include "base/process_state.hpp"
+#include "base/threads/process_state.hpp"
 #include "gpu/routines/routines.hpp"
 #include "jit/user_code/user_program.hpp"
 #include "runtime/memory/transfer.hpp"

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <set>
 
-#include "base/process_state.hpp"
+#include "base/threads/process_state.hpp"
 #include "gpu/backend.hpp"
 #include "gpu/codegen/arguments.hpp"
 #include "gpu/merge/merger.hpp"

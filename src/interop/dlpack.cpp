@@ -1,7 +1,7 @@
 #include "cupric/dlpack.hpp"
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/error.hpp"
 #include "exec/settle.hpp"
 #include "expr/graph/graph.hpp"

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/exit_guard.hpp"
+#include "base/threads/exit_guard.hpp"
 #include "cupric/detail/api.hpp"
 #include "cupric/detail/dtype.hpp"
 #include "libs/cuda.hpp"

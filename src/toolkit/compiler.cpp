@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "base/exit_guard.hpp"
-#include "base/lock.hpp"
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/exit_guard.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/choose/selection.hpp"
 #include "toolkit/discover/discovery.hpp"

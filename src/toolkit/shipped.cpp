@@ -3,8 +3,8 @@
 #include "base/library_info.hpp"
 #include "base/os/files.hpp"
 #include "base/os/host.hpp"
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/discover/driver.hpp"
 

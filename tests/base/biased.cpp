@@ -1,11 +1,11 @@
 // A process revokes the bias once, so each round runs in a child of its own.
-#include "base/biased.hpp"
+#include "base/threads/biased.hpp"
 
 #include <gtest/gtest.h>
 
 #include <thread>
 
-#include "base/lock.hpp"
+#include "base/threads/lock.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -28,14 +28,14 @@
 #include <utility>
 #include <vector>
 
-#include "base/exit_guard.hpp"
 #include "base/os/child_process.hpp"
 #include "base/os/environment.hpp"
 #include "base/os/files.hpp"
 #include "base/os/host.hpp"
 #include "base/os/shared_library.hpp"
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/exit_guard.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 
 namespace cupric::detail::os {

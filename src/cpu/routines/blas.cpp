@@ -4,11 +4,11 @@
 #include <climits>
 #include <mutex>
 
-#include "base/lock.hpp"
 #include "base/log.hpp"
 #include "base/os/shared_library.hpp"
 #include "base/shapes.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
 #include "cpu/routines/routines.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cupric/error.hpp"

@@ -162,9 +162,6 @@ handle apply(operation op, std::span<handle> operands) {
 }
 
 handle try_apply(operation op, dtype type, const argument& a, const argument& b) {
-  const auto node_of = [](const argument& x) {
-    return x.given ? x.given->get() : x.kept ? x.kept->get() : nullptr;
-  };
   const auto is_ready = [&](const argument& x, const node* value) {
     if (value == nullptr) return x.is_scalar();
     if (value->type != type || value->deferred()) return false;

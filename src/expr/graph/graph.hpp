@@ -25,13 +25,18 @@ inline handle as_type(handle x, dtype type) {
   return x->type == type ? std::move(x) : convert(x, type, x->extents);
 }
 
+/// Null for a scalar or an empty handle.
+inline node* node_of(const argument& x) {
+  return x.given ? x.given->get() : x.kept ? x.kept->get() : nullptr;
+}
+
 /// For a scalar, a selection, a pending array or an empty handle.
 handle take_slowly(const argument& x, dtype scalar_type, bool is_operand);
 
 /// An argument's node. A scalar becomes a constant of `scalar_type`. If it `is_operand` of an expression, an
 /// array that is pending may give an expression instead.
 inline handle take(const argument& x, dtype scalar_type, bool is_operand = false) {
-  node* const value = x.given ? x.given->get() : x.kept ? x.kept->get() : nullptr;
+  node* const value = node_of(x);
   if (!value || value->deferred() || value->is_pending_array())
     return take_slowly(x, scalar_type, is_operand);
   return x.given ? std::move(*x.given) : share(*value);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/layout.hpp"
-#include "base/lock.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/detail/handle.hpp"
 #include "runtime/memory/buffer.hpp"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/hash.hpp"
-#include "base/process_state.hpp"
+#include "base/threads/process_state.hpp"
 #include "expr/graph/graph.hpp"
 #include "expr/plan/plan_key.hpp"
 #include "expr/plan/step_builder.hpp"

@@ -4,8 +4,8 @@
 #include <bit>
 #include <map>
 
-#include "base/background.hpp"
 #include "base/library_info.hpp"
+#include "base/threads/background.hpp"
 #include "gpu/merge/small_steps.hpp"
 #include "gpu/merge/stencil_plan.hpp"
 #include "jit/compile/kernel_cache.hpp"

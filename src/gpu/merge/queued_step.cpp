@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/process_state.hpp"
 #include "gpu/codegen/generator.hpp"
 
 namespace cupric::detail {

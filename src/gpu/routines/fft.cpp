@@ -3,8 +3,8 @@
 #include <list>
 #include <mutex>
 
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "device/kernels/fft/spectrum_layout.cuh"
 #include "gpu/routines/routines.hpp"

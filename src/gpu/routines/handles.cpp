@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "base/os/host.hpp"
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "cupric/handles.hpp"
 #include "expr/graph/graph.hpp"

@@ -1,7 +1,7 @@
 // cuRAND's Philox generator, of which each GPU has one.
 #include <map>
 
-#include "base/process_state.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/random/philox.hpp"
 #include "expr/graph/graph.hpp"
 #include "gpu/routines/routines.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/primitives.hpp"
-#include "base/exit_guard.hpp"
+#include "base/threads/exit_guard.hpp"
 #include "gpu/codegen/generator.hpp"
 #include "jit/compile/kernel_cache.hpp"
 

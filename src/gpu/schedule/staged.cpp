@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "base/process_state.hpp"
+#include "base/threads/process_state.hpp"
 #include "gpu/codegen/arguments.hpp"
 #include "gpu/codegen/generator.hpp"
 

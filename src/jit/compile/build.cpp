@@ -8,13 +8,13 @@
 #include <map>
 #include <sstream>
 
-#include "base/exit_guard.hpp"
 #include "base/library_info.hpp"
-#include "base/lock.hpp"
 #include "base/log.hpp"
 #include "base/os/environment.hpp"
 #include "base/os/host.hpp"
-#include "base/process_state.hpp"
+#include "base/threads/exit_guard.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "jit/compile/disk_cache.hpp"
 #include "jit/compile/ptx.hpp"

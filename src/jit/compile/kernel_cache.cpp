@@ -4,11 +4,11 @@
 #include <map>
 #include <unordered_map>
 
-#include "base/background.hpp"
-#include "base/exit_guard.hpp"
-#include "base/lock.hpp"
 #include "base/os/host.hpp"
-#include "base/process_state.hpp"
+#include "base/threads/background.hpp"
+#include "base/threads/exit_guard.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 
 namespace cupric::detail::jit {
 namespace {

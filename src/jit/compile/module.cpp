@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/detail/kernel_arguments.hpp"
 #include "cupric/error.hpp"
 #include "device/language/fault_report.cuh"

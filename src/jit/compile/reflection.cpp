@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <fstream>
 
-#include "base/exit_guard.hpp"
 #include "base/log.hpp"
 #include "base/os/child_process.hpp"
 #include "base/os/files.hpp"
 #include "base/shapes.hpp"
+#include "base/threads/exit_guard.hpp"
 #include "jit/compile/build.hpp"
 #include "jit/compile/disk_cache.hpp"
 #include "jit/compile/kernel_cache.hpp"

@@ -6,9 +6,9 @@
 #include <map>
 #include <set>
 
-#include "base/lock.hpp"
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "jit/user_code/demangle.hpp"
 #include "jit/user_code/user_program.hpp"

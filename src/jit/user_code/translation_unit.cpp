@@ -4,10 +4,10 @@
 #include <climits>
 #include <map>
 
-#include "base/lock.hpp"
 #include "base/os/host.hpp"
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 #include "jit/user_code/demangle.hpp"
 
 namespace cupric::detail::jit {

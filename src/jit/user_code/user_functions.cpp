@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/error.hpp"
 #include "jit/user_code/demangle.hpp"
 #include "jit/user_code/scanner.hpp"

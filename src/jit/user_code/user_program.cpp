@@ -4,8 +4,8 @@
 #include <deque>
 #include <map>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/error.hpp"
 #include "jit/compile/disk_cache.hpp"
 #include "jit/user_code/demangle.hpp"

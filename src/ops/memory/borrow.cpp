@@ -1,7 +1,7 @@
 #include "cupric/borrow.hpp"
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/error.hpp"
 #include "exec/settle.hpp"
 #include "ops/operands.hpp"

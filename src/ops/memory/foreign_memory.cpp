@@ -4,8 +4,8 @@
 #include <map>
 
 #include "base/os/shared_library.hpp"
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/borrow.hpp"
 #include "cupric/error.hpp"
 #include "exec/settle.hpp"

@@ -1,7 +1,7 @@
 #include "cupric/memory.hpp"
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/error.hpp"
 #include "expr/graph/graph.hpp"
 #include "runtime/driver/devices.hpp"

@@ -4,9 +4,9 @@
 #include <map>
 #include <random>
 
-#include "base/lock.hpp"
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
 #include "exec/routines.hpp"

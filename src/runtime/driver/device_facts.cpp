@@ -1,6 +1,6 @@
 // What a device says about itself, and its links to others.
-#include "base/lock.hpp"
 #include "base/os/host.hpp"
+#include "base/threads/lock.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/driver/nvml.hpp"

@@ -5,10 +5,10 @@
 #include <ostream>
 #include <utility>
 
-#include "base/lock.hpp"
 #include "base/log.hpp"
 #include "base/os/environment.hpp"
 #include "base/os/host.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/faults.hpp"

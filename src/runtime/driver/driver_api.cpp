@@ -1,9 +1,9 @@
 #include "runtime/driver/driver_api.hpp"
 
-#include "base/background.hpp"
-#include "base/exit_guard.hpp"
 #include "base/scoped_value.hpp"
 #include "base/text.hpp"
+#include "base/threads/background.hpp"
+#include "base/threads/exit_guard.hpp"
 #include "cupric/error.hpp"
 #include "runtime/stream/faults.hpp"
 #include "toolkit/discover/driver.hpp"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "base/background.hpp"
-#include "base/lock.hpp"
 #include "base/os/host.hpp"
 #include "base/text.hpp"
+#include "base/threads/background.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/detail/statistics.hpp"
 #include "cupric/error.hpp"
 #include "libs/library.hpp"

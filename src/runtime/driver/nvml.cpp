@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "base/lock.hpp"
 #include "base/log.hpp"
-#include "base/process_state.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "toolkit/discover/driver.hpp"
 #include "toolkit/strings.hpp"

@@ -1,6 +1,6 @@
 #include "runtime/memory/buffer.hpp"
 
-#include "base/lock.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/memory/host_pool.hpp"

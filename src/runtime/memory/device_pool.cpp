@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/lock.hpp"
 #include "base/log.hpp"
+#include "base/threads/lock.hpp"
 #include "runtime/driver/gpu_context.hpp"
 
 namespace cupric::detail {

@@ -5,11 +5,11 @@
 #include <deque>
 #include <new>
 
-#include "base/lock.hpp"
 #include "base/log.hpp"
 #include "base/os/host.hpp"
-#include "base/process_state.hpp"
 #include "base/sanitizer.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 
 namespace cupric::detail::host_pool {
 namespace {

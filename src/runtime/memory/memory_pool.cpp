@@ -1,4 +1,4 @@
-#include "base/lock.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/pool.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/memory/host_pool.hpp"

@@ -5,7 +5,7 @@
 #include <list>
 
 #include "base/log.hpp"
-#include "base/process_state.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/memory/host_pool.hpp"

@@ -5,9 +5,9 @@
 #include <cstring>
 #include <optional>
 
-#include "base/lock.hpp"
 #include "base/os/host.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/profile/profiler.hpp"

@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "base/lock.hpp"
 #include "base/log.hpp"
 #include "base/os/environment.hpp"
 #include "base/os/host.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/profile/nvtx.hpp"

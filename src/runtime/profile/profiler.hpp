@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/background.hpp"
+#include "base/threads/background.hpp"
 #include "cupric/profile.hpp"
 
 namespace cupric::detail::profiler {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <numeric>
 
-#include "base/lock.hpp"
-#include "base/process_state.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
 

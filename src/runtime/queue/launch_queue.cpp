@@ -2,11 +2,11 @@
 
 #include <thread>
 
-#include "base/background.hpp"
-#include "base/exit_guard.hpp"
 #include "base/os/environment.hpp"
 #include "base/os/host.hpp"
 #include "base/text.hpp"
+#include "base/threads/background.hpp"
+#include "base/threads/exit_guard.hpp"
 #include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
 

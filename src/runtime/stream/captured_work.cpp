@@ -1,8 +1,8 @@
 #include "runtime/stream/captured_work.hpp"
 
 #include <algorithm>
-#include "base/lock.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
 #include "runtime/driver/device_variable.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/driver/gpu_context.hpp"

@@ -5,9 +5,9 @@
 #include <exception>
 #include <list>
 
-#include "base/lock.hpp"
-#include "base/process_state.hpp"
 #include "base/scoped_value.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/capture.hpp"
 

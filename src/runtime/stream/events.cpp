@@ -1,7 +1,7 @@
 #include <chrono>
 
-#include "base/lock.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/capture.hpp"

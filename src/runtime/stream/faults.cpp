@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/lock.hpp"
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "device/language/fault_report.cuh"
 #include "runtime/driver/gpu_context.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/lock.hpp"
-#include "base/process_state.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/deferred.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/element_types.hpp"
-#include "base/lock.hpp"
+#include "base/threads/lock.hpp"
 #include "cupric/error.hpp"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/profile/recording.hpp"

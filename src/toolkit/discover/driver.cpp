@@ -3,11 +3,11 @@
 #include <array>
 #include <utility>
 
-#include "base/exit_guard.hpp"
-#include "base/lock.hpp"
 #include "base/log.hpp"
 #include "base/os/files.hpp"
 #include "base/text.hpp"
+#include "base/threads/exit_guard.hpp"
+#include "base/threads/lock.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

@@ -1,8 +1,8 @@
 #include "toolkit/discover/machine.hpp"
 
 #include "base/os/files.hpp"
-#include "base/process_state.hpp"
 #include "base/text.hpp"
+#include "base/threads/process_state.hpp"
 
 namespace cupric::detail::toolkit {
 namespace {

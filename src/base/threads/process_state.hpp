@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <utility>
 
-#include "base/biased.hpp"
 #include "base/os/host.hpp"
+#include "base/threads/biased.hpp"
 
 namespace cupric::detail {
 

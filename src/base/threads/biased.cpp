@@ -1,7 +1,7 @@
-#include "base/biased.hpp"
+#include "base/threads/biased.hpp"
 
-#include "base/lock.hpp"
 #include "base/os/host.hpp"
+#include "base/threads/lock.hpp"
 
 namespace cupric::detail {
 

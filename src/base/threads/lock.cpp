@@ -1,4 +1,4 @@
-#include "base/lock.hpp"
+#include "base/threads/lock.hpp"
 
 #include <memory>
 #include <mutex>

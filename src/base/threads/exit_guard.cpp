@@ -1,13 +1,13 @@
-#include "base/exit_guard.hpp"
+#include "base/threads/exit_guard.hpp"
 
 #include <atomic>
 #include <bit>
 #include <cstdlib>
 #include <thread>
 
-#include "base/lock.hpp"
 #include "base/log.hpp"
 #include "base/os/host.hpp"
+#include "base/threads/lock.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -1,15 +1,15 @@
-#include "base/background.hpp"
+#include "base/threads/background.hpp"
 
 #include <algorithm>
 #include <deque>
 #include <system_error>
 #include <thread>
 
-#include "base/exit_guard.hpp"
-#include "base/lock.hpp"
 #include "base/log.hpp"
 #include "base/os/host.hpp"
-#include "base/process_state.hpp"
+#include "base/threads/exit_guard.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 
 namespace cupric::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "base/biased.hpp"
+#include "base/threads/biased.hpp"
 #include "cupric/detail/erased.hpp"
 
 namespace cupric::detail {
