@@ -6,8 +6,8 @@
 #include "base/threads/lock.hpp"
 #include "cupric/error.hpp"
 #include "jit/user_code/demangle.hpp"
+#include "jit/user_code/function_program.hpp"
 #include "jit/user_code/scanner.hpp"
-#include "jit/user_code/user_program.hpp"
 
 namespace cupric::detail::jit {
 namespace {

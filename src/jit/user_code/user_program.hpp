@@ -1,4 +1,4 @@
-// Assembles the source that NVRTC compiles for a user's kernel, variable or function.
+// Assembles the source that NVRTC compiles for a user's kernel or variable.
 //
 // `CUPRIC_DEVICE_CODE` and `cupric-embed` register text when the program starts. At a kernel's first launch,
 // its mangled name is turned back into source form (demangle.hpp) and the translation unit that defines it is
@@ -6,9 +6,7 @@
 // (strip_kernels.hpp), and a check of each argument type's layout.
 #pragma once
 
-#include <span>
-
-#include "cupric/kernel/functions.hpp"
+#include "cupric/detail/kernel_arguments.hpp"
 #include "cupric/kernel/variables.hpp"
 #include "jit/compile/nvrtc.hpp"
 
@@ -23,23 +21,5 @@ program text_program(std::string_view text, const std::string& file);
 
 /// A program whose entry is the variable.
 program variable_program(const variable_description& variable);
-
-/// A user's function, as generated code calls it.
-struct function_call {
-  int number;
-  /// What the generated code declares it as.
-  std::string name;
-  /// The generated code's types for the result and then the parameters.
-  std::vector<std::string> types;
-
-  std::string signature() const;
-};
-
-/// The number of the translation unit whose device code a function is compiled with, or 0 if it needs none.
-int unit_needed_by(const function_description& function);
-
-/// Defines the functions after the generated code, which users' macros therefore cannot reach. They must not
-/// need different units.
-void append_functions(program& generated, std::span<const function_call> calls);
 
 }  // namespace cupric::detail::jit
