@@ -13,14 +13,18 @@ namespace cupric::detail {
 struct user_kernel {
   kernel_description& description;
   device place;
-  bool contract;
+  jit::math_mode math;
 
   const std::string& name() const { return jit::record_of(description).name; }
 };
 
-/// For one block.
 struct kernel_limits {
+  /// For one block.
   int threads, shared_bytes;
+  /// Its `__cluster_dims__`, or zeros.
+  std::array<unsigned, 3> cluster = {};
+  /// It has `__cluster_dims__()`, which leaves the size to the launch.
+  bool needs_cluster = false;
 };
 
 struct kernel_call {
@@ -56,6 +60,13 @@ class backend {
   virtual std::int64_t resident_blocks(const user_kernel& kernel, int threads, int shared_bytes) = 0;
   /// How many can wait for each other. 0 if the device has no cooperative launch.
   virtual std::int64_t cooperative_blocks(const user_kernel& kernel, int threads, int shared_bytes) = 0;
+  /// How many clusters of that shape can wait for each other, or 0 if the device cannot run one. Throws if it
+  /// has no clusters.
+  virtual std::int64_t resident_clusters(const user_kernel& kernel, const launch_shape& shape) {
+    const auto& [x, y, z] = shape.threads;
+    return cooperative_blocks(kernel, static_cast<int>(x * y * z), static_cast<int>(shape.shared_bytes)) /
+           (shape.cluster[0] * shape.cluster[1] * shape.cluster[2]);
+  }
   virtual void launch(const kernel_call& call) = 0;
 
   /// Copies `value` to a device variable, or from it.

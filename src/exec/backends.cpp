@@ -57,7 +57,7 @@ class verifying_backend final : public forwarding_backend {
 
   kernel_limits limits_of(const user_kernel& kernel) override {
     if (jit::verifying_compiler() && !jit::record_of(kernel.description).from)
-      jit::verify_kernels(std::array{jit::spec_of(kernel.description, kernel.contract)});
+      jit::verify_kernels(std::array{jit::spec_of(kernel.description, kernel.math)});
     return inner.limits_of(kernel);
   }
 

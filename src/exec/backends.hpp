@@ -26,6 +26,9 @@ class forwarding_backend : public backend {
   std::int64_t cooperative_blocks(const user_kernel& kernel, int threads, int shared_bytes) override {
     return inner.cooperative_blocks(kernel, threads, shared_bytes);
   }
+  std::int64_t resident_clusters(const user_kernel& kernel, const launch_shape& shape) override {
+    return inner.resident_clusters(kernel, shape);
+  }
   void launch(const kernel_call& call) override { inner.launch(call); }
   void copy_variable(const variable_description& variable, device place, void* value, bool writes) override {
     inner.copy_variable(variable, place, value, writes);

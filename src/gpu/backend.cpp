@@ -6,9 +6,12 @@
 #include <cstring>
 #include <map>
 
+#include "base/text.hpp"
 #include "base/threads/process_state.hpp"
+#include "cupric/error.hpp"
 #include "gpu/routines/routines.hpp"
 #include "jit/user_code/user_program.hpp"
+#include "runtime/driver/devices.hpp"
 #include "runtime/memory/transfer.hpp"
 
 namespace cupric::detail::gpu {
@@ -27,10 +30,9 @@ bool may_hold_an_address(std::span<const std::byte> value) {
 
 jit::loaded_kernel& loaded(const user_kernel& kernel, gpu_context& gpu) {
   const jit::kernel_record& record = jit::record_of(kernel.description);
-  const std::string& key = record.keys[kernel.contract];
+  const std::string& key = record.key(kernel.math);
   if (jit::loaded_kernel* known = jit::find_kernel(gpu, key)) return *known;
-  if (!record.from)
-    return jit::load_kernel(gpu, std::array{jit::spec_of(kernel.description, kernel.contract)});
+  if (!record.from) return jit::load_kernel(gpu, std::array{jit::spec_of(kernel.description, kernel.math)});
   const std::span parameters(kernel.description.parameters, kernel.description.parameter_count);
   return jit::add_kernel(gpu, key, record.from->kernel(gpu, record.name, parameters));
 }
@@ -65,7 +67,8 @@ class gpu_backend final : public backend {
   kernel_limits limits_of(const user_kernel& kernel) override {
     gpu_context& gpu = gpu_context::of(kernel.place);
     const jit::loaded_kernel& own = loaded(kernel, gpu);
-    return {own.max_threads(), gpu.max_shared_bytes() - own.static_shared_bytes()};
+    return {own.max_threads(), gpu.max_shared_bytes() - own.static_shared_bytes(), own.declared_cluster(),
+            own.needs_cluster()};
   }
 
   int best_threads(const user_kernel& kernel, int shared_bytes) override {
@@ -83,6 +86,18 @@ class gpu_backend final : public backend {
   std::int64_t cooperative_blocks(const user_kernel& kernel, int threads, int shared_bytes) override {
     if (!gpu_context::of(kernel.place).has_cooperative_launch()) return 0;
     return resident_blocks(kernel, threads, shared_bytes);
+  }
+
+  std::int64_t resident_clusters(const user_kernel& kernel, const launch_shape& shape) override {
+    gpu_context& gpu = gpu_context::of(kernel.place);
+    if (const compute_capability card = kernel.place.capability(); card.major < 9) {
+      throw kernel_error(
+          concat("cannot launch kernel ", kernel.name(), " on ", kernel.place, " (", kernel.place.name(),
+                 "): thread block clusters need compute capability 9.0, and it has ", card.major, '.',
+                 card.minor, "; leave out .cluster, or run it on a newer card or the CPU"));
+    }
+    const context_scope current(gpu);
+    return loaded(kernel, gpu).resident_clusters(shape);
   }
 
   void launch(const kernel_call& call) override {

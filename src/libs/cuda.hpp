@@ -35,6 +35,7 @@ inline constexpr int error_not_found = 500;
 inline constexpr int error_not_ready = 600;
 inline constexpr int error_peer_access_enabled = 704;
 inline constexpr int error_capture_invalidated = 901;
+inline constexpr int error_invalid_cluster_size = 912;
 
 inline constexpr int attribute_multiprocessor_count = 16;
 inline constexpr int attribute_threads_per_multiprocessor = 39;
@@ -47,6 +48,14 @@ inline constexpr int function_static_shared_bytes = 1;
 inline constexpr int function_registers = 4;
 inline constexpr int function_ptx_architecture = 5;
 inline constexpr int function_dynamic_shared_limit = 8;
+inline constexpr int function_needs_cluster = 10;
+/// Its height and depth follow.
+inline constexpr int function_cluster_width = 11;
+inline constexpr int function_allows_large_clusters = 14;
+inline constexpr int launch_cooperative = 2;
+inline constexpr int launch_cluster = 4;
+/// Programmatic dependent launch: the kernel may start before the previous one ends.
+inline constexpr int launch_programmatic = 6;
 inline constexpr int pool_release_threshold = 4;
 inline constexpr int pool_reserved_bytes = 5;
 inline constexpr unsigned stream_non_blocking = 1;
@@ -76,10 +85,10 @@ struct pool_properties {
   unsigned char unused[72] = {};
 };
 
-/// CUlaunchAttribute for programmatic dependent launch: the kernel may start before the previous one ends.
-struct programmatic_launch_attribute {
-  int id = 6;
-  alignas(8) int value[16] = {1};
+/// CUlaunchAttribute.
+struct launch_attribute {
+  int id;
+  alignas(8) unsigned value[16];
 };
 
 /// CUlaunchConfig.
@@ -87,7 +96,7 @@ struct launch_config {
   std::array<unsigned, 3> blocks, threads;
   unsigned shared_bytes;
   stream on;
-  const programmatic_launch_attribute* attributes;
+  const launch_attribute* attributes;
   unsigned attribute_count;
 };
 
@@ -107,73 +116,73 @@ struct programmatic_edge {
 
 // Each is named by the symbol that has this signature, and exists in every driver for CUDA 12.
 // Device addresses, CUdeviceptr in the header, are pointers here.
-#define CUPRIC_DRIVER_FUNCTIONS(X)                                                                   \
-  X(cuCtxEnablePeerAccess, context, unsigned)                                                        \
-  X(cuCtxGetCurrent, context*)                                                                       \
-  X(cuCtxGetDevice, int*)                                                                            \
-  X(cuCtxPopCurrent_v2, context*)                                                                    \
-  X(cuCtxPushCurrent_v2, context)                                                                    \
-  X(cuCtxSetCurrent, context)                                                                        \
-  X(cuCtxSynchronize, void)                                                                          \
-  X(cuDeviceCanAccessPeer, int*, int, int)                                                           \
-  X(cuDeviceGet, int*, int)                                                                          \
-  X(cuDeviceGetAttribute, int*, int, int)                                                            \
-  X(cuDevicePrimaryCtxRetain, context*, int)                                                         \
-  X(cuEventCreate, event*, unsigned)                                                                 \
-  X(cuEventDestroy_v2, event)                                                                        \
-  X(cuEventElapsedTime, float*, event, event)                                                        \
-  X(cuEventQuery, event)                                                                             \
-  X(cuEventRecord, event, stream)                                                                    \
-  X(cuEventSynchronize, event)                                                                       \
-  X(cuFuncGetAttribute, int*, int, function)                                                         \
-  X(cuFuncSetAttribute, function, int, int)                                                          \
-  X(cuGraphAddKernelNode_v2, graph_node*, graph, const graph_node*, std::size_t,                     \
-    const kernel_node_parameters*)                                                                   \
-  X(cuGraphCreate, graph*, unsigned)                                                                 \
-  X(cuGraphDestroy, graph)                                                                           \
-  X(cuGraphExecDestroy, executable_graph)                                                            \
-  X(cuGraphExecKernelNodeSetParams_v2, executable_graph, graph_node, const kernel_node_parameters*)  \
-  X(cuGraphGetNodes, graph, void**, std::size_t*)                                                    \
-  X(cuGraphInstantiateWithFlags, executable_graph*, graph, unsigned long long)                       \
-  X(cuGraphLaunch, executable_graph, stream)                                                         \
-  X(cuLaunchCooperativeKernel, function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
-    unsigned, stream, void**)                                                                        \
-  X(cuLaunchHostFunc, stream, void (*)(void*), void*)                                                \
-  X(cuLaunchKernelEx, const launch_config*, function, void**, void**)                                \
-  X(cuMemAdvise, const void*, std::size_t, int, int)                                                 \
-  X(cuMemAllocFromPoolAsync, void**, std::size_t, memory_pool, stream)                               \
-  X(cuMemAllocHost_v2, void**, std::size_t)                                                          \
-  X(cuMemAllocManaged, void**, std::size_t, unsigned)                                                \
-  X(cuMemAlloc_v2, void**, std::size_t)                                                              \
-  X(cuMemFreeAsync, void*, stream)                                                                   \
-  X(cuMemFreeHost, void*)                                                                            \
-  X(cuMemFree_v2, void*)                                                                             \
-  X(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                                     \
-  X(cuMemHostAlloc, void**, std::size_t, unsigned)                                                   \
-  X(cuMemPoolCreate, memory_pool*, const pool_properties*)                                           \
-  X(cuMemPoolGetAttribute, memory_pool, int, void*)                                                  \
-  X(cuMemPoolSetAccess, memory_pool, const pool_access*, std::size_t)                                \
-  X(cuMemPoolSetAttribute, memory_pool, int, void*)                                                  \
-  X(cuMemPoolTrimTo, memory_pool, std::size_t)                                                       \
-  X(cuMemPrefetchAsync, const void*, std::size_t, int, stream)                                       \
-  X(cuMemcpyDtoDAsync_v2, void*, const void*, std::size_t, stream)                                   \
-  X(cuMemcpyDtoHAsync_v2, void*, const void*, std::size_t, stream)                                   \
-  X(cuMemcpyHtoDAsync_v2, void*, const void*, std::size_t, stream)                                   \
-  X(cuMemcpyPeerAsync, void*, context, const void*, context, std::size_t, stream)                    \
-  X(cuMemsetD32Async, void*, unsigned, std::size_t, stream)                                          \
-  X(cuModuleGetFunction, function*, module, const char*)                                             \
-  X(cuModuleGetGlobal_v2, void**, std::size_t*, module, const char*)                                 \
-  X(cuModuleLoadDataEx, module*, const void*, unsigned, int*, void**)                                \
-  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, function, int, std::size_t)                   \
-  X(cuPointerGetAttributes, unsigned, int*, void**, const void*)                                     \
-  X(cuStreamBeginCapture_v2, stream, int)                                                            \
-  X(cuStreamCreateWithPriority, stream*, unsigned, int)                                              \
-  X(cuStreamEndCapture, stream, graph*)                                                              \
-  X(cuStreamGetCtx, stream, context*)                                                                \
-  X(cuStreamGetPriority, stream, int*)                                                               \
-  X(cuStreamIsCapturing, stream, int*)                                                               \
-  X(cuStreamQuery, stream)                                                                           \
-  X(cuStreamSynchronize, stream)                                                                     \
+#define CUPRIC_DRIVER_FUNCTIONS(X)                                                                  \
+  X(cuCtxEnablePeerAccess, context, unsigned)                                                       \
+  X(cuCtxGetCurrent, context*)                                                                      \
+  X(cuCtxGetDevice, int*)                                                                           \
+  X(cuCtxPopCurrent_v2, context*)                                                                   \
+  X(cuCtxPushCurrent_v2, context)                                                                   \
+  X(cuCtxSetCurrent, context)                                                                       \
+  X(cuCtxSynchronize, void)                                                                         \
+  X(cuDeviceCanAccessPeer, int*, int, int)                                                          \
+  X(cuDeviceGet, int*, int)                                                                         \
+  X(cuDeviceGetAttribute, int*, int, int)                                                           \
+  X(cuDevicePrimaryCtxRetain, context*, int)                                                        \
+  X(cuEventCreate, event*, unsigned)                                                                \
+  X(cuEventDestroy_v2, event)                                                                       \
+  X(cuEventElapsedTime, float*, event, event)                                                       \
+  X(cuEventQuery, event)                                                                            \
+  X(cuEventRecord, event, stream)                                                                   \
+  X(cuEventSynchronize, event)                                                                      \
+  X(cuFuncGetAttribute, int*, int, function)                                                        \
+  X(cuFuncSetAttribute, function, int, int)                                                         \
+  X(cuGraphAddKernelNode_v2, graph_node*, graph, const graph_node*, std::size_t,                    \
+    const kernel_node_parameters*)                                                                  \
+  X(cuGraphCreate, graph*, unsigned)                                                                \
+  X(cuGraphDestroy, graph)                                                                          \
+  X(cuGraphExecDestroy, executable_graph)                                                           \
+  X(cuGraphExecKernelNodeSetParams_v2, executable_graph, graph_node, const kernel_node_parameters*) \
+  X(cuGraphGetNodes, graph, void**, std::size_t*)                                                   \
+  X(cuGraphInstantiateWithFlags, executable_graph*, graph, unsigned long long)                      \
+  X(cuGraphKernelNodeSetAttribute, graph_node, int, const void*)                                    \
+  X(cuGraphLaunch, executable_graph, stream)                                                        \
+  X(cuLaunchHostFunc, stream, void (*)(void*), void*)                                               \
+  X(cuLaunchKernelEx, const launch_config*, function, void**, void**)                               \
+  X(cuMemAdvise, const void*, std::size_t, int, int)                                                \
+  X(cuMemAllocFromPoolAsync, void**, std::size_t, memory_pool, stream)                              \
+  X(cuMemAllocHost_v2, void**, std::size_t)                                                         \
+  X(cuMemAllocManaged, void**, std::size_t, unsigned)                                               \
+  X(cuMemAlloc_v2, void**, std::size_t)                                                             \
+  X(cuMemFreeAsync, void*, stream)                                                                  \
+  X(cuMemFreeHost, void*)                                                                           \
+  X(cuMemFree_v2, void*)                                                                            \
+  X(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                                    \
+  X(cuMemHostAlloc, void**, std::size_t, unsigned)                                                  \
+  X(cuMemPoolCreate, memory_pool*, const pool_properties*)                                          \
+  X(cuMemPoolGetAttribute, memory_pool, int, void*)                                                 \
+  X(cuMemPoolSetAccess, memory_pool, const pool_access*, std::size_t)                               \
+  X(cuMemPoolSetAttribute, memory_pool, int, void*)                                                 \
+  X(cuMemPoolTrimTo, memory_pool, std::size_t)                                                      \
+  X(cuMemPrefetchAsync, const void*, std::size_t, int, stream)                                      \
+  X(cuMemcpyDtoDAsync_v2, void*, const void*, std::size_t, stream)                                  \
+  X(cuMemcpyDtoHAsync_v2, void*, const void*, std::size_t, stream)                                  \
+  X(cuMemcpyHtoDAsync_v2, void*, const void*, std::size_t, stream)                                  \
+  X(cuMemcpyPeerAsync, void*, context, const void*, context, std::size_t, stream)                   \
+  X(cuMemsetD32Async, void*, unsigned, std::size_t, stream)                                         \
+  X(cuModuleGetFunction, function*, module, const char*)                                            \
+  X(cuModuleGetGlobal_v2, void**, std::size_t*, module, const char*)                                \
+  X(cuModuleLoadDataEx, module*, const void*, unsigned, int*, void**)                               \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, function, int, std::size_t)                  \
+  X(cuOccupancyMaxActiveClusters, int*, function, const launch_config*)                             \
+  X(cuPointerGetAttributes, unsigned, int*, void**, const void*)                                    \
+  X(cuStreamBeginCapture_v2, stream, int)                                                           \
+  X(cuStreamCreateWithPriority, stream*, unsigned, int)                                             \
+  X(cuStreamEndCapture, stream, graph*)                                                             \
+  X(cuStreamGetCtx, stream, context*)                                                               \
+  X(cuStreamGetPriority, stream, int*)                                                              \
+  X(cuStreamIsCapturing, stream, int*)                                                              \
+  X(cuStreamQuery, stream)                                                                          \
+  X(cuStreamSynchronize, stream)                                                                    \
   X(cuStreamWaitEvent, stream, event, unsigned)
 
 struct driver_functions {

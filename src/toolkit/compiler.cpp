@@ -63,9 +63,13 @@ void require_toolkit(std::optional<selection>& current, std::optional<std::size_
 
 compiler compiler_of(const selection& current, std::size_t index) {
   const found_toolkit& kit = *current.winner();
-  return {current.nvrtc,         1000 * kit.version.major + 10 * kit.version.minor,
-          current.target(index), kit.include_folders,
-          kit.program_folders,   current.found.cards.at(index).capability};
+  return {current.nvrtc,
+          1000 * kit.version.major + 10 * kit.version.minor,
+          current.target(index),
+          kit.include_folders,
+          kit.program_folders,
+          current.found.cards.at(index).capability,
+          current.found.cards.at(index).name};
 }
 
 // The store's copy of the same release takes over. The choice is not made afresh, since NVRTC is in use.

@@ -22,6 +22,8 @@ struct compiler {
   std::vector<std::string> program_folders;
   /// Of the card, which may be newer than `target`.
   compute_capability capability;
+  /// The card's name, or empty if it is not on this machine.
+  std::string card = {};
 };
 
 /// For a card of this machine. Throws `toolkit_error` with cause and cure.

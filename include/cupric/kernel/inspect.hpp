@@ -16,6 +16,7 @@ struct inspect_options {
   dimensions threads = 256;
   detail::optional_index shared_bytes = 0;
   bool contract = true;
+  bool fast_math = false;
 };
 
 /// Printing it gives the figures, without the code.

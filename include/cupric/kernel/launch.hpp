@@ -32,6 +32,11 @@ struct launch_config {
   bool cooperative = false;
   /// As under nvcc, the GPU may round `a * b + c` once. False gives the bits of array expressions.
   bool contract = true;
+  /// Blocks in each thread block cluster. 1 leaves it to the kernel's `__cluster_dims__`, if it has them.
+  dimensions cluster = 1;
+  /// nvcc's `--use_fast_math`: the GPU may approximate `float` division, roots and functions such as `sinf`,
+  /// and flush subnormal numbers to zero.
+  bool fast_math = false;
 };
 
 struct cover_options {
@@ -39,6 +44,7 @@ struct cover_options {
   dimensions threads = 0;
   detail::optional_index shared_bytes = 0;
   bool contract = true;
+  bool fast_math = false;
 };
 
 /// Enough blocks for one thread at each index of a shape of up to three axes. The last axis runs along x,

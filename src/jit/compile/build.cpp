@@ -69,7 +69,9 @@ std::string cache_key(const toolkit::compiler& compiler, const program& code) {
 }
 
 /// Everything that decides what a kernel means, and nothing of the machine that compiled it.
-std::string shipping_key(const program& code) { return key_of(code, code.contract ? "contracted" : "exact"); }
+std::string shipping_key(const program& code) {
+  return key_of(code, concat(code.contract ? "contracted" : "exact", code.fast_math ? " fast" : ""));
+}
 
 std::vector<binary::variable> variables_used(const toolkit::compiler& compiler, const program& code,
                                              const compiled& result) {

@@ -70,6 +70,11 @@ loaded_kernel::loaded_kernel(gpu_context& gpu, const loaded_module& module, cons
   cuda::check(status, "cuModuleGetFunction");
   max_threads_ = attribute(cuda::function_most_threads);
   static_shared_bytes_ = attribute(cuda::function_static_shared_bytes);
+  if (is_users_ && gpu.place().capability().major >= 9) {
+    needs_cluster_ = attribute(cuda::function_needs_cluster) != 0;
+    for (int axis = 0; axis < 3; ++axis)
+      declared_cluster_[axis] = attribute(cuda::function_cluster_width + axis);
+  }
   // Older drivers cannot capture such a launch.
   function_.may_start_early = code.dependent_launch && attribute(cuda::function_ptx_architecture) >= 90 &&
                               toolkit::driver().version >= toolkit::release{12, 3};
@@ -93,17 +98,39 @@ int loaded_kernel::attribute(int which) const {
   return value;
 }
 
-int loaded_kernel::resident_blocks(int threads, int shared_bytes) {
-  const std::pair size(threads, shared_bytes);
-  if (const kernel_cache_lock lock; resident_blocks_.contains(size)) return resident_blocks_[size];
-  allow_shared_bytes(shared_bytes);
-  int blocks = 0;
-  CUPRIC_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function_.native, threads,
-                shared_bytes);
+template <class Ask>
+int loaded_kernel::occupancy(const occupancy_key& key, Ask ask_driver) {
+  if (const kernel_cache_lock lock; occupancies_.contains(key)) return occupancies_[key];
+  allow_shared_bytes(std::get<1>(key));
+  const int count = ask_driver();
   const kernel_cache_lock lock;
   // A loop may ask about a new size at every turn.
-  if (resident_blocks_.size() == 64) resident_blocks_.clear();
-  return resident_blocks_[size] = blocks * multiprocessors_;
+  if (occupancies_.size() == 64) occupancies_.clear();
+  return occupancies_[key] = count;
+}
+
+int loaded_kernel::resident_blocks(int threads, int shared_bytes) {
+  return occupancy({threads, shared_bytes, {}}, [&] {
+    int blocks = 0;
+    CUPRIC_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function_.native, threads,
+                  shared_bytes);
+    return blocks * multiprocessors_;
+  });
+}
+
+int loaded_kernel::resident_clusters(const launch_shape& shape) {
+  const auto& [x, y, z] = shape.threads;
+  return occupancy({x * y * z, shape.shared_bytes, shape.cluster}, [&] {
+    // Sizes over 8 need this. Where a card lacks them, the next call says so.
+    cuda::driver().cuFuncSetAttribute(function_.native, cuda::function_allows_large_clusters, 1);
+    const cuda::launch_attribute cluster = cluster_attribute(shape);
+    const cuda::launch_config one{shape.cluster, shape.threads, shape.shared_bytes, nullptr, &cluster, 1};
+    int clusters = 0;
+    const int status = CUPRIC_DRIVER_STATUS(cuOccupancyMaxActiveClusters, &clusters, function_.native, &one);
+    if (status == cuda::error_invalid_cluster_size) return 0;
+    cuda::check(status, "cuOccupancyMaxActiveClusters");
+    return clusters;
+  });
 }
 
 int loaded_kernel::best_threads(int shared_bytes) {
@@ -136,6 +163,7 @@ inline command* loaded_kernel::begin_launch(stream& on, const launch_shape& shap
   if (faults_) watch_for_faults(on, faults_);
   on.note_launch(name_.c_str());
   const bool is_accepted = !is_users_ || (last_accepted_ && last_accepted_->threads == shape.threads &&
+                                          last_accepted_->cluster == shape.cluster &&
                                           last_accepted_->shared_bytes >= shape.shared_bytes);
   // A variable may hold a pointer to anything.
   if (!allowed.uses_private_memory || !is_accepted || !variables_.empty() || shape.cooperative ||
@@ -184,11 +212,13 @@ void loaded_kernel::launch_cooperatively(stream& on, const launch_shape& shape, 
     if (grid_arrivals_) CUPRIC_DRIVER(cuMemsetD32Async, grid_arrivals_, each_half, 2, on.native());
   };
   set_arrivals(static_cast<unsigned>(grid_arrivals_start));
-  const int status = cuda::driver().cuLaunchCooperativeKernel(
-      function_.native, shape.blocks[0], shape.blocks[1], shape.blocks[2], shape.threads[0], shape.threads[1],
-      shape.threads[2], shape.shared_bytes, on.native(), arguments);
+  try {
+    launch_now(function_, shape, arguments, on.native());
+  } catch (const error&) {
+    set_arrivals(0);
+    throw;
+  }
   set_arrivals(0);
-  cuda::check(status, "cuLaunchCooperativeKernel");
 }
 
 device_variable& load_variable(gpu_context& gpu, const program& code) {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "jit/compile/build.hpp"
@@ -45,11 +46,16 @@ class loaded_kernel {
   /// Lower than the card's if the kernel has launch bounds or needs many registers.
   int max_threads() const { return max_threads_; }
   int static_shared_bytes() const { return static_shared_bytes_; }
+  /// Its `__cluster_dims__`, or zeros.
+  std::array<unsigned, 3> declared_cluster() const { return declared_cluster_; }
+  bool needs_cluster() const { return needs_cluster_; }
 
   // The caller of these has made the GPU current.
 
   /// How many such blocks the card runs at once.
   int resident_blocks(int threads, int shared_bytes);
+  /// The same for clusters, and 0 for a size that the card lacks.
+  int resident_clusters(const launch_shape& shape);
   /// A block size with the best occupancy.
   int best_threads(int shared_bytes);
 
@@ -71,6 +77,11 @@ class loaded_kernel {
     bool is_constant;
   };
 
+  /// Threads, shared bytes, and the cluster or zeros.
+  using occupancy_key = std::tuple<int, int, std::array<unsigned, 3>>;
+
+  template <class Ask>
+  int occupancy(const occupancy_key& key, Ask ask_driver);
   /// Gives the slot of the queue that the launch should take, or null.
   command* begin_launch(stream& on, const launch_shape& shape, const queueing& allowed);
   void launch_directly(stream& on, const launch_shape& shape, void** arguments, const queueing& allowed);
@@ -83,9 +94,11 @@ class loaded_kernel {
   /// Null unless it calls `sync_grid`.
   std::byte* grid_arrivals_ = nullptr;
   int multiprocessors_, max_threads_ = 0, static_shared_bytes_ = 0;
-  /// These two are under the kernel cache's lock. The second is by threads and shared bytes.
+  std::array<unsigned, 3> declared_cluster_{};
+  bool needs_cluster_ = false;
+  /// These two are under the kernel cache's lock.
   int allowed_shared_bytes_ = 0;
-  std::map<std::pair<int, int>, int> resident_blocks_;
+  std::map<occupancy_key, int> occupancies_;
   /// Under the stream order lock. A user's kernel is queued only with blocks that the driver has accepted, so
   /// that a refusal comes from the call that names it.
   std::optional<launch_shape> last_accepted_;

@@ -60,7 +60,8 @@ compiled compile_with(const toolkit::compiler& compiler, const program& code,
   if (!code.entry.empty()) job.add_name_expression(code.entry);
   if (job.compile(options) != 0) {
     throw compile_error(
-        concat("NVRTC could not compile ", code.name, " for ", compiler.target, ":\n", job.text("ProgramLog"),
+        concat("NVRTC could not compile ", code.name, " for ", compiler.target,
+               compiler.card.empty() ? "" : concat(" (", compiler.card, ')'), ":\n", job.text("ProgramLog"),
                code.has_user_code
                    ? "On the GPU, device code sees only what CUPRIC_DEVICE_CODE and embedded .cuh files "
                      "define, and a small part of the standard library."
@@ -99,6 +100,7 @@ std::vector<std::string> options_for(const toolkit::compiler& compiler, const pr
   // Such PTX can name only `shared::cluster` in a bulk copy, which sm_120 turns into a system call.
   if (compiler.target == "compute_90" && compiler.capability.major >= 10)
     options.emplace_back("-DCUPRIC_COPYING_ARCH=800");
+  if (code.fast_math) options.emplace_back("--use_fast_math");
   if (!code.has_user_code) return options;
   options.emplace_back("--generate-line-info");
   options.emplace_back("--device-as-default-execution-space");

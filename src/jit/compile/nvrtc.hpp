@@ -32,6 +32,7 @@ struct program {
   std::string entry = {};
   /// Allows fused multiply-adds.
   bool contract = false;
+  bool fast_math = false;
   /// For programmatic dependent launch, as device/kernels/common/dependent_launch.cuh describes.
   bool dependent_launch = false;
   /// Such code may include the toolkit's headers.

@@ -83,7 +83,7 @@ kernel_info reflect(const program& code, device place, compute_capability target
 
   gpu_context& gpu = gpu_context::of(place);
   const context_scope current(gpu);
-  const kernel_spec spec{concat("inspected ", code.entry, code.contract, digest(info.source)),
+  const kernel_spec spec{concat("inspected ", code.entry, code.contract, code.fast_math, digest(info.source)),
                          [&] { return code; }};
   loaded_kernel& kernel = load_kernel(gpu, {&spec, 1});
   info.registers = kernel.attribute(cuda::function_registers);

@@ -161,9 +161,8 @@ std::span<std::byte> external_module::variable(gpu_context& gpu, const std::stri
 
 // A record is never destroyed, so its address names it even after its plugin has been unloaded.
 kernel_record::kernel_record(std::string name, external_module* from) : name(std::move(name)), from(from) {
-  for (const bool contract : {false, true})
-    keys[contract] =
-        concat("user ", reinterpret_cast<std::uintptr_t>(this), contract && !from ? " fused" : "");
+  for (std::size_t mode = 0; mode < keys_.size(); ++mode)
+    keys_[mode] = concat("user ", reinterpret_cast<std::uintptr_t>(this), ' ', mode);
 }
 
 kernel_record& record_of(kernel_description& kernel) {
@@ -176,8 +175,12 @@ kernel_record& record_of(kernel_description& kernel) {
   return *static_cast<kernel_record*>(state.load(std::memory_order_relaxed));
 }
 
-kernel_spec spec_of(kernel_description& kernel, bool contract) {
-  return {record_of(kernel).keys[contract], [&kernel, contract] { return kernel_program(kernel, contract); }};
+kernel_spec spec_of(kernel_description& kernel, math_mode math) {
+  return {record_of(kernel).key(math), [&kernel, math] {
+            program code = kernel_program(kernel, math.contract);
+            code.fast_math = math.fast;
+            return code;
+          }};
 }
 
 kernel_description& describe_external(external_module& from, const std::string& name,

@@ -44,21 +44,30 @@ class external_module {
 /// The size of a parameter in a kernel's argument list.
 std::size_t size_as_argument(const kernel_parameter& parameter);
 
+/// How a user's kernel may round. Each mode is compiled apart.
+struct math_mode {
+  bool contract, fast;
+};
+
 struct kernel_record {
   kernel_record(std::string name, external_module* from);
 
   std::string name;
   /// Null unless it comes from an external module.
   external_module* from;
-  /// In the kernel cache, without and with contraction.
-  std::array<std::string, 2> keys;
   std::atomic<bool> is_known_to_run_on_cpu = false;
+
+  /// In the kernel cache. A module is compiled once, so its kernels have one key.
+  const std::string& key(math_mode math) const { return keys_[from ? 0 : math.contract + 2 * math.fast]; }
+
+ private:
+  std::array<std::string, 4> keys_;
 };
 
 kernel_record& record_of(kernel_description& kernel);
 
 /// Not for a kernel of an external module.
-kernel_spec spec_of(kernel_description& kernel, bool contract);
+kernel_spec spec_of(kernel_description& kernel, math_mode math);
 
 /// Returns the same object for the same arguments.
 kernel_description& describe_external(external_module& from, const std::string& name,

@@ -10,7 +10,7 @@
 #include "expr/plan/plan.hpp"
 #include "gpu/codegen/generator.hpp"
 #include "jit/compile/reflection.hpp"
-#include "jit/user_code/user_program.hpp"
+#include "jit/user_code/kernel_record.hpp"
 
 namespace cupric {
 namespace detail {
@@ -20,7 +20,8 @@ kernel_info inspect_kernel(kernel_description& kernel, const inspect_options& op
     return static_cast<int>(std::clamp(count, least, most));
   };
   const dimensions& threads = options.threads;
-  return jit::reflect(jit::kernel_program(kernel, options.contract), current_device(), options.target,
+  return jit::reflect(jit::spec_of(kernel, {options.contract, options.fast_math}).write(), current_device(),
+                      options.target,
                       bounded(threads.x, 1, 1025) * bounded(threads.y, 1, 1025) * bounded(threads.z, 1, 1025),
                       bounded(options.shared_bytes.value, 0, 1 << 30));
 }

@@ -16,7 +16,7 @@ kernel_description& find_module_kernel(jit::external_module& from, const std::st
       jit::describe_external(from, name, {parameters, static_cast<std::size_t>(count)});
   // Loading it now finds a wrong name or signature at this call.
   if (current_device().is_gpu())
-    exec::backend_for(current_device()).limits_of({kernel, current_device(), true});
+    exec::backend_for(current_device()).limits_of({kernel, current_device(), {}});
   return kernel;
 }
 

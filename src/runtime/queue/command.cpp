@@ -7,10 +7,18 @@
 
 namespace cupric::detail {
 
+cuda::launch_attribute cluster_attribute(const launch_shape& shape) {
+  return {cuda::launch_cluster, {shape.cluster[0], shape.cluster[1], shape.cluster[2]}};
+}
+
 void launch_now(kernel_function function, const launch_shape& shape, void** arguments, cuda::stream on) {
-  static constexpr cuda::programmatic_launch_attribute early;
-  const cuda::launch_config settings{shape.blocks, shape.threads, shape.shared_bytes,
-                                     on,           &early,        function.may_start_early ? 1U : 0U};
+  std::array<cuda::launch_attribute, 2> attributes;
+  unsigned count = 0;
+  if (shape.cooperative || function.may_start_early)
+    attributes[count++] = {shape.cooperative ? cuda::launch_cooperative : cuda::launch_programmatic, {1}};
+  if (shape.has_cluster()) attributes[count++] = cluster_attribute(shape);
+  const cuda::launch_config settings{shape.blocks, shape.threads,     shape.shared_bytes,
+                                     on,           attributes.data(), count};
   CUPRIC_DRIVER(cuLaunchKernelEx, &settings, function.native, arguments, nullptr);
 }
 

@@ -16,6 +16,10 @@ struct launch_shape {
   std::array<unsigned, 3> blocks{1, 1, 1}, threads{1, 1, 1};
   unsigned shared_bytes = 0;
   bool cooperative = false;
+  /// Blocks in each cluster. With ones, the kernel's own `__cluster_dims__` apply.
+  std::array<unsigned, 3> cluster{1, 1, 1};
+
+  bool has_cluster() const { return cluster[0] * cluster[1] * cluster[2] > 1; }
 
   friend bool operator==(const launch_shape&, const launch_shape&) = default;
 };
@@ -36,6 +40,8 @@ struct kernel_function {
 
   friend bool operator==(const kernel_function&, const kernel_function&) = default;
 };
+
+cuda::launch_attribute cluster_attribute(const launch_shape& shape);
 
 /// The GPU must be current.
 void launch_now(kernel_function function, const launch_shape& shape, void** arguments, cuda::stream on);

@@ -23,8 +23,11 @@ unsigned rounded_grid(unsigned blocks) {
 
 std::uint64_t node_signature(const kernel_launch& launch) {
   // Grids of unlike sizes belong to different loops, such as the levels of a multigrid cycle.
+  const std::uint64_t grid = std::bit_width(launch.shape.blocks[0]);
+  // An update cannot change a node's cluster.
+  const auto& [x, y, z] = launch.shape.cluster;
   return hash_combine(reinterpret_cast<std::uintptr_t>(launch.function.native),
-                      std::bit_width(launch.shape.blocks[0]));
+                      grid | x << 8 | y << 16 | z << 24);
 }
 
 std::size_t batch_size(std::span<const std::uint64_t> signatures) {
@@ -66,6 +69,10 @@ class graph_cache::kernel_chain {
           (starts_early &&
            driver.cuGraphAddDependencies_v2(graph_, &previous, &added, &early, 1) != cuda::success))
         return false;
+      if (const cuda::launch_attribute cluster = cluster_attribute(launch->shape);
+          launch->shape.has_cluster() &&
+          driver.cuGraphKernelNodeSetAttribute(added, cluster.id, cluster.value) != cuda::success)
+        return false;
       nodes_.push_back({added, *launch});
     }
     return driver.cuGraphInstantiateWithFlags(&executable_, graph_, 0) == cuda::success;
@@ -76,7 +83,7 @@ class graph_cache::kernel_chain {
     if (batch.size() != nodes_.size()) return false;
     for (std::size_t position = 0; position < batch.size(); ++position) {
       kernel_launch &wanted = *batch[position], &current = nodes_[position].current;
-      if (wanted.function != current.function) return false;
+      if (wanted.function != current.function || wanted.shape.cluster != current.shape.cluster) return false;
       if (wanted.shape == current.shape && wanted.has_arguments_of(current)) continue;
       auto pointers = wanted.pointers();
       const cuda::kernel_node_parameters parameters = parameters_of(wanted, pointers.data());

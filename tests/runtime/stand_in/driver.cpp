@@ -73,6 +73,19 @@ int release(void* block) { return the.allocations.erase(static_cast<char*>(block
 struct launch_config {
   unsigned blocks[3], threads[3], shared_bytes;
   stream* on;
+  const struct launch_attribute {
+    int id;
+    alignas(8) unsigned value[16];
+  }* attributes;
+  unsigned attribute_count;
+
+  /// The first word of that attribute, or 0.
+  unsigned attribute(int id) const {
+    for (unsigned at = 0; at < attribute_count; ++at) {
+      if (attributes[at].id == id) return attributes[at].value[0];
+    }
+    return 0;
+  }
 };
 
 struct node_parameters {
@@ -156,6 +169,7 @@ CALL(cuGraphAddKernelNode_v2, (size_t* node, graph* work, const size_t* after, s
      work->push_back(kernel_run(kernel->arguments)), *node = work->size())
 CALL(cuGraphExecKernelNodeSetParams_v2, (graph* work, size_t node, const node_parameters* kernel),
      work->at(node - 1) = kernel_run(kernel->arguments))
+CALL(cuGraphKernelNodeSetAttribute, (size_t, int id, const unsigned* value), if (id == 4) ++the.counts["nodes with clusters of " + std::to_string(*value)])
 CALL(cuGraphDestroy, (graph*), )
 CALL(cuGraphExecDestroy, (graph*), )
 
@@ -197,11 +211,12 @@ CALL(cuMemsetD32Async, (void*, unsigned, size_t, stream* on), launch("fills", on
 CALL(cuModuleLoadDataEx, (context** loaded, const void*, unsigned, int*, void**), *loaded = &the.contexts[card()])
 CALL(cuModuleGetFunction, (context** function, context* loaded, const char*), *function = loaded)
 CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks, context*, int, size_t), *blocks = 4)
+CALL(cuOccupancyMaxActiveClusters, (int* clusters, context*, const launch_config* config), if (config->attribute(4) > 8) return 912; *clusters = 3)
 CALL(cuLaunchKernelEx, (const launch_config* config, context* function, void** arguments),
+     if (config->attribute(2)) return card() == 2 ? unsupported : launch("cooperative launches", config->on);
+     if (config->attribute(4)) ++the.counts["clusters of " + std::to_string(config->attribute(4))];
      the.require(function->card == card(), "a kernel launched on another card"), the.queue(own(config->on), kernel_run(arguments)))
 CALL(cuFuncGetAttribute, (int* value, int attribute), *value = attribute == 0 ? 1024 : attribute == 8 ? shared_bytes : 0)
-CALL(cuLaunchCooperativeKernel, (context*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, stream* on),
-     return card() == 2 ? unsupported : launch("cooperative launches", on))
 LACK(cuGraphAddDependencies_v2) LACK(cuFuncSetAttribute) LACK(cuModuleGetGlobal_v2)
 
 // NVML numbers the cards the other way round, and knows no power for the last.
