@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cupric/error.hpp"
 #include "jit/compile/disk_cache.hpp"
+#include "toolkit/choose/releases.hpp"
 
 namespace cupric::detail::cli {
 namespace {
@@ -45,7 +46,7 @@ void collect_kernels(const strings& command, const std::string& folder, const st
 
 int precompile(const arguments& args, const reports& output) {
   for (const std::string& name : args.architectures) {
-    if (!name.starts_with("sm_") || name.size() < 5 || name.find_first_not_of("0123456789", 3) != name.npos)
+    if (!toolkit::parse_target(name))
       throw usage_error(concat('"', name, "\" is not an architecture; write capability 9.0 as sm_90"));
   }
   strings command = args.program;

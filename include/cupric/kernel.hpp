@@ -2,6 +2,7 @@
 #pragma once
 
 #if defined(__CUDACC_RTC__)
+#include "device/language/child_launch.cuh"
 #include "device/language/gpu_language.cuh"
 #else
 #include "cupric/cupric.hpp"

@@ -17,6 +17,7 @@ CUPRIC_API handle broadcast(const argument& x, const shape& extents);
 CUPRIC_API handle squeezed(const argument& x, const axes& which);
 CUPRIC_API handle expanded(const argument& x, const axes& which);
 CUPRIC_API handle flipped(const argument& x, const axes& which);
+CUPRIC_API handle reinterpreted(const argument& x, dtype type);
 
 }  // namespace detail
 
@@ -70,6 +71,16 @@ template <operand X>
 template <operand X>
 [[nodiscard]] auto flip(X&& x, const axis_options& options = {}) {
   return detail::access::make<detail::rearranged_t<X>>(detail::flipped(CUPRIC_PASS(x), options.axis));
+}
+
+/// The same bytes as elements of type `T`, as NumPy's `view` gives. If the sizes differ, the last axis
+/// scales, and must be contiguous. An array gives a view, which shares its data.
+template <detail::element T, operand X>
+[[nodiscard]] auto reinterpret(X&& x) {
+  static_assert(!std::is_same_v<T, bool> || std::is_same_v<element_t<X>, bool>,
+                "a bool's byte must be 0 or 1: reinterpret as std::uint8_t, and compare with 0");
+  return detail::access::make<std::conditional_t<detail::stored_operand<X>, view<T>, expr<T>>>(
+      detail::reinterpreted(CUPRIC_PASS(x), detail::stored_dtype<T>));
 }
 
 }  // namespace cupric

@@ -22,6 +22,7 @@ enum class advice : std::uint8_t {
 namespace detail {
 
 CUPRIC_API handle make_special(dtype type, const shape& extents, memory_kind wanted);
+CUPRIC_API handle pin_memory(dtype type, void* first, std::size_t count, const shape& extents);
 CUPRIC_API memory_kind memory_kind_of(const argument& x);
 CUPRIC_API void queue_copy(const argument& destination, const argument& source);
 CUPRIC_API void prefetch_managed(const argument& x, device target);
@@ -34,6 +35,19 @@ template <class T = float>
 [[nodiscard]] array<T> pinned(const shape& extents) {
   return detail::access::make<array<T>>(
       detail::make_special(detail::stored_dtype<T>, extents, memory_kind::pinned));
+}
+
+/// An array on the CPU device over a vector, span or other contiguous range, with no copy. If this process
+/// uses a GPU, the memory is page-locked for as long as the array, its views and the graphs that use it live.
+/// The last of those waits for its copies, and the memory must outlive it.
+template <class Range, class T = std::remove_pointer_t<decltype(std::data(std::declval<Range&>()))>>
+[[nodiscard]] array<std::remove_const_t<T>> pin(Range&& host, const shape& extents = -1) {
+  static_assert(!std::is_const_v<T>, "the driver pins only memory that it may write: drop the const");
+  static_assert(
+      std::is_lvalue_reference_v<Range> || std::ranges::enable_borrowed_range<std::remove_cv_t<Range>>,
+      "this temporary would be gone before the array: name it");
+  return detail::access::make<array<T>>(
+      detail::pin_memory(detail::stored_dtype<T>, std::data(host), std::size(host), extents));
 }
 
 /// An array on the current device that `borrow_on_host` can reach too. Its elements are unspecified.

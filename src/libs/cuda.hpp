@@ -31,9 +31,12 @@ inline constexpr int error_invalid_value = 1;
 inline constexpr int error_out_of_memory = 2;
 inline constexpr int error_not_initialized = 3;
 inline constexpr int error_deinitialized = 4;
+inline constexpr int error_operating_system = 304;
 inline constexpr int error_not_found = 500;
 inline constexpr int error_not_ready = 600;
 inline constexpr int error_peer_access_enabled = 704;
+inline constexpr int error_already_registered = 712;
+inline constexpr int error_not_supported = 801;
 inline constexpr int error_capture_invalidated = 901;
 inline constexpr int error_invalid_cluster_size = 912;
 
@@ -56,6 +59,7 @@ inline constexpr int launch_cooperative = 2;
 inline constexpr int launch_cluster = 4;
 /// Programmatic dependent launch: the kernel may start before the previous one ends.
 inline constexpr int launch_programmatic = 6;
+inline constexpr int limit_pending_launches = 4;
 inline constexpr int pool_release_threshold = 4;
 inline constexpr int pool_reserved_bytes = 5;
 inline constexpr unsigned stream_non_blocking = 1;
@@ -120,9 +124,11 @@ struct programmatic_edge {
   X(cuCtxEnablePeerAccess, context, unsigned)                                                       \
   X(cuCtxGetCurrent, context*)                                                                      \
   X(cuCtxGetDevice, int*)                                                                           \
+  X(cuCtxGetLimit, std::size_t*, int)                                                               \
   X(cuCtxPopCurrent_v2, context*)                                                                   \
   X(cuCtxPushCurrent_v2, context)                                                                   \
   X(cuCtxSetCurrent, context)                                                                       \
+  X(cuCtxSetLimit, int, std::size_t)                                                                \
   X(cuCtxSynchronize, void)                                                                         \
   X(cuDeviceCanAccessPeer, int*, int, int)                                                          \
   X(cuDeviceGet, int*, int)                                                                         \
@@ -158,6 +164,8 @@ struct programmatic_edge {
   X(cuMemFree_v2, void*)                                                                            \
   X(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                                    \
   X(cuMemHostAlloc, void**, std::size_t, unsigned)                                                  \
+  X(cuMemHostRegister_v2, const void*, std::size_t, unsigned)                                       \
+  X(cuMemHostUnregister, const void*)                                                               \
   X(cuMemPoolCreate, memory_pool*, const pool_properties*)                                          \
   X(cuMemPoolGetAttribute, memory_pool, int, void*)                                                 \
   X(cuMemPoolSetAccess, memory_pool, const pool_access*, std::size_t)                               \

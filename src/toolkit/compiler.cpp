@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/os/files.hpp"
 #include "base/text.hpp"
 #include "base/threads/exit_guard.hpp"
 #include "base/threads/lock.hpp"
@@ -19,6 +20,8 @@ struct loaded_toolkits {
   std::optional<selection> for_cards;
   std::map<int, compiler> by_card;
   std::map<compute_capability, compiler> by_capability;
+  /// What those were chosen from.
+  std::map<const compiler*, selection> for_capabilities;
   std::map<const library_kind*, os::shared_library> libraries;
   /// By cure, so that a program that asks again does not download again.
   std::map<std::string, std::string> failed_installs;
@@ -84,6 +87,26 @@ void switch_to_store(selection& current) {
   }
 }
 
+os::shared_library install_and_load(selection& current, const library_kind& kind) {
+  if (const library_kind* missing = first_missing(*current.winner(), kind)) {
+    if (try_install(current.found, explain_missing_library(current.found, *current.winner(), *missing)))
+      switch_to_store(current);
+  }
+  return load_library(current.found, *current.winner(), kind);
+}
+
+// Empty if the toolkit lacks it.
+std::string device_runtime_in(const found_toolkit& kit) {
+  strings candidates;
+  for (const auto& [name, path] : kit.libraries) candidates.push_back(parent_of(path) + "/libcudadevrt.a");
+  for (const std::string& folder : kit.include_folders) {
+    candidates.push_back(parent_of(folder) + "/lib/libcudadevrt.a");
+    candidates.push_back(parent_of(folder) + "/lib/x64/cudadevrt.lib");
+  }
+  const auto found = std::ranges::find_if(candidates, os::is_regular_file);
+  return found == candidates.end() ? "" : *found;
+}
+
 }  // namespace
 
 const compiler& compiler_for_card(int index) {
@@ -109,7 +132,9 @@ const compiler& compiler_for_capability(compute_capability capability) {
     found.exact_targets = true;
     return found;
   });
-  return compilers[capability] = compiler_of(*current, 0);
+  const compiler& made = compilers[capability] = compiler_of(*current, 0);
+  state().for_capabilities[&made] = std::move(*current);
+  return made;
 }
 
 const os::shared_library& library(std::string_view name) {
@@ -120,13 +145,25 @@ const os::shared_library& library(std::string_view name) {
 
   std::optional<selection>& current = state().for_cards;
   require_toolkit(current, std::nullopt, discover_all, kind);
-  if (const library_kind* missing = first_missing(*current->winner(), *kind)) {
-    if (try_install(current->found, explain_missing_library(current->found, *current->winner(), *missing))) {
-      switch_to_store(*current);
-    }
-  }
-  os::shared_library loaded = load_library(current->found, *current->winner(), *kind);
+  os::shared_library loaded = install_and_load(*current, *kind);
   return state().libraries[kind] = std::move(loaded);
+}
+
+linker linker_for(const compiler& with) {
+  const toolkit_lock lock;
+  const auto own = state().for_capabilities.find(&with);
+  selection& current = own != state().for_capabilities.end() ? own->second : *state().for_cards;
+  const os::shared_library library = install_and_load(current, *find_library_kind("nvJitLink"));
+  if (device_runtime_in(*current.winner()).empty()) {
+    // It comes with the CUDA runtime.
+    diagnosis problem =
+        explain_missing_library(current.found, *current.winner(), *find_library_kind("cudart"));
+    problem.cause = concat("libcudadevrt is missing from CUDA ", current.winner()->version, " at ",
+                           current.winner()->root);
+    if (try_install(current.found, problem)) switch_to_store(current);
+    if (device_runtime_in(*current.winner()).empty()) throw toolkit_error(problem.line());
+  }
+  return {library, device_runtime_in(*current.winner())};
 }
 
 }  // namespace cupric::detail::toolkit

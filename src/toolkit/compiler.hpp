@@ -32,6 +32,16 @@ const compiler& compiler_for_card(int index);
 /// For a card that need not be here, so it never touches the driver. Throws `toolkit_error`.
 const compiler& compiler_for_capability(compute_capability capability);
 
+struct linker {
+  /// nvJitLink.
+  os::shared_library library;
+  /// The path of libcudadevrt.
+  std::string device_runtime;
+};
+
+/// From the same toolkit. Throws `toolkit_error` with the command that installs what is missing.
+linker linker_for(const compiler& with);
+
 /// A vendor library of the toolkit that serves this machine's cards, by a name of `library_kinds()`, in any
 /// case: "cublas", "nvJitLink". Throws `toolkit_error` with the command that installs it.
 const os::shared_library& library(std::string_view name);

@@ -68,7 +68,17 @@ CUPRIC_API void launch_kernel(kernel_description& kernel, const launch_config& c
                               const kernel_argument* arguments);
 CUPRIC_API void launch_kernel(kernel_description& kernel, const cover& domain,
                               const kernel_argument* arguments);
+CUPRIC_API bool is_in_cpu_kernel();
+CUPRIC_API void launch_child(kernel_description& kernel, const launch_config& config,
+                             const kernel_argument* arguments);
+CUPRIC_API void launch_child(kernel_description& kernel, const cover& domain,
+                             const kernel_argument* arguments);
 CUPRIC_API std::int64_t count_resident_blocks(kernel_description& kernel, const launch_config& config);
+
+template <class Config>
+void launch_from_here(kernel_description& kernel, const Config& config, const kernel_argument* arguments) {
+  is_in_cpu_kernel() ? launch_child(kernel, config, arguments) : launch_kernel(kernel, config, arguments);
+}
 
 template <class... Parameters>
 struct launcher {
@@ -77,10 +87,10 @@ struct launcher {
     static_assert(sizeof...(Arguments) == sizeof...(Parameters),
                   "launch needs one argument for each of the kernel's parameters");
     if constexpr (sizeof...(Arguments) == sizeof...(Parameters)) {
-      launch_kernel(kernel, config,
-                    std::initializer_list<kernel_argument>{
-                        bound<Parameters>(std::forward<Arguments>(arguments)).get()...}
-                        .begin());
+      launch_from_here(kernel, config,
+                       std::initializer_list<kernel_argument>{
+                           bound<Parameters>(std::forward<Arguments>(arguments)).get()...}
+                           .begin());
     }
   }
 };
@@ -93,7 +103,7 @@ launcher<Parameters...> launcher_for(void (*)(Parameters...));
 // These are static because a kernel's name is looked up from the file that launches it.
 
 /// Runs a kernel on the device of its arrays, or on the current device if it has none. Arrays become spans
-/// or pointers, expressions are computed first, and anything else goes by value.
+/// or pointers, expressions are computed first, and anything else goes by value. A kernel may call it too.
 template <auto Kernel, class... Arguments>
 static void launch(const launch_config& config,  // an overloaded kernel? static_cast picks one
                    Arguments&&... arguments) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <chrono>
 #include <fstream>
 #include <map>
@@ -19,6 +18,7 @@
 #include "jit/compile/disk_cache.hpp"
 #include "jit/compile/ptx.hpp"
 #include "runtime/profile/profiler.hpp"
+#include "toolkit/choose/releases.hpp"
 #include "toolkit/shipped.hpp"
 
 namespace cupric::detail::jit {
@@ -42,6 +42,7 @@ std::string key_of(const program& code, std::string_view settings) {
   std::string all =
       concat(process_state<build_state>().headers, '\0', settings, '\0', code.entry, '\0', code.source);
   for (const program::header& header : code.headers) all += concat('\0', header.name, '\0', header.text);
+  if (code.with_children) all += key_of(*code.with_children, "");
   return digest(all);
 }
 
@@ -117,12 +118,8 @@ binary deserialize(const std::string& bytes) {
 }
 
 compute_capability parse_architecture(const std::string& text) {
-  int number = 0;
-  const char* end = text.data() + text.size();
-  if (!text.starts_with("sm_") || std::from_chars(text.data() + 3, end, number).ptr != end || number < 10) {
-    throw error(concat("CUPRIC_VERIFY is \"", text, "\"; set it to an architecture such as sm_90"));
-  }
-  return {number / 10, number % 10};
+  if (const auto capability = toolkit::parse_target(text)) return *capability;
+  throw error(concat("CUPRIC_VERIFY is \"", text, "\"; set it to an architecture such as sm_90"));
 }
 
 const std::optional<std::string>& precompile_folder() {

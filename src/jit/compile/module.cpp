@@ -7,6 +7,7 @@
 #include "cupric/detail/kernel_arguments.hpp"
 #include "cupric/error.hpp"
 #include "device/language/fault_report.cuh"
+#include "jit/compile/linker.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/profile/profiler.hpp"
 #include "runtime/stream/faults.hpp"
@@ -20,11 +21,21 @@ bool is_bad_image(int status) {
   return status == 200 || status == 209 || (status >= 218 && status <= 223) || status == 300;
 }
 
+/// Past the driver's 2,048, launches from kernels fail. Without the memory for more, that limit stays.
+void make_room_for_child_launches() {
+  constexpr std::size_t wanted = 32768;
+  std::size_t limit = 0;
+  CUPRIC_DRIVER(cuCtxGetLimit, &limit, cuda::limit_pending_launches);
+  // The call waits for the device, which would spoil a capture.
+  if (limit < wanted && !is_capturing()) cuda::driver().cuCtxSetLimit(cuda::limit_pending_launches, wanted);
+}
+
 }  // namespace
 
 loaded_module::loaded_module(gpu_context& gpu, binary code, std::string name)
     : name(std::move(name)), built(std::move(code)) {
   const context_scope current(gpu);
+  if (needs_device_runtime(built.image)) make_room_for_child_launches();
   constexpr int error_log = 5, error_log_size = 6;
   std::array<char, 4096> log{};
   std::array options{error_log, error_log_size};

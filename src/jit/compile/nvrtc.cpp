@@ -6,7 +6,9 @@
 #include "base/os/files.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
+#include "jit/compile/linker.hpp"
 #include "jit/compile/ptx.hpp"
+#include "toolkit/choose/releases.hpp"
 #include "toolkit/discover/nvrtc.hpp"
 
 namespace cupric::detail::jit {
@@ -60,8 +62,8 @@ compiled compile_with(const toolkit::compiler& compiler, const program& code,
   if (!code.entry.empty()) job.add_name_expression(code.entry);
   if (job.compile(options) != 0) {
     throw compile_error(
-        concat("NVRTC could not compile ", code.name, " for ", compiler.target,
-               compiler.card.empty() ? "" : concat(" (", compiler.card, ')'), ":\n", job.text("ProgramLog"),
+        concat("NVRTC could not compile ", code.name, " for ", describe_target(compiler), ":\n",
+               job.text("ProgramLog"),
                code.has_user_code
                    ? "On the GPU, device code sees only what CUPRIC_DEVICE_CODE and embedded .cuh files "
                      "define, and a small part of the standard library."
@@ -84,14 +86,47 @@ program ptx_as_program(const program& code, std::string_view ptx) {
                            quoted_literal(concat("}", body, "\n.func cupric_epilogue() {")), "); }\n")};
 }
 
+compiled compile_relocatable(const toolkit::compiler& compiler, const program& code) {
+  std::vector<std::string> options = options_for(compiler, code);
+  options[0] = "--gpu-architecture=compute" + options[0].substr(options[0].find('_'));
+  options.emplace_back("--relocatable-device-code=true");
+  return compile_with(compiler, code, options);
+}
+
+/// Users' PTX may need the edits of ptx.hpp. Our own formulas avoid the min/max bug in
+/// device/math/integer.cuh.
+std::string repaired_ptx(const toolkit::compiler& compiler, const program& code, const compiled& result) {
+  const std::string kept = code.is_module ? result.ptx : remove_unused_arrays(result.ptx, result.symbol);
+  return compiler.capability.major >= 9 ? split_chained_min_max(kept) : kept;
+}
+
+compiled compile_and_link(const toolkit::compiler& compiler, const program& parent, bool verbose) {
+  const program& code = parent.with_children ? *parent.with_children : parent;
+  compiled result = compile_relocatable(compiler, code);
+  result.ptx = repaired_ptx(compiler, code, result);
+  link_device_runtime(compiler, code, result, verbose);
+  return result;
+}
+
 }  // namespace
+
+std::string target_for(const toolkit::compiler& compiler, const program& code) {
+  // Such code runs on no other card, and a kernel is only ever loaded on the one that it was compiled for.
+  const bool is_specific = code.has_user_code && toolkit::has_specific_target(compiler.capability) &&
+                           compiler.target == toolkit::target_name("sm", compiler.capability);
+  return is_specific ? compiler.target + 'a' : compiler.target;
+}
+
+std::string describe_target(const toolkit::compiler& compiler) {
+  return compiler.card.empty() ? compiler.target : concat(compiler.target, " (", compiler.card, ')');
+}
 
 bool is_empty_stub_header(std::string_view header) {
   return !is_assert_header(header) && std::ranges::find(stub_headers, header) != stub_headers.end();
 }
 
 std::vector<std::string> options_for(const toolkit::compiler& compiler, const program& code) {
-  std::vector<std::string> options{"--gpu-architecture=" + compiler.target, "--std=c++20",
+  std::vector<std::string> options{"--gpu-architecture=" + target_for(compiler, code), "--std=c++20",
                                    code.contract ? "--fmad=true" : "--fmad=false"};
   // NVRTC's own cache would start the driver, and we have one.
   if (compiler.version >= 12090) options.emplace_back("--no-cache");
@@ -115,12 +150,17 @@ std::vector<std::string> options_for(const toolkit::compiler& compiler, const pr
 compiled run_nvrtc(const toolkit::compiler& compiler, const program& code, bool verbose) {
   std::vector<std::string> options = options_for(compiler, code);
   if (verbose) options.emplace_back("--ptxas-options=--verbose");
-  compiled result = compile_with(compiler, code, options);
-  if (!code.has_user_code) return result;
-  // Users' PTX may need the edits of ptx.hpp, after which a second NVRTC pass assembles it. Our own formulas
-  // avoid the min/max bug in device/math/integer.cuh.
-  std::string repaired = code.is_module ? result.ptx : remove_unused_arrays(result.ptx, result.symbol);
-  if (compiler.capability.major >= 9) repaired = split_chained_min_max(repaired);
+  if (!code.has_user_code) return compile_with(compiler, code, options);
+  compiled result;
+  try {
+    result = compile_with(compiler, code, options);
+  } catch (const compile_error& failure) {
+    if (!needs_device_runtime(failure.what())) throw;
+    return compile_and_link(compiler, code, verbose);
+  }
+  if (needs_device_runtime(result.ptx)) return compile_and_link(compiler, code, verbose);
+  // A second NVRTC pass assembles PTX that needed repairs.
+  std::string repaired = repaired_ptx(compiler, code, result);
   if (repaired == result.ptx) return result;
   if (compiler.target.starts_with("sm_")) {
     // The PTX has its own table of files.
@@ -136,10 +176,7 @@ compiled run_nvrtc(const toolkit::compiler& compiler, const program& code, bool 
 }
 
 std::string relocatable_ptx(const toolkit::compiler& compiler, const program& code) {
-  std::vector<std::string> options = options_for(compiler, code);
-  options[0] = concat("--gpu-architecture=compute", compiler.target.substr(compiler.target.find('_')));
-  options.emplace_back("--relocatable-device-code=true");
-  return compile_with(compiler, code, options).ptx;
+  return compile_relocatable(compiler, code).ptx;
 }
 
 }  // namespace cupric::detail::jit

@@ -1,6 +1,7 @@
 // Compiles one program with NVRTC, without any cache.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -42,6 +43,8 @@ struct program {
   std::vector<header> headers = {};
   /// Tells which variables of other programs are the same as its own.
   variable_owners variables = {};
+  /// Compiled instead if it turns out to launch kernels whose bodies it lacks.
+  std::shared_ptr<const program> with_children = {};
 };
 
 struct compiled {
@@ -55,6 +58,12 @@ struct compiled {
 
 /// Whether <cupric/kernel.hpp> declares all that device code gets of a standard header, such as `cmath`.
 bool is_empty_stub_header(std::string_view header);
+
+/// The compiler's target. Users' code gets the architecture-specific one, such as `sm_90a`, if the card has
+/// one.
+std::string target_for(const toolkit::compiler& compiler, const program& code);
+/// For errors: `sm_80 (NVIDIA A100)`.
+std::string describe_target(const toolkit::compiler& compiler);
 
 /// Everything that NVRTC is told about a program, besides its text.
 std::vector<std::string> options_for(const toolkit::compiler& compiler, const program& code);

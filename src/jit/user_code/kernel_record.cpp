@@ -10,6 +10,7 @@
 #include "base/threads/lock.hpp"
 #include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
+#include "jit/user_code/child_kernels.hpp"
 #include "jit/user_code/demangle.hpp"
 #include "jit/user_code/user_program.hpp"
 #include "toolkit/discover/driver.hpp"
@@ -179,6 +180,7 @@ kernel_spec spec_of(kernel_description& kernel, math_mode math) {
   return {record_of(kernel).key(math), [&kernel, math] {
             program code = kernel_program(kernel, math.contract);
             code.fast_math = math.fast;
+            add_child_kernels(code, kernel);
             return code;
           }};
 }

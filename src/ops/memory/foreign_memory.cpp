@@ -8,10 +8,12 @@
 #include "base/threads/process_state.hpp"
 #include "cupric/borrow.hpp"
 #include "cupric/error.hpp"
+#include "cupric/memory.hpp"
 #include "exec/settle.hpp"
 #include "ops/operands.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/driver/gpu_context.hpp"
+#include "runtime/memory/page_lock.hpp"
 #include "toolkit/discover/driver.hpp"
 
 namespace cupric::detail {
@@ -186,6 +188,18 @@ handle wrap_memory(dtype type, const void* first, const shape& extents, pointer_
       storage_ptr::make(place, bytes, lowest, is_inside ? facts.kind : memory_kind::ordinary, options.owner);
   handle array = graph::stored(std::move(data), type, extents, layout);
   watch_for_overlap(array);
+  return array;
+}
+
+handle pin_memory(dtype type, void* first, std::size_t count, const shape& extents) {
+  const shape fitted = fit_to_size(extents, static_cast<std::int64_t>(count));
+  if (current_device().is_gpu()) gpu_context::of(current_device());
+  std::shared_ptr<const void> pages;
+  if (const std::vector<gpu_context*> open = gpu_context::all_open(); !open.empty() && count > 0 && first)
+    pages = lock_pages(*open[0], static_cast<std::byte*>(first), count * byte_size(type));
+  pointer_options options{.device = device::cpu()};
+  handle array = wrap_memory(type, first, fitted, options);
+  array->data()->keep_pages_locked(std::move(pages));
   return array;
 }
 

@@ -60,6 +60,9 @@ class buffer {
     if (block_.kind != memory_kind::ordinary) wait_for_streams(writes, part);
   }
 
+  /// For a user's host memory. The lock ends after the last copy to or from it.
+  void keep_pages_locked(std::shared_ptr<const void> pages) { block_.page_lock = std::move(pages); }
+
   /// Makes it part of the graph that this thread is capturing.
   void note_for_graph(bool writes);
 
@@ -89,6 +92,7 @@ class buffer {
     bool is_exposed = false;
     pending_work pending = {};
     any_owner owner = {};
+    std::shared_ptr<const void> page_lock = {};
     std::weak_ptr<graph_memory> in_graphs = {};
   };
 

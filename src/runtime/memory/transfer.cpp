@@ -65,8 +65,8 @@ bool staging_area::is_worthwhile(const void* host, std::size_t bytes) {
 staging_area::staging_area(stream& on, std::size_t bytes)
     : on_(on),
       bytes_(bytes),
-      workers_(static_cast<int>(std::min<std::size_t>(bytes / (2 * staged_piece_bytes),
-                                                      std::min(os::core_count(), max_staging_workers)))) {
+      workers_(static_cast<int>(std::clamp<std::size_t>(bytes / (2 * staged_piece_bytes), 1,
+                                                        std::min(os::core_count(), max_staging_workers)))) {
   const stream_order_lock lock;
   // One size for all copies, so that they all reuse one block.
   pinned_.emplace(device::cpu(), 2 * staged_piece_bytes * std::min(os::core_count(), max_staging_workers),
@@ -147,13 +147,17 @@ void copy_and_wait(buffer& memory, std::size_t offset, std::byte* host, std::siz
   {
     const profiler::scope timed(activity::copy, memory.place(),
                                 [&] { return describe_copy(from, to, staging ? " (staged)" : "", bytes); });
-    if (staging) {
-      uploads ? staging->upload(data, host) : staging->download(host, data);
-    } else if (uploads) {
-      CUPRIC_DRIVER(cuMemcpyHtoDAsync_v2, data, host, bytes, on.native());
-    } else {
-      CUPRIC_DRIVER(cuMemcpyDtoHAsync_v2, host, data, bytes, on.native());
+    if (!staging) {
+      const int status = uploads ? CUPRIC_DRIVER_STATUS(cuMemcpyHtoDAsync_v2, data, host, bytes, on.native())
+                                 : CUPRIC_DRIVER_STATUS(cuMemcpyDtoHAsync_v2, host, data, bytes, on.native());
+      // The driver refuses a range of which only a part is pinned.
+      if (status == cuda::error_invalid_value && pointer_attributes_of(host).kind == memory_kind::pinned) {
+        staging.emplace(on, bytes);
+      } else {
+        cuda::check(status, uploads ? "cuMemcpyHtoDAsync_v2" : "cuMemcpyDtoHAsync_v2");
+      }
     }
+    if (staging) uploads ? staging->upload(data, host) : staging->download(host, data);
   }
   // After an upload too: if the host memory is pinned, the driver is still reading it.
   on.synchronize();

@@ -7,14 +7,30 @@
 #include "base/threads/lock.hpp"
 #include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
-#include "device/language/fault_report.cuh"
+#include "device/language/child_launch_fault.cuh"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/stream.hpp"
 
 namespace cupric::detail {
 namespace {
 
+/// `status` is a `cudaError_t`.
+std::string describe_failed_child_launch(int status) {
+  constexpr int invalid_value = 1, invalid_configuration = 9, too_many_pending = 69, out_of_resources = 701;
+  const std::string_view cure =
+      status == too_many_pending
+          ? "too many launches are pending; launch fewer and larger children, or raise "
+            "CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT"
+      : status == invalid_value || status == invalid_configuration || status == out_of_resources
+          ? "it asks for too many threads, blocks or shared bytes; a child's block takes from 1 to 1024 "
+            "threads "
+            "and up to 49152 bytes"
+          : "look that up among the values of cudaError_t";
+  return concat("the launch of a child kernel failed with status ", status, ": ", cure);
+}
+
 std::string cause_of(const fault_report& report) {
+  if (report.kind == failed_child_launch) return describe_failed_child_launch(report.place);
   if (report.kind == fault_kind::index) return describe_bad_index(report.index, report.extent, report.place);
   if (report.kind == fault_kind::assertion)
     return describe_failed_assertion(report.condition, report.file, report.place);

@@ -1,6 +1,7 @@
 #include "toolkit/choose/releases.hpp"
 
 #include <cctype>
+#include <charconv>
 
 #include "base/text.hpp"
 #include "cupric/error.hpp"
@@ -87,6 +88,20 @@ std::string dotted(compute_capability capability) { return concat(capability.maj
 
 std::string target_name(std::string_view kind, compute_capability capability) {
   return concat(kind, '_', capability.major, capability.minor);
+}
+
+bool has_specific_target(compute_capability capability) {
+  return capability.major >= 9 && find_architecture(capability) != nullptr;
+}
+
+std::optional<compute_capability> parse_target(std::string_view text) {
+  if (!text.starts_with("sm_")) return std::nullopt;
+  const bool is_specific = text.ends_with('a');
+  const char* end = text.data() + text.size() - is_specific;
+  int number = 0;
+  if (std::from_chars(text.data() + 3, end, number).ptr != end || number < (is_specific ? 90 : 10))
+    return std::nullopt;
+  return compute_capability{number / 10, number % 10};
 }
 
 std::span<const architecture> architectures() { return architecture_table; }

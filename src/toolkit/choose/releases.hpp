@@ -26,6 +26,10 @@ std::string to_text(release version);
 std::string dotted(compute_capability capability);
 /// `sm_90` for the kind `sm`.
 std::string target_name(std::string_view kind, compute_capability capability);
+/// Whether it has an architecture-specific target, such as `sm_90a`.
+bool has_specific_target(compute_capability capability);
+/// `sm_90` or `sm_90a`, which name the same card. Nothing for any other text.
+std::optional<compute_capability> parse_target(std::string_view text);
 
 inline constexpr release oldest_supported{12, 0};
 /// Anything newer is assumed to serve every current card until its NVRTC says otherwise.

@@ -178,6 +178,9 @@ CALL(cuMemAlloc_v2, (void** block, size_t bytes), the.allocate(block, {bytes, ca
 CALL(cuMemAllocManaged, (void** block, size_t bytes, unsigned), the.allocate(block, {bytes, card(), true}))
 CALL(cuMemAllocHost_v2, (void** block, size_t bytes), the.allocate(block, {bytes, host, false}))
 CALL(cuMemHostAlloc, (void** block, size_t bytes, unsigned), ++the.counts["pinnings"], the.allocate(block, {bytes, host, false}))
+CALL(cuMemHostRegister_v2, (char* first, size_t bytes, unsigned),
+     if (the.holding(first) || the.holding(first + bytes - 1)) return 712; the.allocations[first] = {bytes, host, false})
+CALL(cuMemHostUnregister, (char* first), the.require(the.is_idle(first), "memory unpinned while in use"); return release(first))
 CALL(cuMemFree_v2, (void* block), return release(block))
 CALL(cuMemFreeHost, (void* block), return release(block))
 CALL(cuMemPoolCreate, (context** pool, const int* properties), *pool = &the.contexts[properties[3]])
@@ -217,7 +220,7 @@ CALL(cuLaunchKernelEx, (const launch_config* config, context* function, void** a
      if (config->attribute(4)) ++the.counts["clusters of " + std::to_string(config->attribute(4))];
      the.require(function->card == card(), "a kernel launched on another card"), the.queue(own(config->on), kernel_run(arguments)))
 CALL(cuFuncGetAttribute, (int* value, int attribute), *value = attribute == 0 ? 1024 : attribute == 8 ? shared_bytes : 0)
-LACK(cuGraphAddDependencies_v2) LACK(cuFuncSetAttribute) LACK(cuModuleGetGlobal_v2)
+LACK(cuGraphAddDependencies_v2) LACK(cuFuncSetAttribute) LACK(cuCtxGetLimit) LACK(cuCtxSetLimit) LACK(cuModuleGetGlobal_v2)
 
 // NVML numbers the cards the other way round, and knows no power for the last.
 CALL(nvmlInit_v2, (), )

@@ -120,6 +120,13 @@ struct machine {
     accesses.push_back({first, first + bytes, writes, &on, on.clock[&on]});
   }
 
+  /// Whether the host has waited for every access to an allocation.
+  bool is_idle(const char* block) {
+    return std::all_of(accesses.begin(), accesses.end(), [&](const memory_access& each) {
+      return holding(each.first) != holding(block) || host_clock[each.on] >= each.tick;
+    });
+  }
+
   bool has_seen(const vector_clock& clock) {
     return std::all_of(clock.begin(), clock.end(),
                        [&](const auto& at) { return host_clock[at.first] >= at.second; });

@@ -1,0 +1,92 @@
+// Launches from inside a kernel on the CPU. A GPU may start a child at any time before its parent ends, and
+// here it runs at once. Shared memory and the thread indices are thread-local, so it runs on another OS
+// thread.
+#include <condition_variable>
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "base/os/host.hpp"
+#include "base/text.hpp"
+#include "cpu/emulator/device_thread.hpp"
+#include "cupric/kernel/launch.hpp"
+#include "jit/user_code/kernel_record.hpp"
+
+namespace cupric::detail {
+namespace {
+
+/// Runs the children of the thread that owns it. It is kept, since an OS thread makes its fibers only once.
+class child_thread {
+ public:
+  void run(std::function<void()> work) {
+    std::packaged_task<void()> task(std::move(work));
+    std::future<void> done = task.get_future();
+    {
+      const std::lock_guard lock(mutex_);
+      task_ = std::move(task);
+    }
+    posted_.notify_one();
+    done.get();
+  }
+
+  /// A forked child has none of its parent's threads.
+  const int process = os::process_id();
+
+ private:
+  void serve(const std::stop_token& stop) {
+    const device_scope on(device::cpu());
+    for (std::unique_lock lock(mutex_); posted_.wait(lock, stop, [&] { return task_.valid(); });)
+      std::exchange(task_, {})();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable_any posted_;
+  std::packaged_task<void()> task_;
+  std::jthread thread_{[this](const std::stop_token& stop) { serve(stop); }};
+};
+
+/// A plain pointer, so that destructors of static objects can still launch.
+child_thread& own_child_thread() {
+  static constinit thread_local child_thread* own = nullptr;
+  static constexpr auto is_running = [] { return own != nullptr && own->process == os::process_id(); };
+  struct thread_end {
+    ~thread_end() {
+      if (is_running()) delete std::exchange(own, nullptr);
+    }
+  };
+  static thread_local const thread_end watcher;
+  return is_running() ? *own : *(own = new child_thread);
+}
+
+[[noreturn]] void refuse_as_child(kernel_description& kernel, std::string_view what) {
+  throw kernel_error(concat("a kernel cannot launch ", jit::record_of(kernel).name, " with ", what,
+                            "; give only .threads, .blocks and .shared_bytes"));
+}
+
+}  // namespace
+
+bool is_in_cpu_kernel() { return cpu::current_exit != nullptr; }
+
+void launch_child(kernel_description& kernel, const launch_config& config, const kernel_argument* arguments) {
+  const dimensions& cluster = config.cluster;
+  if (config.cooperative || !config.contract || config.fast_math || cluster.x != 1 || cluster.y != 1 ||
+      cluster.z != 1)
+    refuse_as_child(kernel, "options that only the host can set");
+  own_child_thread().run([&] {
+    // More needs an opt-in, which a GPU takes only from the host.
+    if (config.shared_bytes.value > 48 << 10) {
+      throw kernel_error(
+          concat("a kernel cannot launch ", jit::record_of(kernel).name, " with ", config.shared_bytes.value,
+                 " bytes of dynamic shared memory: the limit for a child is 49152; use smaller tiles"));
+    }
+    launch_kernel(kernel, config, arguments);
+  });
+}
+
+void launch_child(kernel_description& kernel, const cover& /*domain*/, const kernel_argument* /*arguments*/) {
+  refuse_as_child(kernel, "cupric::cover");
+}
+
+}  // namespace cupric::detail

@@ -1,0 +1,7 @@
+add_executable(kernel_feature_tests child_launches.cpp launch_options.cpp pinning.cpp reinterpreting.cpp)
+target_link_libraries(kernel_feature_tests PRIVATE cupric_test_support)
+target_compile_options(kernel_feature_tests PRIVATE -O0 -UNDEBUG)
+target_precompile_headers(kernel_feature_tests PRIVATE ../kernel/kernel_checks.hpp)
+cupric_device_code(kernel_feature_tests chevrons.cuh)
+
+gtest_discover_tests(kernel_feature_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
