@@ -15,9 +15,11 @@
 #include "cupric/kernel/variables.hpp"
 #ifndef __CUDACC__
 #include "cupric/detail/cpu_language/atomics.hpp"
+#include "cupric/detail/cpu_language/clusters.hpp"
 #include "cupric/detail/cpu_language/intrinsics.hpp"
 #include "cupric/detail/cpu_language/keywords.hpp"
 #include "cupric/detail/cpu_language/math.hpp"
+#include "cupric/detail/cpu_language/thread_loop.hpp"
 #include "cupric/detail/cpu_language/threads.hpp"
 #endif
 #endif

@@ -31,7 +31,8 @@ struct kernel_description {
   const std::type_info* signature;
   const kernel_parameter* parameters;
   int parameter_count;
-  /// Runs one thread, given the address of each argument. Null under nvcc.
+  /// Given the address of each argument, runs the thread at `threadIdx`. It may go on to later ones, as
+  /// `loop_over_threads` does. Null under nvcc.
   void (*run_on_cpu)(void* const* arguments);
   /// What the library has worked out about it.
   void* state = nullptr;
@@ -62,12 +63,9 @@ struct parameter_traits<span<T, Rank>> {
                                                 facts_about<T>()};
 };
 
+/// cpu_language/thread_loop.hpp defines it.
 template <auto Kernel, class... Parameters>
-static void run_one_thread([[maybe_unused]] void* const* arguments) {
-  [&]<std::size_t... Position>(std::index_sequence<Position...>) {
-    Kernel(*static_cast<const Parameters*>(arguments[Position])...);
-  }(std::index_sequence_for<Parameters...>());
-}
+static void run_threads(void* const* arguments);
 
 template <class... Parameters>
 const auto& parameter_list() {
@@ -92,7 +90,7 @@ static kernel_description& describe_kernel(Result (*)(Parameters...)) {
 #ifdef __CUDACC__
                                         nullptr};
 #else
-                                        run_one_thread<Kernel, Parameters...>};
+                                        run_threads<Kernel, Parameters...>};
 #endif
   return description;
 }

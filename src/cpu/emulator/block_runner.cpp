@@ -1,25 +1,19 @@
-// The threads of one block, with their barriers and warp functions.
+#include "cpu/emulator/block_runner.hpp"
+
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstring>
-#include <deque>
-#include <memory>
+#include <new>
+#include <thread>
 #include <utility>
-#include <vector>
 
 #include "base/sanitizer.hpp"
-#include "cpu/emulator/device_thread.hpp"
-#include "cpu/emulator/fiber.hpp"
-#include "cpu/emulator/grid.hpp"
-#include "cupric/detail/cpu_language/calls.hpp"
 #include "runtime/stream/faults.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
 
-class block_runner;
 constinit thread_local block_runner* current_runner = nullptr;
+constexpr std::align_val_t shared_alignment{128};
 
 bool is_same_site(const call_site& a, const call_site& b) {
   return a.line == b.line && a.number == b.number && (a.file == b.file || std::strcmp(a.file, b.file) == 0);
@@ -27,327 +21,25 @@ bool is_same_site(const call_site& a, const call_site& b) {
 
 std::string place_of(const call_site& site) { return concat(site.file, ':', site.line); }
 
-template <class Visit>
-void for_each_lane(unsigned lanes, Visit visit) {
-  for (; lanes != 0; lanes &= lanes - 1) visit(std::countr_zero(lanes));
+triple index_at(std::int64_t position, const triple& extents) {
+  const std::int64_t row = position / extents[0];
+  return {static_cast<unsigned>(position % extents[0]), static_cast<unsigned>(row % extents[1]),
+          static_cast<unsigned>(row / extents[1])};
 }
 
-/// Runs blocks of a user's kernel on the calling core. A plain loop runs the threads in turn. When one must
-/// wait it keeps its stack, and the loop goes on in a fiber.
-class block_runner {
- public:
-  block_runner() { slots_.emplace_back().owner = this; }
-  block_runner(const block_runner&) = delete;
-  block_runner& operator=(const block_runner&) = delete;
+std::int64_t position_of(const triple& index, const triple& extents) {
+  return index[0] + extents[0] * (index[1] + std::int64_t{extents[1]} * index[2]);
+}
 
-  void run(grid& launch, std::int64_t first_block, std::int64_t end_block) {
-    launch_ = &launch;
-    blockDim = launch.shape.threads;
-    gridDim = launch.shape.blocks;
-    thread_count_ = static_cast<int>(blockDim.x * blockDim.y * blockDim.z);
-    // Exactly the size asked for, so that a sanitizer sees an overrun.
-    dynamic_shared_.reset(new std::byte[launch.shape.shared_bytes]);
-    current_runner = this;
-    for (block_ = first_block; block_ < end_block; ++block_) {
-      const std::int64_t row = block_ / gridDim.x;
-      blockIdx = triple{static_cast<unsigned>(block_ % gridDim.x), static_cast<unsigned>(row % gridDim.y),
-                        static_cast<unsigned>(row / gridDim.y)};
-      run_block();
-    }
-    if (extern_array_) unpoison(std::exchange(extern_array_, nullptr), max_shared_bytes);
-    current_runner = nullptr;
-    current_exit = nullptr;
-  }
+triple following(const triple& index, const triple& extents) {
+  if (index[0] + 1 < extents[0]) return {index[0] + 1, index[1], index[2]};
+  return index[1] + 1 < extents[1] ? triple{0, index[1] + 1, index[2]} : triple{0, 0, index[2] + 1};
+}
 
-  /// The one that the calling kernel runs on. Throws outside a kernel.
-  static block_runner& current() {
-    if (current_runner == nullptr)
-      throw kernel_error(
-          "only a kernel's threads can wait for each other or share memory; run it with cupric::launch");
-    return *current_runner;
-  }
+}  // namespace
 
-  // The running thread calls the rest.
-
-  int wait_for_block(bool vote, call_site site, bool whole_grid) {
-    thread_slot& self = *running_;
-    if (whole_grid && !launch_->shape.cooperative) {
-      self.cause = grid_barrier_misuse;
-      end_thread();
-    }
-    if (!at_barrier_.empty() && !is_same_site(site, at_barrier_[0]->site)) {
-      self.cause =
-          concat("it waits at the barrier at ", place_of(site), ", while other threads wait at ",
-                 place_of(at_barrier_[0]->site), "; all threads of a block must reach the same barrier");
-      end_thread();
-    }
-    self.site = site;
-    self.is_blocked = true;
-    at_barrier_.push_back(&self);
-    votes_ += vote;
-    barrier_spans_grid_ = whole_grid;
-    open_barrier_if_ready();
-    block_until_woken(self);
-    return static_cast<int>(self.value);
-  }
-
-  warp_exchange wait_for_warp(unsigned mask, std::uint64_t value, int source_lane) {
-    thread_slot& self = *running_;
-    const int lane = self.thread % 32;
-    if ((mask >> lane & 1) == 0) {
-      self.cause = concat(
-          "lane ", lane,
-          " called a warp function with a mask that leaves it out; set its bit, or keep it from calling");
-      end_thread();
-    }
-    warp& lanes = warps_[self.thread / 32];
-    self.mask = mask;
-    self.value = value;
-    self.source_lane = source_lane & 31;
-    self.is_blocked = true;
-    lanes.lanes[lane] = &self;
-    lanes.waiting |= 1U << lane;
-    complete_if_ready(lanes, mask);
-    block_until_woken(self);
-    return self.result;
-  }
-
-  unsigned wait_until_idle(call_site site) {
-    thread_slot& self = *running_;
-    self.site = site;
-    self.is_blocked = true;
-    yielded_.push_back(&self);
-    block_until_woken(self);
-    return self.mask;
-  }
-
-  void* dynamic_shared(void* extern_array) {
-    if (extern_array == nullptr) return dynamic_shared_.get();
-    if (extern_array_ == nullptr) {
-      extern_array_ = static_cast<std::byte*>(extern_array);
-      poison(extern_array_ + launch_->shape.shared_bytes, max_shared_bytes - launch_->shape.shared_bytes);
-    }
-    return extern_array;
-  }
-
- private:
-  /// A stack that runs threads, and what its current thread waits for.
-  struct thread_slot : thread_exit {
-    block_runner* owner = nullptr;
-    /// Null for the core's own stack.
-    std::unique_ptr<fiber> stack;
-    int thread = 0;
-    std::array<unsigned, 3> index{};
-    bool is_blocked = false;
-    call_site site;
-    unsigned mask = 0;
-    int source_lane = 0;
-    std::uint64_t value = 0;
-    warp_exchange result{};
-  };
-
-  struct warp {
-    /// Lanes that have not ended, and those of them that wait for each other.
-    unsigned alive = 0, waiting = 0;
-    std::array<thread_slot*, 32> lanes{};
-  };
-
-  void run_block() {
-    next_thread_ = failed_threads_ = votes_ = 0;
-    next_index_ = {};
-    has_failed_ = is_cancelled_ = false;
-    for (int first = 0; first < thread_count_; first += 32)
-      warps_[first / 32].alive = ~0U >> (32 - std::min(32, thread_count_ - first));
-    run_threads(slots_.front());
-    while (busy_fibers_ > 0) run_another();
-  }
-
-  void run_threads(thread_slot& self) {
-    if (setjmp(self.target) != 0) end_of_thread(self);
-    while (next_thread_ < thread_count_ && !is_cancelled_) {
-      self.thread = next_thread_++;
-      self.index = next_index_;
-      for (int axis = 0; axis < 3 && ++next_index_[axis] == launch_->shape.threads[axis]; ++axis)
-        next_index_[axis] = 0;
-      enter(self);
-      try {
-        launch_->kernel(launch_->arguments);
-      } catch (...) {
-        launch_->fail(block_, std::current_exception());
-        has_failed_ = true;
-      }
-      end_of_thread(self);
-    }
-  }
-
-  void enter(thread_slot& self) {
-    current_exit = running_ = &self;
-    threadIdx = self.index;
-  }
-
-  void end_of_thread(thread_slot& self) {
-    if (!self.cause.empty()) {
-      // As on a GPU, the others go on without it.
-      fail(self, std::exchange(self.cause, {}));
-      ++failed_threads_;
-      open_barrier_if_ready();
-    }
-    warp& lanes = warps_[self.thread / 32];
-    lanes.alive &= ~(1U << self.thread % 32);
-    for_each_lane(lanes.waiting, [&](int lane) {
-      if (lanes.waiting >> lane & 1) complete_if_ready(lanes, lanes.lanes[lane]->mask);
-    });
-  }
-
-  /// The core's own stack does the scheduling, so it never has to be suspended.
-  void block_until_woken(thread_slot& self) {
-    if (self.stack) {
-      self.stack->suspend();
-    } else {
-      while (self.is_blocked) run_another();
-    }
-    enter(self);
-    if (is_cancelled_) end_thread();
-  }
-
-  void run_another() {
-    if (!ready_.empty()) {
-      thread_slot* next = ready_.front();
-      ready_.pop_front();
-      next->stack->resume();
-    } else if (next_thread_ < thread_count_ && !is_cancelled_) {
-      if (unused_.empty()) {
-        const auto job = [](void* context) {
-          thread_slot& self = *static_cast<thread_slot*>(context);
-          self.owner->run_threads(self);
-          --self.owner->busy_fibers_;
-          self.owner->unused_.push_back(&self);
-        };
-        try {
-          thread_slot& added = slots_.emplace_back();
-          added.owner = this;
-          added.stack = std::make_unique<fiber>(job, &added);
-          unused_.push_back(&added);
-        } catch (const std::exception&) {
-          launch_->fail(block_, std::current_exception());
-          has_failed_ = true;
-          return cancel_stuck_threads();
-        }
-      }
-      thread_slot* next = unused_.back();
-      unused_.pop_back();
-      ++busy_fibers_;
-      next->stack->resume();
-    } else if (!yielded_.empty()) {
-      wake_yielded();
-    } else {
-      cancel_stuck_threads();
-    }
-  }
-
-  void wake(thread_slot& blocked) {
-    blocked.is_blocked = false;
-    if (blocked.stack) ready_.push_back(&blocked);
-  }
-
-  void open_barrier_if_ready() {
-    if (at_barrier_.empty() || static_cast<int>(at_barrier_.size()) + failed_threads_ < thread_count_) return;
-    if (barrier_spans_grid_ && !launch_->wait_for_blocks()) {
-      const std::string cause =
-          concat("it waits at the grid's barrier at ", place_of(at_barrier_[0]->site),
-                 ", which another block ended without reaching; all threads must reach it");
-      // Numbered after every block, so that a failure of the block that left is the one reported.
-      launch_->fail(launch_->block_count() + block_,
-                    std::make_exception_ptr(
-                        kernel_error(describe_fault(launch_->name, blockIdx, at_barrier_[0]->index, cause))));
-      has_failed_ = is_cancelled_ = true;
-    }
-    for (thread_slot* each : at_barrier_) {
-      each->value = votes_;
-      wake(*each);
-    }
-    at_barrier_.clear();
-    votes_ = 0;
-  }
-
-  void complete_if_ready(warp& lanes, unsigned mask) {
-    const unsigned present = mask & lanes.alive;
-    bool is_ready = (present & ~lanes.waiting) == 0;
-    for_each_lane(is_ready ? present : 0, [&](int lane) { is_ready &= lanes.lanes[lane]->mask == mask; });
-    if (!is_ready) return;
-    for_each_lane(present, [&](int lane) {
-      thread_slot& each = *lanes.lanes[lane];
-      const thread_slot& source = present >> each.source_lane & 1 ? *lanes.lanes[each.source_lane] : each;
-      each.result = {source.value, present, 0};
-      for_each_lane(present, [&](int other) {
-        each.result.matching |= unsigned{lanes.lanes[other]->value == each.value} << other;
-      });
-      wake(each);
-    });
-    lanes.waiting &= ~present;
-  }
-
-  void wake_yielded() {
-    std::sort(yielded_.begin(), yielded_.end(),
-              [](const thread_slot* a, const thread_slot* b) { return a->thread < b->thread; });
-    for (std::size_t index = 0; index < yielded_.size(); ++index) {
-      thread_slot& each = *yielded_[index];
-      each.mask = 0;
-      for (std::size_t near = index < 32 ? 0 : index - 31; near < std::min(yielded_.size(), index + 32);
-           ++near) {
-        const thread_slot& other = *yielded_[near];
-        if (other.thread / 32 == each.thread / 32 && is_same_site(other.site, each.site))
-          each.mask |= 1U << other.thread % 32;
-      }
-      wake(each);
-    }
-    yielded_.clear();
-  }
-
-  void cancel_stuck_threads() {
-    if (!at_barrier_.empty()) {
-      fail(*at_barrier_[0], concat("only ", at_barrier_.size(), " of the block's ", thread_count_,
-                                   " threads reached the barrier at ", place_of(at_barrier_[0]->site),
-                                   "; all must reach it, so move it out of the branch, or return after it"));
-    }
-    is_cancelled_ = true;
-    for (thread_slot& each : slots_) {
-      if (!each.is_blocked) continue;
-      fail(each,
-           "it waits in a warp function that other lanes of its mask never reach; every lane in the "
-           "mask must call it, with that mask");
-      wake(each);
-    }
-    for (warp& lanes : warps_) lanes.waiting = 0;
-    at_barrier_.clear();
-    yielded_.clear();
-  }
-
-  void fail(const thread_slot& failed, std::string_view cause) {
-    if (std::exchange(has_failed_, true)) return;
-    launch_->fail(block_, std::make_exception_ptr(
-                              kernel_error(describe_fault(launch_->name, blockIdx, failed.index, cause))));
-  }
-
-  grid* launch_ = nullptr;
-  std::int64_t block_ = 0;
-  int thread_count_ = 0, next_thread_ = 0, busy_fibers_ = 0, failed_threads_ = 0, votes_ = 0;
-  bool barrier_spans_grid_ = false;
-  std::array<unsigned, 3> next_index_{};
-  bool has_failed_ = false, is_cancelled_ = false;
-  std::unique_ptr<std::byte[]> dynamic_shared_;
-  std::byte* extern_array_ = nullptr;
-  std::array<warp, 32> warps_;
-  /// The first is the core's own stack.
-  std::deque<thread_slot> slots_;
-  thread_slot* running_ = nullptr;
-  std::vector<thread_slot*> unused_, at_barrier_, yielded_;
-  std::deque<thread_slot*> ready_;
-};
-
-/// Each thread keeps one, for its stacks. A plain pointer, so that destructors of static objects can still
-/// launch.
-block_runner& own_runner() {
+block_runner& block_runner::own() {
+  // A plain pointer, so that destructors of static objects can still launch.
   static constinit thread_local block_runner* runner = nullptr;
   struct thread_end {
     ~thread_end() { delete std::exchange(runner, nullptr); }
@@ -356,32 +48,403 @@ block_runner& own_runner() {
   return runner ? *runner : *(runner = new block_runner);
 }
 
-}  // namespace
+block_runner* block_runner::current() { return current_runner; }
 
-void run_blocks(grid& launch, std::int64_t first_block, std::int64_t end_block) {
-  own_runner().run(launch, first_block, end_block);
+void block_runner::aligned_delete::operator()(std::byte* memory) const {
+  ::operator delete(memory, shared_alignment);
 }
 
-int wait_for_block(bool vote, call_site site) {
-  return block_runner::current().wait_for_block(vote, site, false);
-}
-void wait_for_grid(call_site site) { block_runner::current().wait_for_block(false, site, true); }
-unsigned converged_lanes(call_site site) { return block_runner::current().wait_until_idle(site); }
-void* dynamic_shared_memory(void* extern_array) {
-  return block_runner::current().dynamic_shared(extern_array);
+// Blocks, and the loop over their threads.
+
+void block_runner::run(grid& launch, std::int64_t first_block, std::int64_t end_block) {
+  begin(launch);
+  blockIdx = index_at(first_block, gridDim);
+  run_blocks(end_block - first_block);
+  finish();
 }
 
-warp_exchange wait_for_warp(unsigned mask, std::uint64_t value, int source_lane) {
-  return block_runner::current().wait_for_warp(mask, value, source_lane);
+void block_runner::run(grid& launch, cluster& team, int rank, std::int64_t first_cluster, std::int64_t step) {
+  begin(launch);
+  if (team.size() > 1) {
+    team.share(rank, {dynamic_shared_.get(), launch.shape.shared_bytes});
+    cluster_ = &team;
+  }
+  rank_ = rank;
+  // A block's shared memory is in use until the whole cluster has ended.
+  const auto meet = [&] {
+    cluster_start_ += cluster::round;
+    team.advance(rank, cluster_start_);
+    team.wait_for_all(cluster_start_);
+  };
+  meet();
+  const triple &size = launch.shape.cluster, within = index_at(rank, size);
+  const triple clusters{gridDim.x / size[0], gridDim.y / size[1], gridDim.z / size[2]};
+  const std::int64_t count = team.is_whole() ? launch.block_count() / team.size() : 0;
+  for (std::int64_t number = first_cluster; number < count; number += step) {
+    const triple at = index_at(number, clusters);
+    blockIdx = triple{at[0] * size[0] + within[0], at[1] * size[1] + within[1], at[2] * size[2] + within[2]};
+    run_blocks(1);
+    if (launch.shape.cooperative) launch.leave();
+    meet();
+  }
+  finish();
 }
 
-void note_idle_atomic() {
-  static constinit thread_local unsigned count = 0;
-  if (++count % 4096 == 0) yield_thread();
+void block_runner::begin(grid& launch) {
+  // Exactly the size asked for, so that a sanitizer sees an overrun.
+  dynamic_shared_.reset(static_cast<std::byte*>(::operator new(launch.shape.shared_bytes, shared_alignment)));
+  launch_ = &launch;
+  blockDim = launch.shape.threads;
+  gridDim = launch.shape.blocks;
+  thread_count_ = static_cast<int>(blockDim.x * blockDim.y * blockDim.z);
+  cluster_ = nullptr;
+  cluster_start_ = 0;
+  rank_ = 0;
 }
 
-void yield_thread() {
-  if (current_runner) current_runner->wait_until_idle({});
+void block_runner::finish() {
+  if (extern_array_) unpoison(std::exchange(extern_array_, nullptr), max_shared_bytes);
+}
+
+void block_runner::run_blocks(std::int64_t count) {
+  current_runner = this;
+  blocks_left_ = count;
+  start_block();
+  if (setjmp(own_stack_.exit.target) != 0) end_of_thread(own_stack_);
+  for (;;) {
+    run_threads(own_stack_);
+    if (ended_threads_ < next_thread_) switch_away(own_stack_);
+    if (--blocks_left_ == 0) break;
+    blockIdx = following(blockIdx, gridDim);
+    start_block();
+  }
+  current_runner = nullptr;
+  current_exit = nullptr;
+}
+
+void block_runner::start_block() {
+  next_thread_ = ended_threads_ = votes_ = cluster_arrivals_ = 0;
+  next_index_ = {};
+  has_failed_ = is_cancelled_ = false;
+  cluster_arrived_ = cluster_passed_ = cluster_start_;
+  for (int first = 0; first < thread_count_; first += 32)
+    warps_[first / 32].start(std::min(32, thread_count_ - first));
+}
+
+void block_runner::run_threads(thread_slot& self) {
+  while (next_thread_ < thread_count_ && !is_cancelled_) {
+    self.index = next_index_;
+    self.has_arrived = false;
+    self.cluster_phase = cluster_start_;
+    enter(self);
+    cupric_row_end = blockDim.x;
+    try {
+      launch_->kernel(launch_->arguments);
+    } catch (...) {
+      fail(std::current_exception());
+    }
+    const bool ran_whole_block = next_thread_ == 0 && threadIdx.x + 1 == cupric_row_end &&
+                                 threadIdx.y + 1 == blockDim.y && threadIdx.z + 1 == blockDim.z;
+    if (ran_whole_block && self.exit.cause.empty()) {
+      next_thread_ = ended_threads_ = thread_count_;
+    } else {
+      end_of_thread(self);
+    }
+  }
+}
+
+/// The loop tells nobody how far it has come, so this finds out, and makes the running thread its last.
+void block_runner::leave_loop(thread_slot& self) {
+  cupric_row_end = 0;
+  self.index = threadIdx;
+  self.thread = static_cast<int>(position_of(self.index, blockDim));
+  next_index_ = following(self.index, blockDim);
+  const int first = std::exchange(next_thread_, self.thread + 1);
+  if (first < self.thread) end_threads(first, self.thread);
+}
+
+inline block_runner::thread_slot& block_runner::running() {
+  if (cupric_row_end != 0) leave_loop(*running_);
+  return *running_;
+}
+
+void block_runner::end_of_thread(thread_slot& self) {
+  if (cupric_row_end != 0) leave_loop(self);
+  if (!self.exit.cause.empty()) fail(self, std::exchange(self.exit.cause, {}));
+  if (self.cluster_phase > cluster_arrived_) --cluster_arrivals_;
+  end_threads(self.thread, self.thread + 1);
+}
+
+/// As on a GPU, nothing waits for a thread that has ended.
+void block_runner::end_threads(int first, int end) {
+  ended_threads_ += end - first;
+  for (int number = first / 32; number * 32 < end; ++number) {
+    const int low = std::max(first - number * 32, 0), high = std::min(end - number * 32, 32);
+    wake_lanes(number, warps_[number].end(~0U >> (32 - high) & ~0U << low));
+  }
+  if (barrier_arrivals_ > 0 && barrier_arrivals_ + ended_threads_ == thread_count_) open_barrier();
+  report_cluster_arrival_if_ready();
+}
+
+// Scheduling.
+
+inline void block_runner::enter(thread_slot& self) {
+  running_ = &self;
+  current_exit = &self.exit;
+  threadIdx = self.index;
+}
+
+inline void block_runner::switch_away(thread_slot& self) {
+  thread_slot& next =
+      ready_start_ != ready_end_ ? *ready_[ready_start_++ % max_threads] : next_when_none_is_ready();
+  if (&next != &self) self.stack.switch_to(next.stack);
+}
+
+inline void block_runner::block_until_woken(thread_slot& self) {
+  switch_away(self);
+  enter(self);
+  if (is_cancelled_) end_thread();
+}
+
+block_runner::thread_slot& block_runner::next_when_none_is_ready() {
+  while (ready_start_ == ready_end_) {
+    if (next_thread_ < thread_count_ && !is_cancelled_) {
+      if (thread_slot* idle = idle_slot()) return *idle;
+    } else if (ended_threads_ == next_thread_) {
+      return own_stack_;
+    } else if (!at_cluster_barrier_.empty() && cluster_arrived_ > cluster_passed_ &&
+               (yielded_.empty() || cluster_->have_all_reached(cluster_arrived_))) {
+      cluster_->wait_for_all(cluster_arrived_);
+      pass_cluster_barrier();
+    } else if (!yielded_.empty()) {
+      wake_yielded();
+    } else {
+      cancel_stuck_threads();
+    }
+  }
+  return *ready_[ready_start_++ % max_threads];
+}
+
+/// If there is no memory for another, cancels the block and gives null.
+block_runner::thread_slot* block_runner::idle_slot() {
+  if (!idle_.empty()) {
+    thread_slot* last = idle_.back();
+    idle_.pop_back();
+    return last;
+  }
+  const auto job = [](void* context) {
+    thread_slot& self = *static_cast<thread_slot*>(context);
+    block_runner& owner = *current_runner;
+    if (setjmp(self.exit.target) != 0) owner.end_of_thread(self);
+    for (;;) {
+      owner.run_threads(self);
+      owner.idle_.push_back(&self);
+      owner.switch_away(self);
+    }
+  };
+  try {
+    idle_.reserve(max_threads);
+    return &fibers_.emplace_back(+job);
+  } catch (const std::exception&) {
+    fail(std::current_exception());
+  }
+  cancel_stuck_threads();
+  return nullptr;
+}
+
+inline void block_runner::wake(thread_slot& blocked) {
+  blocked.is_blocked = false;
+  ready_[ready_end_++ % max_threads] = &blocked;
+}
+
+// The block's barrier, and warp functions.
+
+int block_runner::wait_for_block(bool vote, const call_site& site, bool whole_grid) {
+  thread_slot& self = running();
+  if (whole_grid && !launch_->shape.cooperative) refuse(grid_barrier_misuse);
+  if (barrier_arrivals_ == 0) {
+    barrier_site_ = site;
+    barrier_spans_grid_ = whole_grid;
+  } else if (!is_same_site(site, barrier_site_)) [[unlikely]] {
+    refuse("it waits at the barrier at ", site.file, ':', site.line, ", while other threads wait at ",
+           barrier_site_.file, ':', barrier_site_.line,
+           "; all threads of a block must reach the same barrier");
+  }
+  self.is_blocked = true;
+  at_barrier_[barrier_arrivals_++] = &self;
+  votes_ += vote;
+  if (barrier_arrivals_ + ended_threads_ == thread_count_) open_barrier();
+  block_until_woken(self);
+  return static_cast<int>(self.outcome);
+}
+
+void block_runner::open_barrier() {
+  if (barrier_spans_grid_ && !launch_->wait_for_blocks()) {
+    const std::string cause =
+        concat("it waits at the grid's barrier at ", place_of(barrier_site_),
+               ", which another block ended without reaching; all blocks must reach it");
+    // Numbered after every block, so that a failure of the block that left is the one reported.
+    launch_->fail(launch_->block_count() + position_of(blockIdx, gridDim),
+                  std::make_exception_ptr(
+                      kernel_error(describe_fault(launch_->name, blockIdx, at_barrier_[0]->index, cause))));
+    has_failed_ = true;
+    return cancel_stuck_threads();
+  }
+  const auto votes = static_cast<unsigned>(std::exchange(votes_, 0));
+  for (thread_slot* each : std::span(at_barrier_).first(std::exchange(barrier_arrivals_, 0))) {
+    each->outcome = votes;
+    wake(*each);
+  }
+}
+
+const warp_exchange& block_runner::wait_for_warp(const warp::request& asked) {
+  thread_slot& self = running();
+  const int number = self.thread >> 5, lane = self.thread & 31;
+  if ((asked.mask >> lane & 1) == 0) [[unlikely]] {
+    refuse("lane ", lane,
+           " called a warp function with a mask that leaves it out; set its bit, or keep it from calling");
+  }
+  self.is_blocked = true;
+  slot_of_[self.thread] = &self;
+  wake_lanes(number, warps_[number].arrive(lane, asked));
+  block_until_woken(self);
+  return warps_[number].result(lane);
+}
+
+inline void block_runner::wake_lanes(int warp_number, unsigned lanes) {
+  for_each_lane(lanes, [&](int lane) { wake(*slot_of_[warp_number * 32 + lane]); });
+}
+
+unsigned block_runner::wait_until_idle(const call_site& site) {
+  thread_slot& self = running();
+  self.site = site;
+  self.is_blocked = true;
+  yielded_.push_back(&self);
+  block_until_woken(self);
+  return self.outcome;
+}
+
+void block_runner::wake_yielded() {
+  // They may wait for another block, and there may be more of those than cores.
+  if (cluster_ != nullptr || launch_->shape.cooperative) std::this_thread::yield();
+  std::ranges::sort(yielded_, {}, &thread_slot::thread);
+  for (auto first = yielded_.begin(); first != yielded_.end();) {
+    const thread_slot& leader = **first;
+    const auto end_of_warp = std::find_if(first, yielded_.end(), [&](const thread_slot* each) {
+      return each->thread / 32 != leader.thread / 32;
+    });
+    const auto end = std::stable_partition(
+        first, end_of_warp, [&](const thread_slot* each) { return is_same_site(each->site, leader.site); });
+    unsigned lanes = 0;
+    for (const thread_slot* each : std::span(first, end)) lanes |= 1U << each->thread % 32;
+    for (; first != end; ++first) {
+      (*first)->outcome = lanes;
+      wake(**first);
+    }
+  }
+  yielded_.clear();
+}
+
+// The cluster's barrier, and shared memory.
+
+void block_runner::arrive_at_cluster_barrier(const call_site& site) {
+  thread_slot& self = running();
+  if (std::exchange(self.has_arrived, true))
+    refuse("it arrives at the cluster's barrier again at ", site.file, ':', site.line, "; wait for it first");
+  ++self.cluster_phase;
+  ++cluster_arrivals_;
+  report_cluster_arrival_if_ready();
+}
+
+void block_runner::wait_at_cluster_barrier(const call_site& site) {
+  thread_slot& self = running();
+  if (!std::exchange(self.has_arrived, false))
+    refuse("it waits at the cluster's barrier at ", site.file, ':', site.line, "; arrive at it first");
+  if (self.cluster_phase <= cluster_passed_) return;
+  self.site = site;
+  self.is_blocked = true;
+  at_cluster_barrier_.push_back(&self);
+  block_until_woken(self);
+}
+
+void block_runner::report_cluster_arrival_if_ready() {
+  if (cluster_arrivals_ == 0 || cluster_arrivals_ + ended_threads_ < thread_count_) return;
+  cluster_arrivals_ = 0;
+  ++cluster_arrived_;
+  cluster_ ? cluster_->advance(rank_, cluster_arrived_) : pass_cluster_barrier();
+}
+
+void block_runner::pass_cluster_barrier() {
+  cluster_passed_ = cluster_arrived_;
+  for (thread_slot* each : at_cluster_barrier_) wake(*each);
+  at_cluster_barrier_.clear();
+}
+
+void* block_runner::dynamic_shared(void* extern_array) {
+  if (extern_array == nullptr) return dynamic_shared_.get();
+  if (extern_array_ == nullptr) {
+    extern_array_ = static_cast<std::byte*>(extern_array);
+    poison(extern_array_ + launch_->shape.shared_bytes, max_shared_bytes - launch_->shape.shared_bytes);
+  }
+  return extern_array;
+}
+
+cluster::location block_runner::locate_shared(const void* address) {
+  const std::optional<cluster::location> found = cluster_->locate(address, rank_);
+  if (!found)
+    refuse("it asks for another block's copy of what is not shared memory; pass a __shared__ address");
+  return *found;
+}
+
+void* block_runner::map_shared(const void* address, unsigned rank) {
+  const int size = cluster_ ? cluster_->size() : 1;
+  if (rank >= static_cast<unsigned>(size)) {
+    refuse("it asks for the shared memory of block ", rank, " in a cluster of ", size,
+           "; use a lower rank, or launch with a larger .cluster");
+  }
+  if (cluster_ == nullptr) return const_cast<void*>(address);
+  cluster::location place = locate_shared(address);
+  place.rank = static_cast<int>(rank);
+  return cluster_->address_of(place);
+}
+
+unsigned block_runner::rank_owning(const void* address) { return cluster_ ? locate_shared(address).rank : 0; }
+
+// Failures.
+
+void block_runner::cancel_stuck_threads() {
+  const auto report_barrier = [&](const thread_slot& first, std::size_t arrivals, const call_site& site) {
+    fail(first, concat("only ", arrivals, " of the block's ", thread_count_ - ended_threads_,
+                       " running threads reached the barrier at ", place_of(site),
+                       "; all must reach it, so move it out of the branch"));
+  };
+  if (barrier_arrivals_ > 0) report_barrier(*at_barrier_[0], barrier_arrivals_, barrier_site_);
+  if (!at_cluster_barrier_.empty())
+    report_barrier(*at_cluster_barrier_[0], cluster_arrivals_, at_cluster_barrier_[0]->site);
+  is_cancelled_ = true;
+  const auto cancel = [&](thread_slot& each) {
+    if (!each.is_blocked) return;
+    fail(each,
+         "it waits in a warp function that other lanes of its mask never reach; every lane in the "
+         "mask must call it, with that mask");
+    wake(each);
+  };
+  cancel(own_stack_);
+  std::ranges::for_each(fibers_, cancel);
+  for (warp& lanes : warps_) lanes.cancel();
+  barrier_arrivals_ = 0;
+  at_cluster_barrier_.clear();
+  yielded_.clear();
+}
+
+void block_runner::fail(const thread_slot& failed, std::string_view cause) {
+  if (!has_failed_)
+    fail(std::make_exception_ptr(kernel_error(describe_fault(launch_->name, blockIdx, failed.index, cause))));
+}
+
+void block_runner::fail(std::exception_ptr failure) {
+  has_failed_ = true;
+  launch_->fail(position_of(blockIdx, gridDim), std::move(failure));
 }
 
 }  // namespace cupric::detail::cpu

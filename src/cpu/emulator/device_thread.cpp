@@ -3,6 +3,8 @@
 #include "cpu/emulator/device_thread.hpp"
 
 #include <cassert>
+#include <chrono>
+#include <ctime>
 
 #include "cupric/detail/cpu_language/calls.hpp"
 #include "cupric/kernel/span.hpp"
@@ -49,4 +51,9 @@ void cupric_assert_fail(const char* condition, const char* file, unsigned line,
   if (cpu::current_exit == nullptr) __assert_fail(condition, file, line, function);
   cpu::current_exit->cause = describe_failed_assertion(condition, file, static_cast<int>(line));
   cpu::end_thread();
+}
+
+long cupric_clock() noexcept {
+  if (cupric::detail::cpu::current_exit == nullptr) return std::clock();
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }

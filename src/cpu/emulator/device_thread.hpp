@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/text.hpp"
-#include "cupric/detail/api.hpp"
+#include "cupric/detail/cpu_language/calls.hpp"
 #include "cupric/error.hpp"
 #include "runtime/stream/faults.hpp"
 

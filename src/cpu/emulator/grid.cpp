@@ -1,33 +1,47 @@
 #include "cpu/emulator/grid.hpp"
 
+#include <deque>
 #include <thread>
 
 #include "base/shapes.hpp"
+#include "cpu/emulator/block_runner.hpp"
 #include "cpu/thread_pool.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
 
-/// Shared memory is thread-local, so blocks that run at once each need an OS thread.
-void run_cooperatively(grid& launch) {
+/// Shared memory is thread-local, so blocks that wait for each other each need an OS thread.
+void run_together(grid& launch, int cluster_size) {
+  const std::int64_t clusters = launch.block_count() / cluster_size;
+  const std::int64_t at_once =
+      launch.shape.cooperative ? clusters
+                               : std::min<std::int64_t>(clusters, divide_up(worker_count(), cluster_size));
+  std::deque<cluster> teams;
+  for (std::int64_t team = 0; team < at_once; ++team) teams.emplace_back(cluster_size);
   std::vector<std::jthread> threads;
-  const auto reporting_failure = [&](std::int64_t block, const auto& action) {
-    try {
-      action();
-      return true;
-    } catch (...) {
-      launch.fail(block, std::current_exception());
+  bool can_start = true;
+  for (std::int64_t block = 0; block < at_once * cluster_size; ++block) {
+    const std::int64_t team = block / cluster_size;
+    const int rank = static_cast<int>(block % cluster_size);
+    const auto give_up = [=, &launch, &teams] {
+      if (std::current_exception()) launch.fail(block, std::current_exception());
+      teams[team].advance(rank, cluster::gone);
       launch.leave();
-      return false;
-    }
-  };
-  for (std::int64_t block = 0; block < launch.block_count(); ++block) {
-    const auto run = [&, block] {
-      if (reporting_failure(block, [&] { run_blocks(launch, block, block + 1); })) launch.leave();
     };
-    if (!reporting_failure(block, [&] { threads.emplace_back(run); })) break;
+    const auto run = [=, &launch, &teams] {
+      try {
+        block_runner::own().run(launch, teams[team], rank, team, at_once);
+      } catch (...) {
+        give_up();
+      }
+    };
+    try {
+      can_start ? static_cast<void>(threads.emplace_back(run)) : give_up();
+    } catch (...) {
+      can_start = false;
+      give_up();
+    }
   }
-  threads.clear();
 }
 
 }  // namespace
@@ -62,12 +76,13 @@ std::int64_t max_cooperative_blocks(int threads_per_block) {
 }
 
 void run_kernel(grid& launch) {
-  if (launch.shape.cooperative) {
-    run_cooperatively(launch);
+  const auto& [x, y, z] = launch.shape.cluster;
+  if (launch.shape.cooperative || x * y * z > 1) {
+    run_together(launch, static_cast<int>(x * y * z));
   } else {
     const std::int64_t blocks = launch.block_count(), per_task = divide_up(blocks, 64 * worker_count());
     parallel_for(divide_up(blocks, per_task), [&](std::int64_t task, int /*worker*/) {
-      run_blocks(launch, task * per_task, std::min(blocks, (task + 1) * per_task));
+      block_runner::own().run(launch, task * per_task, std::min(blocks, (task + 1) * per_task));
     });
   }
   launch.rethrow_failure();

@@ -51,8 +51,6 @@ class grid {
 inline constexpr int max_threads = 1024;
 std::int64_t max_cooperative_blocks(int threads_per_block);
 
-/// Runs a range of the blocks on the calling thread.
-void run_blocks(grid& launch, std::int64_t first_block, std::int64_t end_block);
 /// Runs a user's kernel to its end, a block to a core.
 void run_kernel(grid& launch);
 

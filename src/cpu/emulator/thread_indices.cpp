@@ -2,3 +2,4 @@
 #include "cpu/emulator/device_thread.hpp"
 
 __thread cupric::detail::cpu::xyz threadIdx, blockIdx, blockDim, gridDim;
+__thread unsigned cupric_row_end;

@@ -33,9 +33,14 @@ CUPRIC_DEVICE_CODE(
   __global__ void __launch_bounds__(64) add_pair(const int* a, int* b, unsigned char n) { *b += *a + n; }
 )
 CUPRIC_DEVICE_CODE(
-  __global__ void some_wait(int* out) {
-    if (threadIdx.x < 5) __syncthreads();
-    atomicExch(&out[threadIdx.x], 1);
+  __global__ void some_leave(int* out, unsigned first, unsigned end) {
+    __shared__ int numbers[96];
+    if (threadIdx.x < first || threadIdx.x >= end) return;
+    numbers[threadIdx.x] = threadIdx.x;
+    const int staying = __syncthreads_count(1);
+    if (threadIdx.x % 2 == 0) return;
+    __syncthreads();
+    out[threadIdx.x] = 100 * staying + numbers[first + end - 1 - threadIdx.x];
   }
 
   __global__ void shuffle_or_wait(int* out) {
@@ -145,10 +150,20 @@ TEST(Faults, AnAssertOutsideAKernelStillAborts) {
   EXPECT_TRUE(mentions(child.output, {"host_only(1) == 2"}));
 }
 
+TEST(Barriers, CountOnlyTheThreadsThatRemain) {
+  for (const auto& range : {std::pair{0, 5}, {7, 70}, {64, 96}}) {
+    const int first = range.first, end = range.second;
+    const auto out = cu::zeros<int>(96);
+    launch<some_leave>({.threads = 96}, out, first, end);
+    EXPECT_TRUE(follows(out, 96, [&](auto i) {
+      return i >= first && i < end && i % 2 == 1 ? 100 * (end - first) + first + end - 1 - i : 0;
+    }));
+  }
+}
+
 TEST(Hangs, AreReportedOnTheCpu) {
   const device_scope on(device::cpu());
   const auto out = cu::zeros<int>(64);
-  EXPECT_FAULT(launch<some_wait>({.threads = 64, .blocks = 3}, out), "some_wait", "barrier", "block (");
   EXPECT_FAULT(launch<wait_apart>({.threads = 64}), "wait_apart", "barrier", "errors.cpp");
   EXPECT_FAULT(launch<shuffle_or_wait>({.threads = 32}, out), "shuffle_or_wait", "barrier");
   EXPECT_FAULT(launch<disagree_on_masks>({.threads = 32}), "disagree_on_masks", "warp", "mask");

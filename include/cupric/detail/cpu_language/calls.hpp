@@ -17,7 +17,7 @@ struct call_site {
   int number;
 };
 
-/// Gives how many threads of the block passed true.
+/// Waits for the threads of the block that are still running, and gives how many passed true.
 CUPRIC_API int wait_for_block(bool vote, call_site site);
 CUPRIC_API void wait_for_grid(call_site site);
 
@@ -30,6 +30,8 @@ struct warp_exchange {
 
 /// Waits for the lanes of `mask` that are still running.
 CUPRIC_API warp_exchange wait_for_warp(unsigned mask, std::uint64_t value, int source_lane);
+/// The same, for less work: only what the source lane passed.
+CUPRIC_API std::uint64_t shuffle_in_warp(unsigned mask, std::uint64_t value, int source_lane);
 /// The lanes of the warp that are at this call once none can go further.
 CUPRIC_API unsigned converged_lanes(call_site site);
 /// Lets the block's other threads run.
@@ -41,7 +43,23 @@ CUPRIC_API void note_idle_atomic();
 CUPRIC_API void* dynamic_shared_memory(void* extern_array);
 [[noreturn]] CUPRIC_API void refuse_gpu_only(call_site site);
 
+/// In blocks.
+struct cluster_extents {
+  unsigned x, y, z;
+};
+
+CUPRIC_API cluster_extents cluster_of_launch();
+CUPRIC_API void arrive_at_cluster_barrier(call_site site);
+CUPRIC_API void wait_at_cluster_barrier(call_site site);
+/// The same place in the shared memory of another block of the cluster.
+CUPRIC_API void* map_shared_memory(const void* address, unsigned rank);
+/// The block of the cluster whose shared memory has the address.
+CUPRIC_API unsigned rank_sharing(const void* address);
+
 }  // namespace cupric::detail::cpu
+
+/// Where the loop over a block's threads ends a row: `blockDim.x`, or 0 if the running thread is its last.
+extern "C" CUPRIC_API __thread unsigned cupric_row_end;
 
 /// cupric-embed defines it beside those arrays.
 extern "C" CUPRIC_API __attribute__((weak)) void* cupric_extern_shared();
@@ -49,3 +67,6 @@ extern "C" CUPRIC_API __attribute__((weak)) void* cupric_extern_shared();
 /// Ends the calling thread of a kernel. Outside one, it is the C library's `__assert_fail`.
 extern "C" CUPRIC_API void cupric_assert_fail(const char* condition, const char* file, unsigned line,
                                               const char* function) noexcept __attribute__((noreturn));
+
+/// Nanoseconds in device code. Outside it, the C library's `clock`.
+extern "C" CUPRIC_API long cupric_clock() noexcept;

@@ -23,6 +23,12 @@
 #undef __launch_bounds__
 #undef __grid_constant__
 #undef __align__
+#undef __managed__
+#undef __cluster_dims__
+#undef __maxnreg__
+#undef __inline_hint__
+#undef __nv_pure__
+#undef __builtin_align__
 
 #define __global__
 #define __device__
@@ -35,6 +41,13 @@
 #define __noinline__
 #define __launch_bounds__(...)
 #define __grid_constant__
+#define __managed__
+// The library reads it from the source.
+#define __cluster_dims__(...)
+#define __maxnreg__(...)
+#define __inline_hint__
+#define __nv_pure__
+#define __builtin_align__(bytes) __align__(bytes)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
 #if !__has_builtin(__builtin_assume)

@@ -4,12 +4,16 @@
 #include <cassert>
 #include <cstdio>
 #include <cstring>
+#include <ctime>
 
 #include "cupric/detail/cpu_language/calls.hpp"
 #include "cupric/detail/cpu_language/keywords.hpp"
 
 // A failed assert in a kernel is a kernel_error, as on the GPU. This survives including <cassert> again.
 #define __assert_fail cupric_assert_fail
+
+// In a kernel, `clock` counts about as fast as a GPU's.
+#pragma redefine_extname clock cupric_clock
 
 // Plain variables, so that a debugger can print them and break on them.
 extern "C" {
@@ -51,15 +55,22 @@ template <class T>
 T shuffle(unsigned mask, T value, int source, int width, bool may_read_earlier_groups = false) {
   const int group = own_lane() / width, source_group = source < 0 ? -1 : source / width;
   const bool valid = source_group == group || (may_read_earlier_groups && source_group < group);
-  const std::uint64_t bits = exchange(mask, value, valid ? source : own_lane()).value;
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  bits = shuffle_in_warp(mask, bits, valid ? source : own_lane());
   std::memcpy(&value, &bits, sizeof value);
   return value;
 }
 
+/// The order is not the lanes', so `op` must be commutative.
 template <class T, class Op>
 T reduce_lanes(unsigned mask, T value, Op op) {
   T total = value;
   const unsigned present = wait_for_warp(mask, 0, 0).present;
+  if (present == ~0U) {
+    for (int gap = 1; gap < 32; gap *= 2) total = op(total, shuffle(mask, total, own_lane() ^ gap, 32));
+    return total;
+  }
   for (int lane = 0; lane < 32; ++lane) {
     if ((present >> lane & 1) == 0) continue;
     const T other = shuffle(mask, value, lane, 32);
@@ -93,7 +104,7 @@ inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence_system() { __threadfence(); }
 inline void __nanosleep(unsigned) { cupric::detail::cpu::yield_thread(); }
 
-inline void __syncwarp(unsigned mask = ~0U) { cupric::detail::cpu::wait_for_warp(mask, 0, 0); }
+inline void __syncwarp(unsigned mask = ~0U) { cupric::detail::cpu::shuffle_in_warp(mask, 0, 0); }
 inline unsigned __activemask(cupric::detail::cpu::call_site site = {}) { return converged_lanes(site); }
 
 inline unsigned __ballot_sync(unsigned mask, int vote) {
