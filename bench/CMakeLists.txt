@@ -20,6 +20,15 @@ target_include_directories(cupric_kernel_bench PRIVATE ${PROJECT_SOURCE_DIR}/exa
 target_link_libraries(cupric_kernel_bench PRIVATE cupric::cupric cupric_options ${CMAKE_DL_LIBS})
 cupric_device_code(cupric_kernel_bench span_kernels.cuh)
 
+add_executable(cupric_lambda_bench lambdas.cpp)
+target_link_libraries(cupric_lambda_bench PRIVATE cupric::cupric cupric_options ${CMAKE_DL_LIBS})
+# Other compilers' OpenMP is a package of its own, and without it the plain loops have one thread.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE STREQUAL Threads)
+  find_package(OpenMP REQUIRED)
+  target_link_libraries(cupric_lambda_bench PRIVATE OpenMP::OpenMP_CXX)
+endif()
+add_test(NAME Benchmark.LambdasGiveRightAnswers COMMAND cupric_lambda_bench --small)
+
 add_executable(cupric_api_bench apis.cpp)
 target_link_libraries(cupric_api_bench PRIVATE cupric::cupric cupric_options)
 

@@ -2,49 +2,24 @@
 // every contender's answer.
 //
 // usage: cupric_kernel_bench [--twin CUBIN] [--small]
-#include <algorithm>
-#include <chrono>
-#include <optional>
-
-#include "nvcc_twin.hpp"
+#include "race.hpp"
 #include "span_kernels.cuh"
-
-namespace cu = cupric;
 
 namespace {
 
 using floats = cu::array<float>;
 
-struct contender {
-  std::string name;
-  std::function<void()> call;
-};
-
 struct sizes {
   int elements = 1 << 27, side = 8192, product_side = 2048, bodies = 1 << 16, blocks = 2048;
-  int rounds = 9;
-  double batch_seconds = 0.03;
 };
-constexpr sizes small_sizes = {1 << 12, 64, 32, 256, 2, 1, 0};
+constexpr sizes small_sizes = {1 << 12, 64, 32, 256, 2};
 
-/// Whole numbers below `limit` in no simple order. They keep float sums exact.
-template <class T = float>
-cu::array<T> scattered(const cu::shape& shape, unsigned limit) {
-  auto out = cu::empty<T>(shape);
-  const auto mixed = cu::arange<std::uint32_t>(out.size()) * 0x9e3779b9U;
-  out.assign(cu::reshape(cu::astype<T>((((mixed ^ (mixed >> 15U)) * 0x846ca68bU) >> 16U) % limit), shape));
-  return out;
-}
-
-class benchmark {
+class benchmark : public racetrack {
  public:
-  benchmark(const sizes& size, const char* cubin) : size_(size) {
-    if (cubin != nullptr) twin_.emplace(cubin);
-  }
+  benchmark(bool is_small, const char* cubin)
+      : racetrack(is_small, cubin), size_(is_small ? small_sizes : sizes()) {}
 
   void run() const {
-    std::printf("Microseconds a call on %s, in the best round; each ratio is to the first of its group.\n",
-                cu::current_device().name().c_str());
     time_saxpy("saxpy", size_.elements, true);
     time_transpose();
     time_sum();
@@ -65,37 +40,6 @@ class benchmark {
     if (twin_) all.push_back({"nvcc, bare driver", twin_->launcher(name, config, arguments...)});
     all.push_back({"cupric", [=] { cu::launch<Kernel>(config, arguments...); }});
     return all;
-  }
-
-  double seconds_a_call(const contender& each, int calls) const {
-    const auto wait = [&] { twin_ ? twin_->wait() : cu::synchronize(); };
-    wait();
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < calls; ++i) each.call();
-    wait();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
-  }
-
-  /// `is_right` judges one call that starts with `output` at zero.
-  template <class T>
-  void race(const char* group, const std::vector<contender>& all, const cu::array<T>& output,
-            const std::function<bool()>& is_right) const {
-    for (const contender& each : all) {
-      output.fill(T{});
-      each.call();
-      if (!is_right()) throw std::runtime_error(group + (" by " + each.name + " gave a wrong answer"));
-    }
-    const int calls = std::clamp(static_cast<int>(size_.batch_seconds / seconds_a_call(all[0], 3)), 1, 2000);
-    // Short batches are noisier, and get more rounds for the same time.
-    const int rounds = calls == 2000 ? 5 * size_.rounds : size_.rounds;
-    std::vector<double> best(all.size(), INFINITY);
-    for (int round = 0; round < rounds; ++round) {
-      for (std::size_t i = 0; i < all.size(); ++i) best[i] = std::min(best[i], seconds_a_call(all[i], calls));
-    }
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      std::printf("%-12s%-26s%12.2f%9.3f\n", group, all[i].name.c_str(), best[i] * 1e6, best[i] / best[0]);
-    }
-    std::fflush(stdout);
   }
 
   void time_saxpy(const char* group, int n, bool with_spans) const {
@@ -186,29 +130,8 @@ class benchmark {
   }
 
   sizes size_;
-  std::optional<nvcc_twin> twin_;
 };
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  sizes size;
-  const char* cubin = nullptr;
-  for (int i = 1; i < argc; ++i) {
-    const std::string_view word = argv[i];
-    if (word == "--twin" && i + 1 < argc) {
-      cubin = argv[++i];
-    } else if (word == "--small") {
-      size = small_sizes;
-    } else {
-      std::fprintf(stderr, "usage: cupric_kernel_bench [--twin CUBIN] [--small]\n");
-      return 2;
-    }
-  }
-  try {
-    benchmark(size, cubin).run();
-  } catch (const std::exception& failure) {
-    std::fprintf(stderr, "%s\n", failure.what());
-    return 1;
-  }
-}
+int main(int argc, char** argv) { return run_races<benchmark>(argc, argv); }

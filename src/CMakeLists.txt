@@ -75,6 +75,7 @@ target_link_libraries(cupric_cpu PUBLIC Boost::context)
 
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/device/*)
 foreach(header half kernel kernel/collectives kernel/extra_atomics kernel/span random/philox
+               kernel/any_span kernel/results kernel/vector_arithmetic
                detail/api detail/portable detail/struct_layout)
   list(APPEND device_headers include/cupric/${header}.hpp)
 endforeach()

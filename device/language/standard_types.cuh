@@ -81,7 +81,7 @@ template <class T> struct remove_reference<T&> : type_identity<T> {};
 template <class T> struct remove_reference<T&&> : type_identity<T> {};
 template <class T> struct remove_cvref : remove_cv<typename remove_reference<T>::type> {};
 
-template <class T> using type_identity_t = T;
+template <class T> using type_identity_t = typename type_identity<T>::type;
 template <bool If, class T = void> using enable_if_t = typename enable_if<If, T>::type;
 template <bool If, class T, class F> using conditional_t = typename conditional<If, T, F>::type;
 template <class T> using remove_const_t = typename remove_const<T>::type;

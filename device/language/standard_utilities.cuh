@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cupric/detail/portable.hpp"
-#include "device/language/standard_types.cuh"
+#include "device/language/standard_tuple.cuh"
 
 namespace std {
 
@@ -17,13 +17,6 @@ template <class T> constexpr void swap(T& a, T& b) {
   a = b;
   b = first;
 }
-
-template <class A, class B> struct pair {
-  A first;
-  B second;
-};
-template <class A, class B> pair(A, B) -> pair<A, B>;
-template <class A, class B> constexpr pair<A, B> make_pair(A a, B b) { return {a, b}; }
 
 template <class T, size_t Count> struct array {
   using value_type = T;

@@ -38,7 +38,7 @@ CUPRIC_API two_handles edged_histogram(const argument& x, const argument* weight
                                        const argument& edges);
 /// `op` is a user's operator, or null for sums.
 CUPRIC_API two_handles reduced_by_key(const argument& keys, const argument& values, dtype type,
-                                      function_description* op);
+                                      const function_use* op);
 
 template <class Weights>
 using weight_t = total_t<void, Weights>;

@@ -6,6 +6,7 @@
 #include "device/language/gpu_language.cuh"
 #else
 #include "cupric/cupric.hpp"
+#include "cupric/kernel/adapt.hpp"
 #include "cupric/kernel/algorithms.hpp"
 #include "cupric/kernel/device_code.hpp"
 #include "cupric/kernel/functions.hpp"
@@ -24,11 +25,18 @@
 #endif
 #endif
 
-#include "cupric/kernel/span.hpp"
+#include "cupric/kernel/any_span.hpp"
+#include "cupric/kernel/results.hpp"
 #include "cupric/random/philox.hpp"
 
 // Under nvcc the language is nvcc's own.
 #if defined(__CUDACC_RTC__) || !defined(__CUDACC__)
 #include "cupric/kernel/collectives.hpp"
 #include "cupric/kernel/extra_atomics.hpp"
+#include "cupric/kernel/vector_arithmetic.hpp"
+#endif
+
+// Their loops on the CPU need the language.
+#ifndef __CUDACC_RTC__
+#include "cupric/kernel/loops.hpp"
 #endif

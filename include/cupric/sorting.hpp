@@ -49,15 +49,15 @@ struct top_k_result {
 
 namespace detail {
 
-struct function_description;
+struct function_use;
 
 using two_handles = std::pair<handle, handle>;
 
 /// `less` is a user's comparison, or null.
-CUPRIC_API handle sorted(const argument& x, const sort_options& options, function_description* less);
-CUPRIC_API handle sorting_order(const argument& x, const sort_options& options, function_description* less);
+CUPRIC_API handle sorted(const argument& x, const sort_options& options, const function_use* less);
+CUPRIC_API handle sorting_order(const argument& x, const sort_options& options, const function_use* less);
 CUPRIC_API two_handles sorted_by_key(const argument& keys, const argument& values,
-                                     const sort_options& options, function_description* less);
+                                     const sort_options& options, const function_use* less);
 CUPRIC_API two_handles top_of(const argument& x, std::int64_t count, const top_k_options& options);
 CUPRIC_API handle quantiles_of(const argument& x, dtype type, std::span<const double> fractions, bool stacks,
                                const quantile_options& options);

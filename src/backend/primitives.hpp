@@ -29,6 +29,8 @@ struct sort {
   bool descending = false;
   /// The number of a user's function, without which the keys are real numbers.
   int comparison = -1;
+  /// What it captures, packed. Its arrays are the inputs after the keys.
+  handle captured = {};
 };
 
 /// Row-major signal -> its unscaled transform over the middle axes of shape (outer, points..., inner). A
@@ -264,14 +266,21 @@ struct sort_job : primitives::sort {
         length(call.input(0).extents[-1]),
         rows(call.input(0).size / length) {
     if (call.outputs.empty()) return;
+    for (const handle& array : call.inputs.subspan(1)) captured_arrays.push_back(array->first_element());
     if (gives_keys) sorted = call.outputs.front()->first_element();
     if (gives_order) order = call.outputs.back()->first_element();
+  }
+
+  std::span<const std::byte> captured_bytes() const {
+    if (!captured.get()) return {};
+    return {captured->as<constant_node>()->bytes(), static_cast<std::size_t>(byte_size(captured->type))};
   }
 
   const std::byte* keys;
   dtype type;
   std::int64_t length, rows;
   std::byte *sorted = nullptr, *order = nullptr;
+  std::vector<void*> captured_arrays;
 };
 
 }  // namespace cupric::detail

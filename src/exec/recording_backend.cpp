@@ -53,6 +53,8 @@ void recording_backend::run(const step& work, std::span<const step> later_steps)
     if (value.opcode == opcode::constant)
       copy.constants[value.immediate] = saved->save(work.constants[value.immediate], byte_size(value.type));
   }
+  for (const step_captures& each : work.captures)
+    copy.constants[each.packed] = saved->save(work.constants[each.packed], each.bytes);
   for (step_operand& operand : copy.operands) {
     if (operand.data) operand.data = saved->alias(*operand.data, operand.is_store());
   }

@@ -13,7 +13,7 @@ handle routine(const primitive& op, std::vector<handle> inputs, dtype type, cons
   return graph::routine(std::make_shared<const primitive>(op), inputs, type, extents);
 }
 
-void run_routine(const primitive& op, std::initializer_list<handle> inputs, std::span<handle> outputs) {
+void run_routine(const primitive& op, std::span<const handle> inputs, std::span<handle> outputs) {
   fill_pending_results();
   const device place = *(inputs.size() > 0 ? *inputs.begin() : outputs[0])->place;
   for (const handle& input : inputs) graph::common_place(place, input->place);

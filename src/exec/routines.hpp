@@ -13,7 +13,11 @@ namespace cupric::detail::exec {
 handle routine(const primitive& op, std::vector<handle> inputs, dtype type, const shape& extents);
 
 /// Runs it now, on arrays. The outputs are the caller's own, or null for the routine to allocate.
-void run_routine(const primitive& op, std::initializer_list<handle> inputs, std::span<handle> outputs);
+void run_routine(const primitive& op, std::span<const handle> inputs, std::span<handle> outputs);
+inline void run_routine(const primitive& op, std::initializer_list<handle> inputs,
+                        std::span<handle> outputs) {
+  run_routine(op, std::span(inputs), outputs);
+}
 void run_routine(const primitive& op, std::initializer_list<handle> inputs,
                  std::initializer_list<handle> outputs);
 

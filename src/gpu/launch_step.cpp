@@ -9,6 +9,7 @@
 #include "gpu/merge/merger.hpp"
 #include "gpu/routines/routine_context.hpp"
 #include "gpu/schedule/drift.hpp"
+#include "jit/user_code/user_functions.hpp"
 #include "toolkit/choose/releases.hpp"
 
 namespace cupric::detail::gpu {
@@ -49,6 +50,9 @@ launch_shape shape_of(const schedule& plan) {
 }
 
 bool passes_addresses(const step& work) {
+  for (const instruction& value : work.code) {
+    if (value.captures >= 0 && jit::user_function_at(value.immediate).may_capture_addresses()) return true;
+  }
   return std::ranges::any_of(work.code, [&](const instruction& value) {
     return value.runs_users_code() && std::ranges::any_of(value.operands(), [&](int input) {
              return may_hold_addresses(work.code[input].type);

@@ -5,10 +5,8 @@
 #include <cstddef>
 #include <utility>
 
-#include "cupric/array.hpp"
+#include "cupric/detail/captures.hpp"
 #include "cupric/detail/device_source.hpp"
-#include "cupric/detail/type_facts.hpp"
-#include "cupric/kernel/span.hpp"
 
 namespace cupric::detail {
 
@@ -38,10 +36,19 @@ struct kernel_description {
   void* state = nullptr;
 };
 
-/// An array or expression, or else the bytes of a value.
+/// A value that has arrays in it, and so is put together once they are ready.
+struct adapted_argument {
+  captures_view members;
+  /// Takes the members as a `capture_reader` does.
+  void (*assemble)(void* value, const void* const* members);
+  void* value;
+};
+
+/// An array or expression, the bytes of a value, or else a struct of arrays or a texture.
 struct kernel_argument {
   argument operand = scalar();
   const void* value = nullptr;
+  const adapted_argument* adapted = nullptr;
 };
 
 template <class Parameter>
@@ -136,11 +143,29 @@ struct bound_value {
   Parameter value;
 };
 
+template <class Parameter, class Form>
+struct bound_adapted {
+  static_assert(
+      std::is_same_v<Parameter, typename Form::type>,
+      "this argument is another struct than the parameter, or a texture for what is no texture object");
+
+  static void assemble(void* value, const void* const* members) {
+    captures<Form>::unpack(members, [&](const Parameter& made) { std::memcpy(value, &made, sizeof made); });
+  }
+  kernel_argument get() { return {.adapted = &(described = {members.view(), assemble, value.data()})}; }
+
+  captures<Form> members;
+  alignas(Parameter) std::array<std::byte, sizeof(Parameter)> value = {};
+  adapted_argument described = {};
+};
+
 /// Holds an argument until the end of the statement that launches.
 template <class Parameter, class X>
 auto bound(X&& x) {
   if constexpr (operand<X>) {
     return bound_operand<Parameter, X>{std::forward<X>(x)};
+  } else if constexpr (has_members<std::remove_cvref_t<X>>) {
+    return bound_adapted<Parameter, form_of<X>>{captures<form_of<X>>(std::in_place, x)};
   } else {
     static_assert(!std::is_array_v<std::remove_reference_t<X>>,
                   "a kernel cannot read a host array: copy it with cupric::from_host");

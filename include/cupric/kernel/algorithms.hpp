@@ -9,8 +9,8 @@ namespace cupric {
 namespace detail {
 
 /// `initial` may be null.
-CUPRIC_API handle scanned_with(function_description& op, dtype type, const argument& x,
-                               const argument* initial, const scan_options& options);
+CUPRIC_API handle scanned_with(const function_use& op, dtype type, const argument& x, const argument* initial,
+                               const scan_options& options);
 
 }  // namespace detail
 
@@ -40,32 +40,33 @@ template <class Op, operand X, class Initial>
 /// some permutation.
 template <operand X, class Less>
 [[nodiscard]] array<element_t<X>> sort(X&& x, const function<Less>& less, const sort_options& options = {}) {
-  return detail::access::make<array<element_t<X>>>(
-      detail::sorted(CUPRIC_PASS(x), options, &detail::function_access::as_comparison<element_t<X>>(less)));
+  const detail::function_use comparison = detail::function_access::as_comparison<element_t<X>>(less);
+  return detail::access::make<array<element_t<X>>>(detail::sorted(CUPRIC_PASS(x), options, &comparison));
 }
 
 template <operand X, class Less>
 [[nodiscard]] array<std::int64_t> argsort(X&& x, const function<Less>& less,
                                           const sort_options& options = {}) {
-  return detail::access::make<array<std::int64_t>>(detail::sorting_order(
-      CUPRIC_PASS(x), options, &detail::function_access::as_comparison<element_t<X>>(less)));
+  const detail::function_use comparison = detail::function_access::as_comparison<element_t<X>>(less);
+  return detail::access::make<array<std::int64_t>>(
+      detail::sorting_order(CUPRIC_PASS(x), options, &comparison));
 }
 
 template <operand Keys, operand Values, class Less>
 [[nodiscard]] auto sort_by_key(Keys&& keys, Values&& values, const function<Less>& less,
                                const sort_options& options = {}) {
+  const detail::function_use comparison = detail::function_access::as_comparison<element_t<Keys>>(less);
   return detail::make_both<keys_and_values<element_t<Keys>, element_t<Values>>>(
-      detail::sorted_by_key(CUPRIC_PASS(keys), CUPRIC_PASS(values), options,
-                            &detail::function_access::as_comparison<element_t<Keys>>(less)));
+      detail::sorted_by_key(CUPRIC_PASS(keys), CUPRIC_PASS(values), options, &comparison));
 }
 
 /// Combines each run's values in order, instead of adding them.
 template <class Op, detail::number_operand Keys, operand Values>
 [[nodiscard]] auto reduce_by_key(const function<Op>& op, Keys&& keys, Values&& values) {
   using value = detail::function_access::value_t<Op, Values>;
-  return detail::make_both<keys_and_values<element_t<Keys>, value>>(
-      detail::reduced_by_key(CUPRIC_PASS(keys), CUPRIC_PASS(values), detail::stored_dtype<value>,
-                             &detail::function_access::as_operator<Values>(op)));
+  const detail::function_use combining = detail::function_access::as_operator<Values>(op);
+  return detail::make_both<keys_and_values<element_t<Keys>, value>>(detail::reduced_by_key(
+      CUPRIC_PASS(keys), CUPRIC_PASS(values), detail::stored_dtype<value>, &combining));
 }
 
 }  // namespace cupric

@@ -1,98 +1,142 @@
 // Users' functions in array expressions.
 #pragma once
 
+#include "cupric/detail/closure.hpp"
 #include "cupric/detail/kernel_arguments.hpp"
+#include "cupric/field.hpp"
+#include "cupric/kernel/results.hpp"
 #include "cupric/reductions.hpp"
 
 namespace cupric {
 namespace detail {
 
 struct function_description {
-  /// A lambda has `text`, and its own type as the tag of its `name`.
-  device_name name;
-  device_text text;
+  function_source source;
   /// The result, then the parameters.
   const type_facts* types;
   int arity;
-  /// Over dense elements.
+  /// Over dense elements. One more input follows them: the list that a `capture_reader` takes.
   void (*run_on_cpu)(void* out, const void* const* in, int count);
   /// For an operator: combines each column of a tile from top to bottom.
-  void (*fold_on_cpu)(void* out, const void* tile, int height, int width);
-  /// The library's number for it, once it has one.
-  int number = -1;
+  void (*fold_on_cpu)(void* out, const void* tile, int height, int width, const void* const* captures);
+  /// What the library has worked out about it.
+  void* state = nullptr;
 };
 
-CUPRIC_API handle call_function(function_description& function, const dtype* types, arguments operands);
-CUPRIC_API handle reduce_with(function_description& op, dtype type, const argument& x,
-                              const argument& identity, const reduce_options& options);
+struct function_use {
+  function_description& description;
+  captures_view captures;
+};
 
-template <class Callable, class Result, class... Parameters>
+CUPRIC_API handle call_function(const function_use& function, const dtype* types, arguments operands);
+CUPRIC_API handle reduce_with(const function_use& op, dtype type, const argument& x, const argument& identity,
+                              const reduce_options& options);
+
+template <class Closure, class Result, class... Parameters>
 struct __attribute__((visibility("hidden"))) function_loops {
   static void map(void* out, const void* const* in, int count) {
-    [&]<std::size_t... Position>(std::index_sequence<Position...>) {
-      const void* const inputs[] = {in[Position]...};
-      for (int k = 0; k < count; ++k) {
-        static_cast<Result*>(out)[k] = Callable()(static_cast<const Parameters*>(inputs[Position])[k]...);
-      }
-    }(std::index_sequence_for<Parameters...>());
+    const auto* captures = static_cast<const void* const*>(
+        Closure::stored::part_count > 0 ? in[sizeof...(Parameters)] : nullptr);
+    Closure::stored::unpack(captures, [&](const auto&... captured) {
+      apply(static_cast<Result*>(out), in, count, typename Closure::make()(captured...),
+            std::index_sequence_for<Parameters...>());
+    });
   }
 
-  static void fold(void* out, const void* tile, int height, int width) {
+  static void fold(void* out, const void* tile, int height, int width, const void* const* captures) {
     if constexpr (std::is_same_v<void(Parameters...), void(Result, Result)>) {
-      auto* totals = static_cast<Result*>(out);
-      const auto* line = static_cast<const Result*>(tile);
-      for (int k = 0; k < width; ++k) totals[k] = line[k];
-      for (line += width; --height > 0; line += width) {
-        for (int k = 0; k < width; ++k) totals[k] = Callable()(totals[k], line[k]);
-      }
+      Closure::stored::unpack(captures, [&](const auto&... captured) {
+        auto op = typename Closure::make()(captured...);
+        auto* totals = static_cast<Result*>(out);
+        const auto* line = static_cast<const Result*>(tile);
+        for (int k = 0; k < width; ++k) totals[k] = line[k];
+        for (line += width; --height > 0; line += width) {
+          for (int k = 0; k < width; ++k) totals[k] = op(totals[k], line[k]);
+        }
+      });
     }
   }
 
-  static function_description& describe(const device_name& name, const device_text& text) {
-    static_assert(element<Result>, "the function must return a number or a trivially copyable struct");
+  static function_description& describe(const function_source& source) {
+    static_assert(
+        element<Result>,
+        "the function must return a number, a trivially copyable struct, or a pair or tuple of them");
     static_assert(sizeof...(Parameters) <= max_function_arity,
-                  "a function takes at most 12 arguments: group some in a struct");
+                  "a function takes at most 12 arguments: capture some, or group them in a struct");
     static constexpr type_facts types[] = {facts_about<Result>(), facts_about<Parameters>()...};
-    static function_description description{name, text, types, sizeof...(Parameters), map, fold};
+    static function_description description{source, types, sizeof...(Parameters), map, fold};
     return description;
   }
-};
 
-template <class... T>
-struct type_list {};
-
-template <class Result, class... Parameters>
-type_list<std::remove_cvref_t<Parameters>...> parameters_of(Result (*)(Parameters...));
-
-template <auto Function>
-struct calls {
-  template <class... Arguments>
-  auto operator()(const Arguments&... arguments) const {
-    return Function(arguments...);
+ private:
+  template <std::size_t... Position>
+  static CUPRIC_INLINE void apply(Result* out, [[maybe_unused]] const void* const* in, int count,
+                                  typename Closure::callable callable, std::index_sequence<Position...>) {
+    [[maybe_unused]] const void* const inputs[] = {in[Position]..., nullptr};
+    for (int k = 0; k < count; ++k)
+      out[k] = stored_result<Result>(callable(static_cast<const Parameters*>(inputs[Position])[k]...));
   }
-  constexpr auto operator+() const { return Function; }
 };
+
+/// The element that holds what a function returns, and the expressions that are made of it.
+template <class Returned>
+struct result_form {
+  using element = Returned;
+  static expr<element> split(handle value) { return access::make<expr<element>>(std::move(value)); }
+};
+
+template <class Expressions, class... T>
+struct several_results {
+  using element = results<std::remove_cvref_t<T>...>;
+
+  static Expressions split(const handle& value) {
+    return [&]<std::size_t... Position>(std::index_sequence<Position...>) {
+      return Expressions(access::make<expr<std::remove_cvref_t<T>>>(
+          field_of({value, stored_dtype<element>}, stored_dtype<std::remove_cvref_t<T>>,
+                   offset_in<element>(Position)))...);
+    }(std::index_sequence_for<T...>());
+  }
+
+  template <class Results>
+  static constexpr std::size_t offset_in(std::size_t position) {
+    if constexpr (result_count<Results> > 1) {
+      if (position > 0) return offsetof(Results, rest) + offset_in<decltype(Results::rest)>(position - 1);
+    }
+    return 0;
+  }
+};
+
+template <class A, class B>
+struct result_form<std::pair<A, B>>
+    : several_results<std::pair<expr<std::remove_cvref_t<A>>, expr<std::remove_cvref_t<B>>>, A, B> {};
+template <class... T>
+struct result_form<std::tuple<T...>> : several_results<std::tuple<expr<std::remove_cvref_t<T>>...>, T...> {};
+
+template <class Closure, class... Parameters>
+using result_of =
+    result_form<std::remove_cvref_t<std::invoke_result_t<typename Closure::callable, const Parameters&...>>>;
 
 struct function_access;
 
 }  // namespace detail
 
-/// A function of device code that broadcasts and fuses as a built-in does. `CUPRIC_FN` and `fn` make one.
-template <class Callable>
+/// A function of device code that broadcasts and fuses as a built-in does. `CUPRIC_LAMBDA`, `CUPRIC_FN` and
+/// `fn` make one. If it returns a `std::pair` or a `std::tuple`, calling it gives one of expressions.
+template <class Closure>
 class function {
-  static_assert(std::is_empty_v<Callable>,
-                "a function captures nothing: pass scalars and structs as arguments");
-
  public:
-  constexpr function(Callable, const detail::device_name& name, const detail::device_text& text)
-      : name_(text.text ? detail::device_name{&typeid(Callable), text.unit} : name), text_(text) {}
+  template <class... X>
+  constexpr explicit function(const detail::function_source& source, X&&... captured)
+      : source_(source), captures_(std::in_place, std::forward<X>(captured)...) {
+    source_.captures = Closure::stored::parts;
+  }
 
   template <class... X>
     requires(operand<X> || ...)
   [[nodiscard]] auto operator()(X&&... x) const {
     // A generic lambda takes the elements as they are.
-    if constexpr (requires { +Callable(); }) {
-      return call(decltype(detail::parameters_of(+Callable()))(), std::forward<X>(x)...);
+    if constexpr (detail::typed_callable<typename Closure::callable>) {
+      return call(detail::parameters_t<typename Closure::callable>(), std::forward<X>(x)...);
     } else {
       return call(detail::type_list<detail::scalar_t<X>...>(), std::forward<X>(x)...);
     }
@@ -101,6 +145,11 @@ class function {
  private:
   friend detail::function_access;
 
+  template <class Result, class... Parameters>
+  detail::function_use use_as() const {
+    return {detail::function_loops<Closure, Result, Parameters...>::describe(source_), captures_.view()};
+  }
+
   template <class... Parameters, class... X>
   auto call(detail::type_list<Parameters...>, X&&... x) const {
     static_assert(sizeof...(X) == sizeof...(Parameters),
@@ -108,11 +157,12 @@ class function {
     static_assert(
         ((!operand<X> || detail::fits<X, Parameters>)&&...),
         "an array's elements would narrow to the function's parameter: convert it with cupric::astype");
-    using result = std::remove_cvref_t<std::invoke_result_t<Callable, const Parameters&...>>;
-    const detail::dtype types[] = {detail::stored_dtype<result>, detail::stored_dtype<Parameters>...};
-    return detail::access::make<expr<result>>(detail::call_function(
-        detail::function_loops<Callable, result, Parameters...>::describe(name_, text_), types,
-        {detail::access::pass(as_parameter<Parameters>(std::forward<X>(x)))...}));
+    using result = detail::result_of<Closure, Parameters...>;
+    const detail::dtype types[] = {detail::stored_dtype<typename result::element>,
+                                   detail::stored_dtype<Parameters>...};
+    return result::split(
+        detail::call_function(use_as<typename result::element, Parameters...>(), types,
+                              {detail::access::pass(as_parameter<Parameters>(std::forward<X>(x)))...}));
   }
 
   template <class Parameter, class X>
@@ -124,16 +174,30 @@ class function {
     }
   }
 
-  detail::device_name name_;
-  detail::device_text text_;
+  detail::function_source source_;
+  typename Closure::stored captures_;
 };
 
 /// A `__device__` function, to call on arrays: `fn<widen>(a, b)`.
 template <auto Function>  // overloaded? static_cast picks one
-static constexpr function<detail::calls<Function>> fn{
-    {}, {&typeid(detail::name_tag<Function>), detail::this_unit}, {}};
+static constexpr function<detail::closure<detail::returns<Function>>> fn{
+    detail::function_source{{&typeid(detail::name_tag<Function>), detail::this_unit}, {}}};
 
 namespace detail {
+
+template <class Closure>
+struct form_for<function<Closure>> {
+  static_assert(sizeof(Closure) == 0,
+                "a lambda cannot capture another: write that one as a __device__ function in device code");
+};
+
+template <class Make, class... X>
+constexpr auto make_lambda(const device_text& text, const char* capture_names, const char* context, Make,
+                           X&&... captured) {
+  return function<closure<Make, form_of<X>...>>(
+      function_source{{&typeid(Make), text.unit}, text, capture_names, context},
+      std::forward<X>(captured)...);
+}
 
 /// The door to a function, for the algorithms that take one.
 struct function_access {
@@ -142,18 +206,32 @@ struct function_access {
   using value_t = typename decltype(std::declval<const function<Op>&>()(std::declval<X&>(),
                                                                         std::declval<X&>()))::value_type;
 
+  template <class Result, class... Parameters, class Closure>
+  static function_use use_as(const function<Closure>& own) {
+    return own.template use_as<Result, Parameters...>();
+  }
+
   template <class X, class Op>
-  static function_description& as_operator(const function<Op>& op) {
+  static function_use as_operator(const function<Op>& op) {
     using value = value_t<Op, X>;
     static_assert(fits<X, value>, "the operator must return the type that it takes");
     static_assert(sizeof(value) <= 128, "an operator combines values of at most 128 bytes");
-    return function_loops<Op, value, value, value>::describe(op.name_, op.text_);
+    return use_as<value, value, value>(op);
   }
 
   template <class T, class Less>
-  static function_description& as_comparison(const function<Less>& less) {
+  static function_use as_comparison(const function<Less>& less) {
     static_assert(std::is_same_v<value_t<Less, array<T>>, bool>, "a comparison must return bool");
-    return function_loops<Less, bool, T, T>::describe(less.name_, less.text_);
+    return use_as<bool, T, T>(less);
+  }
+
+  template <class Closure>
+  static const function_source& source_of(const function<Closure>& own) {
+    return own.source_;
+  }
+  template <class Closure>
+  static captures_view captures_of(const function<Closure>& own) {
+    return own.captures_.view();
   }
 };
 
@@ -171,6 +249,18 @@ auto reduce(const function<Op>& op, X&& x, const Identity& identity, const reduc
 
 }  // namespace cupric
 
-/// A lambda without its brackets, to call on arrays: `CUPRIC_FN((float v) { return v > 0 ? v : 0; })`. It
-/// captures nothing, takes no preprocessor directives, and on the GPU sees only other device code.
-#define CUPRIC_FN(...) ::cupric::function([] __VA_ARGS__, {}, CUPRIC_TEXT_HERE(#__VA_ARGS__))
+// Each macro spells its own text, since passing it on would expand the host's macros in it.
+
+/// A lambda for device code, with the names that it captures in front:
+/// `CUPRIC_LAMBDA((x, dt), (int i) { x[i] += dt; })`. Handles and values are copied now, and an array becomes
+/// an `any_span`. It takes no preprocessor directives, and on the GPU sees only its captures, other device
+/// code and the parameters of the templates around it.
+#define CUPRIC_LAMBDA(captures, ...)                             \
+  ::cupric::detail::make_lambda(                                 \
+      CUPRIC_TEXT_HERE(#__VA_ARGS__), #captures, CUPRIC_CONTEXT, \
+      [](CUPRIC_CAPTURES captures) { return [&] __VA_ARGS__; } CUPRIC_AFTER_COMMA captures)
+
+/// A `CUPRIC_LAMBDA` that captures nothing: `CUPRIC_FN((float v) { return v > 0 ? v : 0; })`.
+#define CUPRIC_FN(...)                                                                \
+  ::cupric::detail::make_lambda(CUPRIC_TEXT_HERE(#__VA_ARGS__), "()", CUPRIC_CONTEXT, \
+                                [] { return [] __VA_ARGS__; })

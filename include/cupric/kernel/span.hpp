@@ -16,6 +16,12 @@ namespace detail {
 [[noreturn]] CUPRIC_API void refuse_index(long long index, long long extent, int axis);
 #endif
 
+CUPRIC_INLINE void check_index(long index, long extent, int axis) {
+  // As unsigned, a negative index is too large as well.
+  if (static_cast<unsigned long>(index) >= static_cast<unsigned long>(extent)) [[unlikely]]
+    refuse_index(index, extent, axis);
+}
+
 /// The library fills this in.
 template <class T, int Rank>
 struct span_layout {
@@ -31,6 +37,10 @@ template <class A, class B>
 inline constexpr bool is_const_of = false;
 template <class T>
 inline constexpr bool is_const_of<const T, T> = true;
+template <class A, class B>
+inline constexpr bool is_same_or_const_of = is_const_of<A, B>;
+template <class T>
+inline constexpr bool is_same_or_const_of<T, T> = true;
 
 template <class T, int Rank, bool Checked>
 class basic_span {
@@ -74,12 +84,7 @@ class basic_span {
 
  private:
   CUPRIC_INLINE long step_along(int axis, long index) const {
-    if constexpr (Checked) {
-      // As unsigned, a negative index is too large as well.
-      if (static_cast<unsigned long>(index) >= static_cast<unsigned long>(extent(axis))) [[unlikely]] {
-        refuse_index(index, extent(axis), axis);
-      }
-    }
+    if constexpr (Checked) check_index(index, extent(axis), axis);
     return index * stride(axis);
   }
 

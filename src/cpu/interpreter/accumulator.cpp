@@ -3,7 +3,6 @@
 #include <bit>
 #include <cstring>
 
-#include "cpu/emulator/device_thread.hpp"
 #include "cpu/interpreter/loops.hpp"
 
 namespace cupric::detail::cpu {
@@ -58,8 +57,7 @@ accumulator::accumulator(const step& work, tile_evaluator& values, int index, in
                                                                                      : 0),
       positions_(reduction_.locates() ? capacity * sizeof(std::int64_t) : 0) {
   if (reduction_.runs_users_code()) {
-    custom_ = &jit::user_function_at(reduction_.immediate);
-    combine_totals_ = custom_->description.run_on_cpu;
+    custom_ = user_call::of(work, reduction_);
     return;
   }
   const dtype folded = folded_type(work, reduction_);
@@ -83,16 +81,14 @@ accumulator::accumulator(const step& work, tile_evaluator& values, int index, in
 }
 
 void accumulator::combine(loop run, void* out, const void* a, const void* b, int count) const {
-  const auto call = [&] { run(out, std::array{a, b}.data(), count); };
-  custom_ ? run_guarded(custom_->name, call) : call();
+  custom_ ? custom_->combine(out, a, b, count) : run(out, std::array{a, b}.data(), count);
 }
 
 /// Cuts the tile into bands and combines those, until one line is left. A band is dense, so this vectorises
 /// at any width. A user's operator goes down in order instead.
 const void* accumulator::fold(const void* values, int height, int width) {
   if (custom_) {
-    run_guarded(custom_->name,
-                [&] { custom_->description.fold_on_cpu(folded_.data(), values, height, width); });
+    custom_->fold(folded_.data(), values, height, width);
     return folded_.data();
   }
   if (!first_totals_) return fold_in_halves(combine_elements_, element_size_, values, height, width);

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "cpu/interpreter/tile_evaluator.hpp"
-#include "jit/user_code/user_functions.hpp"
+#include "cpu/interpreter/user_call.hpp"
 
 namespace cupric::detail::cpu {
 
@@ -52,7 +52,7 @@ class accumulator {
   /// Elements are widened to `folded_size_`. A total is that, or also has a position or an exponent.
   int element_size_, folded_size_, total_size_;
   loop combine_elements_ = nullptr, combine_totals_ = nullptr;
-  const jit::user_function* custom_ = nullptr;
+  std::shared_ptr<const user_call> custom_;
   /// For the elements, and for totals of them.
   const reduce_loops *first_totals_ = nullptr, *later_totals_ = nullptr;
   locate_loop locate_ = nullptr;

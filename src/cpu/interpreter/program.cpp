@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "jit/user_code/user_functions.hpp"
-
 namespace cupric::detail::cpu {
 namespace {
 
@@ -20,7 +18,6 @@ loop loop_for(const step& work, const instruction& value) {
     case opcode::apply: return loops().apply[value.immediate][from];
     case opcode::select:
       return is_struct(value.type) ? nullptr : loops().select[static_cast<int>(value.type)];
-    case opcode::call: return jit::user_function_at(value.immediate).description.run_on_cpu;
     default: return nullptr;
   }
 }

@@ -4,12 +4,11 @@
 #include <bit>
 #include <cstring>
 
-#include "cpu/emulator/device_thread.hpp"
 #include "cpu/interpreter/interpreter.hpp"
 #include "cpu/interpreter/loops.hpp"
 #include "cpu/interpreter/tile_evaluator.hpp"
+#include "cpu/interpreter/user_call.hpp"
 #include "cpu/thread_pool.hpp"
-#include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
@@ -27,10 +26,10 @@ struct running_totals {
 /// The scan's operator, over dense values.
 class scan_operator {
  public:
-  explicit scan_operator(const instruction& scan) : size(byte_size(scan.type)), restarts(scan.arity > 1) {
+  scan_operator(const step& work, const instruction& scan)
+      : size(byte_size(scan.type)), restarts(scan.arity > 1) {
     if (scan.runs_users_code()) {
-      custom_ = &jit::user_function_at(scan.immediate);
-      combine_ = custom_->description.run_on_cpu;
+      custom_ = user_call::of(work, scan);
       return;
     }
     combine_ =
@@ -66,10 +65,8 @@ class scan_operator {
         std::copy(earlier.restarted + first, earlier.restarted + end, totals.restarted + first);
       }
       std::byte* const own = totals.values + first * size;
-      const auto call = [&] {
-        combine_(own, std::array<const void*, 2>{earlier.values + first * size, own}.data(), end - first);
-      };
-      custom_ ? run_guarded(custom_->name, call) : call();
+      const std::array<const void*, 2> both{earlier.values + first * size, own};
+      custom_ ? custom_->combine(own, both[0], own, end - first) : combine_(own, both.data(), end - first);
     }
   }
 
@@ -92,7 +89,7 @@ class scan_operator {
  private:
   loop combine_ = nullptr;
   scan_loop column_ = nullptr;
-  const jit::user_function* custom_ = nullptr;
+  std::shared_ptr<const user_call> custom_;
 };
 
 /// The total of a growing series. Level n covers 2^n of it whenever bit n of the count is set, and keeps both
@@ -140,7 +137,7 @@ class scanner {
         scaled_(exponent_bytes(scan_.reduction, scan_.type) > 0
                     ? &loops().scaled_products[static_cast<int>(scan_.type)]
                     : nullptr),
-        plain_op_(scan_),
+        plain_op_(work_, scan_),
         op_(scaled_ ? scan_operator(scan_, *scaled_) : plain_op_),
         rows_(work_, 0, work_.kept_axes),
         along_(work_, work_.kept_axes, work_.rank) {

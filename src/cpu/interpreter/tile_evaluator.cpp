@@ -2,10 +2,8 @@
 
 #include <cstring>
 
-#include "cpu/emulator/device_thread.hpp"
 #include "cpu/interpreter/interpreter.hpp"
 #include "cpu/interpreter/shifts.hpp"
-#include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail::cpu {
 
@@ -46,6 +44,8 @@ tile_evaluator::tile_evaluator(const program& code, int capacity, std::int64_t p
   for (int index = 0; index < static_cast<int>(values_.size()); ++index) {
     const instruction& value = work_.code[index];
     values_[index] = slot(index);
+    if (value.opcode == opcode::call)
+      calls_.resize(values_.size()), calls_[index] = user_call::of(work_, value);
     if (value.opcode != opcode::constant) continue;
     std::memcpy(slot(index), work_.constants[value.immediate], byte_size(value.type));
     repeat_values(slot(index), byte_size(value.type), 1, capacity);
@@ -121,7 +121,7 @@ void tile_evaluator::run(int index, const tile& area, std::byte* buffer) {
     values_[index] = dense ? dense : buffer;
     return;
   }
-  std::array<const void*, std::tuple_size_v<decltype(value.inputs)>> inputs{};
+  std::array<const void*, max_function_arity + 1> inputs{};
   for (int position = 0; position < value.arity; ++position)
     inputs[position] = value.per_row ? slot(value.inputs[position]) : values_[value.inputs[position]];
   std::byte* out =
@@ -132,8 +132,7 @@ void tile_evaluator::run(int index, const tile& area, std::byte* buffer) {
     if (!value.per_row || values_[index] == out) return;
     std::memcpy(out, values_[index], static_cast<std::size_t>(area.size()) * byte_size(value.type));
   } else if (value.opcode == opcode::call) {
-    run_guarded(jit::user_function_at(value.immediate).name,
-                [&] { bound.run(out, inputs.data(), area.size()); });
+    calls_[index]->guarded([&] { calls_[index]->run(out, inputs.data(), area.size()); });
   } else if (index == code_.slowest) {
     run_with_prefetch(index, area, out, {inputs.data(), value.arity});
   } else if (bound.run) {

@@ -5,6 +5,7 @@
 
 #include "cpu/interpreter/program.hpp"
 #include "cpu/interpreter/tile.hpp"
+#include "cpu/interpreter/user_call.hpp"
 
 namespace cupric::detail::cpu {
 
@@ -51,6 +52,8 @@ class tile_evaluator {
   std::size_t slot_bytes_;
   scratch memory_;
   std::vector<const void*> values_;
+  /// For each instruction that calls a user's function. Empty if none does.
+  std::vector<std::shared_ptr<const user_call>> calls_;
   /// Where each piece's cached values are. It is empty if later passes compute them again.
   std::vector<const void*> cached_;
   scratch cached_memory_;

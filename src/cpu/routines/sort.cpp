@@ -13,12 +13,11 @@
 
 #include "backend/primitives.hpp"
 #include "base/shapes.hpp"
-#include "cpu/emulator/device_thread.hpp"
 #include "cpu/interpreter/strided_copy.hpp"
+#include "cpu/interpreter/user_call.hpp"
 #include "cpu/routines/routines.hpp"
 #include "cpu/thread_pool.hpp"
 #include "device/math/order.cuh"
-#include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
@@ -174,22 +173,21 @@ class row_sorter {
 
   /// A merge sort, which stays in bounds even if the user's comparison is inconsistent.
   void sort_by_comparison() const {
-    const jit::user_function& function = jit::user_function_at(job_.comparison);
+    const user_call less(job_.comparison, job_.captured_bytes().data(), job_.captured_arrays);
     const std::int64_t length = job_.length;
     for_each_row(2 * sizeof(std::int64_t), [&](sort_memory& memory, std::int64_t row) {
       const std::byte* keys = job_.keys + row * length * size_;
       const auto before = [&](std::int64_t a, std::int64_t b) {
         if (job_.descending) std::swap(a, b);
         bool result = false;
-        function.description.run_on_cpu(
-            &result, std::array<const void*, 2>{keys + a * size_, keys + b * size_}.data(), 1);
+        less.run(&result, std::array<const void*, 3>{keys + a * size_, keys + b * size_}.data(), 1);
         return result;
       };
       auto* from = reinterpret_cast<std::int64_t*>(memory.words.data());
       std::int64_t* to = from + length;
       std::iota(from, from + length, 0);
       for (std::int64_t run = 1; run < length; run *= 2, std::swap(from, to)) {
-        run_guarded(function.name, [&] {
+        less.guarded([&] {
           for (std::int64_t first = 0; first < length; first += 2 * run) {
             std::int64_t *middle = from + std::min(first + run, length),
                          *end = from + std::min(first + 2 * run, length);

@@ -58,6 +58,18 @@ handle broadcasting(Kind kind, dtype type, auto&& operands, std::size_t indexed 
   return made;
 }
 
+/// The function's captures follow the operands.
+template <class Kind>
+handle make_with_captures(Kind kind, dtype type, const shape& extents, std::vector<handle> inputs,
+                          const bound_function& function) {
+  inputs.insert(inputs.end(), function.captures.begin(), function.captures.end());
+  std::optional<device> place;
+  for (const handle& input : inputs) place = common_place(place, input->place);
+  handle made = make(kind, type, extents, place);
+  link_inputs(*made, inputs);
+  return made;
+}
+
 /// The map for a reshape that only splits axes, or adds and removes those of extent 1.
 std::optional<index_map> splitting_map(const shape& to, const shape& source) {
   index_map map;
@@ -201,8 +213,11 @@ handle apply(operation op, handle a, handle b) {
   return graph::apply(op, std::span(both));
 }
 
-handle call(int function, dtype result, std::span<const handle> operands) {
-  return broadcasting(call_node{function}, result, std::vector(operands.begin(), operands.end()));
+handle call(const bound_function& function, dtype result, std::span<const handle> operands) {
+  shape extents;
+  for (const handle& operand : operands) extents = broadcast_shapes(extents, operand->extents);
+  return make_with_captures(call_node{function.number}, result, extents, {operands.begin(), operands.end()},
+                            function);
 }
 
 handle field(const handle& x, dtype type, int offset) {
@@ -230,13 +245,15 @@ handle reshape(const handle& x, const shape& extents) {
   return view(x, extents, map ? *map : flattening_map(extents, x->extents), !map);
 }
 
-handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int function, double parameter) {
+handle reduce(reduce_op reduction, const handle& x, axis_set reduced, const bound_function& function,
+              double parameter) {
   shape kept = x->extents, counted = x->extents;
   for (int axis = 0; axis < kept.size(); ++axis) {
     (reduced[axis] ? kept : counted)[axis] = 1;
     if (x->extents[axis] == 1) reduced[axis] = false;
   }
-  const reduce_node kind{reduction, reduced, function};
+  const reduce_node kind{reduction, reduced, function.number};
+  if (reduction == reduce_op::custom) return make_with_captures(kind, x->type, kept, {x}, function);
   if (!locates(reduction) && !is_power_sum(reduction)) return make_over(kind, x->type, kept, x);
   handle made = make(kind, locates(reduction) ? dtype::int64 : x->type, kept, x->place);
   std::array inputs{
@@ -245,11 +262,11 @@ handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int functi
   return made;
 }
 
-handle scan(reduce_op reduction, const handle& x, int axis, bool exclusive, int function,
+handle scan(reduce_op reduction, const handle& x, int axis, bool exclusive, const bound_function& function,
             const handle& restarts) {
-  const scan_node kind{reduction, axis, exclusive, function};
-  return restarts.get() ? broadcasting(kind, x->type, std::array{x, restarts})
-                        : make_over(kind, x->type, x->extents, x);
+  const scan_node kind{reduction, axis, exclusive, function.number};
+  return make_with_captures(kind, x->type, x->extents,
+                            restarts.get() ? std::vector{x, restarts} : std::vector{x}, function);
 }
 
 handle checked(const handle& index, std::int64_t extent) {

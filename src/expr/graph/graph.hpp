@@ -7,6 +7,12 @@
 
 namespace cupric::detail::graph {
 
+/// A user's function, by its number, with the inputs that hold what it captures.
+struct bound_function {
+  int number = -1;
+  std::vector<handle> captures = {};
+};
+
 /// Row-major storage that has no memory yet.
 storage_ptr storage_for(dtype type, std::int64_t size, device place);
 handle stored(storage_ptr data, dtype type, const shape& extents, const strided_layout& layout);
@@ -60,7 +66,7 @@ handle apply(operation op, std::span<handle> operands);
 handle try_apply(operation op, dtype type, const argument& a, const argument& b);
 handle apply(operation op, handle a);
 handle apply(operation op, handle a, handle b);
-handle call(int function, dtype result, std::span<const handle> operands);
+handle call(const bound_function& function, dtype result, std::span<const handle> operands);
 handle field(const handle& x, dtype type, int offset);
 handle select(const handle& condition, const handle& if_true, const handle& if_false);
 
@@ -69,12 +75,12 @@ handle view(const handle& x, const shape& extents, index_map map, bool flattens 
 /// Of an expression that is not empty, to a shape of its size.
 handle reshape(const handle& x, const shape& extents);
 /// Keeps the axes. They hold at least two elements. The parameter is for one that `is_power_sum`.
-handle reduce(reduce_op reduction, const handle& x, axis_set reduced, int function = -1,
+handle reduce(reduce_op reduction, const handle& x, axis_set reduced, const bound_function& function = {},
               double parameter = 0);
 
 /// The axis has at least two elements. `restarts`, if there are any, broadcast to `x`.
-handle scan(reduce_op reduction, const handle& x, int axis, bool exclusive, int function = -1,
-            const handle& restarts = {});
+handle scan(reduce_op reduction, const handle& x, int axis, bool exclusive,
+            const bound_function& function = {}, const handle& restarts = {});
 
 // What these index is not empty, and is a contiguous array or an expression. Positions are int32 or int64.
 handle checked(const handle& index, std::int64_t extent);

@@ -47,7 +47,7 @@ struct apply_node {
 /// Its second input where the first is true, and its third elsewhere.
 struct select_node {};
 
-/// A user's function, by its number.
+/// A user's function, by its number. Here and in a reduction or scan, its captures are the last inputs.
 struct call_node {
   int function;
 };

@@ -44,8 +44,8 @@ int unit_of(const node& value) {
 /// gather would be quadratic.
 bool is_indexed_in_place(const node& user, int position) {
   const node& input = user.input(position);
-  return position < user.indexed_inputs() && !user.is_sink() && input.is_computed() &&
-         input.input(0).is_contiguous_array();
+  return (position < user.indexed_inputs() || position >= operand_count(user)) && !user.is_sink() &&
+         input.is_computed() && input.input(0).is_contiguous_array();
 }
 
 constexpr int load_cost = 4;
@@ -58,11 +58,12 @@ node_costs costs_of(const node& value, std::span<const int> inputs, std::span<co
     return {.work = load_cost, .dense = is_row_major(value.extents, iota->layout), .counts = true};
   if (value.combines() || value.is<routine_node, join_node>())
     return {.work = load_cost, .reduction = value.is<reduce_node>() ? &value : nullptr};
+  const int operands = operand_count(value);
   node_costs costs{.arithmetic = cost_of(value),
                    .work = cost_of(value),
                    .dense = !value.is<shift_node>(),
-                   .gathers = value.indexed_inputs() > 0};
-  for (int position = value.indexed_inputs(); position < value.arity; ++position) {
+                   .gathers = value.indexed_inputs() > 0 || value.arity > operands + 1};
+  for (int position = value.indexed_inputs(); position < operands; ++position) {
     const node_costs& input = earlier[inputs[position]];
     costs.arithmetic = std::min(costs.arithmetic + input.arithmetic, cost_ceiling);
     costs.work = std::min(costs.work + input.work, cost_ceiling);
@@ -357,7 +358,9 @@ void fusion::compute(int index, int use_index) {
     owner.arguments.add_address();
   }
 
-  for (int position = 0; position < value.arity; ++position) {
+  const int operands = operand_count(value);
+  if (operands < value.arity) add_captures(index, use_index);
+  for (int position = 0; position < operands; ++position) {
     int input_index = input_of(index, position);
     if (is_indexed_in_place(value, position)) input_index = input_of(input_index, 0);
     const node& input = *entry(input_index).value;
@@ -378,6 +381,21 @@ void fusion::compute(int index, int use_index) {
         add_use(input_index, needed.group, access_index, needed.inside_row || value.is<reduce_node>());
     uses[use_index].inputs[position] = added;
     (shift ? uses[added].shifted : uses[added].indexed) |= position < value.indexed_inputs();
+  }
+}
+
+void fusion::add_captures(int index, int use_index) {
+  const node& value = *entry(index).value;
+  const int group_index = uses[use_index].group, packed = operand_count(value);
+  groups[group_index].arguments.add_use(value.input(packed));
+  uses[use_index].first_capture = static_cast<int>(terms.size());
+  for (int position = packed + 1; position < value.arity; ++position) {
+    int array = input_of(index, position);
+    if (is_indexed_in_place(value, position)) array = input_of(array, 0);
+    decisions[array].must_be_loaded = true;
+    groups[group_index].arguments.add_address();
+    terms.push_back(add_use(array, group_index, add_access(group_index, to_whole_node), false));
+    uses[terms.back()].indexed = true;
   }
 }
 

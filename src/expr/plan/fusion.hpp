@@ -58,6 +58,8 @@ class fusion {
     std::array<int, max_function_arity> inputs{};
     /// For a reduction that the group writes out term by term: where those start among the `terms`.
     int first_term = -1;
+    /// Where the uses of the arrays that its user's function captures start among the `terms`.
+    int first_capture = 0;
   };
 
   struct decision {
@@ -112,6 +114,7 @@ class fusion {
   void count_shift(const shift_node& how, const use& needed);
 
   void compute(int index, int use_index);
+  void add_captures(int index, int use_index);
   int add_use(int index, int group_index, int access_index, bool inside_row);
   int add_access(int group_index, const index_map& map);
 

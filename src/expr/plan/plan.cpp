@@ -222,7 +222,8 @@ plan::plan(const pinned_graph& graph, device place) {
                         static_cast<int>(index), slot < known_operands, fused.map_of(needed)});
       };
       std::array<int, max_function_arity> inputs{};
-      for (int position = 0; needed.computed && position < value.arity; ++position)
+      const int operands = needed.computed ? operand_count(value) : 0;
+      for (int position = 0; position < operands; ++position)
         inputs[position] = values[needed.inputs[position]];
       if (work.routine) {
         needed.computed ? call_routine(work, value, data, {inputs.data(), value.arity})
@@ -242,7 +243,9 @@ plan::plan(const pinned_graph& graph, device place) {
         values[each] = static_cast<int>(shifted.size());
         shifted.push_back({data, given_layout ? *given_layout : row_major(value.extents)});
       } else if (needed.computed) {
-        values[each] = emit::compute(work, value, {inputs.data(), value.arity});
+        std::vector<int> captured(std::max(value.arity - operands - 1, 0));
+        for (int term = needed.first_capture; int& array : captured) array = values[fused.terms[term++]];
+        values[each] = emit::compute(work, value, std::span(inputs).first(operands), captured);
       } else if (needed.indexed) {
         values[each] =
             emit::indexed(work, data, value.type, given_layout ? given_layout->offset : 0, value.size);

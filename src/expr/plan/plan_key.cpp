@@ -5,6 +5,7 @@
 
 #include "base/hash.hpp"
 #include "expr/plan/loop_nest.hpp"
+#include "expr/plan/step.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -117,6 +118,8 @@ bool plan_key::describe(const pinned_graph& graph, device place) {
 }
 
 void plan_key::describe_kind(const node& value) {
+  // Captured arrays are indexed, as a gather's source is.
+  is_resizable_ &= value.arity <= operand_count(value) + 1;
   const auto view = [&](const view_node& kind) {
     structure_.put(kind.flattens);
     for (int axis = 0; axis < value.extents.size(); ++axis)

@@ -141,6 +141,11 @@ std::vector<int> guard_of(const step& work) {
   return work.code[mask].opcode == opcode::constant ? std::vector<int>() : order;
 }
 
+int operand_count(const node& value) {
+  const int function = value.users_function();
+  return value.arity - (function < 0 ? 0 : jit::user_function_at(function).captured_inputs());
+}
+
 int cost_of(const node& value) {
   if (const auto* applied = value.as<apply_node>()) return cost_of(applied->op, value.input(0).type);
   if (value.is<gather_node>()) return cost_of_a_gather;

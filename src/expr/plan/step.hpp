@@ -45,6 +45,14 @@ struct shift {
   std::int64_t origin = 0;
 };
 
+/// What a user's function captures.
+struct step_captures {
+  /// The constant that holds them packed, which has no instruction, and its size.
+  int packed, bytes;
+  /// An indexed operand for each array.
+  std::vector<int> arrays;
+};
+
 enum class opcode : std::uint8_t {
   load,
   constant,
@@ -92,6 +100,8 @@ struct instruction {
   /// to the next operand.
   std::uint16_t immediate = 0;
   std::array<std::int16_t, max_function_arity> inputs{};
+  /// Its place among the step's `captures`, or -1.
+  std::int16_t captures = -1;
   /// How many passes over the row must finish before it can be computed.
   std::uint8_t passes_before = 0;
   /// Its node's.
@@ -128,7 +138,13 @@ struct origin {
 /// goes along it, between two passes. A step with no rows is a map, which may end in one sink.
 struct step {
   step(device place, std::pmr::memory_resource* memory)
-      : place(place), operands(memory), constants(memory), code(memory), cacheable(memory), shifts(memory) {}
+      : place(place),
+        operands(memory),
+        constants(memory),
+        code(memory),
+        cacheable(memory),
+        shifts(memory),
+        captures(memory) {}
 
   bool reduces() const { return kept_axes < rank; }
   std::int64_t size(int first_axis, int end_axis) const {
@@ -161,6 +177,9 @@ struct step {
   bool transposes() const;
   bool runs_users_code() const;
   const shift& shift_of(const instruction& value) const { return shifts[operands[value.immediate].shift]; }
+  const step_captures* captures_of(const instruction& value) const {
+    return value.captures < 0 ? nullptr : &captures[value.captures];
+  }
 
   device place;
   int rank = 0;
@@ -185,6 +204,7 @@ struct step {
   /// Empty unless the plan has a composite function. A shared instruction may have several.
   std::vector<origin> origins;
   std::pmr::vector<shift> shifts;
+  std::pmr::vector<step_captures> captures;
 
   /// Instead of code and axes, a routine and its arrays, of which the last is the result.
   const primitive* routine = nullptr;
@@ -208,6 +228,9 @@ std::vector<int> guard_of(const step& work);
 
 /// The float operation whose result `value` rounds to half, if all its operands are widened halves. Or null.
 const instruction* operation_on_halves(const step& work, const instruction& value);
+
+/// How many of a node's inputs are operands. The others hold what its user's function captures.
+int operand_count(const node& value);
 
 /// Roughly the GPU instructions that it takes.
 int cost_of(const node& value);

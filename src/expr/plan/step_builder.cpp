@@ -10,11 +10,12 @@ namespace cupric::detail::emit {
 namespace {
 
 int add(step& work, detail::opcode opcode, dtype type, int immediate, std::span<const int> inputs = {},
-        reduce_op reduction = reduce_op::sum, std::uint8_t mode = 0) {
+        reduce_op reduction = reduce_op::sum, std::uint8_t mode = 0, int captures = -1) {
   instruction value{.opcode = opcode,
                     .arity = static_cast<std::uint8_t>(inputs.size()),
                     .type = type,
                     .immediate = static_cast<std::uint16_t>(immediate),
+                    .captures = static_cast<std::int16_t>(captures),
                     .mode = mode,
                     .reduction = reduction};
   std::copy(inputs.begin(), inputs.end(), value.inputs.begin());
@@ -51,6 +52,19 @@ int index_into(step& work, detail::opcode opcode, const node& computed, std::spa
   if (!computed.is_sink()) return value;
   for (const int slot : inputs.first(indexed)) work.operands[slot].stored_value = value;
   return work.sink = value;
+}
+
+int add_captures(step& work, const node& packed, std::span<const int> arrays) {
+  const std::byte* const bytes = packed.as<constant_node>()->bytes();
+  // One call of a lambda has one constant, however many instructions it becomes.
+  const auto known =
+      std::ranges::find(work.captures, bytes, [&](const auto& each) { return work.constants[each.packed]; });
+  const auto number = static_cast<int>(known - work.captures.begin());
+  if (known != work.captures.end()) return number;
+  work.captures.push_back(
+      {static_cast<int>(work.constants.size()), byte_size(packed.type), {arrays.begin(), arrays.end()}});
+  work.constants.push_back(bytes);
+  return number;
 }
 
 int slot_for(step& work, const step_operand& wanted) {
@@ -259,24 +273,29 @@ int constant(step& work, dtype type, const std::byte* value) {
   return add(work, opcode::constant, type, static_cast<int>(work.constants.size() - 1));
 }
 
-int compute(step& work, const node& computed, std::span<const int> inputs) {
+int compute(step& work, const node& computed, std::span<const int> inputs, std::span<const int> captured) {
   const dtype type = computed.type;
+  const auto operands = static_cast<int>(inputs.size());
+  const int captures =
+      operands < computed.arity ? add_captures(work, computed.input(operands), captured) : -1;
   const auto reduce = [&](const reduce_node& kind) {
     work.ordered |= kind.reduction == reduce_op::custom;
     // Means of one value along one row have the same divisor, although their constants are apart.
     for (int index = 0; kind.reduction == reduce_op::mean && index < std::ssize(work.code); ++index)
       if (work.code[index].reduction == kind.reduction && work.code[index].inputs[0] == inputs[0])
         return index;
-    return add(work, opcode::reduce, type, std::max(kind.function, 0), inputs, kind.reduction);
+    return add(work, opcode::reduce, type, std::max(kind.function, 0), inputs, kind.reduction, 0, captures);
   };
   const auto scan = [&](const scan_node& kind) {
     return work.scan = add(work, opcode::scan, type, std::max(kind.function, 0), inputs, kind.reduction,
-                           kind.is_exclusive);
+                           kind.is_exclusive, captures);
   };
   return std::visit(
       overloaded{reduce, scan, [&](const apply_node& kind) { return apply(work, kind.op, type, inputs); },
                  [&](const select_node&) { return add(work, opcode::select, type, 0, inputs); },
-                 [&](const call_node& kind) { return add(work, opcode::call, type, kind.function, inputs); },
+                 [&](const call_node& kind) {
+                   return add(work, opcode::call, type, kind.function, inputs, reduce_op::sum, 0, captures);
+                 },
                  [&](const field_node& kind) { return add(work, opcode::field, type, kind.offset, inputs); },
                  [&](const check_index_node&) { return add(work, opcode::check_index, type, 0, inputs); },
                  [&](const gather_node&) { return index_into(work, opcode::gather, computed, inputs); },

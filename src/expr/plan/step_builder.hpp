@@ -10,8 +10,9 @@ int load(step& work, const storage_ptr& data, dtype type, const strided_layout& 
 /// Gives an operand's number, which `compute` takes for an input that is indexed.
 int indexed(step& work, const storage_ptr& data, dtype type, std::int64_t offset, std::int64_t size);
 int constant(step& work, dtype type, const std::byte* value);
-/// What a node that is not a leaf computes from these inputs.
-int compute(step& work, const node& computed, std::span<const int> inputs);
+/// What a node that is not a leaf computes from these inputs. `captured` has the operands of the arrays that
+/// its user's function captures.
+int compute(step& work, const node& computed, std::span<const int> inputs, std::span<const int> captured);
 /// A sum, least or greatest of some values, taken pairwise.
 int combine(step& work, reduce_op reduction, std::span<const int> terms);
 int select(step& work, int condition, int if_true, int if_false);

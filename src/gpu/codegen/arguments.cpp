@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "cupric/detail/captures.hpp"
 #include "cupric/error.hpp"
 #include "gpu/schedule/staged.hpp"
 #include "runtime/stream/faults.hpp"
@@ -60,6 +61,12 @@ void kernel_arguments::write_constants(const step& work) {
       add_address(value.immediate), put(work.operands[value.immediate].indexed_size);
       if (value.opcode == opcode::compact) add_address(value.immediate + 1);
     }
+  }
+  for (const step_captures& each : work.captures) {
+    fields_.push_back({false, static_cast<std::uint16_t>(launch.append(each.bytes, capture_alignment)),
+                       static_cast<std::uint16_t>(each.packed), each.bytes});
+    for (const int slot : each.arrays) add_address(slot);
+    launch.append(each.arrays.empty() ? sizeof(void*) : 0, 1), launch.append(0, capture_alignment);
   }
   launch.end_argument();
 }

@@ -65,8 +65,8 @@ class generator {
          .parameters = concat("const addressing<config> memory, const config::constants constants, ",
                               "const geometry<config::index> grid",
                               is_staged() ? ", const staged_layout<config> layout" : ""),
-         .body = concat("grid_dependency_sync();\n  ", kernel, "(memory, constants, grid",
-                        is_staged() ? ", layout);" : ");"),
+         .body = concat("grid_dependency_sync();\n  ", sharing_of_captures(), kernel,
+                        "(memory, constants, grid", is_staged() ? ", layout);" : ");"),
          // The compiler could hoist a read-only load, such as a gather's, above the wait for its writer.
          .dependent_launch = calls_.empty() && !has(has_address)});
     if ((is_staged() || config_.guard >= 0) && os::environment_count("CUPRIC_PLAIN_COPIES", 0, 1) == 1)
@@ -86,7 +86,9 @@ class generator {
       line("#include \"device/math/power_sums.cuh\"");
     if (has(has_address)) line("#include \"device/kernels/common/indexing.cuh\"");
     if (has(&instruction::shifts)) line("#include \"device/kernels/common/shifts.cuh\"");
-    for (const jit::function_call& call : calls_) line(call.signature(), ';');
+    for (const jit::function_call& call : calls_) text_ += call.declaration();
+    for (const int index : select(is_users_operator))
+      text_ += call_of(work_.code[index]).operator_definition(operator_of(work_.code[index]));
     line("namespace cupric::detail::kernels {\nstruct config {");
     write_settings();
     write_constants();
@@ -119,8 +121,24 @@ class generator {
     return join(words, "_");
   }
 
-  std::string function_of(const instruction& value) const {
-    return "::" + std::ranges::find(calls_, value.immediate, &jit::function_call::number)->name;
+  const jit::function_call& call_of(const instruction& value) const {
+    return *std::ranges::find(calls_, value.immediate, &jit::function_call::number);
+  }
+  static bool is_users_operator(const instruction& value) {
+    return value.combines() && value.runs_users_code();
+  }
+  std::string operator_of(const instruction& value) const {
+    return concat("cupric_operator_", &value - work_.code.data());
+  }
+
+  std::string sharing_of_captures() const {
+    std::string statements;
+    for (const instruction& value : work_.code) {
+      if (!value.combines() || value.captures < 0) continue;
+      statements += concat("share_captures(::", operator_of(value), "_captures, constants.captures",
+                           value.captures, ");\n  ");
+    }
+    return statements;
   }
 
   std::string type_of(int index) const { return device_type(work_.code[index].type); }
@@ -224,7 +242,9 @@ class generator {
         return concat("element_of<", value.immediate, ">(", held_[index] ? "held, " : "in, ",
                       value.per_row ? "0)" : "k)");
       case opcode::convert: return concat("converted<", device_type(value.type), ">(", inputs[0], ')');
-      case opcode::call: return concat(function_of(value), '(', join(inputs, ", "), ')');
+      case opcode::call:
+        if (value.captures >= 0) inputs.push_back(concat("c.captures", value.captures));
+        return concat("::", call_of(value).name, '(', join(inputs, ", "), ')');
       case opcode::field:
         return concat("field_at<", device_type(value.type), ", ", value.immediate, ">(", inputs[0], ')');
       case opcode::select: return concat(inputs[0], " ? ", inputs[1], " : ", inputs[2]);
@@ -284,6 +304,8 @@ class generator {
       }
       if (value.opcode == opcode::compact) line("    long long* count;");
     }
+    for (int number = 0; const step_captures& each : work_.captures)
+      line("    captures<", each.bytes, ", ", each.arrays.size(), "> captures", number++, ';');
     line("  };");
   }
 
@@ -372,7 +394,7 @@ class generator {
       return concat("position_of<", value.reduction == reduce_op::argmin ? "min_of<" : "max_of<", type,
                     ">, index>");
     const std::string reducer = value.runs_users_code()
-                                    ? concat("combined_by<", type, ", ", function_of(value), '>')
+                                    ? concat("combined_by<", type, ", ::", operator_of(value), '>')
                                     : concat(name_of(value.reduction), "_of<", type, '>');
     return value.opcode == opcode::scan && value.arity > 1 ? concat("segmented<", reducer, '>') : reducer;
   }

@@ -60,7 +60,9 @@ jit::program sort_program(const sort_config& config) {
   const bool compares = config.kind == sort_template::merge_sort;
   const std::string key = device_type(config.type);
   const jit::function_call less{config.comparison, "cupric_comparison", {"bool", key, key}};
-  std::string text = config.comparison >= 0 ? less.signature() + ";\n" : "";
+  std::string text =
+      config.comparison >= 0 ? less.declaration() + less.operator_definition("cupric_less") : "";
+  const std::string captures = config.comparison >= 0 ? less.captures_type() : "";
   text += concat("namespace cupric::detail::kernels {\nstruct config {\n  using key = ", key,
                  ";\n  using offset = ", config.wide_offsets ? "unsigned long long" : "unsigned",
                  ";\n  static constexpr int threads = ", config.threads, ", items = ", config.items,
@@ -69,20 +71,22 @@ jit::program sort_program(const sort_config& config) {
   if (compares) {
     text += concat("  static __device__ __forceinline__ bool before(const key& a, const key& b) { return ",
                    config.comparison < 0 ? concat("comes_before<", config.descending, ">(a, b)")
-                                         : concat("::", less.name, config.descending ? "(b, a)" : "(a, b)"),
+                                         : concat("::cupric_less", config.descending ? "(b, a)" : "(a, b)"),
                    "; }\n");
   } else {
     const dtype bits = find_dtype(kind::unsigned_integer, byte_size(config.type));
     text += concat("  using bits = ", device_type(bits), ";\n");
   }
   const int min_blocks = config.is_radix() ? tuning::sort.radix_blocks_per_multiprocessor : 1;
-  jit::program code =
-      program_of({.name = concat(kernel, '_', is_struct(config.type) ? "struct" : to_text(config.type)),
-                  .header = compares ? "sort/merge_sort.cuh" : "sort/radix_sort.cuh",
-                  .definitions = text + "};\n}\n",
-                  .launch_bounds = concat(config.threads, ", ", min_blocks),
-                  .parameters = "const sort_pass work",
-                  .body = concat(kernel, "<config>(work);")});
+  jit::program code = program_of(
+      {.name = concat(kernel, '_', is_struct(config.type) ? "struct" : to_text(config.type)),
+       .header = compares ? "sort/merge_sort.cuh" : "sort/radix_sort.cuh",
+       .definitions = text + "};\n}\n",
+       .launch_bounds = concat(config.threads, ", ", min_blocks),
+       .parameters =
+           concat("const sort_pass work", captures.empty() ? "" : concat(", const ", captures, " captured")),
+       .body = concat(captures.empty() ? "" : "share_captures(::cupric_less_captures, captured);\n  ", kernel,
+                      "<config>(work);")});
   if (config.comparison >= 0) jit::append_functions(code, {&less, 1});
   return code;
 }
@@ -108,8 +112,23 @@ void launch_histogram(routine_context& on, jit::loaded_kernel& kernel, kernels::
   on.launch(kernel, pass.rows * pass.tiles, threads, pass);
 }
 
+/// A `kernels::captures`, or nothing.
+std::vector<std::byte> captures_argument(const sort_job& job) {
+  const std::span<const std::byte> packed = job.captured_bytes(),
+                                   arrays = std::as_bytes(std::span(job.captured_arrays));
+  std::vector<std::byte> bytes(
+      packed.empty() ? 0 : packed.size() + captured_size(std::max(arrays.size(), sizeof(void*))));
+  std::ranges::copy(arrays, std::ranges::copy(packed, bytes.begin()).out);
+  return bytes;
+}
+
 void launch_pass(routine_context& on, jit::loaded_kernel& kernel, const sort_config& config,
-                 kernels::sort_pass pass) {
+                 kernels::sort_pass pass, std::span<const std::byte> captures) {
+  const auto launch = [&](std::int64_t count) {
+    const std::array arguments{bytes_in(pass), captures};
+    on.launch(kernel, {{static_cast<unsigned>(count), 1, 1}, {static_cast<unsigned>(config.threads), 1, 1}},
+              std::span(arguments).first(captures.empty() ? 1 : 2));
+  };
   std::int64_t blocks = pass.rows * pass.tiles;
   // Short rows share a block.
   if (!config.is_radix() && pass.tiles == 1)
@@ -117,11 +136,11 @@ void launch_pass(routine_context& on, jit::loaded_kernel& kernel, const sort_con
   if (config.merges && pass.number > 0) {
     for (const merge_stage stage : {merge_stage::find_splits, merge_stage::check_splits}) {
       pass.stage = stage;
-      on.launch(kernel, divide_up(blocks, config.threads), config.threads, pass);
+      launch(divide_up(blocks, config.threads));
     }
     pass.stage = merge_stage::merge;
   }
-  on.launch(kernel, blocks, config.threads, pass);
+  launch(blocks);
 }
 
 /// Where the parts of a sort's zeroed scratch memory start. The kernels' headers have their layouts.
@@ -180,7 +199,7 @@ void run(const primitives::sort& op, routine_context& on) {
     pass.sorted_keys = to_spare ? spare_keys.data() : job.sorted;
     if (!pass.sorted_keys && !pass.is_last) pass.sorted_keys = other_keys.data();
     if (job.order) pass.sorted_positions = to_spare ? spare_positions.data() : job.order;
-    launch_pass(on, kernel, config, pass);
+    launch_pass(on, kernel, config, pass, captures_argument(job));
     pass.keys = pass.sorted_keys, pass.positions = pass.sorted_positions;
   }
 }

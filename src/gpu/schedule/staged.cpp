@@ -48,7 +48,8 @@ bool can_be_staged(const step& work) {
     if (value.opcode == opcode::check_index || value.indexes_memory()) return false;
     if (value.opcode == opcode::constant) bytes += byte_size(value.type) + alignment_of(value.type);
   }
-  return !work.ordered && work.operands.size() <= max_operands && bytes <= kernel_arguments::max_bytes;
+  return !work.ordered && work.captures.empty() && work.operands.size() <= max_operands &&
+         bytes <= kernel_arguments::max_bytes;
 }
 
 /// How a block's threads share a tile. device/kernels/map/staged.cuh explains the fields.

@@ -195,4 +195,13 @@ inline constexpr struct stencil_tuning {
 /// Of those two kinds, in a process. Each of the first has a bit in `mergeable_kernel::member_of`.
 inline constexpr int max_small_step_kernels = 64, max_stencil_kernels = 256;
 
+inline constexpr struct {
+  /// Indices for each thread, from so many indices on, and for a lambda with no loop and few calls.
+  int items = 4;
+  std::int64_t min_size_for_items = 1 << 20;
+  int max_cost_for_items = 100;
+  /// Blocks shrink until there are so many, so that a few costly indices still reach every multiprocessor.
+  int min_blocks = 1024, min_threads = 64;
+} for_each;
+
 }  // namespace cupric::detail::gpu::tuning

@@ -68,6 +68,7 @@ compiled compile_with(const toolkit::compiler& compiler, const program& code,
                    ? "On the GPU, device code sees only what CUPRIC_DEVICE_CODE and embedded .cuh files "
                      "define, and a small part of the standard library."
                    : "",
+               code.advice,
                code.has_user_code && compiler.include_folders.empty()
                    ? " This toolkit has no headers, such as CUB's; `cupric toolkit install` brings them."
                    : ""));

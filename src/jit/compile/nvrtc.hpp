@@ -45,6 +45,8 @@ struct program {
   variable_owners variables = {};
   /// Compiled instead if it turns out to launch kernels whose bodies it lacks.
   std::shared_ptr<const program> with_children = {};
+  /// Follows the log if it does not compile.
+  std::string advice = {};
 };
 
 struct compiled {

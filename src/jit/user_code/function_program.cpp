@@ -1,81 +1,117 @@
 #include "jit/user_code/function_program.hpp"
 
-#include <algorithm>
 #include <deque>
 
 #include "base/text.hpp"
 #include "base/threads/lock.hpp"
 #include "jit/user_code/demangle.hpp"
+#include "jit/user_code/lambda_source.hpp"
 #include "jit/user_code/program_writer.hpp"
-#include "jit/user_code/scanner.hpp"
 #include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail::jit {
 namespace {
 
-/// The innermost namespace of device code around a lambda, as `a::b::`.
-std::string enclosing_namespace(const std::type_info& lambda, const source_list& sources) {
-  const std::string place = demangled_name(lambda);
-  std::string enclosing;
-  for (const source* code : sources) {
-    for (const declaration& each : code->symbols().declarations) {
-      // An anonymous namespace cannot be opened by name.
-      for (std::size_t end = 0;
-           !each.is_internal && (end = each.scope.find("::", end)) != std::string::npos;) {
-        const std::string scope = each.scope.substr(0, end += 2);
-        const auto is_class = [&](const source* other) {
-          return definition_in(*other, scope.substr(0, end - 2));
-        };
-        if (end > enclosing.size() && place.starts_with(scope) && std::ranges::none_of(sources, is_class))
-          enclosing = scope;
-      }
+/// Writes the statements that unpack `cupric_captures`, and an expression for each capture.
+class capture_unpacker {
+ public:
+  explicit capture_unpacker(const user_function& function)
+      : config_(function.config), parts_(function.description.source.captures) {
+    while (next_part_ < parts_.size()) captures.push_back(unpack(false));
+  }
+
+  std::string statements;
+  std::vector<std::string> captures;
+
+ private:
+  static std::string field(std::string_view type, int offset) {
+    return concat("::cupric::detail::kernels::captured_at<", type, ", ", offset, ">(cupric_captures)");
+  }
+
+  static std::string text_of(const capture_config::extent_source& extent) {
+    if (extent.type == dtype::none) return to_text(extent.offset_or_constant);
+    return field(extent.type == dtype::int32    ? "int"
+                 : extent.type == dtype::uint32 ? "unsigned"
+                                                : "long",
+                 extent.offset_or_constant);
+  }
+
+  std::string unpack(bool is_member) {
+    const capture_part& part = parts_[next_part_++];
+    const std::string type = demangled_name(*part.type.name);
+    if (part.kind == capture_part::form::structure) {
+      std::vector<std::string> members(part.members);
+      for (std::string& member : members) member = unpack(true);
+      return concat(type, '{', join(members, ", "), '}');
     }
-  }
-  return enclosing;
-}
-
-/// Host code may have using-directives, which are needed for the names that a lambda cannot otherwise see.
-std::string using_directives(const source& lambda, const std::string& enclosing, const source_list& sources) {
-  name_set unqualified_names, directives;
-  const std::vector<token> tokens = tokenize(lambda.text);
-  for (std::size_t at = 1; at < tokens.size(); ++at) {
-    if (!is_any(tokens[at - 1], {"::", "."})) unqualified_names.emplace(tokens[at].text);
-  }
-  std::vector<const declaration*> named;
-  for (const source* code : std::span(sources.begin(), std::ranges::find(sources, &lambda))) {
-    for (const declaration& each : code->symbols().declarations) {
-      if (!each.is_kernel && unqualified_names.contains(each.name)) named.push_back(&each);
+    const int array = part.holds_array() ? next_array_++ : -1;
+    if (part.kind == capture_part::form::array) {
+      std::string span = declare_span(array, concat(type, part.is_const ? " const" : ""));
+      return is_member ? concat("::cupric::detail::as_member(", span, ')') : span;
     }
+    const std::string value = field(type, next_value_);
+    next_value_ += static_cast<int>(captured_size(part.type.size));
+    return is_member ? concat("::cupric::detail::as_member(", value, ')') : value;
   }
-  for (const declaration* each : named) {
-    const auto is_visible = [&](const declaration* other) {
-      return other->name == each->name && enclosing.starts_with(other->scope);
-    };
-    if (std::ranges::none_of(named, is_visible))
-      directives.insert(concat("using namespace ::", each->scope.substr(0, each->scope.size() - 2), ";\n"));
+
+  std::string declare_span(int number, const std::string& element) {
+    const capture_config::array& array = config_.arrays[number];
+    const char* offset_type = config_.has_int_offsets ? "int" : "long";
+    constexpr int axis_bytes = sizeof(axis_layout);
+    std::vector<std::string> axes(array.rank);
+    std::string dense_stride = "1";
+    for (int axis = array.rank; axis-- > 0;) {
+      const std::string extent = text_of(array.extents[axis]);
+      const std::string stride = axis >= array.rank - array.dense_axes
+                                     ? dense_stride
+                                     : field(offset_type, array.offset + (1 + axis) * axis_bytes + 8);
+      axes[axis] = concat('{', extent, ", ", stride, '}');
+      dense_stride += concat(" * static_cast<", offset_type, ">(", extent, ')');
+      for (int step = 0; step <= array.margins[axis]; ++step)
+        statements +=
+            concat("  ::cupric::detail::assume_index(cupric_", axis + 1, " + ", step, ", ", extent, ");\n");
+    }
+    std::string name = concat("cupric_span", number);
+    statements += concat("  const ::cupric::detail::axis_layout ", name, "_axes[8] = {", join(axes, ", "),
+                         "};\n", "  const ::cupric::any_span<", element, "> ", name, "(static_cast<", element,
+                         "*>(cupric_captures.arrays[", number, "])",
+                         array.has_origin ? " + " + field("long", array.offset) : "", ", ", array.rank, ", ",
+                         name, "_axes, {", config_.has_int_offsets, "});\n");
+    return name;
   }
-  return join(directives, "");
-}
 
-/// A function that returns the lambda, so that its names are looked up at this point of the source.
-std::string lambda_definition(const source& lambda, const std::string& scope_name,
-                              const std::string& enclosing, const source_list& sources) {
-  const std::string scope = enclosing + scope_name;
-  return concat("namespace ", scope, " {\nnamespace cu = ::cupric;\n__device__ inline auto make() {\n",
-                using_directives(lambda, enclosing, sources), "return []\n",
-                statement_lines(lambda.text, lambda.line, lambda.file), ";\n}\n}\n");
-}
+  const capture_config& config_;
+  std::span<const capture_part> parts_;
+  std::size_t next_part_ = 0;
+  int next_array_ = 0, next_value_ = 0;
+};
 
-std::string function_definition(const function_call& call, const std::string& callee) {
-  const function_description& described = user_function_at(call.number).description;
+/// `maker` is empty unless it is a lambda.
+std::string function_definition(const function_call& call, const std::string& maker) {
+  const user_function& function = user_function_at(call.number);
+  const function_description& described = function.description;
   std::vector<std::string> arguments;
   for (int position = 1; position <= described.arity; ++position) {
     arguments.push_back(concat("::cupric::detail::repack<", demangled_name(*described.types[position].name),
                                ">(cupric_", position, ')'));
   }
-  return concat(call.signature(), " {\n  const ", demangled_name(*described.types[0].name),
-                " cupric_result = ", callee, '(', join(arguments, ", "),
-                ");\n  return ::cupric::detail::repack<", call.types[0], ">(cupric_result);\n}\n");
+  const capture_unpacker unpacked(function);
+  std::string body =
+      concat(maker.empty() ? function.name : concat(maker, '(', join(unpacked.captures, ", "), ')'), '(',
+             join(arguments, ", "), ')');
+  if (const std::type_info* result = described.types[0].name) {
+    body = concat("return ::cupric::detail::repack<", call.types[0], ">(::cupric::detail::stored_result<",
+                  demangled_name(*result), ">(", body, "))");
+  }
+  return concat(call.signature(), " {\n", unpacked.statements, "  ", body, ";\n}\n");
+}
+
+/// Adds the files that declare the function's types, and gives the checks of their layouts.
+std::string add_types(translation_unit& unit, const function_description& function) {
+  std::vector<type_facts> types(function.types, function.types + function.arity + 1);
+  for (const capture_part& part : function.source.captures) types.push_back(part.type);
+  if (function.source.text.text) unit.guess_files(index_symbols(template_arguments_of(function.source, {})));
+  return layout_checks(unit, types);
 }
 
 /// Functions that need the same unit, or none.
@@ -84,33 +120,33 @@ void append_unit(program& generated, const std::vector<const function_call*>& ca
   std::deque<source> lambdas;
   std::string checks, definitions;
   for (const function_call* call : calls) {
-    const user_function& function = user_function_at(call->number);
-    const function_description& described = function.description;
-    const bool is_lambda = described.text.text != nullptr;
-    if (!is_lambda) {
-      const translation_unit definer = unit_defining(described.name);
+    const function_description& described = user_function_at(call->number).description;
+    const device_text& lambda = described.source.text;
+    if (!lambda.text) {
+      const translation_unit definer = unit_defining(described.source.name);
       if (!unit) unit = definer;
       unit->add_files_of(definer);
     } else if (!unit) {
-      unit.emplace(described.text.unit);
+      unit.emplace(lambda.unit);
     }
-    if (is_lambda) unit->add_lambda(lambdas.emplace_back(described.text));
-    checks += layout_checks(*unit, std::span(described.types, described.arity + 1));
+    if (lambda.text) unit->add_lambda(lambdas.emplace_back(lambda));
+    checks += add_types(*unit, described);
   }
   if (!unit) return;
   const source_list sources = unit->sources();
   lambda_texts texts;
   for (const function_call* call : calls) {
-    const user_function& function = user_function_at(call->number);
-    std::string callee = function.name;
-    if (function.description.text.text) {
+    const function_source& function = user_function_at(call->number).description.source;
+    lambda_definition defined;
+    if (function.text.text) {
       const source& lambda = lambdas[texts.size()];
-      const std::string enclosing = enclosing_namespace(*function.description.name.tag, sources),
-                        scope_name = call->name + "_scope";
-      texts[&lambda] = lambda_definition(lambda, scope_name, enclosing, sources);
-      callee = concat("::", enclosing, scope_name, "::make()");
+      defined = define_lambda(function, lambda, call->name + "_scope", sources);
+      texts[&lambda] = defined.text;
+      generated.advice =
+          " A lambda sees a host variable, even a constant, only if its capture list names it, as in "
+          "CUPRIC_LAMBDA((x, n), ...).";
     }
-    definitions += function_definition(*call, callee);
+    definitions += function_definition(*call, defined.maker);
   }
   write_unit(generated, *unit, "", texts);
   generated.source += checks + definitions;
@@ -118,39 +154,69 @@ void append_unit(program& generated, const std::vector<const function_call*>& ca
 
 }  // namespace
 
+std::string function_call::captures_type() const {
+  const user_function& function = user_function_at(number);
+  if (!function.has_captures()) return "";
+  return concat("::cupric::detail::kernels::captures<", function.config.bytes, ", ",
+                function.config.arrays.size(), '>');
+}
+
 std::string function_call::signature() const {
   std::vector<std::string> parameters;
   for (std::size_t position = 1; position < types.size(); ++position)
     parameters.push_back(concat(types[position], " cupric_", position));
+  if (const std::string captures = captures_type(); !captures.empty())
+    parameters.push_back(concat("const ", captures, "& cupric_captures"));
   return concat("__device__ __forceinline__ ", types[0], ' ', name, '(', join(parameters, ", "), ')');
+}
+
+std::string function_call::declaration() const {
+  return concat(captures_type().empty() ? "" : "#include \"device/kernels/common/captures.cuh\"\n",
+                signature(), ";\n");
+}
+
+std::string function_call::operator_definition(const std::string& operator_name) const {
+  const std::string head = concat("__device__ __forceinline__ ", types[0], ' ', operator_name, '(', types[1],
+                                  " a, ", types[2], " b)");
+  if (captures_type().empty()) return concat(head, " { return ", name, "(a, b); }\n");
+  return concat("__shared__ ", captures_type(), ' ', operator_name, "_captures;\n", head, " { return ", name,
+                "(a, b, ", operator_name, "_captures); }\n");
 }
 
 int unit_needed_by(const function_description& function) {
   const user_code_lock lock;
-  if (function.text.text == nullptr) {
-    const std::optional<translation_unit> definer = translation_unit::defining(function.name);
+  const device_text& text = function.source.text;
+  if (text.text == nullptr) {
+    const std::optional<translation_unit> definer = translation_unit::defining(function.source.name);
     return definer ? definer->number() : 0;
   }
-  name_unit(function.text.unit, function.text.unit_name);
-  const source lambda(function.text);
-  translation_unit unit(function.text.unit);
+  name_unit(text.unit, text.unit_name);
+  const source lambda(text);
+  translation_unit unit(text.unit);
   unit.add_lambda(lambda);
-  layout_checks(unit, std::span(function.types, function.arity + 1));
+  add_types(unit, function);
   return unit.sources().size() > 1 ? unit.number() : 0;
 }
 
 void append_functions(program& generated, std::span<const function_call> calls) {
   const user_code_lock lock;
   std::vector<const function_call*> with_device_code;
+  std::vector<std::string> with_captures;
   // Those that need no device code come first, where they cannot see any.
   for (const function_call& call : calls) {
-    if (user_function_at(call.number).unit == 0) {
+    const user_function& function = user_function_at(call.number);
+    if (function.has_captures()) with_captures.push_back(function.name);
+    if (function.unit == 0) {
       append_unit(generated, {&call});
     } else {
       with_device_code.push_back(&call);
     }
   }
   append_unit(generated, with_device_code);
+  if (with_captures.empty() || !generated.entry.empty()) return;
+  // A bad index is reported under the kernel's name, which must lead to the user's line.
+  generated.entry = "&::cupric::detail::kernels::" + generated.name;
+  generated.name += concat(" with ", join(with_captures, " and "));
 }
 
 }  // namespace cupric::detail::jit

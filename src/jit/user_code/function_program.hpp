@@ -1,4 +1,4 @@
-// Adds users' element-wise functions to the source of a generated kernel.
+// Adds users' functions to the source of a generated kernel.
 #pragma once
 
 #include <span>
@@ -16,7 +16,13 @@ struct function_call {
   /// The generated code's types for the result and then the parameters.
   std::vector<std::string> types;
 
+  /// Of its last parameter, or empty if it captures nothing.
+  std::string captures_type() const;
   std::string signature() const;
+  std::string declaration() const;
+  /// A function of two values that calls it. Its captures are in a shared variable whose name ends in
+  /// `_captures`, which the kernel fills with `share_captures`.
+  std::string operator_definition(const std::string& operator_name) const;
 };
 
 /// The number of the translation unit whose device code a function is compiled with, or 0 if it needs none.

@@ -178,9 +178,10 @@ kernel_record& record_of(kernel_description& kernel) {
 
 kernel_spec spec_of(kernel_description& kernel, math_mode math) {
   return {record_of(kernel).key(math), [&kernel, math] {
-            program code = kernel_program(kernel, math.contract);
-            code.fast_math = math.fast;
-            add_child_kernels(code, kernel);
+            const kernel_record& record = record_of(kernel);
+            program code = record.write ? record.write() : kernel_program(kernel, math.contract);
+            code.contract = math.contract, code.fast_math = math.fast;
+            if (!record.write) add_child_kernels(code, kernel);
             return code;
           }};
 }

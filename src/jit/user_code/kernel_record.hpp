@@ -55,6 +55,8 @@ struct kernel_record {
   std::string name;
   /// Null unless it comes from an external module.
   external_module* from;
+  /// Set for a kernel that is generated around a lambda.
+  std::function<program()> write;
   std::atomic<bool> is_known_to_run_on_cpu = false;
 
   /// In the kernel cache. A module is compiled once, so its kernels have one key.

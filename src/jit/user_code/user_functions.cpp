@@ -1,5 +1,6 @@
 #include "jit/user_code/user_functions.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/text.hpp"
@@ -7,25 +8,28 @@
 #include "cupric/error.hpp"
 #include "jit/user_code/demangle.hpp"
 #include "jit/user_code/function_program.hpp"
-#include "jit/user_code/scanner.hpp"
+#include "jit/user_code/lambda_source.hpp"
 
 namespace cupric::detail::jit {
 namespace {
 
 constexpr std::size_t max_functions = 60000;
-constexpr int cost_of_a_call = 25, cost_of_a_loop = 100;
+constexpr int cost_of_a_load = 4, cost_of_a_call = 25, cost_of_a_loop = 100;
 
 /// Entries never move, so the CPU's threads read them without a lock. The system backs only the pages in use.
 constinit std::array<const user_function*, max_functions> numbered_functions{};
 constinit std::size_t function_count = 0;
 
-int guess_cost(std::string_view lambda) {
-  const std::vector<token> tokens = tokenize(lambda);
+int guess_cost(const function_source& lambda) {
+  const std::vector<token> tokens = tokenize(lambda.text.text), captures = tokenize(lambda.capture_names);
   int cost = 1;
   for (std::size_t at = 1; at < tokens.size(); ++at) {
     const token& before = tokens[at - 1];
     if (before == "for" || before == "while") {
       cost += cost_of_a_loop;
+    } else if (before.kind == token::identifier && is_any(tokens[at], {"(", "["}) &&
+               std::ranges::count(captures, before.text, &token::text) > 0) {
+      cost += cost_of_a_load;
     } else if (tokens[at] == "(" && before.kind == token::identifier && before != "if" &&
                before != "return") {
       cost += cost_of_a_call;
@@ -38,22 +42,42 @@ int guess_cost(std::string_view lambda) {
 
 }  // namespace
 
-int number_of(function_description& description) {
-  const std::atomic_ref number(description.number);
-  if (number >= 0) return number;
+std::string name_of(const function_source& function) {
+  const device_text& lambda = function.text;
+  return lambda.text ? concat("the function at ", lambda.file, ':', lambda.line)
+                     : tagged_name(*function.name.tag);
+}
+
+const user_function& user_function_for(function_description& description, const packed_captures& captures) {
+  const std::atomic_ref state(description.state);
+  const auto latest = [&] {
+    return static_cast<const user_function*>(state.load(std::memory_order_acquire));
+  };
+  const auto find = [&] {
+    const user_function* known = latest();
+    while (known && !captures.suits(known->config)) known = known->earlier;
+    return known;
+  };
+  if (const user_function* known = find()) return *known;
   const user_code_lock lock;
-  if (number >= 0) return number;
+  if (const user_function* known = find()) return *known;
   if (function_count == max_functions) {
     throw error(concat("a process can use at most ", max_functions,
                        " functions on arrays; keep plugins loaded between uses"));
   }
-  const device_text& lambda = description.text;
-  numbered_functions[function_count] =
-      new user_function{description,
-                        lambda.text ? concat("the function at ", lambda.file, ':', lambda.line)
-                                    : tagged_name(*description.name.tag),
-                        lambda.text ? guess_cost(lambda.text) : cost_of_a_call, unit_needed_by(description)};
-  return number = static_cast<int>(function_count++);
+  const function_source& source = description.source;
+  auto* added = new user_function{
+      {source, description.types, description.arity, description.run_on_cpu, description.fold_on_cpu},
+      static_cast<int>(function_count),
+      name_of(source),
+      source.text.text ? guess_cost(source) : cost_of_a_call,
+      unit_needed_by(description),
+      captures.config(),
+      assigned_arrays(source),
+      latest()};
+  numbered_functions[function_count++] = added;
+  state = added;
+  return *added;
 }
 
 const user_function& user_function_at(int number) { return *numbered_functions[number]; }

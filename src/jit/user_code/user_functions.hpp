@@ -1,23 +1,45 @@
-// Users' element-wise functions. Expressions refer to them by number.
+// Users' functions. Expressions and kernels refer to them by number.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "cupric/kernel/functions.hpp"
+#include "jit/user_code/packed_captures.hpp"
 
 namespace cupric::detail::jit {
 
+/// A lambda that captures arrays has one for each `capture_config` that it has met.
 struct user_function {
+  bool has_captures() const { return !description.source.captures.empty(); }
+  /// Whether it could reach memory through a pointer or a texture object, besides its arrays.
+  bool may_capture_addresses() const {
+    return std::ranges::any_of(description.source.captures, [](const capture_part& part) {
+      return part.kind != capture_part::form::structure && part.type.alignment >= alignof(void*) &&
+             (part.number == dtype::none || part.number == dtype::uint64);
+    });
+  }
+  /// How many of the last inputs of its nodes are captures: a constant with the packed ones, then the arrays.
+  int captured_inputs() const { return has_captures() ? 1 + static_cast<int>(config.arrays.size()) : 0; }
+
   function_description description;
+  int number;
   /// As device code spells it, or for a lambda its file and line.
   std::string name;
   /// An estimate of its GPU instruction count.
   int cost;
   /// The translation unit whose device code it needs, or 0. A kernel holds only one unit's.
   int unit;
+  capture_config config;
+  /// As `assigned_arrays` gives them.
+  std::vector<std::string> assigned;
+  /// The one that was made before it for the same description.
+  const user_function* earlier;
 };
 
-int number_of(function_description& description);
+std::string name_of(const function_source& function);
+
+const user_function& user_function_for(function_description& description, const packed_captures& captures);
 const user_function& user_function_at(int number);
 
 }  // namespace cupric::detail::jit

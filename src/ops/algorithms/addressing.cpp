@@ -51,7 +51,7 @@ void add_by_sorting(const handle& target, const handle& values, const handle& po
   const handle terms =
       take_in_range(build::flatten(graph::convert(values, values->type, positions->extents)), order, 0);
   const handle totals =
-      graph::scan(reduce_op::sum, terms, 0, false, -1, differs_from_neighbour(sorted, false));
+      graph::scan(reduce_op::sum, terms, 0, false, {}, differs_from_neighbour(sorted, false));
   const handle place = build::apply(operation::maximum, sorted, 0);
   const handle sums = build::add(graph::as_type(graph::gather(target, place), values->type), totals);
   scatter_now(scatter_mode::store, target, graph::as_type(sums, target->type), place,

@@ -5,11 +5,11 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
-#include "jit/user_code/user_functions.hpp"
 #include "ops/algorithms/addressing.hpp"
 #include "ops/algorithms/sorting.hpp"
 #include "ops/array/comparing.hpp"
 #include "ops/building.hpp"
+#include "ops/kernel/functions.hpp"
 #include "runtime/stream/capture.hpp"
 
 namespace cupric::detail {
@@ -171,7 +171,7 @@ two_handles edged_histogram(const argument& given, const argument* given_weights
 }
 
 two_handles reduced_by_key(const argument& given_keys, const argument& given_values, dtype type,
-                           function_description* op) {
+                           const function_use* op) {
   const composite call("reduce_by_key");
   refuse_in_capture("reduce_by_key");
   const handle keys = exec::stored_value(graph::take(given_keys));
@@ -183,9 +183,9 @@ two_handles reduced_by_key(const argument& given_keys, const argument& given_val
                              " keys; their first axis must have one position for each key"));
   }
   if (keys->size > 1 && totals->size > 0) {
-    totals =
-        graph::scan(op ? reduce_op::custom : reduce_op::sum, totals, 0, false, op ? jit::number_of(*op) : -1,
-                    build::extend_to_rank(differs_from_neighbour(keys, false), totals->extents.size()));
+    totals = graph::scan(op ? reduce_op::custom : reduce_op::sum, totals, 0, false,
+                         op ? bind_function(*op) : graph::bound_function(),
+                         build::extend_to_rank(differs_from_neighbour(keys, false), totals->extents.size()));
   }
   const handle ends = compacted(build::positions(keys->extents, *keys->place),
                                 differs_from_neighbour(keys, true), "reduce_by_key");

@@ -7,8 +7,8 @@
 #include "cupric/kernel/algorithms.hpp"
 #include "exec/evaluate.hpp"
 #include "expr/plan/step.hpp"
-#include "jit/user_code/user_functions.hpp"
 #include "ops/building.hpp"
+#include "ops/kernel/functions.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -59,7 +59,7 @@ struct scan_call {
   }
 
   reduce_op reduction;
-  int function;
+  graph::bound_function function;
   /// Null if there is none.
   handle initial;
   /// Whether `initial` is not the identity, so that every total must include it.
@@ -84,15 +84,15 @@ handle scanned(reduce_op reduction, const argument& x, dtype type, const cumulat
   const dtype accumulated = arithmetic_type(type);
   const handle initial = has_initial ? build::option_as(options.initial, type, ".initial")
                                      : graph::constant(identity_of(reduction, type), type);
-  const scan_call call{reduction, -1, graph::as_type(initial, accumulated), has_initial};
+  const scan_call call{reduction, {}, graph::as_type(initial, accumulated), has_initial};
   return call.run(graph::as_type(graph::take_operand_as(x, type), accumulated), type,
                   {options.axis, options.exclusive, options.include_initial},
                   concat("cumulative_", name_of(reduction)));
 }
 
-handle scanned_with(function_description& op, dtype type, const argument& x, const argument* initial,
+handle scanned_with(const function_use& op, dtype type, const argument& x, const argument* initial,
                     const scan_options& options) {
-  const scan_call call{reduce_op::custom, jit::number_of(op),
+  const scan_call call{reduce_op::custom, bind_function(op),
                        initial ? graph::take_as(*initial, type) : handle(), initial != nullptr};
   return call.run(graph::take_operand_as(x, type), type, options, "scan");
 }

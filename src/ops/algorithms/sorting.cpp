@@ -1,6 +1,7 @@
 #include "cupric/sorting.hpp"
 
 #include <cmath>
+#include <forward_list>
 #include <limits>
 
 #include "base/text.hpp"
@@ -8,17 +9,17 @@
 #include "cupric/joining.hpp"
 #include "exec/evaluate.hpp"
 #include "exec/routines.hpp"
-#include "jit/user_code/user_functions.hpp"
 #include "ops/algorithms/addressing.hpp"
 #include "ops/algorithms/sorting.hpp"
 #include "ops/array/comparing.hpp"
 #include "ops/building.hpp"
+#include "ops/kernel/functions.hpp"
 
 namespace cupric::detail {
 namespace {
 
-/// Along the last axis. A comparison takes any keys.
-sort_result sort_reals(handle keys, const primitives::sort& op) {
+/// Along the last axis. A comparison takes any keys, and has the arrays that it has `captured`.
+sort_result sort_reals(handle keys, const primitives::sort& op, std::span<const handle> captured = {}) {
   const shape extents = keys->extents;
   const dtype type = keys->type;
   const device place = *keys->place;
@@ -28,9 +29,13 @@ sort_result sort_reals(handle keys, const primitives::sort& op) {
     if (op.gives_keys) exec::compute({&(result.sorted = std::move(keys)), 1});
     return result;
   }
-  if (op.gives_keys && op.gives_order) {
-    result = {graph::allocate(type, extents, place), graph::allocate(dtype::int64, extents, place)};
-    exec::run_routine(op, {exec::pinned_value(std::move(keys), true).array()}, {result.sorted, result.order});
+  if ((op.gives_keys && op.gives_order) || !captured.empty()) {
+    std::forward_list<exec::pinned_value> pinned;
+    std::vector<handle> inputs{pinned.emplace_front(std::move(keys), true).array()}, outputs;
+    for (const handle& array : captured) inputs.push_back(pinned.emplace_front(array, true).array());
+    if (op.gives_keys) outputs.push_back(result.sorted = graph::allocate(type, extents, place));
+    if (op.gives_order) outputs.push_back(result.order = graph::allocate(dtype::int64, extents, place));
+    exec::run_routine(op, inputs, outputs);
     return result;
   }
   if (!keys->is_contiguous_array()) keys = graph::as_expression(std::move(keys));
@@ -46,12 +51,16 @@ handle restore_axis(int axis, const handle& rows) {
 }
 
 sort_result sort_along(handle keys, std::string_view function, primitives::sort request,
-                       const sort_options& options, function_description* less) {
+                       const sort_options& options, const function_use* less) {
   const int axis = build::required_axis(options.axis, keys->extents, function);
   request.descending = options.descending.value;
-  request.comparison = less ? jit::number_of(*less) : -1;
+  const graph::bound_function comparison = less ? bind_function(*less) : graph::bound_function();
+  std::span<const handle> captured = comparison.captures;
+  request.comparison = comparison.number;
+  if (!captured.empty()) request.captured = captured[0], captured = captured.subspan(1);
   keys = build::move_axis(keys, axis, keys->extents.size() - 1);
-  const sort_result rows = sort_rows(std::move(keys), request);
+  const sort_result rows =
+      less ? sort_reals(std::move(keys), request, captured) : sort_rows(std::move(keys), request);
   return {restore_axis(axis, rows.sorted), restore_axis(axis, rows.order)};
 }
 
@@ -134,7 +143,7 @@ handle quantile_of_rows(const handle& rows, dtype type, double fraction, quantil
 }  // namespace
 
 sort_result sort_rows(handle keys, const primitives::sort& request) {
-  if (!is_complex(keys->type) || request.comparison >= 0) return sort_reals(std::move(keys), request);
+  if (!is_complex(keys->type)) return sort_reals(std::move(keys), request);
   keys = exec::stored_value(std::move(keys));
   const int last = keys->extents.size() - 1;
   const auto order_by = [&](operation part, const handle& z) {
@@ -168,18 +177,18 @@ handle search_in(const handle& sorted, const handle& values, bool after_equals) 
   return graph::search(is_ready ? array : graph::as_expression(sorted), values, after_equals);
 }
 
-handle sorted(const argument& x, const sort_options& options, function_description* less) {
+handle sorted(const argument& x, const sort_options& options, const function_use* less) {
   const composite call("sort");
   return sort_along(graph::take(x), "sort", {true, false}, options, less).sorted;
 }
 
-handle sorting_order(const argument& x, const sort_options& options, function_description* less) {
+handle sorting_order(const argument& x, const sort_options& options, const function_use* less) {
   const composite call("argsort");
   return sort_along(graph::take(x), "argsort", {false, true}, options, less).order;
 }
 
 two_handles sorted_by_key(const argument& given_keys, const argument& given_values,
-                          const sort_options& options, function_description* less) {
+                          const sort_options& options, const function_use* less) {
   const composite call("sort_by_key");
   handle keys = graph::take(given_keys);
   const handle values = graph::take(given_values);

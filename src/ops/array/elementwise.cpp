@@ -1,12 +1,10 @@
-// Element-wise operations, fields of structs, and calls of users' functions.
+// Element-wise operations, and fields of structs.
 #include "cupric/elementwise.hpp"
 
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "cupric/field.hpp"
-#include "cupric/kernel/functions.hpp"
 #include "expr/graph/graph.hpp"
-#include "jit/user_code/user_functions.hpp"
 #include "ops/algorithms/masks.hpp"
 #include "ops/array/comparing.hpp"
 
@@ -80,13 +78,6 @@ handle field_of(const argument& x, dtype type, std::size_t offset) {
   for (std::int64_t& stride : layout.strides) stride *= struct_size / size;
   layout.offset = layout.offset * (struct_size / size) + static_cast<std::int64_t>(offset / size);
   return graph::stored(whole->data(), type, whole->extents, layout);
-}
-
-handle call_function(function_description& function, const dtype* types, arguments operands) {
-  std::array<handle, max_function_arity> inputs;
-  for (std::size_t index = 0; index < operands.size(); ++index)
-    inputs[index] = graph::take_operand_as(operands.begin()[index], types[index + 1]);
-  return graph::call(jit::number_of(function), types[0], {inputs.data(), operands.size()});
 }
 
 }  // namespace cupric::detail

@@ -7,10 +7,10 @@
 #include "cupric/error.hpp"
 #include "cupric/manipulation.hpp"
 #include "expr/graph/graph.hpp"
-#include "jit/user_code/user_functions.hpp"
 #include "ops/algorithms/masks.hpp"
 #include "ops/array/comparing.hpp"
 #include "ops/building.hpp"
+#include "ops/kernel/functions.hpp"
 
 namespace cupric::detail {
 namespace {
@@ -36,7 +36,7 @@ class reduced_axes {
     return graph::reduce(reduction, x, set_);
   }
 
-  handle reduce_with(int function, const handle& x, const handle& identity) const {
+  handle reduce_with(const graph::bound_function& function, const handle& x, const handle& identity) const {
     if (length_ > 0) {
       return graph::call(
           function, x->type,
@@ -49,7 +49,7 @@ class reduced_axes {
 
   /// A plain sum is quicker, and will do for the mean of elements that `are_moderate`.
   handle power_sum(reduce_op reduction, handle x, double parameter, bool are_moderate = false) const {
-    if (length_ > 1 && !are_moderate) return graph::reduce(reduction, x, set_, -1, parameter);
+    if (length_ > 1 && !are_moderate) return graph::reduce(reduction, x, set_, {}, parameter);
     x = reduce(reduce_op::sum, std::move(x));
     return reduction == reduce_op::norm ? x : build::apply(operation::divide, x, parameter);
   }
@@ -125,11 +125,11 @@ handle reduced(reduce_op reduction, const argument& x, dtype type, const reduce_
                      options.keepdims);
 }
 
-handle reduce_with(function_description& op, dtype type, const argument& x, const argument& identity,
+handle reduce_with(const function_use& op, dtype type, const argument& x, const argument& identity,
                    const reduce_options& options) {
   const handle input = graph::take_as(x, type);
   const reduced_axes over(input->extents, options.axis);
-  return over.finish(over.reduce_with(jit::number_of(op), input, graph::take_as(identity, type)), type,
+  return over.finish(over.reduce_with(bind_function(op), input, graph::take_as(identity, type)), type,
                      options.keepdims);
 }
 

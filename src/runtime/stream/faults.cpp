@@ -7,6 +7,7 @@
 #include "base/threads/lock.hpp"
 #include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
+#include "cupric/kernel/any_span.hpp"
 #include "device/language/child_launch_fault.cuh"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/stream.hpp"
@@ -156,6 +157,10 @@ std::string describe_fault(std::string_view kernel, const triple& block, const t
 }
 
 std::string describe_bad_index(long long index, long long extent, int axis) {
+  if (axis == wrong_rank) {
+    return concat("an array with ", extent, extent == 1 ? " axis" : " axes", " is used as if it had ", index,
+                  "; give one index for each axis, or reshape it");
+  }
   return concat("index ", index, " is outside a span's axis ", axis, " of extent ", extent,
                 "; compare it with extent() first, since a grid may reach past the edges");
 }

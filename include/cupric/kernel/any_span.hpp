@@ -1,0 +1,199 @@
+// How a lambda sees an array that it captures. This header is also device code.
+#pragma once
+
+#include <type_traits>
+
+#include "cupric/kernel/span.hpp"
+
+namespace cupric {
+namespace detail {
+
+/// `refuse_index` takes it as the axis when the index is a count of axes, and the extent a rank.
+inline constexpr int wrong_rank = -1;
+
+struct axis_layout {
+  long extent, stride;
+};
+
+/// How far from its own index a thread of `for_each` may reach along a row with no check on the CPU.
+inline constexpr int unchecked_reach = 4;
+
+/// What the code that makes a span knows about it. These are constants once the lambda has been inlined.
+struct span_facts {
+  /// Every offset fits an int, which a GPU multiplies sooner.
+  bool has_int_offsets = false;
+  /// If the span has this rank, its rows are dense and reach `unchecked_reach` past `column` on both sides.
+  int interior_rank = -1;
+  int column = 0;
+};
+
+}  // namespace detail
+
+/// A `span` whose rank is not part of its type, which is what a captured array is inside a lambda. Using it
+/// with the wrong number of axes is a `kernel_error`.
+template <class T, bool Checked = true>
+class any_span {
+ public:
+  using element_type = T;
+
+  any_span() = default;
+  CUPRIC_INLINE any_span(T* first, int rank, const detail::axis_layout* axes, detail::span_facts facts)
+      : first_(first), rank_(rank), facts_(facts) {
+    // Constant positions let the compiler keep in registers the few that are used.
+    const auto at = [&](int axis) { return axis < rank ? axes[axis] : detail::axis_layout{1, 0}; };
+    axes_[0] = at(0), axes_[1] = at(1), axes_[2] = at(2), axes_[3] = at(3);
+    axes_[4] = at(4), axes_[5] = at(5), axes_[6] = at(6), axes_[7] = at(7);
+  }
+
+  CUPRIC_INLINE int rank() const { return rank_; }
+  CUPRIC_INLINE long extent(int axis) const { return own(axis).extent; }
+  /// In elements.
+  CUPRIC_INLINE long stride(int axis) const { return own(axis).stride; }
+  /// The element at index 0 of every axis.
+  CUPRIC_INLINE T* data() const { return first_; }
+
+  CUPRIC_INLINE long size() const {
+    return axes_[0].extent * axes_[1].extent * axes_[2].extent * axes_[3].extent * axes_[4].extent *
+           axes_[5].extent * axes_[6].extent * axes_[7].extent;
+  }
+
+  template <detail::whole_number... Index>
+    requires(sizeof...(Index) <= 8)
+  CUPRIC_INLINE T& operator()(Index... index) const {
+    constexpr int count = sizeof...(Index);
+    if constexpr (Checked) check_rank(count);
+    [[maybe_unused]] int axis = 0;
+    if (facts_.has_int_offsets) {
+      int offset = 0;
+      ((offset += step_along<int, count>(axis++, index)), ...);
+      return first_[offset];
+    }
+    long offset = 0;
+    ((offset += step_along<long, count>(axis++, index)), ...);
+    return first_[offset];
+  }
+
+  template <detail::whole_number Index>
+  CUPRIC_INLINE T& operator[](Index index) const {
+    return (*this)(index);
+  }
+
+  /// The same elements, with no check on the indices or on their number.
+  CUPRIC_INLINE any_span<T, false> unchecked() const { return {first_, rank_, axes_, facts_}; }
+
+  template <class Element, int Rank>
+    requires detail::is_same_or_const_of<Element, T>
+  CUPRIC_INLINE operator span<Element, Rank>() const {
+    check_rank(Rank);
+    detail::span_layout<Element, Rank> layout{first_, {}, {}};
+    for (int axis = 0; axis < Rank; ++axis)
+      layout.extents[axis] = axes_[axis].extent, layout.strides[axis] = axes_[axis].stride;
+    return span<Element, Rank>(layout);
+  }
+
+  template <class Element>
+    requires detail::is_const_of<Element, T>
+  CUPRIC_INLINE operator any_span<Element, Checked>() const {
+    return {first_, rank_, axes_, facts_};
+  }
+
+  /// \cond
+  CUPRIC_INLINE any_span with(detail::span_facts facts) const {
+    any_span copy = *this;
+    copy.facts_ = facts;
+    return copy;
+  }
+  /// \endcond
+
+ private:
+  CUPRIC_INLINE void check_rank(int used) const {
+    if (used != rank_) [[unlikely]]
+      detail::refuse_index(used, rank_, detail::wrong_rank);
+  }
+
+  CUPRIC_INLINE const detail::axis_layout& own(int axis) const {
+    if (static_cast<unsigned>(axis) >= static_cast<unsigned>(rank_)) [[unlikely]]
+      detail::refuse_index(axis + 1, rank_, detail::wrong_rank);
+    return axes_[axis];
+  }
+
+  template <class Offset, int Rank, class Index>
+  CUPRIC_INLINE Offset step_along(int axis, Index index) const {
+    const auto position = static_cast<long>(index);
+#ifndef __CUDACC__
+    // A loop with a check in it is not vectorised.
+    if (axis == Rank - 1 && facts_.interior_rank == Rank) {
+      const auto distance = index - static_cast<decltype(+index)>(facts_.column);
+      if (__builtin_constant_p(distance) &&
+          static_cast<unsigned long>(distance) + detail::unchecked_reach <= 2 * detail::unchecked_reach)
+        return position;
+    }
+#endif
+    if constexpr (Checked) detail::check_index(position, axes_[axis].extent, axis);
+    return static_cast<Offset>(position) * static_cast<Offset>(axes_[axis].stride);
+  }
+
+  T* first_;
+  int rank_;
+  detail::span_facts facts_;
+  detail::axis_layout axes_[8];
+};
+
+namespace detail {
+
+// What the members of a struct that `adapt` describes are initialised from.
+
+template <class T>
+struct array_member {
+  template <class Element, int Rank>
+  CUPRIC_INLINE operator span<Element, Rank>() const {
+    return elements;
+  }
+  template <class Element>
+  CUPRIC_INLINE operator any_span<Element>() const {
+    return elements;
+  }
+  template <class Element>
+  CUPRIC_INLINE operator Element*() const {
+    return elements.data();
+  }
+
+  any_span<T> elements;
+};
+
+template <class Number>
+struct number_member {
+  // An aggregate or a built-in array takes it as its first element instead.
+  template <class Member>
+    requires(!__is_aggregate(Member) && requires(Number given) { static_cast<Member>(given); })
+  CUPRIC_INLINE operator Member() const {
+    return static_cast<Member>(value);
+  }
+
+  Number value;
+};
+
+template <class T>
+CUPRIC_INLINE array_member<T> as_member(const any_span<T>& elements) {
+  return {elements};
+}
+
+template <class T>
+CUPRIC_INLINE auto as_member(const T& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return number_member<T>{value};
+  } else {
+    return value;
+  }
+}
+
+#ifdef __CUDACC_RTC__
+/// Spelled as `check_index` spells its test, so that the compiler drops that.
+template <class Index>
+CUPRIC_INLINE void assume_index(Index index, long extent) {
+  __builtin_assume(static_cast<unsigned long>(static_cast<long>(index)) < static_cast<unsigned long>(extent));
+}
+#endif
+
+}  // namespace detail
+}  // namespace cupric
