@@ -57,19 +57,19 @@ struct captures_view {
 /// arrays' addresses.
 class capture_reader {
  public:
-  CUPRIC_INLINE capture_reader(const void* const* arguments, std::size_t value_bytes)
+  capture_reader(const void* const* arguments, std::size_t value_bytes)
       : addresses_(arguments + 1),
         values_(static_cast<const std::byte*>(arguments[0])),
         layouts_(reinterpret_cast<const long*>(values_ + value_bytes)) {}
 
   template <class T>
-  CUPRIC_INLINE T value() {
+  T value() {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): pointers are values too
     return *reinterpret_cast<const T*>(std::exchange(values_, values_ + captured_size(sizeof(T))));
   }
 
   template <class T>
-  CUPRIC_INLINE any_span<T> array() {
+  any_span<T> array() {
     const long* const own = std::exchange(layouts_, layouts_ + 2 + 2 * layouts_[1]);
     return {static_cast<T*>(*static_cast<void* const*>(*addresses_++)) + own[0],
             static_cast<int>(own[1]),
@@ -115,7 +115,7 @@ struct value_form {
     *out++ = {capture_part::form::value, facts_about<T>(), dtype_of<T>};
   }
   static void write(capture_writer& out, const T& value) { out.add_value(value); }
-  static CUPRIC_INLINE T read(capture_reader& in) { return in.value<T>(); }
+  static T read(capture_reader& in) { return in.value<T>(); }
 };
 
 template <class T>
@@ -131,7 +131,7 @@ struct array_form {
   static void write(capture_writer& out, X&& x) {
     *out.arrays++ = {captured_operand(CUPRIC_PASS(x)), !std::is_const_v<T>};
   }
-  static CUPRIC_INLINE type read(capture_reader& in) { return in.array<T>(); }
+  static type read(capture_reader& in) { return in.array<T>(); }
 };
 
 template <class X>
@@ -149,13 +149,13 @@ struct resource_form {
     *out.arrays++ = {std::move(bound.owner), bound.writes};
     out.add_value(bound.value);
   }
-  static CUPRIC_INLINE type read(capture_reader& in) { return in.array<std::byte>(), in.value<type>(); }
+  static type read(capture_reader& in) { return in.array<std::byte>(), in.value<type>(); }
 };
 
 /// Unlike a call's, the arguments of a braced constructor are evaluated from left to right.
 struct call_in_order {
   template <class Use, class... T>
-  CUPRIC_INLINE call_in_order(Use& use, const T&... values) {
+  call_in_order(Use& use, const T&... values) {
     use(values...);
   }
 };
@@ -181,7 +181,7 @@ struct captures {
 
   /// Calls `use` with what device code sees of each.
   template <class Use>
-  static CUPRIC_INLINE void unpack([[maybe_unused]] const void* const* arguments, Use&& use) {
+  static void unpack([[maybe_unused]] const void* const* arguments, Use&& use) {
     if constexpr (sizeof...(Forms) == 0) {
       use();
     } else {
@@ -209,9 +209,7 @@ struct struct_form {
     for (const captured_array& each : x.members_.arrays) *out.arrays++ = each;
     for (const std::byte each : x.members_.values) *out.values++ = each;
   }
-  static CUPRIC_INLINE Struct read([[maybe_unused]] capture_reader& in) {
-    return Struct{as_member(Members::read(in))...};
-  }
+  static Struct read([[maybe_unused]] capture_reader& in) { return Struct{as_member(Members::read(in))...}; }
 };
 
 template <class X>

@@ -52,12 +52,12 @@ struct returns {
 
 // Only in a local class does g++ name the parameters of every template around it.
 #ifdef __clang__
-#define CUPRIC_CONTEXT \
-  _Pragma("clang diagnostic push")                                                                        \
-      _Pragma(                                                                                            \
-          "clang diagnostic ignored "                                                                     \
-          "\"-Wpredefined-identifier-outside-function\"") __PRETTY_FUNCTION__ _Pragma("clang diagnostic " \
-                                                                                      "pop")
+// clang-format off
+#define CUPRIC_CONTEXT                                                             \
+  _Pragma("clang diagnostic push")                                                 \
+  _Pragma("clang diagnostic ignored \"-Wpredefined-identifier-outside-function\"") \
+  __PRETTY_FUNCTION__ _Pragma("clang diagnostic pop")
+// clang-format on
 #else
 #define CUPRIC_CONTEXT                                                    \
   [] {                                                                    \

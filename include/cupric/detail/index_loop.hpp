@@ -1,4 +1,6 @@
 // The CPU's loop for `for_each`. It is compiled with the user's lambda, so that the lambda is inlined.
+//
+// Nothing here is `always_inline`: g++ would then inline the lambda too late to keep its spans in registers.
 #pragma once
 
 #include <algorithm>
@@ -12,72 +14,63 @@ namespace cupric::detail {
 template <class Closure, class... Index>
 class __attribute__((visibility("hidden"))) index_loop {
  public:
-  static void run_block(void* const* arguments) {
-    const auto& space = *static_cast<const index_space*>(arguments[0]);
+  [[gnu::flatten]] static void run_block(void* const* arguments) {
+    const index_space space = *static_cast<const index_space*>(arguments[0]);
+    Closure::stored::unpack(arguments + 1, [&](const auto&... captured) { run_rows(space, captured...); });
+  }
+
+ private:
+  static constexpr int rank = sizeof...(Index), last = std::max(rank - 1, 0), min_interior = 8;
+  using position = std::array<long, last + 1>;
+
+  template <class... Captured>
+  static void run_rows(const index_space& space, const Captured&... captured) {
     const long first = blockIdx.x * space.per_block;
-    long left = std::min(space.per_block, space.size - first), at[max_rank] = {};
+    position at;
     for (long axis = last, rest = first; axis >= 0; rest /= space.extents[axis--])
       at[axis] = rest % space.extents[axis];
-    const long interior_end = interior_end_of(arguments + 1);
-    while (left > 0) {
+    long interior_end = INT_MAX - unchecked_reach;
+    (shorten(interior_end, captured), ...);
+    for (long left = std::min(space.per_block, space.size - first); left > 0;) {
       const long end = std::min(space.extents[last], at[last] + left);
-      const long low = std::max<long>(at[last], unchecked_reach), high = std::min(end, interior_end);
-      if (high - low < min_interior) {
-        run_checked(arguments + 1, at, at[last], end);
-      } else {
-        run_checked(arguments + 1, at, at[last], low);
-        run_interior(arguments + 1, at, static_cast<int>(low), static_cast<int>(high));
-        run_checked(arguments + 1, at, high, end);
-      }
+      run_row(at, end, std::min(end, interior_end), captured...);
       left -= end - std::exchange(at[last], 0);
       for (int axis = last - 1; axis >= 0 && ++at[axis] == space.extents[axis]; --axis) at[axis] = 0;
     }
   }
 
- private:
-  static constexpr int rank = sizeof...(Index), last = std::max(rank - 1, 0), min_interior = 8;
+  template <class... Captured>
+  static void run_row(const position row, long end, long interior_end, const Captured&... captured) {
+    const long interior = std::max<long>(row[last], unchecked_reach);
+    long column = row[last];
+    for (long stop = interior_end - interior < min_interior ? end : interior;; stop = end) {
+      for (; column < stop; ++column) call(row, column, captured...);
+      if (column == end) return;
+      // In the interior, an index near the thread's own needs no check. After the first call, neither do
+      // the row's other indices, so the loop can be vectorised.
+      auto own = static_cast<int>(column);
+      call(row, own, at_column(captured, own)...);
+      for (++own; own < static_cast<int>(interior_end); ++own) call(row, own, at_column(captured, own)...);
+      column = interior_end;
+    }
+  }
 
   template <class Column, class... Captured>
-  static CUPRIC_INLINE void call(const std::array<long, max_rank>& row, Column column,
-                                 const Captured&... captured) {
+  static void call(const position& row, Column column, const Captured&... captured) {
     [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
       typename Closure::make()(captured...)(static_cast<Index>(Axis == last ? column : row[Axis])...);
     }(std::make_integer_sequence<int, rank>());
   }
 
-  __attribute__((noinline, flatten)) static void run_checked(const void* const* captures,
-                                                             const long (&at)[max_rank], long first,
-                                                             long end) {
-    Closure::stored::unpack(captures, [&, row = std::to_array(at)](const auto&... captured) {
-      for (long column = first; column < end; ++column) call(row, column, captured...);
-    });
-  }
-
-  /// Columns at which an index near the thread's own needs no check. After the first, neither do the row's
-  /// other indices, so the loop can be vectorised.
-  __attribute__((noinline, flatten)) static void run_interior(const void* const* captures,
-                                                              const long (&at)[max_rank], int first,
-                                                              int end) {
-    Closure::stored::unpack(captures, [&, row = std::to_array(at)](const auto&... captured) {
-      call(row, first, at_column(captured, first)...);
-      for (int column = first + 1; column < end; ++column) call(row, column, at_column(captured, column)...);
-    });
-  }
-
   template <class T>
-  static CUPRIC_INLINE const T& at_column(const T& value, int /*column*/) {
+  static const T& at_column(const T& value, int /*column*/) {
     return value;
   }
   template <class T>
-  static CUPRIC_INLINE any_span<T> at_column(const any_span<T>& elements, int column) {
+  static any_span<T> at_column(const any_span<T>& elements, int column) {
     return elements.with({false, rank, column});
   }
 
-  static long interior_end_of(const void* const* captures) {
-    long end = INT_MAX - unchecked_reach;
-    Closure::stored::unpack(captures, [&](const auto&... captured) { (shorten(end, captured), ...); });
-    return end;
-  }
   template <class T>
   static void shorten(long& /*end*/, const T& /*value*/) {}
   template <class T>

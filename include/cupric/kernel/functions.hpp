@@ -34,7 +34,7 @@ CUPRIC_API handle reduce_with(const function_use& op, dtype type, const argument
 
 template <class Closure, class Result, class... Parameters>
 struct __attribute__((visibility("hidden"))) function_loops {
-  static void map(void* out, const void* const* in, int count) {
+  [[gnu::flatten]] static void map(void* out, const void* const* in, int count) {
     const auto* captures = static_cast<const void* const*>(
         Closure::stored::part_count > 0 ? in[sizeof...(Parameters)] : nullptr);
     Closure::stored::unpack(captures, [&](const auto&... captured) {
@@ -43,7 +43,8 @@ struct __attribute__((visibility("hidden"))) function_loops {
     });
   }
 
-  static void fold(void* out, const void* tile, int height, int width, const void* const* captures) {
+  [[gnu::flatten]] static void fold(void* out, const void* tile, int height, int width,
+                                    const void* const* captures) {
     if constexpr (std::is_same_v<void(Parameters...), void(Result, Result)>) {
       Closure::stored::unpack(captures, [&](const auto&... captured) {
         auto op = typename Closure::make()(captured...);
@@ -70,8 +71,8 @@ struct __attribute__((visibility("hidden"))) function_loops {
 
  private:
   template <std::size_t... Position>
-  static CUPRIC_INLINE void apply(Result* out, [[maybe_unused]] const void* const* in, int count,
-                                  typename Closure::callable callable, std::index_sequence<Position...>) {
+  static void apply(Result* out, [[maybe_unused]] const void* const* in, int count,
+                    typename Closure::callable callable, std::index_sequence<Position...>) {
     [[maybe_unused]] const void* const inputs[] = {in[Position]..., nullptr};
     for (int k = 0; k < count; ++k)
       out[k] = stored_result<Result>(callable(static_cast<const Parameters*>(inputs[Position])[k]...));
