@@ -42,6 +42,9 @@ find_package(nlohmann_json QUIET)
 cupric_require(nlohmann-json3-dev nlohmann_json_FOUND)
 
 add_subdirectory(src)
+# CUDA's header names, for the CPU. As a flag, the folder stays ahead of an imported toolkit's, which is -isystem.
+target_compile_options(cupric INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-I$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>$<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${CMAKE_INSTALL_INCLUDEDIR}>/cupric/cuda_headers>")
 add_subdirectory(embed)
 include(cmake/cupric_device_code.cmake)
 add_subdirectory(cli)

@@ -4,7 +4,7 @@ string(REPLACE "," ";" HEADERS "${HEADERS}")
 set(rows "")
 foreach(header IN LISTS HEADERS)
   file(READ "${ROOT}/${header}" text)
-  string(REGEX REPLACE "^include/" "" name "${header}")
+  string(REGEX REPLACE "^(include|device/toolkit)/" "" name "${header}")
   string(APPEND rows "    {\"${name}\", R\"cupric_header(${text})cupric_header\"},\n")
 endforeach()
 file(WRITE "${OUTPUT}" "#include \"jit/compile/nvrtc.hpp\"

@@ -5,6 +5,7 @@
 #include "device/language/faults.cuh"
 #include "device/language/standard_complex.cuh"
 #include "device/language/standard_math.cuh"
+#include "device/language/standard_traits.cuh"
 #include "device/language/standard_utilities.cuh"
 
 #define CUPRIC_PRAGMA(...) _Pragma(#__VA_ARGS__)

@@ -22,6 +22,7 @@
 #include "cupric/detail/cpu_language/math.hpp"
 #include "cupric/detail/cpu_language/thread_loop.hpp"
 #include "cupric/detail/cpu_language/threads.hpp"
+#include "cupric/detail/cpu_language/toolkit_halves.hpp"
 #endif
 #endif
 

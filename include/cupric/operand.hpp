@@ -7,6 +7,12 @@
 #include "cupric/detail/handle.hpp"
 #include "cupric/detail/operations.hpp"
 
+// CUDA's 16-bit floats, which kernels take for ours.
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_bfloat162;
+
 namespace cupric {
 
 template <class T>
@@ -31,16 +37,26 @@ void accept_array(const array<T>&);
 
 inline constexpr int largest_struct = 1024;
 
+/// The toolkit's pairs have copy constructors, which only copy their bytes.
 template <class T>
-concept plain_struct = std::is_class_v<T> && !number<T> && std::is_trivially_copyable_v<T> &&
-                       !std::is_empty_v<T> && sizeof(T) <= largest_struct && alignof(T) <= 16;
+concept copied_as_bytes =
+    std::is_trivially_copyable_v<T> || std::is_same_v<T, __half2> || std::is_same_v<T, __nv_bfloat162>;
+
+template <class T>
+concept plain_struct = std::is_class_v<T> && !number<T> && copied_as_bytes<T> && !std::is_empty_v<T> &&
+                       sizeof(T) <= largest_struct && alignof(T) <= 16;
 
 template <class T>
 concept element = (number<T> || plain_struct<T>)&&std::is_same_v<T, std::remove_cvref_t<T>>;
 
-/// `long` and `long long` are the same element.
+template <class T>
+using own_spelling = std::conditional_t<std::is_same_v<T, __half>, half,
+                                        std::conditional_t<std::is_same_v<T, __nv_bfloat16>, bfloat16, T>>;
+
+/// `long` and `long long` are the same element, and so are CUDA's 16-bit floats and ours.
 template <class A, class B>
-concept same_element = std::is_same_v<A, B> || (number<A> && dtype_of<A> == dtype_of<B>);
+concept same_element =
+    std::is_same_v<own_spelling<A>, own_spelling<B>> || (number<A> && dtype_of<A> == dtype_of<B>);
 
 /// To the library a struct is only so many bytes.
 template <class T>

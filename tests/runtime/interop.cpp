@@ -6,7 +6,7 @@
 
 #include "api_checks.hpp"
 
-#if __has_include(<cuda.h>) && __has_include(<cublas_v2.h>) && __has_include(<nvrtc.h>)
+#if __has_include(<cudaTypedefs.h>) && __has_include(<cublas_api.h>) && __has_include(<nvrtc.h>)
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <nvrtc.h>

@@ -1,7 +1,7 @@
 #include "libs/cusolver.hpp"
 #include "ops/routines/declarations.hpp"
 
-#if __has_include(<cublas_v2.h>)
+#if __has_include(<cublas_api.h>)
 #include <cublas_v2.h>
 #endif
 #if __has_include(<cusolverDn.h>)

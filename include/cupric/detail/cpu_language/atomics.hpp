@@ -70,14 +70,19 @@ CUPRIC_SCOPED_SWAP(atomicCAS, unsigned short)
 // clang-format on
 
 // Each part is atomic by itself, as on the GPU.
-inline float2 atomicAdd(float2* address, float2 value) {
-  return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y)};
-}
-inline float4 atomicAdd(float4* address, float4 value) {
-  return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y), atomicAdd(&address->z, value.z),
-          atomicAdd(&address->w, value.w)};
-}
+#define CUPRIC_VECTOR_ATOMICS(name)                                                             \
+  inline float2 name(float2* address, float2 value) {                                           \
+    return {name(&address->x, value.x), name(&address->y, value.y)};                            \
+  }                                                                                             \
+  inline float4 name(float4* address, float4 value) {                                           \
+    return {name(&address->x, value.x), name(&address->y, value.y), name(&address->z, value.z), \
+            name(&address->w, value.w)};                                                        \
+  }
+CUPRIC_VECTOR_ATOMICS(atomicAdd)
+CUPRIC_VECTOR_ATOMICS(atomicAdd_block)
+CUPRIC_VECTOR_ATOMICS(atomicAdd_system)
 
+#undef CUPRIC_VECTOR_ATOMICS
 #undef CUPRIC_SWAPS
 #undef CUPRIC_SCOPED_SWAP
 #undef CUPRIC_INTEGER_ATOMICS

@@ -5,6 +5,8 @@
 #include <ctime>
 #include <type_traits>
 
+#include "cupric/detail/cpu_language/calls.hpp"
+#include "cupric/detail/cpu_language/packed_integers.hpp"
 #include "cupric/detail/portable.hpp"
 
 // clang-format off
@@ -14,6 +16,19 @@ inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(static_cast<unsigne
 inline int __clzll(long long x) { return x == 0 ? 64 : __builtin_clzll(static_cast<unsigned long long>(x)); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __ffsll(long long x) { return __builtin_ffsll(x); }
+
+/// The place of the nth set bit from `base`, upwards or for a negative `n` downwards. All ones if there is none.
+inline unsigned __fns(unsigned mask, unsigned base, int n) {
+  if (n == 0) return mask >> base & 1 ? base : ~0U;
+  for (const int step = n < 0 ? -1 : 1; base < 32; base += step) {
+    if (mask >> base & 1 && (n -= step) == 0) return base;
+  }
+  return ~0U;
+}
+
+inline unsigned short __nv_bswap16(unsigned short x) { return __builtin_bswap16(x); }
+inline unsigned __nv_bswap32(unsigned x) { return __builtin_bswap32(x); }
+inline unsigned long long __nv_bswap64(unsigned long long x) { return __builtin_bswap64(x); }
 
 inline unsigned long long __brevll(unsigned long long x) {
   unsigned long long reversed = 0;
@@ -54,16 +69,6 @@ inline long long llmax(long long a, long long b) { return a < b ? b : a; }
 inline unsigned long long ullmin(unsigned long long a, unsigned long long b) { return b < a ? b : a; }
 inline unsigned long long ullmax(unsigned long long a, unsigned long long b) { return a < b ? b : a; }
 
-inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
-  for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 0xff) * (b >> shift & 0xff);
-  return sum;
-}
-inline int __dp4a(int a, int b, int start) {
-  auto sum = static_cast<unsigned>(start);
-  for (int shift = 0; shift < 32; shift += 8) sum += static_cast<unsigned>((a << shift >> 24) * (b << shift >> 24));
-  return static_cast<int>(sum);
-}
-
 inline int __hadd(int a, int b) { return static_cast<int>((std::int64_t{a} + b) >> 1); }
 inline int __rhadd(int a, int b) { return static_cast<int>((std::int64_t{a} + b + 1) >> 1); }
 inline unsigned __uhadd(unsigned a, unsigned b) { return static_cast<unsigned>((std::uint64_t{a} + b) >> 1); }
@@ -93,6 +98,16 @@ template <class T> void __stcg(T* address, std::type_identity_t<T> value) { *add
 template <class T> void __stcs(T* address, std::type_identity_t<T> value) { *address = value; }
 template <class T> void __stwb(T* address, std::type_identity_t<T> value) { *address = value; }
 template <class T> void __stwt(T* address, std::type_identity_t<T> value) { *address = value; }
+
+// Addresses in a state space are for PTX. The CPU has only generic ones, and cannot tell whose they are.
+inline std::size_t __cvta_generic_to_shared(const void* address) { return reinterpret_cast<std::size_t>(address); }
+inline std::size_t __cvta_generic_to_global(const void* address) { return reinterpret_cast<std::size_t>(address); }
+inline void* __cvta_global_to_generic(std::size_t address) { return reinterpret_cast<void*>(address); }
+inline void* __cvta_shared_to_generic(std::size_t, cupric::detail::cpu::call_site site = {}) { refuse_gpu_only(site); }
+inline unsigned __isGlobal(const void*, cupric::detail::cpu::call_site site = {}) { refuse_gpu_only(site); }
+inline unsigned __isShared(const void*, cupric::detail::cpu::call_site site = {}) { refuse_gpu_only(site); }
+inline unsigned __isConstant(const void*, cupric::detail::cpu::call_site site = {}) { refuse_gpu_only(site); }
+inline unsigned __isLocal(const void*, cupric::detail::cpu::call_site site = {}) { refuse_gpu_only(site); }
 // clang-format on
 
 /// Nanoseconds stand in for cycles.

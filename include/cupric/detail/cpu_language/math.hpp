@@ -48,6 +48,13 @@ inline double inverse_erf(double y) {
   return x;
 }
 
+/// Of order 0 or 1, by its power series, whose terms all have one sign.
+inline double modified_bessel(int order, double x) {
+  double term = order == 0 ? 1 : x / 2, sum = term;
+  for (int k = 1; fabs(term) > fabs(sum) * 0x1p-60; ++k) sum += term *= x * x / (4.0 * k * (k + order));
+  return sum;
+}
+
 /// The volatile copies keep the arithmetic between the two changes of mode.
 template <class Formula>
 auto rounded(int mode, Formula formula) {
@@ -64,12 +71,14 @@ T opaque(T value) {
   return copy;
 }
 
-template <class Integer>
-Integer saturated(double whole) {
+/// A NaN gives 0, or only the top bit if either type has 64 bits.
+template <class Integer, class Real>
+Integer saturated(Real whole) {
   using limits = std::numeric_limits<Integer>;
-  if (whole != whole) return 0;
-  if (whole >= static_cast<double>(limits::max())) return limits::max();
-  return whole <= static_cast<double>(limits::min()) ? limits::min() : static_cast<Integer>(whole);
+  constexpr bool is_wide = sizeof(Integer) == 8 || sizeof(Real) == 8;
+  if (whole != whole) return is_wide ? static_cast<Integer>(1ULL << (8 * sizeof(Integer) - 1)) : 0;
+  if (whole >= static_cast<Real>(limits::max())) return limits::max();
+  return whole <= static_cast<Real>(limits::min()) ? limits::min() : static_cast<Integer>(whole);
 }
 
 }  // namespace cupric::detail::cpu
@@ -111,7 +120,18 @@ CUPRIC_MATH(erfinv, inverse_erf(x))
 CUPRIC_MATH(erfcinv, inverse_erfc(x))
 CUPRIC_MATH(normcdf, ::erfc(-x * M_SQRT1_2) / 2)
 CUPRIC_MATH(normcdfinv, -M_SQRT2 * inverse_erfc(2 * x))
+CUPRIC_MATH(cyl_bessel_i0, modified_bessel(0, x))
+CUPRIC_MATH(cyl_bessel_i1, modified_bessel(1, x))
 #undef CUPRIC_MATH
+
+template <cupric::detail::cpu::plain_number T> T norm(int count, const T* parts) {
+  double length = 0;
+  for (int part = 0; part < count; ++part) length = hypot(length, parts[part]);
+  return static_cast<T>(length);
+}
+template <cupric::detail::cpu::plain_number T> T rnorm(int count, const T* parts) { return 1 / norm(count, parts); }
+template <class = void> float normf(int count, const float* parts) { return norm(count, parts); }
+template <class = void> float rnormf(int count, const float* parts) { return rnorm(count, parts); }
 
 inline void sincospi(double x, double* sine, double* cosine) { *sine = sinpi(x), *cosine = cospi(x); }
 inline void sincospif(float x, float* sine, float* cosine) { *sine = sinpif(x), *cosine = cospif(x); }
@@ -168,15 +188,16 @@ inline double __uint2double_rn(unsigned x) { return x; }
     return cupric::detail::cpu::saturated<Integer>(to_whole(x));      \
   }                                                                   \
   CUPRIC_ROUNDED(float __##name##2float_##suffix(Integer x), mode, static_cast<float>(opaque(x)))
-#define CUPRIC_ROUNDING_MODE(suffix, mode, to_whole)                                             \
-  CUPRIC_ROUNDED_ARITHMETIC(float, f, fmaf, suffix, mode)                                        \
-  CUPRIC_ROUNDED_ARITHMETIC(double, d, fma, suffix, mode)                                        \
-  CUPRIC_ROUNDED_INTEGER(int, int, suffix, mode, to_whole)                                       \
-  CUPRIC_ROUNDED_INTEGER(unsigned, uint, suffix, mode, to_whole)                                 \
-  CUPRIC_ROUNDED_INTEGER(long long, ll, suffix, mode, to_whole)                                  \
-  CUPRIC_ROUNDED_INTEGER(unsigned long long, ull, suffix, mode, to_whole)                        \
-  CUPRIC_ROUNDED(float __double2float_##suffix(double x), mode, static_cast<float>(opaque(x)))   \
-  CUPRIC_ROUNDED(double __ll2double_##suffix(long long x), mode, static_cast<double>(opaque(x))) \
+#define CUPRIC_ROUNDING_MODE(suffix, mode, to_whole)                                                \
+  CUPRIC_ROUNDED_ARITHMETIC(float, f, fmaf, suffix, mode)                                           \
+  CUPRIC_ROUNDED(float __fmaf_ieee_##suffix(float a, float b, float c), mode, fma(opaque(a), b, c)) \
+  CUPRIC_ROUNDED_ARITHMETIC(double, d, fma, suffix, mode)                                           \
+  CUPRIC_ROUNDED_INTEGER(int, int, suffix, mode, to_whole)                                          \
+  CUPRIC_ROUNDED_INTEGER(unsigned, uint, suffix, mode, to_whole)                                    \
+  CUPRIC_ROUNDED_INTEGER(long long, ll, suffix, mode, to_whole)                                     \
+  CUPRIC_ROUNDED_INTEGER(unsigned long long, ull, suffix, mode, to_whole)                           \
+  CUPRIC_ROUNDED(float __double2float_##suffix(double x), mode, static_cast<float>(opaque(x)))      \
+  CUPRIC_ROUNDED(double __ll2double_##suffix(long long x), mode, static_cast<double>(opaque(x)))    \
   CUPRIC_ROUNDED(double __ull2double_##suffix(unsigned long long x), mode, static_cast<double>(opaque(x)))
 
 CUPRIC_ROUNDING_MODE(rn, FE_TONEAREST, rint)

@@ -1,0 +1,1 @@
+// Replaces the toolkit's, which is for the host.

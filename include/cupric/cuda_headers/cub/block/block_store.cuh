@@ -1,0 +1,6 @@
+#pragma GCC system_header
+#ifdef __CUDACC__
+#include_next <cub/block/block_store.cuh>
+#else
+#include "cupric/detail/cpu_library/cub/arrangement.hpp"
+#endif

@@ -1,0 +1,12 @@
+#pragma GCC system_header
+#if __has_include(<crt/host_defines.h>) && __has_include_next(<cuda_fp16.h>)
+#include_next <cuda_fp16.h>
+// Host code that came here through cuBLAS has no use for these. If kernel.hpp comes later, it adds them.
+#ifdef CUPRIC_CPU_LANGUAGE
+#include "cupric/detail/cpu_library/fp16_functions.hpp"
+#endif
+#else
+#include "cupric/kernel.hpp"
+#include "cupric/detail/cpu_library/half_types.hpp"
+#include "cupric/detail/cpu_library/fp16_functions.hpp"
+#endif

@@ -1,0 +1,6 @@
+#pragma GCC system_header
+#ifdef __CUDACC__
+#include_next <cuda_pipeline.h>
+#else
+#include "cupric/detail/cpu_library/pipeline_primitives.hpp"
+#endif

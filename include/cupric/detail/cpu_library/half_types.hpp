@@ -1,0 +1,149 @@
+// CUDA's 16-bit floats and their pairs, for programs that cannot see the toolkit's. They convert as freely as
+// those do, so that the same expressions are valid on both devices.
+#pragma once
+
+#include <limits>
+
+#include "cupric/half.hpp"
+
+// clang-format off
+struct alignas(2) __half_raw { unsigned short x; };
+struct alignas(4) __half2_raw { unsigned short x, y; };
+struct alignas(2) __nv_bfloat16_raw { unsigned short x; };
+struct alignas(4) __nv_bfloat162_raw { unsigned short x, y; };
+// clang-format on
+
+namespace cupric::detail::halves {
+
+/// Towards zero, and saturating.
+template <class Integer>
+Integer truncated(float value) {
+  using limits = std::numeric_limits<Integer>;
+  if (value != value) return sizeof(Integer) == 8 ? static_cast<Integer>(1ULL << 63) : 0;
+  if (value >= static_cast<float>(limits::max())) return limits::max();
+  return value <= static_cast<float>(limits::min()) ? limits::min() : static_cast<Integer>(value);
+}
+
+template <class Number, class Raw>
+class scalar {
+ public:
+  scalar() = default;
+  constexpr scalar(const Raw& raw) : bits_(raw.x) {}
+  scalar(float value) : bits_(value == value ? Number(value).bits() : 0x7fff) {}
+  scalar(double value) : bits_(value == value ? Number(value).bits() : 0x7fff) {}
+  constexpr operator Raw() const { return {bits_}; }
+  operator float() const { return Number::from_bits(bits_); }
+  constexpr operator bool() const { return (bits_ & 0x7fff) != 0; }
+
+#define CUPRIC_INTEGER(T)                          \
+  scalar(T value) : bits_(Number(value).bits()) {} \
+  operator T() const { return truncated<T>(Number::from_bits(bits_)); }
+  CUPRIC_INTEGER(short)
+  CUPRIC_INTEGER(unsigned short)
+  CUPRIC_INTEGER(int)
+  CUPRIC_INTEGER(unsigned)
+  CUPRIC_INTEGER(long)
+  CUPRIC_INTEGER(unsigned long)
+  CUPRIC_INTEGER(long long)
+  CUPRIC_INTEGER(unsigned long long)
+#undef CUPRIC_INTEGER
+  operator char() const { return truncated<char>(Number::from_bits(bits_)); }
+  operator signed char() const { return truncated<signed char>(Number::from_bits(bits_)); }
+  operator unsigned char() const { return truncated<unsigned char>(Number::from_bits(bits_)); }
+
+ private:
+  unsigned short bits_;
+};
+
+template <class Scalar, class ScalarRaw, class Raw>
+struct alignas(4) pair {
+  pair() = default;
+  constexpr pair(const Scalar& low, const Scalar& high) : x(low), y(high) {}
+  constexpr pair(const Raw& raw) : x(ScalarRaw{raw.x}), y(ScalarRaw{raw.y}) {}
+  constexpr operator Raw() const { return {static_cast<ScalarRaw>(x).x, static_cast<ScalarRaw>(y).x}; }
+
+  Scalar x, y;
+};
+
+template <class Scalar, class Raw, int Digits>
+struct limits {
+  static constexpr bool is_specialized = true, is_signed = true, is_integer = false, is_exact = false,
+                        has_infinity = true, has_quiet_NaN = true;
+  static constexpr int digits = Digits, radix = 2;
+
+  static constexpr Scalar min() { return Raw{unit}; }
+  static constexpr Scalar max() { return Raw{0x8000 - unit - 1}; }
+  static constexpr Scalar lowest() { return Raw{0x10000 - unit - 1}; }
+  static constexpr Scalar epsilon() { return Raw{0x4000 - Digits * unit}; }
+  static constexpr Scalar infinity() { return Raw{0x8000 - unit}; }
+  static constexpr Scalar quiet_NaN() { return Raw{0x8000 - unit / 2}; }
+  static constexpr Scalar denorm_min() { return Raw{1}; }
+
+ private:
+  /// The last bit of the exponent.
+  static constexpr unsigned short unit = 1 << (Digits - 1);
+};
+
+}  // namespace cupric::detail::halves
+
+// Classes and not aliases, because the names of a kernel's types go to NVRTC.
+struct __nv_bfloat16;
+
+struct __half : cupric::detail::halves::scalar<cupric::half, __half_raw> {
+  using scalar::scalar;
+  __half() = default;
+  explicit __half(const __nv_bfloat16& value);
+};
+
+struct __nv_bfloat16 : cupric::detail::halves::scalar<cupric::bfloat16, __nv_bfloat16_raw> {
+  using scalar::scalar;
+  __nv_bfloat16() = default;
+  explicit __nv_bfloat16(const __half& value) : scalar(static_cast<float>(value)) {}
+};
+
+inline __half::__half(const __nv_bfloat16& value) : scalar(static_cast<float>(value)) {}
+
+struct __half2 : cupric::detail::halves::pair<__half, __half_raw, __half2_raw> {
+  using pair::pair;
+};
+
+struct __nv_bfloat162 : cupric::detail::halves::pair<__nv_bfloat16, __nv_bfloat16_raw, __nv_bfloat162_raw> {
+  using pair::pair;
+};
+
+template <>
+struct std::numeric_limits<__half> : cupric::detail::halves::limits<__half, __half_raw, 11> {};
+template <>
+struct std::numeric_limits<__nv_bfloat16>
+    : cupric::detail::halves::limits<__nv_bfloat16, __nv_bfloat16_raw, 8> {};
+
+#define __CUDA_FP16_TYPES_EXIST__
+#define __CUDA_BF16_TYPES_EXIST__
+
+#ifndef CUDA_NO_HALF
+using half = __half;
+using half2 = __half2;
+using nv_half = __half;
+using nv_half2 = __half2;
+using __nv_half = __half;
+using __nv_half2 = __half2;
+#endif
+#ifndef CUDA_NO_BFLOAT16
+using nv_bfloat16 = __nv_bfloat16;
+using nv_bfloat162 = __nv_bfloat162;
+#endif
+
+#define CUDART_ZERO_FP16 __ushort_as_half(0)
+#define CUDART_NEG_ZERO_FP16 __ushort_as_half(0x8000)
+#define CUDART_ONE_FP16 __ushort_as_half(0x3c00)
+#define CUDART_MIN_DENORM_FP16 __ushort_as_half(1)
+#define CUDART_MAX_NORMAL_FP16 __ushort_as_half(0x7bff)
+#define CUDART_INF_FP16 __ushort_as_half(0x7c00)
+#define CUDART_NAN_FP16 __ushort_as_half(0x7fff)
+#define CUDART_ZERO_BF16 __ushort_as_bfloat16(0)
+#define CUDART_NEG_ZERO_BF16 __ushort_as_bfloat16(0x8000)
+#define CUDART_ONE_BF16 __ushort_as_bfloat16(0x3f80)
+#define CUDART_MIN_DENORM_BF16 __ushort_as_bfloat16(1)
+#define CUDART_MAX_NORMAL_BF16 __ushort_as_bfloat16(0x7f7f)
+#define CUDART_INF_BF16 __ushort_as_bfloat16(0x7f80)
+#define CUDART_NAN_BF16 __ushort_as_bfloat16(0x7fff)
