@@ -1,8 +1,8 @@
 // `cupric::launch` inside a kernel.
 #pragma once
 
-#include "device/language/child_launch_fault.cuh"
 #include "device/language/faults.cuh"
+#include "device/language/feature_faults.cuh"
 #include "device/language/standard_types.cuh"
 
 namespace cupric {

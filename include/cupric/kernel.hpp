@@ -4,6 +4,7 @@
 #if defined(__CUDACC_RTC__)
 #include "device/language/child_launch.cuh"
 #include "device/language/gpu_language.cuh"
+#include "device/language/textures.cuh"
 #else
 #include "cupric/cupric.hpp"
 #include "cupric/kernel/adapt.hpp"
@@ -13,6 +14,7 @@
 #include "cupric/kernel/inspect.hpp"
 #include "cupric/kernel/launch.hpp"
 #include "cupric/kernel/module.hpp"
+#include "cupric/kernel/texture.hpp"
 #include "cupric/kernel/variables.hpp"
 #ifndef __CUDACC__
 #include "cupric/detail/cpu_language/atomics.hpp"
@@ -20,6 +22,7 @@
 #include "cupric/detail/cpu_language/intrinsics.hpp"
 #include "cupric/detail/cpu_language/keywords.hpp"
 #include "cupric/detail/cpu_language/math.hpp"
+#include "cupric/detail/cpu_language/textures.hpp"
 #include "cupric/detail/cpu_language/thread_loop.hpp"
 #include "cupric/detail/cpu_language/threads.hpp"
 #include "cupric/detail/cpu_language/toolkit_halves.hpp"

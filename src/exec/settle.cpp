@@ -209,7 +209,8 @@ void settle_readers(const node& array, std::span<const handle> being_written, st
 
   // Readers much larger than what they read, such as an outer product, stay lazy over a copy of it.
   if (const overwritten_reads reads(array);
-      !is_capturing() && distinct_bytes(readers) > max_growth * distinct_bytes(reads.views))
+      !is_capturing() && !data.holds_texels &&
+      distinct_bytes(readers) > max_growth * distinct_bytes(reads.views))
     return reads.move_to_copies();
   compute_in_place(readers);
 }

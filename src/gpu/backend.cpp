@@ -10,6 +10,7 @@
 #include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "gpu/routines/routines.hpp"
+#include "jit/compile/child_kernels.hpp"
 #include "jit/user_code/user_program.hpp"
 #include "runtime/driver/devices.hpp"
 #include "runtime/memory/transfer.hpp"
@@ -43,7 +44,9 @@ device_variable& loaded(const variable_description& variable, gpu_context& gpu) 
     const kernel_cache_lock lock;
     return &process_state<loaded_variables>()[{&gpu, variable.on_cpu}];
   }();
-  if (known == nullptr) known = &jit::load_variable(gpu, jit::variable_program(variable));
+  if (known == nullptr)
+    known =
+        &jit::load_variable(gpu, jit::with_child_kernels([&] { return jit::variable_program(variable); }));
   return *known;
 }
 

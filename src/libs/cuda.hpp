@@ -3,7 +3,9 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
+struct CUarray_st;
 struct CUctx_st;
 struct CUevent_st;
 struct CUfunc_st;
@@ -16,6 +18,7 @@ struct CUstream_st;
 
 namespace cupric::detail::cuda {
 
+using array = CUarray_st*;
 using context = CUctx_st*;
 using event = CUevent_st*;
 using executable_graph = CUgraphExec_st*;
@@ -67,6 +70,10 @@ inline constexpr unsigned event_without_timing = 2;
 inline constexpr unsigned host_memory_portable = 1;
 inline constexpr unsigned memory_attached_globally = 1;
 inline constexpr int capture_relaxed = 2;
+inline constexpr unsigned array_layered = 1, array_surface = 2, array_cubemap = 4, array_gather = 8;
+inline constexpr int resource_array = 0, resource_linear = 2;
+inline constexpr unsigned texture_reads_integers = 1, texture_normalized = 2;
+inline constexpr int memory_of_device = 2, memory_of_array = 3;
 inline constexpr int cpu_ordinal = -1;
 
 /// Handles for the two default streams. Null is the first as well.
@@ -118,80 +125,128 @@ struct programmatic_edge {
   unsigned char from_port = 1, to_port = 0, type = 1, unused[5] = {};
 };
 
+/// CUDA_ARRAY3D_DESCRIPTOR. An extent of 0 leaves that axis out.
+struct array_description {
+  std::size_t width, height, depth;
+  int format;
+  unsigned channels, flags;
+};
+
+/// CUDA_RESOURCE_DESC. `memory` is a CUDA array, or linear memory with the three fields after it.
+struct resource_description {
+  int type;
+  void* memory;
+  int format = 0;
+  unsigned channels = 0;
+  std::size_t bytes = 0;
+  int unused[28] = {};
+};
+
+/// CUDA_TEXTURE_DESC. It clamps unless told otherwise.
+struct texture_description {
+  std::array<int, 3> address = {1, 1, 1};
+  int filter = 0;
+  unsigned flags = 0;
+  int unused[21] = {};
+};
+
+/// The source or the destination in a CUDA_MEMCPY3D.
+struct copy_side {
+  std::size_t start[4] = {};
+  int type;
+  const void *host = nullptr, *device = nullptr;
+  array texels = nullptr;
+  void* unused = nullptr;
+  std::size_t pitch = 0, height = 0;
+};
+
+/// CUDA_MEMCPY3D.
+struct copy_3d {
+  copy_side from, to;
+  std::size_t row_bytes, height, depth;
+};
+
 // Each is named by the symbol that has this signature, and exists in every driver for CUDA 12.
 // Device addresses, CUdeviceptr in the header, are pointers here.
-#define CUPRIC_DRIVER_FUNCTIONS(X)                                                                  \
-  X(cuCtxEnablePeerAccess, context, unsigned)                                                       \
-  X(cuCtxGetCurrent, context*)                                                                      \
-  X(cuCtxGetDevice, int*)                                                                           \
-  X(cuCtxGetLimit, std::size_t*, int)                                                               \
-  X(cuCtxPopCurrent_v2, context*)                                                                   \
-  X(cuCtxPushCurrent_v2, context)                                                                   \
-  X(cuCtxSetCurrent, context)                                                                       \
-  X(cuCtxSetLimit, int, std::size_t)                                                                \
-  X(cuCtxSynchronize, void)                                                                         \
-  X(cuDeviceCanAccessPeer, int*, int, int)                                                          \
-  X(cuDeviceGet, int*, int)                                                                         \
-  X(cuDeviceGetAttribute, int*, int, int)                                                           \
-  X(cuDevicePrimaryCtxRetain, context*, int)                                                        \
-  X(cuEventCreate, event*, unsigned)                                                                \
-  X(cuEventDestroy_v2, event)                                                                       \
-  X(cuEventElapsedTime, float*, event, event)                                                       \
-  X(cuEventQuery, event)                                                                            \
-  X(cuEventRecord, event, stream)                                                                   \
-  X(cuEventSynchronize, event)                                                                      \
-  X(cuFuncGetAttribute, int*, int, function)                                                        \
-  X(cuFuncSetAttribute, function, int, int)                                                         \
-  X(cuGraphAddKernelNode_v2, graph_node*, graph, const graph_node*, std::size_t,                    \
-    const kernel_node_parameters*)                                                                  \
-  X(cuGraphCreate, graph*, unsigned)                                                                \
-  X(cuGraphDestroy, graph)                                                                          \
-  X(cuGraphExecDestroy, executable_graph)                                                           \
-  X(cuGraphExecKernelNodeSetParams_v2, executable_graph, graph_node, const kernel_node_parameters*) \
-  X(cuGraphGetNodes, graph, void**, std::size_t*)                                                   \
-  X(cuGraphInstantiateWithFlags, executable_graph*, graph, unsigned long long)                      \
-  X(cuGraphKernelNodeSetAttribute, graph_node, int, const void*)                                    \
-  X(cuGraphLaunch, executable_graph, stream)                                                        \
-  X(cuLaunchHostFunc, stream, void (*)(void*), void*)                                               \
-  X(cuLaunchKernelEx, const launch_config*, function, void**, void**)                               \
-  X(cuMemAdvise, const void*, std::size_t, int, int)                                                \
-  X(cuMemAllocFromPoolAsync, void**, std::size_t, memory_pool, stream)                              \
-  X(cuMemAllocHost_v2, void**, std::size_t)                                                         \
-  X(cuMemAllocManaged, void**, std::size_t, unsigned)                                               \
-  X(cuMemAlloc_v2, void**, std::size_t)                                                             \
-  X(cuMemFreeAsync, void*, stream)                                                                  \
-  X(cuMemFreeHost, void*)                                                                           \
-  X(cuMemFree_v2, void*)                                                                            \
-  X(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                                    \
-  X(cuMemHostAlloc, void**, std::size_t, unsigned)                                                  \
-  X(cuMemHostRegister_v2, const void*, std::size_t, unsigned)                                       \
-  X(cuMemHostUnregister, const void*)                                                               \
-  X(cuMemPoolCreate, memory_pool*, const pool_properties*)                                          \
-  X(cuMemPoolGetAttribute, memory_pool, int, void*)                                                 \
-  X(cuMemPoolSetAccess, memory_pool, const pool_access*, std::size_t)                               \
-  X(cuMemPoolSetAttribute, memory_pool, int, void*)                                                 \
-  X(cuMemPoolTrimTo, memory_pool, std::size_t)                                                      \
-  X(cuMemPrefetchAsync, const void*, std::size_t, int, stream)                                      \
-  X(cuMemcpyDtoDAsync_v2, void*, const void*, std::size_t, stream)                                  \
-  X(cuMemcpyDtoHAsync_v2, void*, const void*, std::size_t, stream)                                  \
-  X(cuMemcpyHtoDAsync_v2, void*, const void*, std::size_t, stream)                                  \
-  X(cuMemcpyPeerAsync, void*, context, const void*, context, std::size_t, stream)                   \
-  X(cuMemsetD32Async, void*, unsigned, std::size_t, stream)                                         \
-  X(cuModuleGetFunction, function*, module, const char*)                                            \
-  X(cuModuleGetGlobal_v2, void**, std::size_t*, module, const char*)                                \
-  X(cuModuleLoadDataEx, module*, const void*, unsigned, int*, void**)                               \
-  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, function, int, std::size_t)                  \
-  X(cuOccupancyMaxActiveClusters, int*, function, const launch_config*)                             \
-  X(cuPointerGetAttributes, unsigned, int*, void**, const void*)                                    \
-  X(cuStreamBeginCapture_v2, stream, int)                                                           \
-  X(cuStreamCreateWithPriority, stream*, unsigned, int)                                             \
-  X(cuStreamEndCapture, stream, graph*)                                                             \
-  X(cuStreamGetCtx, stream, context*)                                                               \
-  X(cuStreamGetPriority, stream, int*)                                                              \
-  X(cuStreamIsCapturing, stream, int*)                                                              \
-  X(cuStreamQuery, stream)                                                                          \
-  X(cuStreamSynchronize, stream)                                                                    \
-  X(cuStreamWaitEvent, stream, event, unsigned)
+#define CUPRIC_DRIVER_FUNCTIONS(X)                                                                           \
+  X(cuArray3DCreate_v2, array*, const array_description*)                                                    \
+  X(cuArrayDestroy, array)                                                                                   \
+  X(cuCtxEnablePeerAccess, context, unsigned)                                                                \
+  X(cuCtxGetCurrent, context*)                                                                               \
+  X(cuCtxGetDevice, int*)                                                                                    \
+  X(cuCtxGetLimit, std::size_t*, int)                                                                        \
+  X(cuCtxPopCurrent_v2, context*)                                                                            \
+  X(cuCtxPushCurrent_v2, context)                                                                            \
+  X(cuCtxSetCurrent, context)                                                                                \
+  X(cuCtxSetLimit, int, std::size_t)                                                                         \
+  X(cuCtxSynchronize, void)                                                                                  \
+  X(cuDeviceCanAccessPeer, int*, int, int)                                                                   \
+  X(cuDeviceGet, int*, int)                                                                                  \
+  X(cuDeviceGetAttribute, int*, int, int)                                                                    \
+  X(cuDevicePrimaryCtxRetain, context*, int)                                                                 \
+  X(cuEventCreate, event*, unsigned)                                                                         \
+  X(cuEventDestroy_v2, event)                                                                                \
+  X(cuEventElapsedTime, float*, event, event)                                                                \
+  X(cuEventQuery, event)                                                                                     \
+  X(cuEventRecord, event, stream)                                                                            \
+  X(cuEventSynchronize, event)                                                                               \
+  X(cuFuncGetAttribute, int*, int, function)                                                                 \
+  X(cuFuncSetAttribute, function, int, int)                                                                  \
+  X(cuGraphAddKernelNode_v2, graph_node*, graph, const graph_node*, std::size_t,                             \
+    const kernel_node_parameters*)                                                                           \
+  X(cuGraphCreate, graph*, unsigned)                                                                         \
+  X(cuGraphDestroy, graph)                                                                                   \
+  X(cuGraphExecDestroy, executable_graph)                                                                    \
+  X(cuGraphExecKernelNodeSetParams_v2, executable_graph, graph_node, const kernel_node_parameters*)          \
+  X(cuGraphGetNodes, graph, void**, std::size_t*)                                                            \
+  X(cuGraphInstantiateWithFlags, executable_graph*, graph, unsigned long long)                               \
+  X(cuGraphKernelNodeSetAttribute, graph_node, int, const void*)                                             \
+  X(cuGraphLaunch, executable_graph, stream)                                                                 \
+  X(cuLaunchHostFunc, stream, void (*)(void*), void*)                                                        \
+  X(cuLaunchKernelEx, const launch_config*, function, void**, void**)                                        \
+  X(cuMemAdvise, const void*, std::size_t, int, int)                                                         \
+  X(cuMemAllocFromPoolAsync, void**, std::size_t, memory_pool, stream)                                       \
+  X(cuMemAllocHost_v2, void**, std::size_t)                                                                  \
+  X(cuMemAllocManaged, void**, std::size_t, unsigned)                                                        \
+  X(cuMemAlloc_v2, void**, std::size_t)                                                                      \
+  X(cuMemFreeAsync, void*, stream)                                                                           \
+  X(cuMemFreeHost, void*)                                                                                    \
+  X(cuMemFree_v2, void*)                                                                                     \
+  X(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                                             \
+  X(cuMemHostAlloc, void**, std::size_t, unsigned)                                                           \
+  X(cuMemHostRegister_v2, const void*, std::size_t, unsigned)                                                \
+  X(cuMemHostUnregister, const void*)                                                                        \
+  X(cuMemPoolCreate, memory_pool*, const pool_properties*)                                                   \
+  X(cuMemPoolGetAttribute, memory_pool, int, void*)                                                          \
+  X(cuMemPoolSetAccess, memory_pool, const pool_access*, std::size_t)                                        \
+  X(cuMemPoolSetAttribute, memory_pool, int, void*)                                                          \
+  X(cuMemPoolTrimTo, memory_pool, std::size_t)                                                               \
+  X(cuMemPrefetchAsync, const void*, std::size_t, int, stream)                                               \
+  X(cuMemcpy3DAsync_v2, const copy_3d*, stream)                                                              \
+  X(cuMemcpyDtoDAsync_v2, void*, const void*, std::size_t, stream)                                           \
+  X(cuMemcpyDtoHAsync_v2, void*, const void*, std::size_t, stream)                                           \
+  X(cuMemcpyHtoDAsync_v2, void*, const void*, std::size_t, stream)                                           \
+  X(cuMemcpyPeerAsync, void*, context, const void*, context, std::size_t, stream)                            \
+  X(cuMemsetD32Async, void*, unsigned, std::size_t, stream)                                                  \
+  X(cuModuleGetFunction, function*, module, const char*)                                                     \
+  X(cuModuleGetGlobal_v2, void**, std::size_t*, module, const char*)                                         \
+  X(cuModuleLoadDataEx, module*, const void*, unsigned, int*, void**)                                        \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, function, int, std::size_t)                           \
+  X(cuOccupancyMaxActiveClusters, int*, function, const launch_config*)                                      \
+  X(cuPointerGetAttributes, unsigned, int*, void**, const void*)                                             \
+  X(cuStreamBeginCapture_v2, stream, int)                                                                    \
+  X(cuStreamCreateWithPriority, stream*, unsigned, int)                                                      \
+  X(cuStreamEndCapture, stream, graph*)                                                                      \
+  X(cuStreamGetCtx, stream, context*)                                                                        \
+  X(cuStreamGetPriority, stream, int*)                                                                       \
+  X(cuStreamIsCapturing, stream, int*)                                                                       \
+  X(cuStreamQuery, stream)                                                                                   \
+  X(cuStreamSynchronize, stream)                                                                             \
+  X(cuStreamWaitEvent, stream, event, unsigned)                                                              \
+  X(cuSurfObjectCreate, std::uint64_t*, const resource_description*)                                         \
+  X(cuSurfObjectDestroy, std::uint64_t)                                                                      \
+  X(cuTexObjectCreate, std::uint64_t*, const resource_description*, const texture_description*, const void*) \
+  X(cuTexObjectDestroy, std::uint64_t)
 
 struct driver_functions {
 #define CUPRIC_ROW(name, ...) int (*name)(__VA_ARGS__);

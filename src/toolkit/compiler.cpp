@@ -153,16 +153,12 @@ linker linker_for(const compiler& with) {
   const toolkit_lock lock;
   const auto own = state().for_capabilities.find(&with);
   selection& current = own != state().for_capabilities.end() ? own->second : *state().for_cards;
-  const os::shared_library library = install_and_load(current, *find_library_kind("nvJitLink"));
   if (device_runtime_in(*current.winner()).empty()) {
-    // It comes with the CUDA runtime.
-    diagnosis problem =
-        explain_missing_library(current.found, *current.winner(), *find_library_kind("cudart"));
-    problem.cause = concat("libcudadevrt is missing from CUDA ", current.winner()->version, " at ",
-                           current.winner()->root);
+    const diagnosis problem = explain_missing_device_runtime(current.found, *current.winner());
     if (try_install(current.found, problem)) switch_to_store(current);
     if (device_runtime_in(*current.winner()).empty()) throw toolkit_error(problem.line());
   }
+  const os::shared_library library = install_and_load(current, *find_library_kind("nvJitLink"));
   return {library, device_runtime_in(*current.winner())};
 }
 

@@ -9,6 +9,7 @@
 #include "base/threads/exit_guard.hpp"
 #include "base/threads/lock.hpp"
 #include "base/threads/process_state.hpp"
+#include "jit/compile/child_kernels.hpp"
 
 namespace cupric::detail::jit {
 namespace {
@@ -53,7 +54,7 @@ class build_reservation {
   std::vector<program> programs() const {
     std::vector<program> written;
     written.reserve(specs_.size());
-    for (const kernel_spec* spec : specs_) written.push_back(spec->write());
+    for (const kernel_spec* spec : specs_) written.push_back(with_child_kernels(spec->write));
     return written;
   }
 

@@ -70,10 +70,14 @@ void link_device_runtime(const toolkit::compiler& compiler, const program& code,
   const auto without_linker = [&](std::string_view cause) {
     return toolkit_error(concat(code.name, " launches kernels, so it must be linked, but ", cause));
   };
-  if (!compiler.target.starts_with("sm_")) {
-    throw without_linker(concat("CUDA ", compiler.version / 1000, '.', compiler.version / 10 % 100,
-                                " is too old to link for ", compiler.card, "; run `cupric toolkit install`"));
-  }
+  if (!compiler.target.starts_with("sm_"))
+    throw without_linker(
+        concat("this toolkit is too old for ", compiler.card, "; run `cupric toolkit install`"));
+  // It aborts the process when it reads libcudadevrt.
+  if (compiler.version < 12010)
+    throw without_linker(
+        "the nvJitLink of CUDA 12.0 cannot; run `cupric toolkit install 12.9` and set CUPRIC_TOOLKIT to "
+        "12.9");
   toolkit::linker linker;
   try {
     linker = toolkit::linker_for(compiler);

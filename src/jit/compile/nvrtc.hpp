@@ -20,6 +20,9 @@ struct embedded_header {
 /// The device code that the build copied into the library.
 std::span<const embedded_header> embedded_headers();
 
+/// Set while `with_child_kernels` needs programs that keep every kernel.
+inline constinit thread_local bool writes_modules = false;
+
 /// Device code, which may include the embedded headers.
 struct program {
   struct header {
@@ -39,7 +42,7 @@ struct program {
   /// Such code may include the toolkit's headers.
   bool has_user_code = false;
   /// A `cupric::module`, whose user may ask for any of its kernels and variables by name.
-  bool is_module = false;
+  bool is_module = writes_modules;
   std::vector<header> headers = {};
   /// Tells which variables of other programs are the same as its own.
   variable_owners variables = {};

@@ -10,6 +10,7 @@
 #include "base/shapes.hpp"
 #include "base/threads/exit_guard.hpp"
 #include "jit/compile/build.hpp"
+#include "jit/compile/child_kernels.hpp"
 #include "jit/compile/disk_cache.hpp"
 #include "jit/compile/kernel_cache.hpp"
 #include "toolkit/discover/machine.hpp"
@@ -61,8 +62,9 @@ std::string disassemble(const toolkit::compiler& compiler, const compiled& resul
 
 }  // namespace
 
-kernel_info reflect(const program& code, device place, compute_capability target, int threads,
-                    int shared_bytes) {
+kernel_info reflect(const std::function<program()>& write, device place, compute_capability target,
+                    int threads, int shared_bytes) {
+  const program code = with_child_kernels(write);
   const toolkit::compiler& compiler = compiler_for(place, target);
   const exit_guard compiling;
   const compiled result = run_nvrtc(compiler, code, true);
@@ -84,7 +86,7 @@ kernel_info reflect(const program& code, device place, compute_capability target
   gpu_context& gpu = gpu_context::of(place);
   const context_scope current(gpu);
   const kernel_spec spec{concat("inspected ", code.entry, code.contract, code.fast_math, digest(info.source)),
-                         [&] { return code; }};
+                         write};
   loaded_kernel& kernel = load_kernel(gpu, {&spec, 1});
   info.registers = kernel.attribute(cuda::function_registers);
   const bool fits = threads <= kernel.attribute(cuda::function_most_threads) &&

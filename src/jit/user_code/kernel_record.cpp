@@ -10,7 +10,6 @@
 #include "base/threads/lock.hpp"
 #include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
-#include "jit/user_code/child_kernels.hpp"
 #include "jit/user_code/demangle.hpp"
 #include "jit/user_code/user_program.hpp"
 #include "toolkit/discover/driver.hpp"
@@ -181,7 +180,6 @@ kernel_spec spec_of(kernel_description& kernel, math_mode math) {
             const kernel_record& record = record_of(kernel);
             program code = record.write ? record.write() : kernel_program(kernel, math.contract);
             code.contract = math.contract, code.fast_math = math.fast;
-            if (!record.write) add_child_kernels(code, kernel);
             return code;
           }};
 }

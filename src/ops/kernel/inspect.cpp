@@ -20,7 +20,7 @@ kernel_info inspect_kernel(kernel_description& kernel, const inspect_options& op
     return static_cast<int>(std::clamp(count, least, most));
   };
   const dimensions& threads = options.threads;
-  return jit::reflect(jit::spec_of(kernel, {options.contract, options.fast_math}).write(), current_device(),
+  return jit::reflect(jit::spec_of(kernel, {options.contract, options.fast_math}).write, current_device(),
                       options.target,
                       bounded(threads.x, 1, 1025) * bounded(threads.y, 1, 1025) * bounded(threads.z, 1, 1025),
                       bounded(options.shared_bytes.value, 0, 1 << 30));
@@ -37,8 +37,9 @@ std::vector<kernel_info> inspect_plan(const argument& value, const inspect_optio
   for (const step& work : planned.steps) {
     if (work.routine) continue;
     const gpu::schedule laid_out = gpu::schedule_step(work);
-    kernels.push_back(jit::reflect(gpu::generate(work, laid_out.config), work.place, options.target,
-                                   laid_out.threads_x * laid_out.threads_y, laid_out.shared_bytes));
+    kernels.push_back(jit::reflect([&] { return gpu::generate(work, laid_out.config); }, work.place,
+                                   options.target, laid_out.threads_x * laid_out.threads_y,
+                                   laid_out.shared_bytes));
   }
   return kernels;
 }

@@ -69,6 +69,8 @@ class buffer {
   /// For a write that cannot fail.
   void note_overwritten();
   provenance origin;
+  /// Kernels reach it through texture and surface objects, so no copy can stand in for it.
+  bool holds_texels = false;
 
   /// Null unless arrays share it. Unlike `std::enable_shared_from_this`, it costs nothing until it is called.
   std::weak_ptr<buffer> weak() const { return self_; }

@@ -176,7 +176,7 @@ std::size_t device_pool::bytes_free() {
 std::size_t device_pool::bytes_idle() const {
   std::uint64_t held = bytes_from_driver_;
   if (native_) CUPRIC_DRIVER(cuMemPoolGetAttribute, native_, cuda::pool_reserved_bytes, &held);
-  return held - std::min<std::uint64_t>(held, account_.used);
+  return held - std::min<std::uint64_t>(held, account_.used - bytes_in_cuda_arrays_);
 }
 
 void* device_pool::from_driver(std::size_t bytes, stream& on) {

@@ -40,6 +40,10 @@ class device_pool {
   std::size_t count_growth(const std::function<void()>& allocating);
   void uncount(std::size_t bytes) { bytes_in_libraries_ -= bytes; }
 
+  /// For a CUDA array, which the driver allocates outside the pool.
+  void count_as_used(std::size_t bytes) { account_.add(bytes), bytes_in_cuda_arrays_ += bytes; }
+  void count_as_freed(std::size_t bytes) { account_.used -= bytes, bytes_in_cuda_arrays_ -= bytes; }
+
   bool is_card_nearly_full() const { return is_card_nearly_full_; }
   cuda::memory_pool native() const { return native_; }
   std::size_t bytes_idle() const;
@@ -72,7 +76,7 @@ class device_pool {
   pool_account account_;
   /// Those that no stream's list of small blocks takes, oldest first.
   std::vector<freed_block> freed_;
-  std::size_t bytes_from_driver_ = 0, bytes_in_libraries_ = 0;
+  std::size_t bytes_from_driver_ = 0, bytes_in_libraries_ = 0, bytes_in_cuda_arrays_ = 0;
   /// The card's free memory is looked at again when `bytes_from_driver_` passes this.
   std::size_t next_check_ = 0;
   std::atomic<bool> is_card_nearly_full_ = false, has_limit_ = false;

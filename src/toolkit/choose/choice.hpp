@@ -59,6 +59,7 @@ diagnosis explain_no_toolkit(const snapshot& found, const choice& chosen, std::o
 
 diagnosis explain_missing_library(const snapshot& found, const found_toolkit& kit,
                                   const library_kind& missing);
+diagnosis explain_missing_device_runtime(const snapshot& found, const found_toolkit& kit);
 
 /// For a toolkit with a library that does not load or work.
 std::string cure_for_broken(const found_toolkit& kit);

@@ -1,9 +1,10 @@
 // Launches from inside a kernel.
 #include <algorithm>
-#include <numeric>
+#include <iostream>
 
 #include "chevrons.cuh"
 #include "ops/kernel/kernel_checks.hpp"
+#include "ops/routines/hiding.hpp"
 
 // clang-format off
 CUPRIC_DEVICE_CODE(
@@ -157,6 +158,26 @@ TEST(ChildLaunches, AreInspectedWithTheirParent) {
   EXPECT_GT(parent.registers, 0);
   // A kernel beside it needs no linker.
   EXPECT_EQ(inspect<count_one>().ptx.find("LaunchDevice"), std::string::npos);
+}
+
+CHILD_PROGRAM(launch_a_child) {
+  launch<count_one>({}, zeros<int>(1));
+  std::cout << "launched alone\n";
+  launch<launch_many>({}, zeros<int>(1));
+}
+
+TEST(ChildLaunches, SayWhatTheToolkitLacks) {
+  NEEDS_NVRTC();
+  NEEDS_LINKER();
+  for (const std::string part : {"nvJitLink", "libcudadevrt"}) {
+    const scratch_folder toolkit, cache;
+    environment variables = without_library(part, toolkit);
+    std::filesystem::remove(toolkit.path() / "lib" / (part + ".a"));
+    variables["CUPRIC_CACHE_DIR"] = cache.path();
+    EXPECT_TRUE(mentions(
+        run_child("launch_a_child", variables).output,
+        {"launched alone", "launch_many launches kernels", part + " is missing", "cupric toolkit install"}));
+  }
 }
 
 }  // namespace

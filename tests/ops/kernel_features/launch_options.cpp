@@ -61,7 +61,7 @@ TEST(Clusters, KeepTheirSizeThroughTheQueueAndGraphs) {
   SKIP_UNLESS(on_gpu() && has_clusters(), "needs a GPU with clusters");
   const auto kernel = cluster_kernels().kernel<void(int*)>("any_size");
   const auto out = zeros<int>(2);
-  int expected = 0;
+  double expected = 0;
   for (int turn = 0; turn < 3000; ++turn) {
     const int size = 1 << turn / 500 % 4;
     kernel.launch({.blocks = 16 + 8 * (turn % 2), .cluster = size}, out);

@@ -42,7 +42,9 @@ TEST(Pin, NestsAndTakesNeighbours) {
   EXPECT_TRUE(holds(inside, {0, 1, 2, 3}));
   EXPECT_EQ(beside(7).item(), 7);
   EXPECT_EQ(memory_kind_of(inside), kind_at(&host[4]));
-  if (on_gpu()) EXPECT_REFUSED(error, pin(host), "pinned already", "slice");
+  if (on_gpu()) {
+    EXPECT_REFUSED(error, pin(host), "pinned already", "slice");
+  }
 }
 
 TEST(Pin, LeavesCopiesOfAPartlyPinnedRangeWorking) {

@@ -88,6 +88,17 @@ struct launch_config {
   }
 };
 
+struct copy_3d {
+  struct side {
+    void* memory() const { return texels ? texels : device; }
+
+    size_t start[4], type;
+    void *host, *device, *texels, *unused;
+    size_t pitch, height;
+  } from, to;
+  size_t row_bytes, height, depth;
+};
+
 struct node_parameters {
   context* function;
   unsigned blocks[3], threads[3], shared_bytes;
@@ -179,8 +190,10 @@ CALL(cuMemAllocManaged, (void** block, size_t bytes, unsigned), the.allocate(blo
 CALL(cuMemAllocHost_v2, (void** block, size_t bytes), the.allocate(block, {bytes, host, false}))
 CALL(cuMemHostAlloc, (void** block, size_t bytes, unsigned), ++the.counts["pinnings"], the.allocate(block, {bytes, host, false}))
 CALL(cuMemHostRegister_v2, (char* first, size_t bytes, unsigned),
-     if (the.holding(first) || the.holding(first + bytes - 1)) return 712; the.allocations[first] = {bytes, host, false})
-CALL(cuMemHostUnregister, (char* first), the.require(the.is_idle(first), "memory unpinned while in use"); return release(first))
+     if (the.holding(first) || the.holding(first + bytes - 1)) return 712;
+     ++the.counts["page locks"], the.allocations[first] = {bytes, host, false})
+CALL(cuMemHostUnregister, (char* first), the.require(the.is_idle(first), "memory unpinned while in use");
+     --the.counts["page locks"]; return release(first))
 CALL(cuMemFree_v2, (void* block), return release(block))
 CALL(cuMemFreeHost, (void* block), return release(block))
 CALL(cuMemPoolCreate, (context** pool, const int* properties), *pool = &the.contexts[properties[3]])
@@ -210,6 +223,17 @@ CALL(cuMemcpyPeerAsync, (void* into, context* to, const void* from, context* of,
      the.require(the.holding(into)->card == to->card && the.holding(from)->card == of->card, "a copy with the wrong contexts");
      ++the.counts["peer copies"], copy(into, from, bytes, on))
 CALL(cuMemsetD32Async, (void*, unsigned, size_t, stream* on), launch("fills", on))
+
+CALL(cuArray3DCreate_v2, (void** made, const size_t* extents),
+     ++the.counts["CUDA arrays"], the.allocate(made, {16 * extents[0] * (extents[1] + 1) * (extents[2] + 1), card(), false}))
+CALL(cuArrayDestroy, (char* texels),
+     the.require(the.is_idle(texels), "a CUDA array destroyed while in use"), --the.counts["CUDA arrays"]; return release(texels))
+CALL(cuMemcpy3DAsync_v2, (const copy_3d* wanted, stream* on),
+     copy(wanted->to.memory(), wanted->from.memory(), wanted->row_bytes * wanted->height * wanted->depth, on))
+CALL(cuTexObjectCreate, (size_t* made), ++the.counts["texture objects"], *made = ++the.counts["objects made"])
+CALL(cuTexObjectDestroy, (size_t), --the.counts["texture objects"])
+CALL(cuSurfObjectCreate, (size_t* made), ++the.counts["surface objects"], *made = ++the.counts["objects made"])
+CALL(cuSurfObjectDestroy, (size_t), --the.counts["surface objects"])
 
 CALL(cuModuleLoadDataEx, (context** loaded, const void*, unsigned, int*, void**), *loaded = &the.contexts[card()])
 CALL(cuModuleGetFunction, (context** function, context* loaded, const char*), *function = loaded)
