@@ -17,6 +17,7 @@
 #include <cub/block/block_store.cuh>
 #include <cub/thread/thread_load.cuh>
 #include <cub/thread/thread_operators.cuh>
+#include <cub/thread/thread_reduce.cuh>
 #include <cub/thread/thread_store.cuh>
 #include <cub/util_ptx.cuh>
 #include <cub/util_type.cuh>

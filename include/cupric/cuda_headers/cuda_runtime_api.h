@@ -2,5 +2,6 @@
 #if __has_include(<crt/host_defines.h>) && __has_include_next(<cuda_runtime_api.h>)
 #include_next <cuda_runtime_api.h>
 #else
+#define CUDART_VERSION 13000
 #include "cupric/kernel.hpp"
 #endif

@@ -1,6 +1,11 @@
+#include <cooperative_groups.h>
+
 #include <iostream>
 
 #include "kernels.cuh"
+
+// The toolkit's header of that name is empty for a host compiler.
+static_assert(cooperative_groups::thread_block_tile<8>::size() == 8);
 
 int main() {
   const cupric::array<int> a = cupric::arange(5) * 2;

@@ -108,6 +108,10 @@ inline unsigned __isGlobal(const void*, cupric::detail::cpu::call_site site = {}
 inline unsigned __isShared(const void*, cupric::detail::cpu::call_site site = {}) { refuse_gpu_only(site); }
 inline unsigned __isConstant(const void*, cupric::detail::cpu::call_site site = {}) { refuse_gpu_only(site); }
 inline unsigned __isLocal(const void*, cupric::detail::cpu::call_site site = {}) { refuse_gpu_only(site); }
+
+// On the CPU, a kernel starts only when the one before it has ended.
+template <class = void> void cudaGridDependencySynchronize() {}
+template <class = void> void cudaTriggerProgrammaticLaunchCompletion() {}
 // clang-format on
 
 /// Nanoseconds stand in for cycles.

@@ -76,7 +76,7 @@ class barrier {
 
   [[nodiscard]] arrival_token arrive(::std::ptrdiff_t count = 1) { return arrive_with_bytes(count, 0); }
   void arrive_and_wait() { wait(arrive()); }
-  void arrive_and_drop() { cupric::detail::cpu::arrive_at(state_, completion_, 1, 1); }
+  arrival_token arrive_and_drop() { return cupric::detail::cpu::arrive_at(state_, completion_, 1, 1); }
 
   void wait(arrival_token&& token) const { wait_parity(token != 0); }
   void wait_parity(bool parity) const {

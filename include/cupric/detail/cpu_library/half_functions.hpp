@@ -3,6 +3,9 @@
 // the toolkit or the program has already wins.
 #pragma once
 
+#include <concepts>
+#include <utility>
+
 #include "cupric/detail/cpu_language/atomics.hpp"
 #include "cupric/detail/cpu_language/math.hpp"
 #include "cupric/detail/cpu_language/threads.hpp"
@@ -134,6 +137,17 @@ struct format {
     return {F::from_bits(both), F::from_bits(both >> 16)};                                        \
   }
 
+// CUDA's `min` and `max` are overloads, which convert an argument. Ours are templates, which do not.
+#define CUPRIC_HALF_BESIDE_FLOAT(T, F, name)          \
+  template <std::same_as<float> A, std::same_as<T> B> \
+  float name(A a, B b) {                              \
+    return f##name##f(a, F::wide(b));                 \
+  }                                                   \
+  template <std::same_as<T> A, std::same_as<float> B> \
+  float name(A a, B b) {                              \
+    return name(b, a);                                \
+  }
+
 // `F` is the `format`, and `word` is how the names of conversions spell the type.
 // clang-format off
 #define CUPRIC_HALF_FUNCTIONS(T, T2, F, word) \
@@ -192,6 +206,8 @@ struct format {
   CUPRIC_HALF_BINARY(T, T2, __hmin, __hmin2, F::extreme(a, b, false)) \
   CUPRIC_HALF_BINARY(T, T2, __hmax_nan, __hmax2_nan, __hisnan(a) || __hisnan(b) ? F::nan() : __hmax(a, b)) \
   CUPRIC_HALF_BINARY(T, T2, __hmin_nan, __hmin2_nan, __hisnan(a) || __hisnan(b) ? F::nan() : __hmin(a, b)) \
+  CUPRIC_HALF_BESIDE_FLOAT(T, F, max) \
+  CUPRIC_HALF_BESIDE_FLOAT(T, F, min) \
   CUPRIC_HALF_TERNARY(T, T2, __hfma, __hfma2, F::fma(a, b, c)) \
   CUPRIC_HALF_TERNARY(T, T2, __hfma_sat, __hfma2_sat, F::saturated(F::fma(a, b, c))) \
   CUPRIC_HALF_TERNARY(T, T2, __hfma_relu, __hfma2_relu, F::rectified(F::fma(a, b, c))) \

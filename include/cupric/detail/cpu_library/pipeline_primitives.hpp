@@ -34,6 +34,9 @@ inline void __mbarrier_inval(__mbarrier_t*) {}
 inline __mbarrier_token_t __mbarrier_arrive(__mbarrier_t* word) {
   return cupric::detail::cpu::as_barrier(word)->arrive();
 }
+inline __mbarrier_token_t __mbarrier_arrive_and_drop(__mbarrier_t* word) {
+  return cupric::detail::cpu::as_barrier(word)->arrive_and_drop();
+}
 inline bool __mbarrier_test_wait_parity(__mbarrier_t* word, bool parity) {
   return cupric::detail::cpu::as_barrier(word)->try_wait_parity_for(parity, 0);
 }

@@ -34,7 +34,6 @@ span(T (&)[Size]) -> span<T, Size>;
 template <class T>
 struct alignas(2 * sizeof(T)) complex : ::std::complex<T> {
   using ::std::complex<T>::complex;
-  using ::std::complex<T>::operator=;
   constexpr complex(const ::std::complex<T>& value = {}) : ::std::complex<T>(value) {}
 };
 

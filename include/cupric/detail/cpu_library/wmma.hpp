@@ -27,7 +27,8 @@ inline float __float_to_tf32(float value) {
   return __uint_as_float((std::isfinite(value) ? bits + 0x1000 : bits) & ~0x1fffU);
 }
 
-namespace detail {
+// Not `detail`, which `using namespace wmma` would make ambiguous.
+namespace emulation {
 
 template <class T, class... Choices>
 concept one_of = (std::is_same_v<T, Choices> || ...);
@@ -99,11 +100,11 @@ double value_of(const Stored& stored) {
   }
 }
 
-}  // namespace detail
+}  // namespace emulation
 
 template <class Use, int M, int N, int K, class T, class Layout = void>
 class fragment {
-  static_assert(detail::exists<Use, M, N, K, T>(), "WMMA has no fragment of this shape and type");
+  static_assert(emulation::exists<Use, M, N, K, T>(), "WMMA has no fragment of this shape and type");
   static_assert(std::is_same_v<Use, accumulator> == std::is_void_v<Layout>,
                 "matrix_a and matrix_b need row_major or col_major, and an accumulator takes neither");
   static constexpr int elements = std::is_same_v<Use, matrix_a>   ? M * K
@@ -117,8 +118,8 @@ class fragment {
   enum { num_elements = std::is_same_v<T, __half> && !std::is_void_v<Layout> ? 16 : elements / 32 };
   enum { num_storage_elements = num_elements, distinct_elements = elements / 32 };
 
-  static detail::place place_of(int lane, int index) {
-    return detail::place_of<Use, M, N, K, storage_element_type>(lane, index);
+  static emulation::place place_of(int lane, int index) {
+    return emulation::place_of<Use, M, N, K, storage_element_type>(lane, index);
   }
 
   alignas(8) storage_element_type x[num_elements];
@@ -130,25 +131,26 @@ void fill_fragment(fragment<Use, M, N, K, T, Layout>& part,
   for (auto& element : part.x) element = value;
 }
 
-template <class Use, int M, int N, int K, class T, detail::one_of<row_major, col_major> Layout>
+template <class Use, int M, int N, int K, class T, emulation::one_of<row_major, col_major> Layout>
 void load_matrix_sync(fragment<Use, M, N, K, T, Layout>& part,
                       const typename fragment<Use, M, N, K, T, Layout>::storage_element_type* from,
                       unsigned stride) {
-  detail::visit_memory(part, stride, std::is_same_v<Layout, row_major> ? mem_row_major : mem_col_major,
-                       [&](auto& element, std::size_t offset) { element = from[offset]; });
+  emulation::visit_memory(part, stride, std::is_same_v<Layout, row_major> ? mem_row_major : mem_col_major,
+                          [&](auto& element, std::size_t offset) { element = from[offset]; });
 }
 
 template <int M, int N, int K, class T>
 void load_matrix_sync(fragment<accumulator, M, N, K, T>& part, const std::type_identity_t<T>* from,
                       unsigned stride, layout_t layout) {
-  detail::visit_memory(part, stride, layout, [&](T& element, std::size_t offset) { element = from[offset]; });
+  emulation::visit_memory(part, stride, layout,
+                          [&](T& element, std::size_t offset) { element = from[offset]; });
 }
 
 template <int M, int N, int K, class T>
 void store_matrix_sync(std::type_identity_t<T>* to, const fragment<accumulator, M, N, K, T>& part,
                        unsigned stride, layout_t layout) {
-  detail::visit_memory(part, stride, layout,
-                       [&](const T& element, std::size_t offset) { to[offset] = element; });
+  emulation::visit_memory(part, stride, layout,
+                          [&](const T& element, std::size_t offset) { to[offset] = element; });
 }
 
 /// Each element is summed in double and rounded once. Only integers can saturate.
@@ -160,20 +162,20 @@ template <int M, int N, int K, class D, class T, class LayoutA, class LayoutB, c
   struct operands {
     double rows[M][K], columns[N][K];
   } own;
-  operands& whole = *detail::from_first_lane(&own);
+  operands& whole = *emulation::from_first_lane(&own);
   const int lane = cupric::detail::cpu::own_lane();
   for (int index = 0; index < a.distinct_elements; ++index) {
     const auto [row, k] = a.place_of(lane, index);
-    whole.rows[row][k] = detail::value_of<T>(a.x[index]);
+    whole.rows[row][k] = emulation::value_of<T>(a.x[index]);
   }
   for (int index = 0; index < b.distinct_elements; ++index) {
     const auto [k, column] = b.place_of(lane, index);
-    whole.columns[column][k] = detail::value_of<T>(b.x[index]);
+    whole.columns[column][k] = emulation::value_of<T>(b.x[index]);
   }
   __syncwarp();
   for (int index = 0; index < d.num_elements; ++index) {
     const auto [row, column] = d.place_of(lane, index);
-    double sum = detail::value_of<C>(c.x[index]);
+    double sum = emulation::value_of<C>(c.x[index]);
     for (int k = 0; k < K; ++k) {
       const double left = whole.rows[row][k], right = whole.columns[column][k];
       sum = std::is_same_v<T, double> ? std::fma(left, right, sum) : sum + left * right;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cub/util_type.cuh>
+#include <cub/version.cuh>
 #include <cuda/functional>
 #include <cuda/std/functional>
 #include <cuda/std/limits>

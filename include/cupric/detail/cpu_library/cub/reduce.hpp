@@ -6,6 +6,13 @@
 
 namespace cub {
 
+template <class T, int Items, class Op>
+T ThreadReduce(const T (&items)[Items], Op op) {
+  T total = items[0];
+  for (int item = 1; item < Items; ++item) total = op(total, items[item]);
+  return total;
+}
+
 template <class T, int Threads = 32, int LegacyArchitecture = 0>
 class WarpReduce {
   using team = cupric::detail::cpu::warp_team<Threads>;
@@ -23,9 +30,7 @@ class WarpReduce {
   }
   template <int Items, class Op>
   T Reduce(const T (&items)[Items], Op op) {
-    T total = items[0];
-    for (int item = 1; item < Items; ++item) total = op(total, items[item]);
-    return Reduce(total, op);
+    return Reduce(cub::ThreadReduce(items, op), op);
   }
 
   T Sum(T value, int valid = Threads) { return Reduce(value, cub::Sum(), valid); }
@@ -90,9 +95,7 @@ class BlockReduce {
   }
   template <int Items, class Op>
   T Reduce(const T (&items)[Items], Op op) {
-    T total = items[0];
-    for (int item = 1; item < Items; ++item) total = op(total, items[item]);
-    return Reduce(total, op);
+    return Reduce(cub::ThreadReduce(items, op), op);
   }
 
   T Sum(T value, int valid = team::size) { return Reduce(value, cub::Sum(), valid); }
