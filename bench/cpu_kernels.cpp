@@ -59,6 +59,41 @@ namespace {
 
 using floats = cu::array<float>;
 
+// The plain loops. They are not inlined, so they know no more than the kernels do.
+
+[[gnu::noinline]] void plain_saxpy(int n, float k, const float* x, float* y) {
+  for (int i = 0; i < n; ++i) y[i] += k * x[i];
+}
+
+[[gnu::noinline]] void plain_blur(int side, const float* in, float* out) {
+  for (int y = 1; y < side - 1; ++y) {
+    for (int at = y * side + 1; at < (y + 1) * side - 1; ++at)
+      out[at] = 0.25f * (in[at - side] + in[at - 1] + in[at + 1] + in[at + side]);
+  }
+}
+
+[[gnu::noinline]] void plain_transpose(int side, const float* in, float* out) {
+  for (int row = 0; row < side; ++row) {
+    for (int column = 0; column < side; ++column) out[column * side + row] = in[row * side + column];
+  }
+}
+
+[[gnu::noinline]] void plain_square(int m, const float* a, float* c) {
+  for (int at = 0; at < m * m; ++at) {
+    float sum = 0;
+    for (int k = 0; k < m; ++k) sum += a[at / m * m + k] * a[k * m + at % m];
+    c[at] = sum;
+  }
+}
+
+[[gnu::noinline]] void plain_sums(int runs, int length, const float* x, float* sums) {
+  for (int run = 0; run < runs; ++run) {
+    float sum = 0;
+    for (int i = 0; i < length; ++i) sum += x[run * length + i];
+    sums[run] = sum;
+  }
+}
+
 int rounds = 9;
 bool all_agree = true;
 
@@ -68,7 +103,7 @@ double milliseconds(const std::function<void()>& work) {
   return 1e3 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
-/// Each gets an output of zeros. The loop is behind a `std::function`, so it knows no more than the kernel.
+/// Each gets an output of zeros.
 void compare(const char* name, const cu::shape& shape, const std::function<void(const floats&)>& kernel,
              const std::function<void(float*)>& loop) {
   const floats out = cu::zeros(shape);
@@ -98,21 +133,14 @@ int main(int argc, char** argv) {
   std::printf("%-34s %9s %9s %7s\n", "milliseconds of processor time", "loop", "kernel", "ratio");
 
   const cu::launch_config line{.threads = 256, .blocks = n / 256};
-  const auto saxpy_loop = [=](float* y) {
-    for (int i = 0; i < n; ++i) y[i] += 3 * in[i];
-  };
+  const auto saxpy_loop = [=](float* y) { plain_saxpy(n, 3, in, y); };
   compare(
       "saxpy, pointers", {n}, [&](const floats& y) { cu::launch<saxpy>(line, n, 3, x, y); }, saxpy_loop);
   compare(
       "saxpy, spans", {n}, [&](const floats& y) { cu::launch<span_saxpy>(line, 3, x, y); }, saxpy_loop);
 
   const cu::launch_config tiles{.threads = {16, 16}, .blocks = {side / 16, side / 16}};
-  const auto blur_loop = [=](float* out) {
-    for (int y = 1; y < side - 1; ++y) {
-      for (int at = y * side + 1; at < (y + 1) * side - 1; ++at)
-        out[at] = 0.25f * (in[at - side] + in[at - 1] + in[at + 1] + in[at + side]);
-    }
-  };
+  const auto blur_loop = [=](float* y) { plain_blur(side, in, y); };
   compare(
       "stencil, pointers", {side, side}, [&](const floats& y) { cu::launch<blur>(tiles, side, x, y); },
       blur_loop);
@@ -131,32 +159,16 @@ int main(int argc, char** argv) {
       [&](const floats& y) {
         cu::launch<tiled_transpose>({.threads = {32, 8}, .blocks = {side / 32, side / 32}}, side, side, x, y);
       },
-      [=](float* y) {
-        for (int row = 0; row < side; ++row) {
-          for (int column = 0; column < side; ++column) y[column * side + row] = in[row * side + column];
-        }
-      });
+      [=](float* y) { plain_transpose(side, in, y); });
   compare(
       "tiled product, 2 barriers a tile", {m * m},
       [&](const floats& c) {
         cu::launch<tiled_product>({.threads = {16, 16}, .blocks = {m / 16 + 1, m / 16 + 1}}, m, m, m, x, x,
                                   c);
       },
-      [=](float* c) {
-        for (int at = 0; at < m * m; ++at) {
-          float sum = 0;
-          for (int k = 0; k < m; ++k) sum += in[at / m * m + k] * in[k * m + at % m];
-          c[at] = sum;
-        }
-      });
+      [=](float* c) { plain_square(m, in, c); });
   const auto sums_of = [=](int length) {
-    return [=](float* sums) {
-      for (int run = 0; run < n / 4 / length; ++run) {
-        float sum = 0;
-        for (int i = 0; i < length; ++i) sum += in[run * length + i];
-        sums[run] = sum;
-      }
-    };
+    return [=](float* sums) { plain_sums(n / 4 / length, length, in, sums); };
   };
   compare(
       "sum by shuffles, 16 a thread", {1},

@@ -30,8 +30,8 @@ function(cupric_device_code target)
     target_link_options(${target} INTERFACE "LINKER:--undefined=${name}")
   endif()
 
-  add_custom_command(OUTPUT "${output}"
-    COMMAND cupric::embed -o "${output}" --depfile "${output}.d" ${anchor}
+  add_custom_command(OUTPUT "${output}" BYPRODUCTS "${output}.files"
+    COMMAND cupric::embed -o "${output}" --manifest "${output}.files" --depfile "${output}.d" ${anchor}
             "$<$<BOOL:${folders}>:-I$<JOIN:${folders},;-I>>" "$<$<BOOL:${units}>:-u$<JOIN:${units},;-u>>" -- ${files}
     WORKING_DIRECTORY "$<TARGET_PROPERTY:${target},SOURCE_DIR>"
     DEPENDS cupric::embed ${files} DEPFILE "${output}.d"
@@ -42,4 +42,27 @@ function(cupric_device_code target)
   target_sources(${target} ${scope} "$<BUILD_INTERFACE:${output}>")
   set_source_files_properties("${output}" TARGET_DIRECTORY ${target} PROPERTIES
     GENERATED ON SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -w)
+
+  # g++ 12 warns of `#pragma unroll` before it obeys any pragma that says not to.
+  target_compile_options(${target} ${scope} $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-unknown-pragmas>)
+  if(NOT scope STREQUAL "INTERFACE")
+    _cupric_adapt_while_compiling(${target} "${output}.files")
+  endif()
+endfunction()
+
+# Puts `cupric-embed --compile` in front of the target's compiler, and of any launcher such as ccache.
+function(_cupric_adapt_while_compiling target manifest)
+  # Before CMake 3.25 a launcher cannot be a generator expression.
+  get_target_property(program cupric::embed CUPRIC_PROGRAM)
+  if(NOT program)
+    get_target_property(program cupric::embed LOCATION)
+  endif()
+  get_property(launcher TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER)
+  if(NOT launcher MATCHES "cupric-embed;--compile;")
+    list(PREPEND launcher "${program}" --compile --)
+  endif()
+  list(FIND launcher --compile position)
+  math(EXPR position "${position} + 1")
+  list(INSERT launcher ${position} "${manifest}")
+  set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER "${launcher}")
 endfunction()

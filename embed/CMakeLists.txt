@@ -1,7 +1,12 @@
-add_executable(cupric_embed main.cpp unit_summary.cpp ../src/jit/user_code/scanner.cpp)
+set(reading constant_expression.cpp divergence.cpp macro_table.cpp outline.cpp read_code.cpp)
+list(TRANSFORM reading PREPEND ../src/jit/reading/)
+add_executable(cupric_embed adapt.cpp compile.cpp main.cpp source_files.cpp unit_summary.cpp ${reading}
+                            ../src/jit/user_code/scanner.cpp)
 add_executable(cupric::embed ALIAS cupric_embed)
 target_link_libraries(cupric_embed PRIVATE cupric_base CLI11::CLI11)
 # None of it is hot, and the header-only library is slow to optimise.
 target_compile_options(cupric_embed PRIVATE -O0)
 set_target_properties(cupric_embed PROPERTIES
-  OUTPUT_NAME cupric-embed EXPORT_NAME embed RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  OUTPUT_NAME cupric-embed EXPORT_NAME embed UNITY_BUILD ${CUPRIC_UNITY} UNITY_BUILD_BATCH_SIZE 0
+  # A generator expression keeps the configuration's name out of the path, which cupric_device_code needs.
+  RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin> CUPRIC_PROGRAM ${PROJECT_BINARY_DIR}/bin/cupric-embed)

@@ -4,10 +4,14 @@
 #include <iostream>
 #include <map>
 
+#include "adapt.hpp"
 #include "base/os/files.hpp"
 #include "base/text.hpp"
+#include "compile.hpp"
 #include "cupric/detail/device_source.hpp"
+#include "jit/reading/read_code.hpp"
 #include "jit/user_code/scanner.hpp"
+#include "source_files.hpp"
 #include "unit_summary.hpp"
 
 namespace {
@@ -22,15 +26,6 @@ struct embedded_file {
   /// Only includes behind a test for CUDA lead to it.
   bool is_guarded = true;
 };
-
-std::string read(const std::string& name) {
-  const auto text = os::is_regular_file(name) ? os::read_text(name) : std::nullopt;
-  if (!text) throw std::runtime_error(concat("cannot read ", name, "; check its name and permissions"));
-  if (text->find('\0') != std::string::npos)
-    throw std::runtime_error(concat(name, " is not plain text; save it as UTF-8"));
-  // A byte-order mark is valid only at the very start, where NVRTC will not find this text.
-  return text->substr(text->starts_with("\xef\xbb\xbf") ? 3 : 0);
-}
 
 std::string literals(const std::vector<std::string>& texts) {
   std::string list;
@@ -55,7 +50,7 @@ class embedder {
   std::string add(const std::string& name, bool is_guarded = false) {
     std::string path = os::real_path(name);
     if (files_.contains(path) && (is_guarded || !files_[path].is_guarded)) return path;
-    std::string text = read(name);
+    std::string text = embed::read_source(name);
     embedded_file& file = files_[path];
     file.text = text;
     file.is_guarded = is_guarded;
@@ -64,8 +59,11 @@ class embedder {
     for (const auto& [identifier, count] : names.occurrences) identifiers_.insert(identifier);
     shared_symbols_.insert(names.shared_symbols.begin(), names.shared_symbols.end());
     for (const embed::directive& each : embed::directives_of(text)) {
+      if (each.keyword.starts_with("if") || each.keyword.starts_with("elif"))
+        tested_.insert(each.identifiers.begin(), each.identifiers.end());
       // What is not found may be the toolkit's, or behind a false #if. The compilers will tell.
-      const std::string found = find(each.included, fs::path(name).parent_path());
+      const std::string found =
+          embed::find_included(each.included, fs::path(name).parent_path(), include_folders_);
       if (!found.empty()) file.includes[each.included] = add(found, is_guarded || each.is_behind_cuda_test);
     }
     return path;
@@ -101,15 +99,21 @@ class embedder {
     return text;
   }
 
+  /// For `--compile`. Empty if that has nothing to do.
+  std::string manifest() const {
+    std::string paths;
+    bool is_needed = false;
+    for (const auto& [path, file] : files_) {
+      paths += path + '\n';
+      is_needed |= embed::may_need_adapting(file.text);
+    }
+    return is_needed ? paths : "";
+  }
+
   /// In Make's syntax.
   std::string dependencies(const std::string& output) const {
-    const auto escaped = [](const std::string& path) {
-      std::string text;
-      for (const char c : path) text += concat(c == ' ' || c == '#' ? "\\" : c == '$' ? "$" : "", c);
-      return text;
-    };
-    std::string text = escaped(output) + ':';
-    for (const std::string& path : dependencies_) text += ' ' + escaped(path);
+    std::string text = embed::escaped_for_make(output) + ':';
+    for (const std::string& path : dependencies_) text += ' ' + embed::escaped_for_make(path);
     return text + '\n';
   }
 
@@ -119,34 +123,26 @@ class embedder {
     if (project_.contains(path)) return path;
     dependencies_.insert(path);
     embed::project_file& file =
-        project_.try_emplace(path, path, read(name), files_.contains(path)).first->second;
+        project_.try_emplace(path, path, embed::read_source(name), files_.contains(path)).first->second;
     for (embed::directive& each : file.directives) {
-      const std::string found = find(each.included, fs::path(name).parent_path());
+      const std::string found =
+          embed::find_included(each.included, fs::path(name).parent_path(), include_folders_);
       each.included = found.empty() ? "" : read_with_includes(found);
     }
     return path;
   }
 
-  /// Angle brackets lead only to the project's own folders.
-  std::string find(std::string_view bracketed, const fs::path& beside) const {
-    if (bracketed.empty()) return "";
-    const bool is_quoted = bracketed.starts_with('"');
-    const std::string_view spelling = bracketed.substr(1, bracketed.size() - 2);
-    if (spelling.starts_with("cupric/")) return "";
-    if (is_quoted && os::is_regular_file(beside / spelling)) return beside / spelling;
-    for (const std::string& name : include_folders_) {
-      const fs::path folder = name;
-      const bool is_toolkit = os::is_regular_file(folder / "cuda_runtime_api.h") || name.ends_with("/cccl");
-      const bool is_foreign =
-          is_toolkit ||
-          (!is_quoted && (name.starts_with("/usr/include") || name.starts_with("/usr/local/include")));
-      if (!is_foreign && os::is_regular_file(folder / spelling)) return folder / spelling;
-    }
-    return "";
+  /// Of the compiler's own macros: the platform's, and others such as `__AVX2__` that a file tests.
+  bool describes_host(std::string_view name) const {
+    const auto begins = [&](std::string_view start) { return name.starts_with(start); };
+    const std::initializer_list<std::string_view> same_on_gpu{"__has_", "__cpp_", "__cplusplus", "__LINE__",
+                                                              "__COUNTER__"};
+    return jit::reading::is_platform_macro(name) ||
+           (tested_.contains(name) && std::ranges::none_of(same_on_gpu, begins));
   }
 
-  /// Before any header, an identifier is a macro only if a `-D` flag made it one.
-  static std::string definitions(const jit::name_set& identifiers) {
+  /// Before any header, an identifier is a macro only if the compiler or a `-D` flag made it one.
+  std::string definitions(const jit::name_set& identifiers) const {
     static const jit::name_set not_flags{"and",   "and_eq", "bitand", "bitor",       "compl", "defined",
                                          "not",   "not_eq", "or",     "or_eq",       "xor",   "xor_eq",
                                          "linux", "unix",   "NDEBUG", "_GNU_SOURCE", "_LP64", "_Pragma"};
@@ -156,7 +152,9 @@ class embedder {
     for (const std::string& identifier : identifiers) {
       const bool is_plain =
           std::all_of(identifier.begin(), identifier.end(), [](unsigned char c) { return c < 0x80; });
-      if (identifier.starts_with("__") || not_flags.contains(identifier) || !is_plain) continue;
+      if ((identifier.starts_with("__") && !describes_host(identifier)) || not_flags.contains(identifier) ||
+          !is_plain)
+        continue;
       text += concat("#ifdef ", identifier, "\n\"", identifier, " \" CUPRIC_EXPANDED(", identifier,
                      "),\n#endif\n");
     }
@@ -189,17 +187,25 @@ class embedder {
   /// From the name of each to its real path.
   std::map<std::string, std::string> units_;
   embed::project project_;
-  jit::name_set identifiers_, shared_symbols_, dependencies_;
+  jit::name_set identifiers_, tested_, shared_symbols_, dependencies_;
 };
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
+  // The compiler's options must not be parsed as ours.
+  if (const std::vector<std::string> given(argv + 1, argv + argc);
+      !given.empty() && given[0] == "--compile") {
+    const auto dashes = std::ranges::find(given, "--");
+    if (given.end() - dashes < 2)
+      throw std::runtime_error("--compile takes manifests, then --, then the compiler's command");
+    return embed::compile({given.begin() + 1, dashes}, {dashes + 1, given.end()});
+  }
   CLI::App command(
       "Writes a C++ file that carries device code into a program. Compile it with the program's own flags.",
       "cupric-embed");
   std::vector<std::string> files, include_folders, units;
-  std::string output, dependency_file, anchor;
+  std::string output, dependency_file, manifest, anchor;
   command.add_option("files", files, "The .cuh files; those that they include are found")->required();
   command.add_option("-o,--output", output, "The file to write")->required();
   command.add_option("-I", include_folders, "A folder to look for included files in")
@@ -209,16 +215,19 @@ int main(int argc, char** argv) {
   command.add_option("--depfile", dependency_file, "Also list the files read, for Make or Ninja");
   command.add_option("--anchor", anchor,
                      "A symbol to define, by which a linker can be told to keep the result");
+  command.add_option("--manifest", manifest, "Also list the embedded files, for --compile");
+  command.footer(
+      "cupric-embed --compile MANIFEST... -- COMPILER ARGUMENT...\n"
+      "compiles one .cpp file (-c, -o), with the GPU's branches of #if and with <<<...>>> in those files.");
   CLI11_PARSE(command, argc, argv);
-  try {
-    embedder embedded(include_folders);
-    for (const std::string& file : files) embedded.add(file);
-    for (const std::string& unit : units) embedded.add_unit(unit);
-    os::replace_text(os::absolute_path(output), embedded.source(anchor));
-    if (!dependency_file.empty())
-      os::replace_text(os::absolute_path(dependency_file), embedded.dependencies(output));
-  } catch (const std::exception& failure) {
-    std::cerr << "cupric-embed: " << failure.what() << '\n';
-    return 1;
-  }
+  embedder embedded(include_folders);
+  for (const std::string& file : files) embedded.add(file);
+  for (const std::string& unit : units) embedded.add_unit(unit);
+  if (!manifest.empty()) os::replace_text(os::absolute_path(manifest), embedded.manifest());
+  os::replace_text(os::absolute_path(output), embedded.source(anchor));
+  if (!dependency_file.empty())
+    os::replace_text(os::absolute_path(dependency_file), embedded.dependencies(output));
+} catch (const std::exception& failure) {
+  std::cerr << "cupric-embed: " << failure.what() << '\n';
+  return 1;
 }

@@ -8,6 +8,10 @@
 #include "device/language/standard_traits.cuh"
 #include "device/language/standard_utilities.cuh"
 
+// nvcc takes these spellings too.
+#define __asm__ asm
+#define __volatile__ volatile
+
 #define CUPRIC_PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define CUPRIC_UNROLL(...) CUPRIC_PRAGMA(unroll __VA_ARGS__)
 #define CUPRIC_GPU_ONLY(...) __VA_ARGS__;

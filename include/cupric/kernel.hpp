@@ -6,6 +6,9 @@
 #include "device/language/gpu_language.cuh"
 #include "device/language/textures.cuh"
 #else
+#ifndef __CUDACC__
+#include "cupric/detail/cpu_language/aliasing.hpp"
+#endif
 #include "cupric/cupric.hpp"
 #include "cupric/kernel/adapt.hpp"
 #include "cupric/kernel/algorithms.hpp"
@@ -17,6 +20,7 @@
 #include "cupric/kernel/texture.hpp"
 #include "cupric/kernel/variables.hpp"
 #ifndef __CUDACC__
+#include "cupric/detail/cpu_language/aliasing_probe.hpp"
 #include "cupric/detail/cpu_language/atomics.hpp"
 #include "cupric/detail/cpu_language/clusters.hpp"
 #include "cupric/detail/cpu_language/intrinsics.hpp"
@@ -43,4 +47,8 @@
 // Their loops on the CPU need the language.
 #ifndef __CUDACC_RTC__
 #include "cupric/kernel/loops.hpp"
+#endif
+
+#ifndef __CUDACC__
+#include "cupric/detail/cpu_language/dialect.hpp"
 #endif

@@ -1,15 +1,18 @@
 #include "cpu/backend.hpp"
 
 #include <cstring>
+#include <map>
 
 #include "base/text.hpp"
 #include "base/threads/exit_guard.hpp"
+#include "base/threads/lock.hpp"
+#include "base/threads/process_state.hpp"
 #include "cpu/emulator/grid.hpp"
 #include "cpu/interpreter/interpreter.hpp"
 #include "cpu/routines/routines.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cupric/error.hpp"
-#include "jit/user_code/user_program.hpp"
+#include "jit/user_code/cpu_verdict.hpp"
 
 namespace cupric::detail::cpu {
 namespace {
@@ -51,9 +54,9 @@ class cpu_backend final : public backend {
   }
 
   kernel_limits limits_of(const user_kernel& kernel) override {
-    jit::kernel_record& record = jit::record_of(kernel.description);
-    if (!record.is_known_to_run_on_cpu) check_runs_on_cpu(kernel.description, record);
-    return {max_threads, max_shared_bytes};
+    const jit::cpu_verdict verdict = verdict_on(kernel.description);
+    if (!verdict.refusal.empty()) refuse(kernel, verdict.refusal);
+    return {max_threads, max_shared_bytes, verdict.cluster, verdict.needs_cluster};
   }
 
   int best_threads(const user_kernel& /*kernel*/, int /*shared_bytes*/) override { return 256; }
@@ -68,8 +71,13 @@ class cpu_backend final : public backend {
 
   void launch(const kernel_call& call) override {
     for (const kernel_call::array_use& use : call.arrays) use.array->data()->will_use_on_host(use.writes);
-    grid blocks(call.kernel.name(), call.shape, call.kernel.description.run_on_cpu, call.arguments);
-    run_kernel(blocks);
+    const jit::cpu_verdict verdict = verdict_on(call.kernel.description);
+    launch_shape shape = call.shape;
+    if (verdict.cluster[0] != 0) shape.cluster = verdict.cluster;
+    grid blocks(call.kernel.name(), shape, call.kernel.description.run_on_cpu, call.arguments);
+    if (verdict.missing_atomics.empty()) return run_kernel(blocks);
+    if (shape.cooperative || shape.has_cluster()) refuse(call.kernel, verdict.missing_atomics);
+    run_kernel_on_one_core(blocks);
   }
 
   void copy_variable(const variable_description& variable, device /*place*/, void* value,
@@ -78,18 +86,29 @@ class cpu_backend final : public backend {
   }
 
  private:
-  static void check_runs_on_cpu(const kernel_description& kernel, jit::kernel_record& record) {
-    if (record.from != nullptr) {
-      throw kernel_error(concat("kernel ", record.name, " runs only on a GPU, since it comes from a module; ",
-                                "run it there, or write it in CUPRIC_DEVICE_CODE"));
-    }
-    if (kernel.run_on_cpu == nullptr || jit::is_gpu_only(kernel)) {
-      throw kernel_error(
-          concat("kernel ", record.name, " runs only on a GPU, since ",
-                 kernel.run_on_cpu ? "its whole body is behind a guard for CUDA" : "nvcc built it",
-                 "; run it there, or give it a version for the CPU"));
-    }
-    record.is_known_to_run_on_cpu = true;
+  [[noreturn]] static void refuse(const user_kernel& kernel, const std::string& cause) {
+    throw kernel_error(concat("cannot run kernel ", kernel.name(), " on the CPU: ", cause));
+  }
+
+  static jit::cpu_verdict verdict_on(kernel_description& kernel) {
+    struct verdicts : std::map<const jit::kernel_record*, jit::cpu_verdict> {};
+    jit::kernel_record& record = jit::record_of(kernel);
+    if (record.is_known_to_run_on_cpu) return {};
+    const user_code_lock lock;
+    auto& known = process_state<verdicts>();
+    if (!known.contains(&record)) known[&record] = judge(kernel, record);
+    record.is_known_to_run_on_cpu = known[&record] == jit::cpu_verdict();
+    return known[&record];
+  }
+
+  static jit::cpu_verdict judge(const kernel_description& kernel, const jit::kernel_record& record) {
+    if (record.from != nullptr)
+      return {
+          "it comes from a module, so it runs only on a GPU; run it there, or write it in "
+          "CUPRIC_DEVICE_CODE"};
+    if (kernel.run_on_cpu == nullptr)
+      return {"nvcc built it, so it runs only on a GPU; run it there, or build it with a host compiler"};
+    return jit::judge_for_cpu(kernel.name);
   }
 };
 

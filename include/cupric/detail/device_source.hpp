@@ -16,12 +16,15 @@ inline constexpr int max_shared_bytes = 227 << 10;
 
 /// A guarded file is one that the named files include only behind a test for CUDA, so it may be host code.
 inline constexpr int whole_file = 0, unit_summary = -1, guarded_file = -2;
+/// For a file that `cupric-embed --compile` has adapted: the text has the line of each `#if` at which the
+/// unit took the GPU's branch, and then the branch.
+inline constexpr int branch_list = -3;
 
 /// A macro's argument, a whole file, or a summary of a translation unit.
 struct device_text {
   const char* text = nullptr;
   const char* file = nullptr;
-  /// Or `whole_file`, `guarded_file` or `unit_summary`.
+  /// Or `whole_file`, `guarded_file`, `unit_summary` or `branch_list`.
   int line = 0;
   bool asserts = true;
   const char* unit = nullptr;
@@ -59,6 +62,9 @@ class CUPRIC_API source_registration {
  private:
   int number_;
 };
+
+/// The compiler of that unit assumes strict aliasing, perhaps even of CUDA's vector types.
+CUPRIC_API void note_strict_aliasing(const char* unit, bool applies_to_vectors);
 
 /// Its mangled name holds the name of a function or variable, with any template arguments.
 template <auto Address>

@@ -22,6 +22,10 @@ struct child_result {
 child_result run_child(const std::vector<std::string>& command, const variable_map& variables,
                        bool show_output, const std::string& output_file = "/dev/null");
 
+/// Runs the command in place of this process, searching `PATH`. Throws `std::system_error` if it cannot
+/// start.
+[[noreturn]] void replace_process(const std::vector<std::string>& command);
+
 /// False if stdout is a file or a pipe.
 bool output_is_terminal();
 

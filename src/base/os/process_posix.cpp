@@ -232,6 +232,11 @@ variable_map all_variables() {
   return variables;
 }
 
+void replace_process(const std::vector<std::string>& command) {
+  execvp(command[0].c_str(), const_cast<char**>(c_strings(command).data()));
+  throw std::system_error(errno, std::generic_category(), command[0]);
+}
+
 child_result run_child(const std::vector<std::string>& command, const variable_map& variables,
                        bool show_output, const std::string& output_file) {
   std::vector<std::string> settings;

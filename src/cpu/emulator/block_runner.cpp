@@ -197,6 +197,10 @@ inline void block_runner::enter(thread_slot& self) {
 inline void block_runner::switch_away(thread_slot& self) {
   thread_slot& next =
       ready_start_ != ready_end_ ? *ready_[ready_start_++ % max_threads] : next_when_none_is_ready();
+  if (ready_end_ - ready_start_ > 4) {
+    __builtin_prefetch(ready_[(ready_start_ + 4) % max_threads]);
+    ready_[(ready_start_ + 1) % max_threads]->stack.prefetch();
+  }
   if (&next != &self) self.stack.switch_to(next.stack);
 }
 

@@ -45,7 +45,7 @@ class block_runner {
 
  private:
   /// A stack that runs threads, and what its current thread waits for.
-  struct thread_slot {
+  struct alignas(64) thread_slot {
     thread_slot() = default;
     explicit thread_slot(void (*job)(void*)) : stack(job, this) {}
 

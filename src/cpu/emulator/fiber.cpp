@@ -10,7 +10,8 @@
 namespace cupric::detail::cpu {
 namespace {
 
-constexpr std::size_t stack_size = 256 << 10;
+/// An odd number of pages, or the tops of all stacks would fall in the same few sets of the TLB.
+constexpr std::size_t stack_size = 260 << 10;
 /// Each guard page costs two of the 65,530 mappings that a process usually may have.
 constexpr int max_guarded_stacks = 12000;
 constinit std::atomic<int> stacks = 0;

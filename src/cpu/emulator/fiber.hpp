@@ -33,6 +33,13 @@ class fiber {
     jump(next);
   }
 
+  /// Starts to fetch the frames that it will return to.
+  void prefetch() const {
+#ifdef CUPRIC_INLINE_FIBER_SWITCH
+    for (const int offset : {0, 64, 128}) __builtin_prefetch(static_cast<char*>(saved_.stack) + offset, 1);
+#endif
+  }
+
  private:
   void jump(fiber& next);
   void switch_under_sanitizer(fiber& next);

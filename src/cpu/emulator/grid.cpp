@@ -75,9 +75,14 @@ std::int64_t max_cooperative_blocks(int threads_per_block) {
   return std::min(1024, (1 << 17) / threads_per_block);
 }
 
+void run_kernel_on_one_core(grid& launch) {
+  block_runner::own().run(launch, 0, launch.block_count());
+  launch.rethrow_failure();
+}
+
 void run_kernel(grid& launch) {
   const auto& [x, y, z] = launch.shape.cluster;
-  if (launch.shape.cooperative || x * y * z > 1) {
+  if (launch.shape.cooperative || launch.shape.has_cluster()) {
     run_together(launch, static_cast<int>(x * y * z));
   } else {
     const std::int64_t blocks = launch.block_count(), per_task = divide_up(blocks, 64 * worker_count());

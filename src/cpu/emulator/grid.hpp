@@ -53,5 +53,7 @@ std::int64_t max_cooperative_blocks(int threads_per_block);
 
 /// Runs a user's kernel to its end, a block to a core.
 void run_kernel(grid& launch);
+/// For a kernel whose version for the CPU leaves out the atomics.
+void run_kernel_on_one_core(grid& launch);
 
 }  // namespace cupric::detail::cpu

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cupric/error.hpp"
 #include "jit/compile/disk_cache.hpp"
+#include "jit/reading/read_code.hpp"
 #include "jit/user_code/demangle.hpp"
 #include "jit/user_code/scanner.hpp"
 #include "jit/user_code/strip_kernels.hpp"
@@ -26,14 +27,41 @@ std::string header_name(const source& file) { return concat("cupric/user/", dige
 /// Of `#define NAME value` or `#undef NAME`.
 std::string_view macro_name(std::string_view directive) { return tokenize(directive.substr(1)).at(1).text; }
 
-/// Skips function-like `-D` macros, which expand to their own name here and so cannot be passed on.
+/// Skips the compiler's own macros, and function-like ones, which expand to their own name here.
 std::vector<std::string> flag_directives(const std::vector<std::string>& flags) {
   std::vector<std::string> directives;
   for (const std::string& flag : flags) {
     const std::string_view name = tokenize(flag).at(0).text;
-    if (flag != concat(name, ' ', name)) directives.push_back("#define " + flag);
+    if (!name.starts_with("__") && flag != concat(name, ' ', name)) directives.push_back("#define " + flag);
   }
   return directives;
+}
+
+/// Macros such as `__linux__` are renamed, so that the toolkit's headers do not take NVRTC for a host's
+/// compiler.
+constexpr std::string_view platform_prefix = "CUPRIC_HOST";
+
+std::string platform_definitions(const source& file) {
+  std::string directives;
+  for (const std::string& flag : file.definitions) {
+    const std::string_view name = tokenize(flag).at(0).text;
+    if (reading::is_platform_macro(name) && file.symbols().occurrences.contains(name))
+      directives += concat("#define ", platform_prefix, flag, '\n');
+  }
+  return directives;
+}
+
+std::string with_platform_macros_renamed(std::string_view text) {
+  std::string renamed;
+  const char* copied = text.data();
+  for (const token& piece : tokenize(text)) {
+    for (const token& each : piece.kind == token::directive ? directive_tokens(piece) : std::vector{piece}) {
+      if (!reading::is_platform_macro(each.text)) continue;
+      renamed += concat(std::string_view(copied, each.text.data()), platform_prefix);
+      copied = each.text.data();
+    }
+  }
+  return concat(renamed, std::string_view(copied, text.data() + text.size()));
 }
 
 class program_writer {
@@ -146,7 +174,8 @@ class program_writer {
     if (is_empty_stub_header(spelling.substr(1, spelling.size() - 2))) return "cupric/kernel.hpp";
     std::string name = concat("cupric/toolkit/", code_.headers.size(), ".cuh");
     // A header that is not installed stops only the code that uses it.
-    const bool is_optional = !code_.is_module && !includer.symbols().occurrences.contains(kernel_);
+    const bool is_optional = (!code_.is_module && !includer.symbols().occurrences.contains(kernel_)) ||
+                             !platform_definitions(includer).empty();
     code_.headers.push_back(
         {name, concat("#include \"device/language/before_toolkit_header.cuh\"\n", "#if ",
                       is_optional ? concat("__has_include(", spelling, ')') : "1", '\n',
@@ -156,8 +185,10 @@ class program_writer {
   }
 
   void add_header(const source& file) {
-    const std::string kept = stripped(file);
-    std::string text = line_directive(1, file.file);
+    const std::string code = strip_host_wrappers(stripped(file), macros_),
+                      platform = platform_definitions(file);
+    const std::string kept = platform.empty() ? code : with_platform_macros_renamed(code);
+    std::string text = platform + line_directive(1, file.file);
     const char* copied = kept.data();
     for (const token& piece : tokenize(kept)) {
       const std::string_view spelling = included_name(directive_tokens(piece));

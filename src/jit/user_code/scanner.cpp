@@ -289,25 +289,7 @@ class parser {
     function.scope += qualifier;
     function.is_kernel = is_kernel;
     function.is_definition = peek() == "{";
-    const std::size_t start = at_;
     skip_group();
-    function.is_gpu_only = function.is_definition && is_all_behind_cuda_guard(start + 1, at_ - 1);
-  }
-
-  bool is_all_behind_cuda_guard(std::size_t first, std::size_t end) const {
-    int depth = 0;
-    for (std::size_t index = first; index < end; ++index) {
-      const std::vector<token> tokens = directive_tokens(tokens_[index]);
-      const auto has = [&](std::initializer_list<std::string_view> spellings) {
-        return std::ranges::any_of(tokens, [&](const token& current) { return is_any(current, spellings); });
-      };
-      if (depth == 0 &&
-          (!has({"__CUDA_ARCH__", "__CUDACC__", "__CUDACC_RTC__"}) || has({"ifndef", "!", "<", "|"})))
-        return false;
-      if (depth == 1 && has({"else", "elif"})) return false;
-      depth += has({"if", "ifdef", "ifndef"}) - has({"endif"});
-    }
-    return first < end;
   }
 
   void find_shared_arrays(std::size_t start, bool c_linkage) {

@@ -44,8 +44,6 @@ struct declaration {
   bool is_variable = false;
   /// A constant or an alias.
   bool is_constant = false;
-  /// A function whose whole body is behind a guard that only a CUDA compiler passes.
-  bool is_gpu_only = false;
 
   std::string qualified_name() const { return scope + name; }
 };

@@ -88,6 +88,14 @@ std::string with_optional_bodies(std::string_view text) {
   return concat(edited, std::string_view(copied, text.data() + text.size()));
 }
 
+/// The tokens are those of `text`, of which `kept` is a copy.
+void make_empty_statement(std::string& kept, std::string_view text, const token& first, const token& last) {
+  const auto start = kept.begin() + (first.text.data() - text.data());
+  std::replace_if(
+      start, start + (last.text.end() - first.text.begin()), [](char c) { return c != '\n'; }, ' ');
+  *start = ';';
+}
+
 }  // namespace
 
 bool has_unsafe_macros(std::string_view text) {
@@ -104,12 +112,6 @@ bool has_unsafe_macros(std::string_view text) {
 std::string strip_other_kernels(std::string_view text, std::string_view wanted, const name_set& macros) {
   std::string kept(text);
   const std::vector<token> code = tokenize(text);
-  const auto make_empty_statement = [&](const token& first, const token& last) {
-    const auto start = kept.begin() + (first.text.data() - text.data());
-    std::replace_if(
-        start, start + (last.text.end() - first.text.begin()), [](char c) { return c != '\n'; }, ' ');
-    *start = ';';
-  };
   for (std::size_t at = 0; at < code.size(); ++at) {
     const std::size_t name = code[at] == "__global__" ? name_after(code, at) : 0;
     if (name == 0 || macros.contains(code[name].text)) continue;
@@ -117,13 +119,36 @@ std::string strip_other_kernels(std::string_view text, std::string_view wanted, 
       // Naming the wanted instance instantiates it too.
       std::size_t end = name;
       while (end < code.size() && code[end].kind != token::directive && code[end] != ";") ++end;
-      if (end < code.size() && code[end] == ";") make_empty_statement(code[at - 1], code[end]);
+      if (end < code.size() && code[end] == ";") make_empty_statement(kept, text, code[at - 1], code[end]);
     } else if (code[name] != wanted && !may_be_template(code, at)) {
       const auto [body, end] = body_after(code, name);
-      if (end != 0) make_empty_statement(code[body], code[end - 1]);
+      if (end != 0) make_empty_statement(kept, text, code[body], code[end - 1]);
     }
   }
   return with_optional_bodies(kept);
+}
+
+std::string strip_host_wrappers(std::string text, const name_set& macros) {
+  if (text.find("<<<") == std::string::npos) return text;
+  std::string kept = text;
+  const std::vector<token> code = tokenize(text);
+  bool may_be_for_device = false;
+  for (std::size_t at = 1; at < code.size(); ++at) {
+    const token& before = code[at - 1];
+    may_be_for_device =
+        !is_any(before, {";", "{", "}"}) &&
+        (may_be_for_device || is_any(before, {"__global__", "__device__"}) || macros.contains(before.text));
+    const std::size_t end =
+        is_any(before, {")", "const", "noexcept"}) ? skip_brackets(code, at, "{", "}") : 0;
+    if (end == 0) continue;
+    const std::string_view body(code[at].text.data(), code[end - 1].text.data());
+    const bool launches = std::ranges::any_of(token_span(code).subspan(at, end - at), [&](const token& each) {
+      return body.substr(each.text.data() - body.data()).starts_with("<<<");
+    });
+    if (launches && !may_be_for_device) make_empty_statement(kept, text, code[at], code[end - 1]);
+    at = end - 1;
+  }
+  return kept;
 }
 
 }  // namespace cupric::detail::jit

@@ -15,4 +15,8 @@ bool has_unsafe_macros(std::string_view text);
 /// any of the `macros` could change stays whole. A mistake leaves a kernel undefined, never empty.
 std::string strip_other_kernels(std::string_view text, std::string_view wanted, const name_set& macros);
 
+/// Turns each host function that launches with `<<<` into a declaration, since NVRTC cannot compile host
+/// code.
+std::string strip_host_wrappers(std::string text, const name_set& macros);
+
 }  // namespace cupric::detail::jit

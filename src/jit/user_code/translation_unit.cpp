@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <map>
+#include <sstream>
 
 #include "base/os/host.hpp"
 #include "base/text.hpp"
@@ -332,6 +333,26 @@ source_list translation_unit::sources() const {
     if (each.code) add_with_includes(sources, *each.code);
   }
   return sources;
+}
+
+std::map<int, int> translation_unit::chosen_branches(const source& file) const {
+  source_list lists = all_sources(binary_);
+  std::erase_if(lists, [&](const source* list) {
+    return list->line != branch_list || list->file != file.file || list->binary() != binary_;
+  });
+  const auto list_of = [&](const source* summary) {
+    return first_of(lists, [&](const source& list) {
+      const source* own = summary_of(list.unit);
+      return own && summary && own->file == summary->file;
+    });
+  };
+  const source* own = first_of(lists, [&](const source& list) { return list.unit == unit_; });
+  if (own == nullptr) own = list_of(summary_);
+  if (own == nullptr || !std::ranges::all_of(summaries_including(file), list_of)) return {};
+  std::map<int, int> branches;
+  std::istringstream numbers(own->text);
+  for (int line = 0, branch = 0; numbers >> line >> branch;) branches[line] = branch;
+  return branches;
 }
 
 int translation_unit::number() const {

@@ -5,6 +5,7 @@
 // two by line number.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -86,6 +87,10 @@ class translation_unit {
   std::vector<std::string> flags() const {
     return summary_ ? summary_->definitions : std::vector<std::string>();
   }
+
+  /// By line, the branches of an embedded file's conditionals that the host's compiler was made to take. None
+  /// unless every unit known to include the file took them, since units share inline functions.
+  std::map<int, int> chosen_branches(const source& file) const;
 
   /// Positive, and the same wherever the unit is reached from.
   int number() const;

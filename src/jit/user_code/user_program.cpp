@@ -23,17 +23,6 @@ program kernel_program(const kernel_description& kernel, bool contract) {
   return code;
 }
 
-bool is_gpu_only(const kernel_description& kernel) {
-  const user_code_lock lock;
-  const std::string name = tagged_name(*kernel.name.tag);
-  const std::optional<translation_unit> unit = translation_unit::defining(kernel.name);
-  for (const source* code : unit ? unit->sources() : source_list()) {
-    if (const declaration* found = definition_in(*code, without_template_arguments(name)))
-      return found->is_gpu_only;
-  }
-  return false;
-}
-
 program text_program(std::string_view text, const std::string& file) {
   program code{.name = "module", .contract = true};
   write_module(code, text, file);

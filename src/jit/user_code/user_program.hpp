@@ -13,8 +13,6 @@
 namespace cupric::detail::jit {
 
 program kernel_program(const kernel_description& kernel, bool contract);
-/// Whether a host compiler sees nothing of the kernel's body.
-bool is_gpu_only(const kernel_description& kernel);
 
 /// All of some source text, with no entry. `file` names it in errors.
 program text_program(std::string_view text, const std::string& file);

@@ -25,3 +25,5 @@ foreach(target kernel_test_archive kernel_test_plugin kernel_tests)
 endforeach()
 
 gtest_discover_tests(kernel_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+
+add_subdirectory(existing)

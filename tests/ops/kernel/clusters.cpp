@@ -7,11 +7,7 @@ namespace cupric::test {
 namespace {
 
 class Clusters : public testing::Test {
-  void SetUp() override {
-    const char* target = std::getenv("CUPRIC_VERIFY");
-    const bool verifies_older = compiles_for_gpu() && !on_gpu() && std::atoi(target + 3) < 90;
-    SKIP_UNLESS(on_gpu() ? current_device().capability().major >= 9 : !verifies_older, "needs clusters");
-  }
+  void SetUp() override { SKIP_UNLESS(has_clusters(), "needs clusters"); }
 };
 
 TEST_F(Clusters, BlocksKnowTheirPlace) {

@@ -17,6 +17,13 @@ inline bool compiles_for_gpu() {
   return on_gpu() || (target != nullptr && *target != '\0');
 }
 
+/// Whether the device has them, and so does the target of `CUPRIC_VERIFY`.
+inline bool has_clusters() {
+  if (on_gpu()) return current_device().capability().major >= 9;
+  const std::string target = compiles_for_gpu() ? std::getenv("CUPRIC_VERIFY") : "sm_90";
+  return std::stoi(target.substr(target.find_first_of("0123456789"))) >= 90;
+}
+
 /// Whole numbers from 0 to `most`, the same on every run. Small ones keep float arithmetic exact.
 template <class T>
 std::vector<T> random_numbers(std::size_t count, unsigned most, unsigned seed = 1) {

@@ -9,24 +9,58 @@
 namespace cupric::detail {
 namespace cpu {
 
-/// Runs the thread at `threadIdx` and those after it in the block, until one of them has had to wait.
-template <auto Kernel, class... Parameters>
-[[gnu::flatten]] static void loop_over_threads(const Parameters... arguments) {
-  for (unsigned x = threadIdx.x;; x = 0) {
+/// Most spans are contiguous along their last axis, and indexing is cheaper if the compiler knows that.
+template <class Parameter>
+struct unit_stride {
+  static constexpr bool applies = false;
+  static bool holds(const Parameter& /*argument*/) { return true; }
+  static const Parameter& assumed(const Parameter& argument) { return argument; }
+};
+
+template <class T, int Rank>
+  requires(Rank > 0)
+struct unit_stride<span<T, Rank>> {
+  static constexpr bool applies = true;
+  static bool holds(const span<T, Rank>& argument) { return argument.stride(Rank - 1) == 1; }
+  static span<T, Rank> assumed(const span<T, Rank>& argument) {
+    span_layout<T, Rank> layout{argument.data(), {}, {}};
+    [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+      ((layout.extents[Axis] = argument.extent(Axis), layout.strides[Axis] = argument.stride(Axis)), ...);
+    }(std::make_integer_sequence<int, Rank>());
+    layout.strides[Rank - 1] = 1;
+    return span<T, Rank>(layout);
+  }
+};
+
+template <auto Kernel, bool HasUnitStrides, class... Parameters>
+[[gnu::flatten]] static void inlined_loop(const Parameters... arguments) {
+  for (unsigned x = threadIdx.x, y = threadIdx.y;; x = 0) {
     do {
+      // Storing both lets the compiler hand them to the kernel in registers.
       threadIdx.x = x;
-      Kernel(arguments...);
+      threadIdx.y = y;
+      if constexpr (HasUnitStrides) {
+        Kernel(unit_stride<Parameters>::assumed(arguments)...);
+      } else {
+        Kernel(arguments...);
+      }
     } while (++x < cupric_row_end);
     if (cupric_row_end == 0) return;
-    if (threadIdx.y + 1 < blockDim.y) {
-      ++threadIdx.y;
-    } else if (threadIdx.z + 1 < blockDim.z) {
-      threadIdx.y = 0;
-      ++threadIdx.z;
-    } else {
-      return;
-    }
+    if (++y < blockDim.y) continue;
+    if (threadIdx.z + 1 == blockDim.z) return;
+    ++threadIdx.z;
+    y = 0;
   }
+}
+
+/// Runs the thread at `threadIdx` and those after it in the block, until one of them has had to wait.
+template <auto Kernel, class... Parameters>
+static void loop_over_threads(const Parameters&... arguments) {
+  if constexpr ((unit_stride<Parameters>::applies || ...)) {
+    if ((unit_stride<Parameters>::holds(arguments) && ...))
+      return inlined_loop<Kernel, true, Parameters...>(arguments...);
+  }
+  inlined_loop<Kernel, false, Parameters...>(arguments...);
 }
 
 template <auto Kernel, class... Parameters, std::size_t... Position>

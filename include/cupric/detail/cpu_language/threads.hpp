@@ -13,12 +13,17 @@
 #define __assert_fail cupric_assert_fail
 
 // In a kernel, `clock` counts about as fast as a GPU's.
+#ifdef __clang__
 #pragma redefine_extname clock cupric_clock
+#else
+extern "C" std::clock_t clock() noexcept __asm__("cupric_clock");
+#endif
 
 // Plain variables, so that a debugger can print them and break on them.
 extern "C" {
-CUPRIC_API extern __thread uint3 threadIdx, blockIdx;
-CUPRIC_API extern __thread dim3 blockDim, gridDim;
+CUPRIC_API extern __thread uint3 threadIdx;
+// g++ knows that no store changes a constant, but only of a type with no constructor, which `dim3` is not.
+CUPRIC_API extern const __thread uint3 blockIdx, blockDim, gridDim;
 }
 inline constexpr int warpSize = 32;
 

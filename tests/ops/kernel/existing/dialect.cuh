@@ -1,0 +1,58 @@
+// What CUDA's compiler takes beyond C++.
+#ifndef EXISTING_DIALECT_CUH
+#define EXISTING_DIALECT_CUH
+
+__global__ void with_ptx(float* a, int uses_ptx) {
+  asm volatile("" ::: "memory");
+  if (uses_ptx == 1)
+    asm("add.f32 %0, %1, 0f40000000;" : "=f"(a[1]) : "f"(a[0]));  // plain_ptx
+  else if (uses_ptx == 2)
+    asm volatile("{ .reg .u32 t; mov.u32 t, %laneid; cvt.rn.f32.u32 %0, t; }"
+                 : "=f"(a[1])
+                 : "h"(short{1}));  // volatile_ptx
+  else
+    a[1] = -1;
+}
+
+template <class T>
+__device__ T sum_in_lockstep(volatile T* partial, unsigned lane) {
+  partial[lane] += partial[lane + 16];
+  partial[lane] += partial[lane + 8];  // lockstep
+  return partial[lane];
+}
+
+__global__ void old_reduction(int* out) {
+  __shared__ int partial[64];
+  partial[threadIdx.x] = partial[threadIdx.x + 32] = 1;
+  __syncthreads();
+  *out = sum_in_lockstep(partial, threadIdx.x);
+}
+
+__global__ void old_loop(int* out) {
+  __shared__ volatile int partial[64];
+  partial[threadIdx.x] = partial[threadIdx.x + 32] = 1;
+  __syncthreads();
+  for (int gap = 16; gap > 0; gap /= 2) partial[threadIdx.x] += partial[threadIdx.x + gap];  // lockstep_loop
+  *out = partial[0];
+}
+
+__global__ void mended_reduction(int* out) {
+  __shared__ volatile int partial[32];
+  int sum = 1;
+  for (int gap = 16; gap > 0; gap /= 2) {
+    partial[threadIdx.x] = sum;
+    __syncwarp();
+    sum += partial[threadIdx.x ^ gap];
+    __syncwarp();
+  }
+  out[threadIdx.x] = sum;
+}
+
+__global__ void __maxnreg__(64) wait_cycles(long long* out, int cycles) {
+  const clock_t start = clock();
+  while (static_cast<unsigned>(clock() - start) < static_cast<unsigned>(cycles)) {
+  }
+  *out = static_cast<unsigned>(clock() - start);
+}
+
+#endif
