@@ -1,4 +1,4 @@
-// The rest of <type_traits> that templates of kernels commonly use.
+// The rest of <type_traits>, <utility> and <iterator> that templates of kernels commonly use.
 #pragma once
 
 #include "device/language/standard_types.cuh"
@@ -27,6 +27,19 @@ template <class T> constexpr bool is_class_v = is_class<T>::value;
 template <class T> constexpr bool is_empty_v = is_empty<T>::value;
 template <class Base, class T> constexpr bool is_base_of_v = is_base_of<Base, T>::value;
 template <class From, class To> constexpr bool is_convertible_v = is_convertible<From, To>::value;
+
+// CUB names these in CUDA 12.
+struct random_access_iterator_tag {};
+class ostream;
+
+template <class T, T... Values> struct integer_sequence {
+  static constexpr size_t size() { return sizeof...(Values); }
+};
+template <class T, size_t Count, T... Later> struct __counted : __counted<T, Count - 1, Count - 1, Later...> {};
+template <class T, T... Values> struct __counted<T, 0, Values...> : type_identity<integer_sequence<T, Values...>> {};
+template <class T, T Count> using make_integer_sequence = typename __counted<T, Count>::type;
+template <size_t... Values> using index_sequence = integer_sequence<size_t, Values...>;
+template <size_t Count> using make_index_sequence = make_integer_sequence<size_t, Count>;
 // clang-format on
 
 }  // namespace std

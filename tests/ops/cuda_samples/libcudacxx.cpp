@@ -50,8 +50,24 @@ TEST(Libcudacxx, ProducersAndConsumers) {
   EXPECT_TRUE(near(out, tabulated(32, [](auto i) { return 7 * (31 - i) + 21 * 32; })));
 }
 
+TEST(Libcudacxx, CopiesLocksAndLeavingABarrier) {
+  const auto log = zeros<double>(4 * 64);
+  sample("tours/groups.cuh").run<tour_of_libcudacxx>({.threads = 64}, log, eval(counting<int>(64) + 100));
+  int bits = 0;
+  for (int rank = 0; rank < 64; ++rank) bits ^= rank * rank;
+  EXPECT_TRUE(near(log, tabulated(4 * 64, [&](int i) {
+                     return std::array{100 + i % 61, 63 * 32, bits, i % 4 < 2 ? 100 + i % 4 : 0}[i / 64];
+                   })));
+}
+
 TEST(Groups, EveryKind) {
   expect_tour<tour_of_groups>("tours/groups.cuh", {.threads = {16, 8}, .blocks = 2}, 0x254521c822827e14);
+}
+
+TEST(Groups, IntegerSumsLeaveOutLanesThatHaveEnded) {
+  const auto out = zeros<int>(43);
+  sample("tours/groups.cuh").run<sum_of_remaining_lanes>({.threads = 64}, 43, out);
+  EXPECT_TRUE(near(out, tabulated(43, [](auto i) { return i < 32 ? 32 : 11; })));
 }
 
 TEST(Groups, TheCpuRefusesATileOfAnOddSize) {

@@ -23,6 +23,13 @@ concept within_warp = std::is_base_of_v<lane_group, Group>;
 template <class Group>
 concept tile_or_coalesced = std::is_base_of_v<partition_group, Group>;
 
+/// A GPU reduces these in one instruction, which leaves out lanes that have ended.
+template <class T, class Op>
+concept has_instruction =
+    std::is_integral_v<T> && sizeof(T) <= 4 &&
+    (std::is_same_v<Op, plus<T>> || std::is_same_v<Op, less<T>> || std::is_same_v<Op, greater<T>> ||
+     std::is_same_v<Op, bit_and<T>> || std::is_same_v<Op, bit_or<T>> || std::is_same_v<Op, bit_xor<T>>);
+
 inline thread_block_tile<32> own_warp() { return access::make<thread_block_tile<32>>(0, 1); }
 
 /// What the warps of a large tile before the caller's add up to, combined with `value`.
@@ -77,7 +84,9 @@ T exclusive_scan(const Group& group, T value, Op op = {}) {
 
 template <details::tile_or_coalesced Group, class T, class Op>
 T reduce(const Group& group, T value, Op op) {
-  if constexpr (std::is_same_v<Group, coalesced_group>) {
+  if constexpr (details::within_warp<Group> && details::has_instruction<T, Op>) {
+    return cupric::detail::cpu::reduce_lanes(details::access::mask_of(group), value, op);
+  } else if constexpr (std::is_same_v<Group, coalesced_group>) {
     if (group.size() == 32) return cooperative_groups::reduce(details::own_warp(), value, op);
     return group.shfl(cooperative_groups::inclusive_scan(group, value, op), group.size() - 1);
   } else if constexpr (details::within_warp<Group>) {

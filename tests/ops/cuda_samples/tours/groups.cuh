@@ -3,8 +3,11 @@
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
 #include <cooperative_groups/scan.h>
+#include <cuda_pipeline.h>
 
 #include <cuda/atomic>
+#include <cuda/barrier>
+#include <cuda/semaphore>
 
 #include "log.cuh"
 
@@ -77,10 +80,58 @@ __global__ void tour_of_groups(double* rows) {
   log(total.load());
 }
 
+__global__ void sum_of_remaining_lanes(unsigned remaining, int* out) {
+  if (threadIdx.x >= remaining) return;
+  out[threadIdx.x] = cg::reduce(cg::tiled_partition<32>(cg::this_thread_block()), 1, cg::plus<int>());
+}
+
 __global__ void large_tile_that_is_split(unsigned arrivals, int* out) {
   const auto tile = cg::tiled_partition<64>(cg::this_thread_block());
   if (threadIdx.x < arrivals) tile.sync();
   *out = 1;
+}
+
+// Logs what each member of the libcu++ classes that the samples leave out gives.
+__global__ void tour_of_libcudacxx(double* rows, const int* in) {
+  Log log(rows);
+  const auto block = cg::this_thread_block();
+  const int rank = Log::rank();
+  __shared__ __align__(16) int staged[64];
+  __shared__ cuda::barrier<cuda::thread_scope_block> copied, leaving;
+  __shared__ cuda::binary_semaphore<cuda::thread_scope_block>* lock;
+  __shared__ __align__(8) char lock_bytes[sizeof *lock];
+  __shared__ int guarded, bits;
+  if (rank == 0) {
+    init(&copied, block.size());
+    init(&leaving, block.size());
+    lock = new (lock_bytes) cuda::binary_semaphore<cuda::thread_scope_block>(1);
+    guarded = bits = 0;
+  }
+  block.sync();
+
+  cuda::memcpy_async(block, staged, in, 61 * sizeof(int), copied);
+  copied.arrive_and_wait();
+  log(staged[rank % 61]);
+
+  lock->acquire();
+  const int seen = guarded;
+  __nanosleep(10);
+  guarded = seen + rank;
+  lock->release();
+
+  // A thread leaves after as many rounds as its rank has ones.
+  const cuda::atomic_ref<int, cuda::thread_scope_block> flags(bits);
+  flags ^= rank * rank;
+  for (int round = 0; round < __popc(rank); ++round) leaving.arrive_and_wait();
+  leaving.arrive_and_drop();
+  block.sync();
+  log(guarded, flags.load());
+
+  __pipeline_memcpy_async(&staged[rank / 4 * 4], &in[0], 16, 8);
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  block.sync();
+  log(staged[rank]);
 }
 
 __global__ void partition_by(unsigned size, int* out) {

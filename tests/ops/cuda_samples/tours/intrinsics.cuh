@@ -30,8 +30,9 @@ __global__ void tour_of_packed_integers(double* rows) {
   PACKED_BY_SIGN(s, 2)
   PACKED_BY_SIGN(u, 2)
   PACKED_BY_SIGN(s, 4)
-  PACKED_BY_SIGN(u, 4) log(__dp4a(a, b, c), __dp4a(i, j, k), __dp2a_lo(a, b, c), __dp2a_lo(i, j, k),
-                           __dp2a_hi(a, b, c), __dp2a_hi(i, j, k));
+  PACKED_BY_SIGN(u, 4)
+  log(__dp4a(a, b, c), __dp4a(i, j, k), __dp2a_lo(a, b, c), __dp2a_lo(i, j, k), __dp2a_hi(a, b, c),
+      __dp2a_hi(i, j, k));
   log(__dp4a(make_char4(a, a >> 8, -3, 4), make_char4(b, -1, 2, b >> 8), k));
   log(__vimax3_s32(i, j, k), __vimin3_u32(a, b, c), __vimin3_s16x2_relu(a, b, c), __vimax3_u16x2(a, b, c));
   log(__viaddmax_s32_relu(i / 2, j / 2, k), __viaddmin_s16x2(a, b, c), __viaddmax_u32(a, b, c),
