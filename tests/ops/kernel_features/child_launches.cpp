@@ -107,7 +107,9 @@ TEST(ChildLaunches, FinishBeforeLaterStatementsInLoopsAndGraphs) {
   NEEDS_LINKER();
   const auto count = zeros<int>(1), total = zeros<int>(1);
   const auto step = [&] { launch<launch_many>({.threads = 3}, count), total += count; };
+  const detail::queue_mode usual = detail::set_queue_mode(detail::queue_mode::always);
   for (int turn = 0; turn < 200; ++turn) step();
+  detail::set_queue_mode(usual);
   const auto recorded = capture(step);
   for (int turn = 0; turn < 5; ++turn) recorded.launch();
   EXPECT_EQ(total.item(), 3 * 205 * 206 / 2);
@@ -118,6 +120,18 @@ TEST(ChildLaunches, MayOutnumberTheDriversUsualLimit) {
   const auto count = zeros<int>(1);
   launch<launch_many>({.threads = 250, .blocks = 20}, count);
   EXPECT_EQ(count.item(), 5000);
+}
+
+TEST(ChildLaunches, NeverVanishWhenTooManyArePending) {
+  NEEDS_GPU();
+  NEEDS_LINKER();
+  const auto count = zeros<int>(1);
+  try {
+    launch<launch_many>({.threads = 1000, .blocks = 100}, count);
+    EXPECT_EQ(count.item(), 100'000);
+  } catch (const kernel_error& fault) {
+    EXPECT_TRUE(mentions(fault.what(), {"too many launches are pending"}));
+  }
 }
 
 TEST(ChildLaunches, ReportTheirFaults) {

@@ -4,6 +4,9 @@
 // clang-format off
 CUPRIC_DEVICE_CODE(
   __global__ void number_blocks(int* out) { out[blockIdx.y * gridDim.x + blockIdx.x] = blockIdx.y * 10 + blockIdx.x; }
+  __global__ void add_cluster_size(int* out) {
+    if (blockIdx.x == gridDim.x - 1) out[0] += __clusterSizeInBlocks(), out[1] = gridDim.x;
+  }
   __global__ void halve_and_take_sine(float* a) { a[0] = a[0] / 2, a[1] = sinf(a[1]); }
   __global__ void fused_or_not(float* a) { a[0] = a[0] * a[1] + a[2]; }
 )
@@ -12,7 +15,11 @@ CUPRIC_DEVICE_CODE(
 namespace cupric::test {
 namespace {
 
-bool has_clusters() { return !on_gpu() || current_device().capability().major >= 9; }
+bool has_clusters() {
+  if (on_gpu()) return current_device().capability().major >= 9;
+  return !compiles_for_gpu() || std::atoi(std::getenv("CUPRIC_VERIFY") + 3) >= 90;
+}
+
 bool mentions_part(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }
 
 TEST(Clusters, RunEveryBlock) {
@@ -58,17 +65,19 @@ const kernel_module& cluster_kernels() {
 }
 
 TEST(Clusters, KeepTheirSizeThroughTheQueueAndGraphs) {
-  SKIP_UNLESS(on_gpu() && has_clusters(), "needs a GPU with clusters");
-  const auto kernel = cluster_kernels().kernel<void(int*)>("any_size");
+  SKIP_UNLESS(has_clusters(), "needs compute capability 9.0");
   const auto out = zeros<int>(2);
-  double expected = 0;
-  for (int turn = 0; turn < 3000; ++turn) {
-    const int size = 1 << turn / 500 % 4;
-    kernel.launch({.blocks = 16 + 8 * (turn % 2), .cluster = size}, out);
-    expected += size;
+  const detail::queue_mode usual = detail::set_queue_mode(detail::queue_mode::always);
+  const std::int64_t replayed = detail::current_statistics().launches_replayed;
+  const int turns = on_gpu() ? 500 : 2;
+  for (const int size : {2, 1, 4, 2}) {
+    for (int turn = 0; turn < turns; ++turn)
+      launch<add_cluster_size>({.blocks = 16 + 8 * (turn % 2), .cluster = size}, out);
   }
-  capture([&] { kernel.launch({.blocks = 8, .cluster = 8}, out); }).launch();
-  EXPECT_TRUE(holds(out, {expected + 8, 8}));
+  capture([&] { launch<add_cluster_size>({.blocks = 8, .cluster = 8}, out); }).launch();
+  EXPECT_TRUE(holds(out, {9.0 * turns + 8, 8}));
+  EXPECT_EQ(detail::current_statistics().launches_replayed > replayed, on_gpu());
+  detail::set_queue_mode(usual);
 }
 
 TEST(Clusters, ComeFromTheKernelsOwnDimensions) {

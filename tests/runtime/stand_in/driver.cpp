@@ -180,7 +180,7 @@ CALL(cuGraphAddKernelNode_v2, (size_t* node, graph* work, const size_t* after, s
      work->push_back(kernel_run(kernel->arguments)), *node = work->size())
 CALL(cuGraphExecKernelNodeSetParams_v2, (graph* work, size_t node, const node_parameters* kernel),
      work->at(node - 1) = kernel_run(kernel->arguments))
-CALL(cuGraphKernelNodeSetAttribute, (size_t, int id, const unsigned* value), if (id == 4) ++the.counts["nodes with clusters of " + std::to_string(*value)])
+CALL(cuGraphKernelNodeSetAttribute, (size_t, int, const void*), )
 CALL(cuGraphDestroy, (graph*), )
 CALL(cuGraphExecDestroy, (graph*), )
 
