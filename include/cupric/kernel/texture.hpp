@@ -63,17 +63,19 @@ struct texel_format {
 template <class T>
 struct channel_of {
   using type = T;
+  static constexpr int count = 1;
 };
 template <class T>
   requires requires(T vector) { vector.x; } && (!number<T>)
 struct channel_of<T> {
   using type = decltype(T::x);
+  static constexpr int count = sizeof(T) / sizeof(type);
 };
 
 template <class T>
 constexpr texel_format format_of() {
   using channel = typename channel_of<T>::type;
-  constexpr texel_format format{dtype_of<channel>, sizeof(T) / sizeof(channel)};
+  constexpr texel_format format{dtype_of<channel>, channel_of<T>::count};
   static_assert(
       (is_integer(format.channel) && sizeof(channel) <= 4) || format.channel == dtype::float16 ||
           format.channel == dtype::float32,
