@@ -102,6 +102,7 @@ TEST(Textures, RoundAsTheHardwareDoes) {
   EXPECT_EQ(filtered<u8>({196, 136, 5, 7}, {36, 156}), 19661 / 65535.0f);
   EXPECT_EQ(filtered<std::int8_t>({-22, 32, 61, -65}, {99, 4}), -317 / 32767.0f);
   EXPECT_EQ(filtered<std::int16_t>({-27485, -17714, 8626, 6805}, {12, 188}), -915 / 32767.0f);
+  EXPECT_EQ(filtered<float>({256, 0, 0, 0, 0, 0, 0, 0}, {-445, 218, -452}), 38);
   const texture<float> ramp(counting(1000) + 1, {.filter = filter::linear, .normalized = true});
   EXPECT_EQ(sampled(ramp, tex1d, 1, {0x1.27a8b8p-1}).item(), 147957 / 256.0f);
 }
