@@ -8,7 +8,7 @@ function(cupric_sample_tests name)
   target_precompile_headers(${name} PRIVATE sample.hpp)
   target_compile_options(${name} PRIVATE -O0 -UNDEBUG)
   # CUDA code mixes unsigned thread indices with signed sizes.
-  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "-Wno-sign-compare;-Wno-unknown-pragmas")
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -Wno-sign-compare)
   cupric_device_code(${name} ${device_files})
 endfunction()
 

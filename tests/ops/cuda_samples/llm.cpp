@@ -159,8 +159,9 @@ TEST(Llm, EncoderGradient) {
   training.run<encoder_backward>({.threads = 64, .blocks = 8}, sums, array_of<bfloat16>(gradient),
                                  array_of<int>(tokens), 30, 16);
   EXPECT_TRUE(near(sums, tabulated(80, [&](auto i) {
-                     return sum_over(
-                         30, [&](auto t) { return tokens[t] == i / 16 ? gradient[16 * t + i % 16] : 0; });
+                     return sum_over(30, [&](auto t) {
+                       return static_cast<std::size_t>(tokens[t]) == i / 16 ? gradient[16 * t + i % 16] : 0;
+                     });
                    })));
 }
 

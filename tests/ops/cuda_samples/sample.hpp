@@ -36,10 +36,11 @@ class sample {
   explicit sample(std::string file, agreement allowed = {}) : file_(std::move(file)), allowed_(allowed) {}
 
   /// Launches on the current device. On a GPU, it also runs the kernel on the CPU, and nvcc's build of it if
-  /// there is an nvcc, each on copies of the arrays, and expects the same results from all three.
+  /// there is an nvcc, each on copies of the arrays, and expects the same results from all three. An argument
+  /// that cannot be copied between devices is given as a function that makes it.
   template <auto Kernel, class... Arguments>
   void run(const launch_config& config, const Arguments&... arguments) const {
-    const auto by_cupric = [&](const Arguments&... given) { launch<Kernel>(config, given...); };
+    const auto by_cupric = [&](const auto&... given) { launch<Kernel>(config, made(given)...); };
     if (!on_gpu()) return by_cupric(arguments...);
 
     const auto results_on = [&](device place, const auto& launcher) {
@@ -55,7 +56,7 @@ class sample {
     if (has_nvcc()) {
       const auto built = built_by_nvcc(name).template kernel<std::remove_pointer_t<decltype(Kernel)>>(name);
       from_nvcc =
-          results_on(current_device(), [&](const Arguments&... given) { built.launch(config, given...); });
+          results_on(current_device(), [&](const auto&... given) { built.launch(config, made(given)...); });
     }
     by_cupric(arguments...);
     compare(name, results(arguments...), from_cpu, from_nvcc);
@@ -64,6 +65,15 @@ class sample {
   static bool has_nvcc();
 
  private:
+  template <class X>
+  static decltype(auto) made(const X& x) {
+    if constexpr (!operand<X> && std::invocable<X>) {
+      return x();
+    } else {
+      return x;
+    }
+  }
+
   template <class X>
   static X copied(const X& x, device place) {
     if constexpr (operand<X>) {

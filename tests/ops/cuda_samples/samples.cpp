@@ -4,6 +4,7 @@
 
 #include "sample.hpp"
 #include "samples/cluster_histogram.cuh"
+#include "samples/hardware.cuh"
 #include "samples/histogram.cuh"
 #include "samples/physics.cuh"
 #include "samples/reduction.cuh"
@@ -79,7 +80,7 @@ TEST(Samples, ReductionByTheLastBlock) {
   EXPECT_EQ(values_of(sums)[0], total(x));
 }
 
-const sample scan("samples/scan.cuh"), filter("samples/scan.cuh", {.in_any_order = true});
+const sample scan("samples/scan.cuh"), compaction("samples/scan.cuh", {.in_any_order = true});
 
 TEST(Samples, ScanOfVectors) {
   const values x = draws(512, 0, 99);
@@ -100,7 +101,7 @@ TEST(Samples, ScanByShuffles) {
 TEST(Samples, FilterWithAggregatedAtomics) {
   const values x = draws(1000, -50, 50);
   const auto kept = zeros<int>(1000), count = zeros<int>(1);
-  filter.run<filterPositive>({.threads = 96, .blocks = 3}, kept, count, array_of<int>(x), 1000);
+  compaction.run<filterPositive>({.threads = 96, .blocks = 3}, kept, count, array_of<int>(x), 1000);
   EXPECT_EQ(sorted(values_of(kept)), sorted(tabulated(1000, [&](auto i) { return std::max(x[i], 0.0); })));
   EXPECT_EQ(count.item(), std::ranges::count_if(x, [](double v) { return v > 0; }));
 }
@@ -108,7 +109,7 @@ TEST(Samples, FilterWithAggregatedAtomics) {
 TEST(Samples, ExpansionByAScan) {
   const values counts = draws(128, 0, 3);
   const auto used = zeros<int>(1), out = zeros<int>(static_cast<int>(total(counts)));
-  filter.run<expandByCounts>({.threads = 64, .blocks = 2}, array_of<int>(counts), used, out);
+  compaction.run<expandByCounts>({.threads = 64, .blocks = 2}, array_of<int>(counts), used, out);
   EXPECT_EQ(counts_of(values_of(out), 128), counts);
 }
 
@@ -144,8 +145,8 @@ TEST(Samples, HistogramInACluster) {
   const values x = draws(3000, 0, 99);
   const auto bins = zeros<int>(100);
   sample("samples/cluster_histogram.cuh")
-      .run<histogramInCluster>({.threads = 64, .blocks = 4, .shared_bytes = 200, .cluster = 2}, bins, 50,
-                               array_of<int>(x), 3000);
+      .run<histogramInCluster>({.threads = 64, .blocks = 4, .shared_bytes = 200}, bins, 50, array_of<int>(x),
+                               3000);
   EXPECT_TRUE(near(bins, counts_of(x, 100)));
 }
 
@@ -223,6 +224,42 @@ TEST(Samples, FourierTransform) {
       near(magnitudes, tabulated(32, [](auto k) { return k == 0              ? 1
                                                          : k == 5 || k == 27 ? 3
                                                                              : 0; }), 1e-5));
+}
+
+const sample hardware("samples/hardware.cuh");
+
+TEST(Samples, Texture) {
+  const auto out = zeros<float>(7 * 9);
+  const auto ramp = [] { return texture<float, 2>(counting({4, 5}), {.filter = filter::linear}); };
+  hardware.run<enlargeImage>({.threads = {8, 8}, .blocks = {2, 1}}, out, 9, 7, ramp);
+  EXPECT_TRUE(near(out, tabulated(7 * 9, [](int i) { return (5 * std::floor(i / 9.0) + i % 9) / 2; })));
+}
+
+TEST(Samples, VectorParameterAndManagedVariable) {
+  const values x = draws(4 * 50, -1, 1, 1.0 / 64);
+  const auto pixels = array_of<float>(x);
+  launch<brightenPixels>({.threads = 64}, reinterpret<float4>(pixels), 50);
+  EXPECT_TRUE(near(
+      pixels, tabulated(200, [&](auto i) { return i % 4 == 3 ? x[i] : std::clamp(2 * x[i], 0.0, 1.0); })));
+}
+
+TEST(Samples, ClockAndTestsOfTheArchitecture) {
+  const values x = draws(64, -999, 999);
+  const auto least = zeros<int>(2), advanced = zeros<int>(2);
+  hardware.run<timedMinimum>({.threads = 32, .blocks = 2}, array_of<int>(x), least, advanced);
+  EXPECT_TRUE(
+      near(least, tabulated(2, [&](auto i) { return *std::min_element(&x[32 * i], &x[32 * i] + 32); })));
+  EXPECT_TRUE(near(advanced, {1, 1}));
+}
+
+TEST(Samples, InlinePtxRunsOnlyOnAGpu) {
+  const auto out = zeros<int>(40);
+  if (on_gpu()) {
+    launch<laneNumbers>({.threads = 40}, out);
+    EXPECT_TRUE(follows(out, 40, [](auto i) { return i % 32; }));
+  } else {
+    EXPECT_FAULT(launch<laneNumbers>({.threads = 40}, out), "hardware.cuh", "GPU");
+  }
 }
 
 }  // namespace

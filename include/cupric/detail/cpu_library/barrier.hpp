@@ -7,6 +7,11 @@
 
 #include "cupric/detail/cpu_library/atomic.hpp"
 
+#ifdef __clang__
+// CUDA's manual has `#pragma nv_diag_suppress` before each barrier in shared memory.
+#pragma clang diagnostic ignored "-Wunknown-pragmas"
+#endif
+
 namespace cupric::detail::cpu {
 
 struct no_completion {

@@ -67,19 +67,17 @@ place place_of(int lane, int index) {
   return by_columns ? place{offset, line} : place{line, offset};
 }
 
-/// Waits for the warp, as every matrix function does.
-template <class T = int>
-T from_first_lane(T value = {}) {
-  const auto lanes = cupric::detail::cpu::exchange(~0U, value, 0);
+/// Waits for the warp, as every matrix function does, and gives what its first lane passed.
+inline void* meet_warp(void* own = nullptr) {
+  const auto lanes = cupric::detail::cpu::wait_for_warp(~0U, reinterpret_cast<std::uintptr_t>(own), 0);
   cupric::detail::cpu::require(lanes.present == ~0U, "all 32 lanes of a warp call a wmma function");
-  std::memcpy(&value, &lanes.value, sizeof value);
-  return value;
+  return reinterpret_cast<void*>(lanes.value);
 }
 
 /// Calls `visit(element, offset)` for the lane's part of a matrix in memory.
 template <class Fragment, class Visit>
 [[gnu::noinline]] void visit_memory(Fragment& part, unsigned stride, layout_t layout, Visit visit) {
-  from_first_lane();
+  meet_warp();
   const int lane = cupric::detail::cpu::own_lane();
   for (int index = 0; index < Fragment::num_elements; ++index) {
     const auto [row, column] = Fragment::place_of(lane, index);
@@ -162,7 +160,7 @@ template <int M, int N, int K, class D, class T, class LayoutA, class LayoutB, c
   struct operands {
     double rows[M][K], columns[N][K];
   } own;
-  operands& whole = *emulation::from_first_lane(&own);
+  operands& whole = *static_cast<operands*>(emulation::meet_warp(&own));
   const int lane = cupric::detail::cpu::own_lane();
   for (int index = 0; index < a.distinct_elements; ++index) {
     const auto [row, k] = a.place_of(lane, index);

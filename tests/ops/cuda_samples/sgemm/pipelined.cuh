@@ -69,8 +69,8 @@ __global__ void sgemm_double_buffered(int, int N, int K, float alpha, float* A, 
 template <int STAGES>
 __global__ void sgemm_multistage(int, int N, int K, float alpha, float* A, float* B, float beta, float* C) {
   auto block = cooperative_groups::this_thread_block();
-  __shared__ __align__(16) float As[STAGES][TILE][TILE];
-  __shared__ __align__(16) float Bs[STAGES][TILE][TILE];
+  __shared__ alignas(alignof(float4)) float As[STAGES][TILE][TILE];
+  __shared__ alignas(alignof(float4)) float Bs[STAGES][TILE][TILE];
   __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, STAGES> state;
   auto pipe = cuda::make_pipeline(block, &state);
 

@@ -26,7 +26,7 @@ __device__ inline unsigned short pattern(unsigned thread, int operand) {
     const float wide = __uint_as_float(id % 2 ? scrambled(id) : (scrambled(id) & 0x8fffffff) | 0x38000000); \
     const long long whole = static_cast<long long>(scrambled(id) * 0x100000001ULL) >> id % 64;              \
     const auto one = [&](auto... each) { log(__##word##_as_ushort(each)...); };                             \
-    const auto two = [&](auto... each) { (one(each.x, each.y), ...); };                                     \
+    const auto two = [&](const auto&... each) { (one(each.x, each.y), ...); };                              \
     one(__hadd_rn(a, b), __hsub_rn(a, b), __hmul_rn(a, b), a / b, __hfma(a, b, c), -a, __habs(a));          \
     one(__hadd_sat(a, b), __hsub_sat(a, b), __hmul_sat(a, b), __hfma_sat(a, b, c), __hfma_relu(a, b, c));   \
     one(__hmax(a, b), __hmin(a, b), a == b ? a : __hmax_nan(a, b), a == b ? a : __hmin_nan(a, b));          \
