@@ -70,7 +70,7 @@ bool is_atomic(std::string_view name) { return name.find("atomic") != std::strin
 /// It shows that the code knows itself to be one thread of many.
 bool is_about_threads(std::string_view name) {
   const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
-  return name == "threadIdx" || name == "blockIdx" || name.starts_with("__shfl") ||
+  return name == "threadIdx" || name == "blockIdx" || name == "__activemask" || name.starts_with("__shfl") ||
          name.starts_with("__sync") || name.ends_with("_sync") || name == "sync" || name == "sync_grid" ||
          name == "warp_shuffle" ||
          ((name.starts_with("warp_") || name.starts_with("block_")) && (has("_reduce") || has("_scan")));

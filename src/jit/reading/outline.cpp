@@ -33,12 +33,14 @@ std::size_t end_of_function_head(word_span code, std::size_t at) {
 }
 
 /// The types that an operator's parameters name.
-names operand_types(word_span head) {
+names operand_types(word_span parameters) {
   names types;
-  for (std::size_t at = 0; at + 1 < head.size(); ++at) {
-    const bool is_type = head[at + 1].is_identifier() || is_followed_by(head, at, {"&", "*", "<", "::"});
-    if (head[at].is_identifier() && is_type && !is_built_in_type(head[at]) && head[at] != "const")
-      types.insert(head[at].text);
+  for (std::size_t at = 0; at < parameters.size(); ++at) {
+    const word& each = parameters[at];
+    const bool is_last = at + 1 == parameters.size() || parameters[at + 1] == ",";
+    const bool follows_type = at > 0 && !is_any(parameters[at - 1], {",", "::", "const"});
+    if (each.is_identifier() && !(is_last && follows_type) && !is_built_in_type(each) && each != "const")
+      types.insert(each.text);
   }
   return types;
 }
@@ -130,7 +132,7 @@ std::size_t outline::read_declaration(word_span code, const std::string& scope, 
     at = body < code.size() ? past_unit(code, body) : body;
     if (body < code.size() && code[body] == "{") found.body = code.subspan(body, at - body);
     const bool is_unnamed = is_operator || name == "begin" || name == "end";
-    if (is_unnamed) found.known_as = owner.empty() ? operand_types(code.first(body)) : owner;
+    if (is_unnamed) found.known_as = owner.empty() ? operand_types(inside_group(code, parameters)) : owner;
     // A template's parameter stands for any type.
     if (is_operator && owner.empty() && has_any(code.first(parameters), {"template"}))
       found.known_as.insert("");

@@ -70,6 +70,17 @@ __host__ __device__ inline int sum_on_device(int v) {
 }
 __global__ void in_shared_helper(int* out) { out[threadIdx.x] = sum_on_device(1); }
 
+struct tally {
+  int count;
+};
+BOTH tally operator+(tally a, tally b) {
+#if __CUDA_ARCH__  // operator
+  SUM_LANES(a.count);
+#endif
+  return {a.count + b.count};
+}
+__global__ void in_operator(int* out) { out[threadIdx.x] = (tally{1} + tally{0}).count; }
+
 #ifdef __CUDACC__
 #define MAYBE_SUM(v) SUM_LANES(v)  // empty_macro
 #define LANE_COUNT 32              // constant_macro

@@ -47,6 +47,7 @@ TEST(Branches, AreTheGpusOrAreRefused) {
 TEST(Branches, ThatHostCodeSharesAreRefused) {
   EXPECT_EQ(sum_on_device(1), 1);
   expect_32_or_refusal<in_shared_helper>(false, place_of("branches.cuh", "host_and_device"));
+  expect_32_or_refusal<in_operator>(false, place_of("branches.cuh", "operator"));
   expect_32_or_refusal<with_empty_macro>(false, place_of("branches.cuh", "empty_macro"));
   expect_32_or_refusal<with_constant_macro>(false, place_of("branches.cuh", "constant_macro"));
 }
