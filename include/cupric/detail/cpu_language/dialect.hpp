@@ -78,9 +78,6 @@ refuse_host_assembly();
 #endif
 
 #ifdef __clang__
-// clang would keep values from such pointers in registers across a barrier.
-#define __restrict__
-#define __restrict
 #pragma clang diagnostic pop
 // `#pragma unroll` is only advice, and CUDA code older than C++20 has `+=` on what is volatile.
 #pragma clang diagnostic ignored "-Wpass-failed"

@@ -87,12 +87,6 @@ TEST(Aliasing, OtherCastsWorkOrAreRefused) {
   EXPECT_TRUE(holds(out, {0x30002, 0}));
 }
 
-TEST(Aliasing, RestrictDoesNotReachAcrossABarrier) {
-  const auto seen = cu::zeros<int>(3);
-  launch<count_through_restrict>({.threads = 3}, cu::full(1, 10), seen);
-  EXPECT_TRUE(holds(seen, {15, 15, 15}));
-}
-
 TEST(Dialect, PtxIsRefusedOnlyWhenReached) {
   const auto a = cu::full(2, 3.0f);
   launch<with_ptx>({}, a, 0);

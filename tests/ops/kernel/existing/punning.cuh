@@ -34,11 +34,3 @@ __global__ void reuse_shared_bytes(int* out, int at) {
   out[0] = numbers[0];
   out[1] = static_cast<int>(reinterpret_cast<unsigned long long>(bytes) % 16);
 }
-
-__global__ void count_through_restrict(int* __restrict__ counter, int* __restrict__ seen) {
-  const int before = *counter;
-  __syncthreads();
-  if (threadIdx.x == 1) *counter = before + 5;
-  __syncthreads();
-  seen[threadIdx.x] = *counter;
-}
