@@ -117,6 +117,7 @@ void compare(const char* name, const cu::shape& shape, const std::function<void(
   all_agree &= agree;
   std::printf("%-34s %9.2f %9.2f %7.2f%s\n", name, loop_time, kernel_time, kernel_time / loop_time,
               agree ? "" : "  WRONG");
+  std::fflush(stdout);
 }
 
 }  // namespace

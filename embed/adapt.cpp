@@ -128,8 +128,9 @@ void adapted_file::add_prologue(const std::string& lines) {
                           branches_of(words_, first).at(1) + 1 == words_.size();
   const char* start =
       is_guarded ? words_[first + 1].text.data() + words_[first + 1].text.size() + 1 : text_.data();
-  replace({start, 0}, concat(lines, "#line ", 1 + std::count(text_.data(), start, '\n'), ' ',
-                             quoted_literal(path_), '\n'));
+  replace(
+      text_.substr(start - text_.data(), 0),
+      concat(lines, "#line ", 1 + std::count(text_.data(), start, '\n'), ' ', quoted_literal(path_), '\n'));
 }
 
 void adapted_file::redirect_includes(const std::map<std::string, std::string>& paths) {

@@ -177,10 +177,10 @@ const definition* outline::definition_at(std::size_t position) const {
 }
 
 names outline::class_at(std::size_t position) const {
-  for (auto each = classes_.rbegin(); each != classes_.rend(); ++each) {
-    if (holds(each->first, code_.data() + position)) return each->second;
-  }
-  return {};
+  const auto found = std::find_if(classes_.rbegin(), classes_.rend(), [&](const auto& each) {
+    return holds(each.first, code_.data() + position);
+  });
+  return found == classes_.rend() ? names() : found->second;
 }
 
 bool outline::usage::reaches(const definition& other) const {

@@ -7,7 +7,8 @@
 #include "declared_clusters.cuh"
 #include "dialect.cuh"
 #include "punning.cuh"
-#if ADAPTED
+// clang-tidy reads the file as it is.
+#if ADAPTED && !defined(__clang_analyzer__)
 #include "launches.cuh"
 #endif
 
@@ -134,7 +135,7 @@ TEST(Dialect, ClusterDimsAreObeyed) {
   EXPECT_FAULT(launch<declared_cluster>({.blocks = 4}, out), "whole clusters of (2, 3, 1)");
 }
 
-#if ADAPTED
+#if ADAPTED && !defined(__clang_analyzer__)
 TEST(Adapted, AFallbackAtomicBuilds) {
   const auto total = cu::zeros<double>(1);
   launch<add_halves>({.threads = 10}, total);
