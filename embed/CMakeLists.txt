@@ -7,6 +7,6 @@ target_link_libraries(cupric_embed PRIVATE cupric_base CLI11::CLI11)
 # None of it is hot, and the header-only library is slow to optimise.
 target_compile_options(cupric_embed PRIVATE -O0)
 set_target_properties(cupric_embed PROPERTIES
-  OUTPUT_NAME cupric-embed EXPORT_NAME embed UNITY_BUILD ${CUPRIC_UNITY} UNITY_BUILD_BATCH_SIZE 0
+  OUTPUT_NAME cupric-embed EXPORT_NAME embed
   # A generator expression keeps the configuration's name out of the path, which cupric_device_code needs.
   RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin> CUPRIC_PROGRAM ${PROJECT_BINARY_DIR}/bin/cupric-embed)

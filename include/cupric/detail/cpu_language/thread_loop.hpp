@@ -34,11 +34,17 @@ struct unit_stride<span<T, Rank>> {
 
 template <auto Kernel, bool HasUnitStrides, class... Parameters>
 [[gnu::flatten]] static void inlined_loop(const Parameters... arguments) {
+  [[maybe_unused]] const uint3 block = blockIdx, size = blockDim;
   for (unsigned x = threadIdx.x, y = threadIdx.y;; x = 0) {
     do {
       // Storing both lets the compiler hand them to the kernel in registers.
       threadIdx.x = x;
       threadIdx.y = y;
+      // clang would otherwise load these again after every store.
+      __builtin_assume(blockIdx.x == block.x);
+      __builtin_assume(blockIdx.y == block.y);
+      __builtin_assume(blockDim.x == size.x);
+      __builtin_assume(blockDim.y == size.y);
       if constexpr (HasUnitStrides) {
         Kernel(unit_stride<Parameters>::assumed(arguments)...);
       } else {
