@@ -37,6 +37,17 @@ void plain_stencil(int ny, int nx, float rate, const float* u, float* next) {
   }
 }
 
+void plain_guarded(int ny, int nx, float rate, const float* u, float* next) {
+  IN_PARALLEL
+  for (int i = 0; i < ny; ++i) {
+    for (int j = 0; j < nx; ++j) {
+      if (i < 1 || j < 1 || i >= ny - 1 || j >= nx - 1) continue;
+      const long at = long{i} * nx + j;
+      next[at] = u[at] + rate * (u[at - nx] + u[at + nx] + u[at - 1] + u[at + 1] - 4 * u[at]);
+    }
+  }
+}
+
 void plain_cube(int n, float rate, const float* u, float* next) {
   const long plane = long{n} * n;
   IN_PARALLEL
@@ -74,8 +85,8 @@ class benchmark : public racetrack {
     };
     time_saxpy("saxpy", size(1 << 27, 1 << 25, 1000));
     time_saxpy("saxpy, small", size(1 << 20, 1 << 18, 10));
-    time_stencil("stencil", size(8192, 4096, 40));
-    time_stencil("stencil, small", size(1000, 500, 5));
+    time_stencil("", size(8192, 4096, 40));
+    time_stencil(", small", size(1000, 500, 5));
     time_cube(size(400, 256, 12));
     time_forces(size(1 << 16, 1 << 12, 50));
     time_saxpy("launch", 32);
@@ -113,30 +124,29 @@ class benchmark : public racetrack {
     race(group, all, y, [&] { return cu::array_equal(y, 2 * x); });
   }
 
-  void time_stencil(const char* group, int n) const {
+  void time_stencil(const std::string& size, int n) const {
     const floats u = scattered({n, n}, 100), next = cu::empty({n, n});
     const float rate = 0.125f;
-    auto all = baseline("raw_stencil", {.threads = {32, 8}, .blocks = {(n + 31) / 32, (n + 7) / 8}},
-                        plain_stencil, n, n, rate, u, next);
-    all.push_back({"for_each, of the interior", [&] {
-                     cu::for_each({n - 2, n - 2}, CUPRIC_LAMBDA((u, next, rate), (int i, int j) {
-                                    next(i + 1, j + 1) = u(i + 1, j + 1) +
-                                                         rate * (u(i, j + 1) + u(i + 2, j + 1) + u(i + 1, j) +
-                                                                 u(i + 1, j + 2) - 4 * u(i + 1, j + 1));
-                                  }));
-                   }});
-    all.push_back({"for_each, with a guard", [&] {
-                     cu::for_each({n, n}, CUPRIC_LAMBDA((u, next, rate, n), (int i, int j) {
-                                    if (i < 1 || j < 1 || i >= n - 1 || j >= n - 1) return;
-                                    next(i, j) = u(i, j) + rate * (u(i - 1, j) + u(i + 1, j) + u(i, j - 1) +
-                                                                   u(i, j + 1) - 4 * u(i, j));
-                                  }));
-                   }});
-    const cu::slice before({}, -2), in(1, -1), after(2, {});
-    race(group, all, next, [&] {
-      return cu::array_equal(
-          next(in, in), u(in, in) / 2 + rate * (u(before, in) + u(after, in) + u(in, before) + u(in, after)));
+    const auto interior = CUPRIC_LAMBDA((u, next, rate), (int i, int j) {
+      next(i + 1, j + 1) = u(i + 1, j + 1) + rate * (u(i, j + 1) + u(i + 2, j + 1) + u(i + 1, j) +
+                                                     u(i + 1, j + 2) - 4 * u(i + 1, j + 1));
     });
+    const auto guarded = CUPRIC_LAMBDA((u, next, rate, n), (int i, int j) {
+      if (i < 1 || j < 1 || i >= n - 1 || j >= n - 1) return;
+      next(i, j) = u(i, j) + rate * (u(i - 1, j) + u(i + 1, j) + u(i, j - 1) + u(i, j + 1) - 4 * u(i, j));
+    });
+    const auto time = [&](const char* form, auto plain, const std::function<void()>& ours) {
+      auto all = baseline("raw_stencil", {.threads = {32, 8}, .blocks = {(n + 31) / 32, (n + 7) / 8}}, plain,
+                          n, n, rate, u, next);
+      all.push_back({"for_each", ours});
+      const cu::slice before({}, -2), in(1, -1), after(2, {});
+      race((form + size).c_str(), all, next, [&] {
+        return cu::array_equal(next(in, in), u(in, in) / 2 + rate * (u(before, in) + u(after, in) +
+                                                                     u(in, before) + u(in, after)));
+      });
+    };
+    time("stencil", plain_stencil, [&] { cu::for_each({n - 2, n - 2}, interior); });
+    time("guarded", plain_guarded, [&] { cu::for_each({n, n}, guarded); });
   }
 
   void time_cube(int n) const {

@@ -50,23 +50,24 @@ struct returns {
 
 }  // namespace cupric::detail
 
-// Only in a local class does g++ name the parameters of every template around it.
-#ifdef __clang__
 // clang-format off
-#define CUPRIC_CONTEXT                                                             \
-  _Pragma("clang diagnostic push")                                                 \
-  _Pragma("clang diagnostic ignored \"-Wpredefined-identifier-outside-function\"") \
-  __PRETTY_FUNCTION__ _Pragma("clang diagnostic pop")
-// clang-format on
+#ifdef __clang__
+#define CUPRIC_PRAGMA_TEXT(...) _Pragma(#__VA_ARGS__)
+#define CUPRIC_WITHOUT_WARNING(warning, ...) \
+  _Pragma("clang diagnostic push") CUPRIC_PRAGMA_TEXT(clang diagnostic ignored warning) __VA_ARGS__ _Pragma("clang diagnostic pop")
+#define CUPRIC_CONTEXT CUPRIC_WITHOUT_WARNING("-Wpredefined-identifier-outside-function", __PRETTY_FUNCTION__)
+// clang's `flatten` reaches only one call deep. g++'s goes all the way, but stops early at this attribute.
+#define CUPRIC_FLATTENED CUPRIC_WITHOUT_WARNING("-Wc++2b-extensions", [[gnu::always_inline]])
 #else
-#define CUPRIC_CONTEXT                                                    \
-  [] {                                                                    \
-    struct cupric_place {                                                 \
-      static constexpr const char* name() { return __PRETTY_FUNCTION__; } \
-    };                                                                    \
-    return cupric_place::name();                                          \
+// Only in a local class does g++ name the parameters of every template around it.
+#define CUPRIC_CONTEXT                                                                          \
+  [] {                                                                                          \
+    struct cupric_place { static constexpr const char* name() { return __PRETTY_FUNCTION__; } }; \
+    return cupric_place::name();                                                                \
   }()
+#define CUPRIC_FLATTENED
 #endif
+// clang-format on
 
 // `CUPRIC_CAPTURES(a, b)` declares a parameter for each name. A macro cannot call itself, so each rescan of
 // the result takes one more name, and there are 85 rescans.

@@ -1,6 +1,4 @@
 // The CPU's loop for `for_each`. It is compiled with the user's lambda, so that the lambda is inlined.
-//
-// Nothing here is `always_inline`: g++ would then inline the lambda too late to keep its spans in registers.
 #pragma once
 
 #include <algorithm>
@@ -21,6 +19,7 @@ class __attribute__((visibility("hidden"))) index_loop {
 
  private:
   static constexpr int rank = sizeof...(Index), last = std::max(rank - 1, 0), min_interior = 8;
+  using axes = std::make_integer_sequence<int, rank>;
   using position = std::array<long, last + 1>;
 
   template <class... Captured>
@@ -44,22 +43,22 @@ class __attribute__((visibility("hidden"))) index_loop {
     const long interior = std::max<long>(row[last], unchecked_reach);
     long column = row[last];
     for (long stop = interior_end - interior < min_interior ? end : interior;; stop = end) {
-      for (; column < stop; ++column) call(row, column, captured...);
+      for (; column < stop; ++column) call(axes(), row, column, captured...);
       if (column == end) return;
       // In the interior, an index near the thread's own needs no check. After the first call, neither do
       // the row's other indices, so the loop can be vectorised.
       auto own = static_cast<int>(column);
-      call(row, own, at_column(captured, own)...);
-      for (++own; own < static_cast<int>(interior_end); ++own) call(row, own, at_column(captured, own)...);
+      call(axes(), row, own, at_column(captured, own)...);
+      for (++own; own < static_cast<int>(interior_end); ++own)
+        call(axes(), row, own, at_column(captured, own)...);
       column = interior_end;
     }
   }
 
-  template <class Column, class... Captured>
-  static void call(const position& row, Column column, const Captured&... captured) {
-    [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
-      typename Closure::make()(captured...)(static_cast<Index>(Axis == last ? column : row[Axis])...);
-    }(std::make_integer_sequence<int, rank>());
+  template <class Column, int... Axis, class... Captured>
+  CUPRIC_FLATTENED static void call(std::integer_sequence<int, Axis...>, [[maybe_unused]] const position& row,
+                                    [[maybe_unused]] Column column, const Captured&... captured) {
+    typename Closure::make()(captured...)(static_cast<Index>(Axis == last ? column : row[Axis])...);
   }
 
   template <class T>

@@ -259,7 +259,7 @@ auto reduce(const function<Op>& op, X&& x, const Identity& identity, const reduc
 #define CUPRIC_LAMBDA(captures, ...)                             \
   ::cupric::detail::make_lambda(                                 \
       CUPRIC_TEXT_HERE(#__VA_ARGS__), #captures, CUPRIC_CONTEXT, \
-      [](CUPRIC_CAPTURES captures) { return [&] __VA_ARGS__; } CUPRIC_AFTER_COMMA captures)
+      [](CUPRIC_CAPTURES captures) { return [&] CUPRIC_FLATTENED __VA_ARGS__; } CUPRIC_AFTER_COMMA captures)
 
 /// A `CUPRIC_LAMBDA` that captures nothing: `CUPRIC_FN((float v) { return v > 0 ? v : 0; })`.
 #define CUPRIC_FN(...)                                                                \
