@@ -49,7 +49,8 @@ class __attribute__((visibility("hidden"))) index_loop {
       // the row's other indices, so the loop can be vectorised.
       auto own = static_cast<int>(column);
       call(axes(), row, own, at_column(captured, own)...);
-      for (++own; own < static_cast<int>(interior_end); ++own)
+      // g++ takes nothing out of a loop whose body it guesses to run seldom, as it does behind a guard.
+      for (++own; __builtin_expect_with_probability(own < static_cast<int>(interior_end), true, 0.999); ++own)
         call(axes(), row, own, at_column(captured, own)...);
       column = interior_end;
     }

@@ -129,7 +129,7 @@ class any_span {
         return position;
     }
 #endif
-    if constexpr (Checked) detail::check_index(position, axes_[axis].extent, axis);
+    if constexpr (Checked) detail::check_index(index, static_cast<Offset>(axes_[axis].extent), axis);
     return static_cast<Offset>(position) * static_cast<Offset>(axes_[axis].stride);
   }
 
@@ -188,10 +188,11 @@ CUPRIC_INLINE auto as_member(const T& value) {
 }
 
 #ifdef __CUDACC_RTC__
-/// Spelled as `check_index` spells its test, so that the compiler drops that.
-template <class Index>
-CUPRIC_INLINE void assume_index(Index index, long extent) {
-  __builtin_assume(static_cast<unsigned long>(static_cast<long>(index)) < static_cast<unsigned long>(extent));
+/// Tells the compiler that `index + step` is below the extent, in the form that `is_outside` tests it.
+template <class Index, class Extent>
+CUPRIC_INLINE void assume_index(Index index, int step, Extent extent) {
+  __builtin_assume(index >= 0);
+  if (step >= 0 || index >= static_cast<Index>(-step)) __builtin_assume(!is_outside(index + step, extent));
 }
 #endif
 

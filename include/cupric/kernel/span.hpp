@@ -16,10 +16,24 @@ namespace detail {
 [[noreturn]] CUPRIC_API void refuse_index(long long index, long long extent, int axis);
 #endif
 
-CUPRIC_INLINE void check_index(long index, long extent, int axis) {
+template <class Index, class Extent>
+CUPRIC_INLINE bool is_outside(Index index, Extent extent) {
+#ifdef __CUDA_ARCH__
+  // NVRTC sees that a loop's own bounds imply the test only if it is signed, and as wide as the counter.
+  using promoted = decltype(+index);
+  if constexpr (static_cast<promoted>(-1) < 0) {
+    const auto narrowed = static_cast<promoted>(extent);
+    return index < 0 || (narrowed == extent && index >= narrowed);
+  }
+#endif
   // As unsigned, a negative index is too large as well.
-  if (static_cast<unsigned long>(index) >= static_cast<unsigned long>(extent)) [[unlikely]]
-    refuse_index(index, extent, axis);
+  return static_cast<unsigned long>(static_cast<long>(index)) >= static_cast<unsigned long>(extent);
+}
+
+template <class Index, class Extent>
+CUPRIC_INLINE void check_index(Index index, Extent extent, int axis) {
+  if (is_outside(index, extent)) [[unlikely]]
+    refuse_index(static_cast<long>(index), extent, axis);
 }
 
 /// The library fills this in.
@@ -69,7 +83,7 @@ class basic_span {
   CUPRIC_INLINE T& operator()(Index... index) const {
     [[maybe_unused]] int axis = 0;
     long offset = 0;
-    ((offset += step_along(axis++, static_cast<long>(index))), ...);
+    ((offset += step_along(axis++, index)), ...);
     return layout_.first[offset];
   }
 
@@ -83,9 +97,10 @@ class basic_span {
   CUPRIC_INLINE basic_span<T, Rank, false> unchecked() const { return basic_span<T, Rank, false>(layout_); }
 
  private:
-  CUPRIC_INLINE long step_along(int axis, long index) const {
+  template <class Index>
+  CUPRIC_INLINE long step_along(int axis, Index index) const {
     if constexpr (Checked) check_index(index, extent(axis), axis);
-    return index * stride(axis);
+    return static_cast<long>(index) * stride(axis);
   }
 
   span_layout<T, Rank> layout_;

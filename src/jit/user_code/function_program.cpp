@@ -24,6 +24,9 @@ class capture_unpacker {
   std::vector<std::string> captures;
 
  private:
+  /// Behind a guard, a stencil also reaches back from its own index.
+  static constexpr int max_steps_back = 2;
+
   static std::string field(std::string_view type, int offset) {
     return concat("::cupric::detail::kernels::captured_at<", type, ", ", offset, ">(cupric_captures)");
   }
@@ -67,9 +70,9 @@ class capture_unpacker {
                                      : field(offset_type, array.offset + (1 + axis) * axis_bytes + 8);
       axes[axis] = concat('{', extent, ", ", stride, '}');
       dense_stride += concat(" * static_cast<", offset_type, ">(", extent, ')');
-      for (int step = 0; step <= array.margins[axis]; ++step)
+      for (int step = -max_steps_back; array.margins[axis] >= 0 && step <= array.margins[axis]; ++step)
         statements +=
-            concat("  ::cupric::detail::assume_index(cupric_", axis + 1, " + ", step, ", ", extent, ");\n");
+            concat("  ::cupric::detail::assume_index(cupric_", axis + 1, ", ", step, ", ", extent, ");\n");
     }
     std::string name = concat("cupric_span", number);
     statements += concat("  const ::cupric::detail::axis_layout ", name, "_axes[8] = {", join(axes, ", "),

@@ -187,9 +187,10 @@ lambda_definition define_lambda(const function_source& lambda, const source& own
         concat("::std::type_identity_t<", captured_type(each.parts[0]), "> const& ", each.name));
   const std::string head = concat(template_arguments_of(lambda, sources),
                                   "__device__ inline auto cupric_make(", join(parameters, ", "), ") {");
+  // By value, since through references NVRTC sees too late which captures are equal.
   return {concat("namespace ", scope, " {\nnamespace cu = ::cupric;\n",
                  statement_lines(head, own.line, own.file), using_directives(own, enclosing, sources),
-                 "return [&]\n", statement_lines(own.text, own.line, own.file), ";\n}\n}\n"),
+                 "return [=]\n", statement_lines(own.text, own.line, own.file), ";\n}\n}\n"),
           concat("::", scope, "::cupric_make")};
 }
 
