@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
+#include <thread>
 
 #include "nvcc_twin.hpp"
 
@@ -35,6 +36,9 @@ class racetrack {
   double seconds_a_call(const contender& each, int calls) const {
     const auto wait = [&] { twin_ ? twin_->wait() : cu::synchronize(); };
     wait();
+    // OpenMP's threads spin for some milliseconds after a loop, which would slow the next contender.
+    if (cu::current_device().is_cpu())
+      std::this_thread::sleep_for(std::chrono::duration<double>(batch_seconds_));
     const auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < calls; ++i) each.call();
     wait();

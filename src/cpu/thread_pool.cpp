@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <system_error>
@@ -16,13 +17,28 @@
 namespace cupric::detail::cpu {
 namespace {
 
+/// Waking a thread takes longer than a small job, and jobs mostly come in runs. So threads spin for a while
+/// before they sleep. False if the time ran out.
+bool spin_until(auto is_done) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  for (unsigned turn = 1; !is_done(); ++turn) {
+    os::relax_core();
+    if (turn % 16 == 0 && std::chrono::steady_clock::now() > end) return false;
+  }
+  return true;
+}
+
+void lock_soon(std::unique_lock<std::mutex>& lock) {
+  if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
+}
+
 struct job {
   const std::function<void(std::int64_t, int)>& body;
   const std::int64_t tasks;
   /// On a cache line of its own, since the caller's stack around it holds what every task reads.
   alignas(128) std::atomic<std::int64_t> next_task = 0;
-  // Under the pool's mutex.
-  int helpers = 0;
+  // These change under the pool's mutex.
+  alignas(128) std::atomic<int> helpers = 0;
   std::exception_ptr failure = {};
 };
 
@@ -39,13 +55,16 @@ class thread_pool {
   }
 
   void run(job& own) {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(mutex_, std::defer_lock);
+    lock_soon(lock);
     jobs_.push_back(&own);
+    has_jobs_ = true;
     lock.unlock();
     job_posted_.notify_all();
     work(own, 0);
-    lock.lock();
-    std::erase(jobs_, &own);
+    spin_until([&] { return own.helpers == 0; });
+    lock_soon(lock);
+    withdraw(own);
     helpers_done_.wait(lock, [&] { return own.helpers == 0; });
     if (own.failure) std::rethrow_exception(own.failure);
   }
@@ -54,6 +73,11 @@ class thread_pool {
   const int process = os::process_id();
 
  private:
+  void withdraw(job& finished) {
+    std::erase(jobs_, &finished);
+    has_jobs_ = !jobs_.empty();
+  }
+
   void work(job& taken, int worker) {
     try {
       for (std::int64_t task = taken.next_task++; task < taken.tasks; task = taken.next_task++)
@@ -68,13 +92,21 @@ class thread_pool {
   [[noreturn]] void help(int worker) {
     for (std::unique_lock lock(mutex_);;) {
       job_posted_.wait(lock, [&] { return !jobs_.empty(); });
-      job& taken = **std::ranges::min_element(jobs_, {}, &job::helpers);
+      job& taken =
+          **std::ranges::min_element(jobs_, {}, [](const job* each) { return each->helpers.load(); });
       ++taken.helpers;
       lock.unlock();
       work(taken, worker);
-      lock.lock();
-      std::erase(jobs_, &taken);
+      lock_soon(lock);
+      withdraw(taken);
       if (--taken.helpers == 0) helpers_done_.notify_all();
+      // A helper that comes too late for one job goes on spinning for the next.
+      do {
+        lock.unlock();
+        const bool has_come = spin_until([&] { return has_jobs_.load(); });
+        lock_soon(lock);
+        if (!has_come) break;
+      } while (jobs_.empty());
     }
   }
 
@@ -82,6 +114,7 @@ class thread_pool {
   std::condition_variable job_posted_, helpers_done_;
   /// Those that may have tasks left.
   std::vector<job*> jobs_;
+  alignas(128) std::atomic<bool> has_jobs_ = false;
 };
 
 thread_pool& own_pool() {

@@ -32,6 +32,8 @@ struct capture_part {
   /// For an array: it is an expression.
   bool is_const = false;
   int members = 0;
+  /// The value or an element may have a pointer in it.
+  bool may_point = false;
 };
 
 struct captured_array {
@@ -71,10 +73,8 @@ class capture_reader {
   template <class T>
   any_span<T> array() {
     const long* const own = std::exchange(layouts_, layouts_ + 2 + 2 * layouts_[1]);
-    return {static_cast<T*>(*static_cast<void* const*>(*addresses_++)) + own[0],
-            static_cast<int>(own[1]),
-            reinterpret_cast<const axis_layout*>(own + 2),
-            {}};
+    return {static_cast<T*>(*static_cast<void* const*>(*addresses_++)) + own[0], static_cast<int>(own[1]),
+            reinterpret_cast<const axis_layout*>(own + 2)};
   }
 
  private:
@@ -97,6 +97,23 @@ struct capture_writer {
 /// The operand's own node, with a selection resolved.
 CUPRIC_API handle captured_operand(const argument& x);
 
+struct any_member {
+  template <class Member>
+  operator Member() const;
+};
+
+/// False only for a number, and for an aggregate of up to 32 numbers.
+template <class T, class... Numbers>
+constexpr bool may_point() {
+  if constexpr (alignof(T) < alignof(void*) || number<T> || !std::is_aggregate_v<T>) {
+    return alignof(T) >= alignof(void*) && !number<T>;
+  } else if constexpr (sizeof...(Numbers) < 32 && requires { T{Numbers()..., field_probe()}; }) {
+    return may_point<T, Numbers..., field_probe>();
+  } else {
+    return std::is_union_v<T> || requires { T{Numbers()..., any_member()}; };
+  }
+}
+
 // A form says how one kind of capture is described, stored and read back as `type`.
 
 template <class T>
@@ -112,7 +129,7 @@ struct value_form {
   static constexpr std::size_t parts = 1, arrays = 0, bytes = captured_size(sizeof(T));
 
   static constexpr void describe(capture_part*& out) {
-    *out++ = {capture_part::form::value, facts_about<T>(), dtype_of<T>};
+    *out++ = {capture_part::form::value, facts_about<T>(), dtype_of<T>, false, 0, may_point<T>()};
   }
   static void write(capture_writer& out, const T& value) { out.add_value(value); }
   static T read(capture_reader& in) { return in.value<T>(); }
@@ -124,8 +141,12 @@ struct array_form {
   static constexpr std::size_t parts = 1, arrays = 1, bytes = 0;
 
   static constexpr void describe(capture_part*& out) {
-    *out++ = {capture_part::form::array, facts_about<T>(), dtype_of<std::remove_const_t<T>>,
-              std::is_const_v<T>};
+    *out++ = {capture_part::form::array,
+              facts_about<T>(),
+              dtype_of<std::remove_const_t<T>>,
+              std::is_const_v<T>,
+              0,
+              may_point<std::remove_const_t<T>>()};
   }
   template <class X>
   static void write(capture_writer& out, X&& x) {

@@ -49,8 +49,7 @@ class __attribute__((visibility("hidden"))) index_loop {
       // the row's other indices, so the loop can be vectorised.
       auto own = static_cast<int>(column);
       call(axes(), row, own, at_column(captured, own)...);
-      // g++ takes nothing out of a loop whose body it guesses to run seldom, as it does behind a guard.
-      for (++own; __builtin_expect_with_probability(own < static_cast<int>(interior_end), true, 0.999); ++own)
+      for (++own; own < static_cast<int>(interior_end); ++own)
         call(axes(), row, own, at_column(captured, own)...);
       column = interior_end;
     }
@@ -68,7 +67,7 @@ class __attribute__((visibility("hidden"))) index_loop {
   }
   template <class T>
   static any_span<T> at_column(const any_span<T>& elements, int column) {
-    return elements.with({false, rank, column});
+    return elements.at({rank, column});
   }
 
   template <class T>

@@ -18,13 +18,10 @@ struct axis_layout {
 /// How far from its own index a thread of `for_each` may reach along a row with no check on the CPU.
 inline constexpr int unchecked_reach = 4;
 
-/// What the code that makes a span knows about it. These are constants once the lambda has been inlined.
-struct span_facts {
-  /// Every offset fits an int, which a GPU multiplies sooner.
-  bool has_int_offsets = false;
-  /// If the span has this rank, its rows are dense and reach `unchecked_reach` past `column` on both sides.
-  int interior_rank = -1;
-  int column = 0;
+/// For the CPU's loop, in which these are constants or its counter. If the span has this rank, its rows are
+/// dense and reach `unchecked_reach` past the column on both sides.
+struct interior_column {
+  int rank = -1, column = 0;
 };
 
 }  // namespace detail
@@ -37,24 +34,26 @@ class any_span {
   using element_type = T;
 
   any_span() = default;
-  CUPRIC_INLINE any_span(T* first, int rank, const detail::axis_layout* axes, detail::span_facts facts)
-      : first_(first), rank_(rank), facts_(facts) {
+  CUPRIC_INLINE any_span(T* first, int rank, const detail::axis_layout* axes,
+                         detail::interior_column interior = {})
+      : first_(first), rank_(rank), interior_(interior) {
     // Constant positions let the compiler keep in registers the few that are used.
-    const auto at = [&](int axis) { return axis < rank ? axes[axis] : detail::axis_layout{1, 0}; };
-    axes_[0] = at(0), axes_[1] = at(1), axes_[2] = at(2), axes_[3] = at(3);
-    axes_[4] = at(4), axes_[5] = at(5), axes_[6] = at(6), axes_[7] = at(7);
+    const auto given = [&](int axis) { return axis < rank ? axes[axis] : detail::axis_layout{1, 0}; };
+    axes_[0] = given(0), axes_[1] = given(1), axes_[2] = given(2), axes_[3] = given(3);
+    axes_[4] = given(4), axes_[5] = given(5), axes_[6] = given(6), axes_[7] = given(7);
   }
 
   CUPRIC_INLINE int rank() const { return rank_; }
-  CUPRIC_INLINE long extent(int axis) const { return own(axis).extent; }
+  CUPRIC_INLINE long extent(int axis) const { return static_cast<detail::span_offset>(own(axis).extent); }
   /// In elements.
   CUPRIC_INLINE long stride(int axis) const { return own(axis).stride; }
   /// The element at index 0 of every axis.
   CUPRIC_INLINE T* data() const { return first_; }
 
   CUPRIC_INLINE long size() const {
-    return axes_[0].extent * axes_[1].extent * axes_[2].extent * axes_[3].extent * axes_[4].extent *
-           axes_[5].extent * axes_[6].extent * axes_[7].extent;
+    return static_cast<detail::span_offset>(axes_[0].extent * axes_[1].extent * axes_[2].extent *
+                                            axes_[3].extent * axes_[4].extent * axes_[5].extent *
+                                            axes_[6].extent * axes_[7].extent);
   }
 
   template <detail::whole_number... Index>
@@ -63,13 +62,8 @@ class any_span {
     constexpr int count = sizeof...(Index);
     if constexpr (Checked) check_rank(count);
     [[maybe_unused]] int axis = 0;
-    if (facts_.has_int_offsets) {
-      int offset = 0;
-      ((offset += step_along<int, count>(axis++, index)), ...);
-      return first_[offset];
-    }
-    long offset = 0;
-    ((offset += step_along<long, count>(axis++, index)), ...);
+    detail::span_offset offset = 0;
+    ((offset += step_along<count>(axis++, index)), ...);
     return first_[offset];
   }
 
@@ -79,7 +73,7 @@ class any_span {
   }
 
   /// The same elements, with no check on the indices or on their number.
-  CUPRIC_INLINE any_span<T, false> unchecked() const { return {first_, rank_, axes_, facts_}; }
+  CUPRIC_INLINE any_span<T, false> unchecked() const { return {first_, rank_, axes_, interior_}; }
 
   template <class Element, int Rank>
     requires detail::is_same_or_const_of<Element, T>
@@ -94,13 +88,13 @@ class any_span {
   template <class Element>
     requires detail::is_const_of<Element, T>
   CUPRIC_INLINE operator any_span<Element, Checked>() const {
-    return {first_, rank_, axes_, facts_};
+    return {first_, rank_, axes_, interior_};
   }
 
   /// \cond
-  CUPRIC_INLINE any_span with(detail::span_facts facts) const {
+  CUPRIC_INLINE any_span at(detail::interior_column interior) const {
     any_span copy = *this;
-    copy.facts_ = facts;
+    copy.interior_ = interior;
     return copy;
   }
   /// \endcond
@@ -117,25 +111,23 @@ class any_span {
     return axes_[axis];
   }
 
-  template <class Offset, int Rank, class Index>
-  CUPRIC_INLINE Offset step_along(int axis, Index index) const {
-    const auto position = static_cast<long>(index);
+  template <int Rank, class Index>
+  CUPRIC_INLINE detail::span_offset step_along(int axis, Index index) const {
 #ifndef __CUDACC__
     // A loop with a check in it is not vectorised.
-    if (axis == Rank - 1 && facts_.interior_rank == Rank) {
-      const auto distance = index - static_cast<decltype(+index)>(facts_.column);
+    if (axis == Rank - 1 && interior_.rank == Rank) {
+      const auto distance = index - static_cast<decltype(+index)>(interior_.column);
       if (__builtin_constant_p(distance) &&
           static_cast<unsigned long>(distance) + detail::unchecked_reach <= 2 * detail::unchecked_reach)
-        return position;
+        return static_cast<long>(index);
     }
 #endif
-    if constexpr (Checked) detail::check_index(index, static_cast<Offset>(axes_[axis].extent), axis);
-    return static_cast<Offset>(position) * static_cast<Offset>(axes_[axis].stride);
+    return detail::offset_along<Checked>(axis, index, axes_[axis].extent, axes_[axis].stride);
   }
 
   T* first_;
   int rank_;
-  detail::span_facts facts_;
+  detail::interior_column interior_;
   detail::axis_layout axes_[8];
 };
 
@@ -189,8 +181,8 @@ CUPRIC_INLINE auto as_member(const T& value) {
 
 #ifdef __CUDACC_RTC__
 /// Tells the compiler that `index + step` is below the extent, in the form that `is_outside` tests it.
-template <class Index, class Extent>
-CUPRIC_INLINE void assume_index(Index index, int step, Extent extent) {
+template <class Index>
+CUPRIC_INLINE void assume_index(Index index, int step, span_offset extent) {
   __builtin_assume(index >= 0);
   if (step >= 0 || index >= static_cast<Index>(-step)) __builtin_assume(!is_outside(index + step, extent));
 }

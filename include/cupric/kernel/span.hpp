@@ -16,24 +16,29 @@ namespace detail {
 [[noreturn]] CUPRIC_API void refuse_index(long long index, long long extent, int axis);
 #endif
 
-template <class Index, class Extent>
-CUPRIC_INLINE bool is_outside(Index index, Extent extent) {
-#ifdef __CUDA_ARCH__
-  // NVRTC sees that a loop's own bounds imply the test only if it is signed, and as wide as the counter.
-  using promoted = decltype(+index);
-  if constexpr (static_cast<promoted>(-1) < 0) {
-    const auto narrowed = static_cast<promoted>(extent);
-    return index < 0 || (narrowed == extent && index >= narrowed);
-  }
+// A lambda's program defines this if every extent and offset of its arrays fits an int.
+#ifdef CUPRIC_INT_OFFSETS
+using span_offset = int;
+#else
+using span_offset = long;
 #endif
-  // As unsigned, a negative index is too large as well.
-  return static_cast<unsigned long>(static_cast<long>(index)) >= static_cast<unsigned long>(extent);
+
+template <class Index>
+CUPRIC_INLINE bool is_outside(Index index, span_offset extent) {
+  // NVRTC sees that a loop's own bounds imply the test only if it is signed, and as wide as the counter.
+  if constexpr (sizeof(span_offset) < sizeof(long) && static_cast<decltype(+index)>(-1) < 0) {
+    return index < 0 || index >= extent;
+  } else {
+    // As unsigned, a negative index is too large as well.
+    return static_cast<unsigned long>(static_cast<long>(index)) >= static_cast<unsigned long>(extent);
+  }
 }
 
-template <class Index, class Extent>
-CUPRIC_INLINE void check_index(Index index, Extent extent, int axis) {
-  if (is_outside(index, extent)) [[unlikely]]
+template <bool Checked, class Index>
+CUPRIC_INLINE span_offset offset_along(int axis, Index index, long extent, long stride) {
+  if (Checked && is_outside(index, static_cast<span_offset>(extent))) [[unlikely]]
     refuse_index(static_cast<long>(index), extent, axis);
+  return static_cast<span_offset>(index) * static_cast<span_offset>(stride);
 }
 
 /// The library fills this in.
@@ -66,7 +71,7 @@ class basic_span {
   basic_span() = default;
   CUPRIC_INLINE explicit basic_span(const span_layout<T, Rank>& layout) : layout_(layout) {}
 
-  CUPRIC_INLINE long extent(int axis) const { return layout_.extents[axis]; }
+  CUPRIC_INLINE long extent(int axis) const { return static_cast<span_offset>(layout_.extents[axis]); }
   /// In elements.
   CUPRIC_INLINE long stride(int axis) const { return layout_.strides[axis]; }
   /// The element at index 0 of every axis.
@@ -82,8 +87,8 @@ class basic_span {
     requires(sizeof...(Index) == Rank)
   CUPRIC_INLINE T& operator()(Index... index) const {
     [[maybe_unused]] int axis = 0;
-    long offset = 0;
-    ((offset += step_along(axis++, index)), ...);
+    span_offset offset = 0;
+    ((offset += offset_along<Checked>(axis, index, extent(axis), stride(axis)), ++axis), ...);
     return layout_.first[offset];
   }
 
@@ -97,12 +102,6 @@ class basic_span {
   CUPRIC_INLINE basic_span<T, Rank, false> unchecked() const { return basic_span<T, Rank, false>(layout_); }
 
  private:
-  template <class Index>
-  CUPRIC_INLINE long step_along(int axis, Index index) const {
-    if constexpr (Checked) check_index(index, extent(axis), axis);
-    return static_cast<long>(index) * stride(axis);
-  }
-
   span_layout<T, Rank> layout_;
 };
 

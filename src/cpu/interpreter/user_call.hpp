@@ -2,6 +2,7 @@
 
 #include "cpu/emulator/device_thread.hpp"
 #include "expr/plan/step.hpp"
+#include "jit/user_code/cpu_verdict.hpp"
 #include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail::cpu {
@@ -11,6 +12,7 @@ class user_call {
  public:
   user_call(int number, const std::byte* packed, std::vector<void*> arrays)
       : function_(jit::user_function_at(number)), arrays_(std::move(arrays)), captures_{packed} {
+    jit::check_runs_on_cpu(function_);
     for (void*& first : arrays_) captures_.push_back(&first);
   }
   user_call(const user_call&) = delete;

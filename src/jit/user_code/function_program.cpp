@@ -79,7 +79,7 @@ class capture_unpacker {
                          "};\n", "  const ::cupric::any_span<", element, "> ", name, "(static_cast<", element,
                          "*>(cupric_captures.arrays[", number, "])",
                          array.has_origin ? " + " + field("long", array.offset) : "", ", ", array.rank, ", ",
-                         name, "_axes, {", config_.has_int_offsets, "});\n");
+                         name, "_axes);\n");
     return name;
   }
 
@@ -205,9 +205,11 @@ void append_functions(program& generated, std::span<const function_call> calls) 
   const user_code_lock lock;
   std::vector<const function_call*> with_device_code;
   std::vector<std::string> with_captures;
+  bool has_int_offsets = true;
   // Those that need no device code come first, where they cannot see any.
   for (const function_call& call : calls) {
     const user_function& function = user_function_at(call.number);
+    has_int_offsets &= function.config.has_int_offsets && !function.may_reach_other_arrays();
     if (function.has_captures()) with_captures.push_back(function.name);
     if (function.unit == 0) {
       append_unit(generated, {&call});
@@ -216,7 +218,9 @@ void append_functions(program& generated, std::span<const function_call> calls) 
     }
   }
   append_unit(generated, with_device_code);
-  if (with_captures.empty() || !generated.entry.empty()) return;
+  if (with_captures.empty()) return;
+  if (has_int_offsets) generated.source.insert(0, "#define CUPRIC_INT_OFFSETS\n");
+  if (!generated.entry.empty()) return;
   // A bad index is reported under the kernel's name, which must lead to the user's line.
   generated.entry = "&::cupric::detail::kernels::" + generated.name;
   generated.name += concat(" with ", join(with_captures, " and "));

@@ -20,24 +20,30 @@ constexpr int cost_of_a_load = 4, cost_of_a_call = 25, cost_of_a_loop = 100;
 constinit std::array<const user_function*, max_functions> numbered_functions{};
 constinit std::size_t function_count = 0;
 
-int guess_cost(const function_source& lambda) {
+struct cost_guess {
+  int instructions;
+  bool is_straight;
+};
+
+cost_guess guess_cost(const function_source& lambda) {
+  if (lambda.text.text == nullptr) return {cost_of_a_call, false};
   const std::vector<token> tokens = tokenize(lambda.text.text), captures = tokenize(lambda.capture_names);
-  int cost = 1;
+  int cost = 1, of_calls_and_loops = 0;
   for (std::size_t at = 1; at < tokens.size(); ++at) {
     const token& before = tokens[at - 1];
     if (before == "for" || before == "while") {
-      cost += cost_of_a_loop;
+      of_calls_and_loops += cost_of_a_loop;
     } else if (before.kind == token::identifier && is_any(tokens[at], {"(", "["}) &&
                std::ranges::count(captures, before.text, &token::text) > 0) {
       cost += cost_of_a_load;
     } else if (tokens[at] == "(" && before.kind == token::identifier && before != "if" &&
                before != "return") {
-      cost += cost_of_a_call;
+      of_calls_and_loops += cost_of_a_call;
     } else {
       cost += tokens[at].text.find_first_of("+-*/?") == 0;
     }
   }
-  return cost;
+  return {cost + of_calls_and_loops, of_calls_and_loops == 0};
 }
 
 }  // namespace
@@ -66,11 +72,13 @@ const user_function& user_function_for(function_description& description, const 
                        " functions on arrays; keep plugins loaded between uses"));
   }
   const function_source& source = description.source;
+  const cost_guess cost = guess_cost(source);
   auto* added = new user_function{
       {source, description.types, description.arity, description.run_on_cpu, description.fold_on_cpu},
       static_cast<int>(function_count),
       name_of(source),
-      source.text.text ? guess_cost(source) : cost_of_a_call,
+      cost.instructions,
+      cost.is_straight,
       unit_needed_by(description),
       captures.config(),
       assigned_arrays(source),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <string>
 
 #include "cupric/kernel/functions.hpp"
@@ -19,6 +20,10 @@ struct user_function {
              (part.number == dtype::none || part.number == dtype::uint64);
     });
   }
+  /// Whether it could have a pointer to any array, besides those that it captures.
+  bool may_reach_other_arrays() const {
+    return std::ranges::any_of(description.source.captures, &capture_part::may_point);
+  }
   /// How many of the last inputs of its nodes are captures: a constant with the packed ones, then the arrays.
   int captured_inputs() const { return has_captures() ? 1 + static_cast<int>(config.arrays.size()) : 0; }
 
@@ -28,6 +33,8 @@ struct user_function {
   std::string name;
   /// An estimate of its GPU instruction count.
   int cost;
+  /// It has no loop and no call, so its cost is no mere guess.
+  bool is_straight;
   /// The translation unit whose device code it needs, or 0. A kernel holds only one unit's.
   int unit;
   capture_config config;
@@ -35,6 +42,7 @@ struct user_function {
   std::vector<std::string> assigned;
   /// The one that was made before it for the same description.
   const user_function* earlier;
+  mutable std::atomic<bool> is_known_to_run_on_cpu = false;
 };
 
 std::string name_of(const function_source& function);

@@ -8,6 +8,7 @@
 #include "cupric/error.hpp"
 #include "exec/launch.hpp"
 #include "gpu/codegen/lambda_kernel.hpp"
+#include "jit/user_code/cpu_verdict.hpp"
 #include "jit/user_code/user_functions.hpp"
 #include "ops/kernel/functions.hpp"
 #include "ops/kernel/kernel_arrays.hpp"
@@ -94,12 +95,14 @@ class capture_binder {
                                 " bytes of arguments, but a kernel takes at most ", largest_kernel_parameters,
                                 "; put large values in an array"));
     }
-    if (!place().is_gpu() && kernel.run_on_cpu == nullptr)
+    if (place().is_gpu()) return;
+    jit::check_runs_on_cpu(*function_);
+    if (kernel.run_on_cpu == nullptr)
       throw kernel_error(concat(function_->name, " runs only on a GPU, since nvcc built it; run it there"));
   }
 
   device place() const { return arrays_.place(); }
-  int cost() const { return function_->cost; }
+  const jit::user_function& function() const { return *function_; }
 
   kernel_description& as_kernel() const {
     return kernel_for(kernel_, {function_->number, std::nullopt, false});
@@ -121,7 +124,7 @@ class capture_binder {
  private:
   /// Whether each element has only one way to it.
   bool are_apart(std::span<const kernel_call::array_use> uses) const {
-    if (function_->may_capture_addresses()) return false;
+    if (function_->may_reach_other_arrays()) return false;
     small_vector<std::pair<const std::byte*, const std::byte*>, 16> ranges;
     for (const kernel_call::array_use& use : uses) {
       const node& array = *use.array;
@@ -150,12 +153,12 @@ class capture_binder {
 };
 
 /// Several ranges for each core even out their work, and none is too short to be worth waking one.
-index_space ranges_on_cpu(const shape& extents, int cost) {
-  constexpr std::int64_t ranges_per_worker = 16, min_cost_of_range = 1 << 18;
+index_space ranges_on_cpu(const shape& extents, const jit::user_function& function) {
+  constexpr std::int64_t ranges_per_worker = 8, min_cost_of_range = 1 << 17;
   index_space space{.extents = {1}, .size = checked_size(extents), .per_block = 0};
   std::ranges::copy(extents, space.extents);
   space.per_block = std::max(divide_up(space.size, ranges_per_worker * cpu::worker_count()),
-                             divide_up(min_cost_of_range, cost));
+                             function.is_straight ? divide_up(min_cost_of_range, function.cost) : 1);
   return space;
 }
 
@@ -166,9 +169,9 @@ void run_for_each(lambda_kernel& kernel, const captures_view& captures, const dt
   check_indices(kernel.function, index_types, extents, "for_each");
   capture_binder binder(kernel, captures, &extents);
   if (checked_size(extents) == 0) return;
-  const gpu::for_each_schedule plan(extents, binder.cost());
+  const gpu::for_each_schedule plan(extents, binder.function().cost);
   const bool is_on_gpu = binder.place().is_gpu();
-  const index_space ranges = is_on_gpu ? index_space{} : ranges_on_cpu(extents, binder.cost());
+  const index_space ranges = is_on_gpu ? index_space{} : ranges_on_cpu(extents, binder.function());
   binder.for_each(plan.config,
                   {.threads = is_on_gpu ? plan.threads_per_block : 1,
                    .blocks = is_on_gpu ? plan.blocks : divide_up(ranges.size, ranges.per_block),
