@@ -41,20 +41,18 @@ class any_span {
     const auto given = [&](int axis) { return axis < rank ? axes[axis] : detail::axis_layout{1, 0}; };
     axes_[0] = given(0), axes_[1] = given(1), axes_[2] = given(2), axes_[3] = given(3);
     axes_[4] = given(4), axes_[5] = given(5), axes_[6] = given(6), axes_[7] = given(7);
+    size_ = axes_[0].extent * axes_[1].extent * axes_[2].extent * axes_[3].extent * axes_[4].extent *
+            axes_[5].extent * axes_[6].extent * axes_[7].extent;
   }
 
   CUPRIC_INLINE int rank() const { return rank_; }
-  CUPRIC_INLINE long extent(int axis) const { return static_cast<detail::span_offset>(own(axis).extent); }
+  CUPRIC_INLINE long extent(int axis) const { return own(axis).extent; }
   /// In elements.
   CUPRIC_INLINE long stride(int axis) const { return own(axis).stride; }
   /// The element at index 0 of every axis.
   CUPRIC_INLINE T* data() const { return first_; }
 
-  CUPRIC_INLINE long size() const {
-    return static_cast<detail::span_offset>(axes_[0].extent * axes_[1].extent * axes_[2].extent *
-                                            axes_[3].extent * axes_[4].extent * axes_[5].extent *
-                                            axes_[6].extent * axes_[7].extent);
-  }
+  CUPRIC_INLINE long size() const { return size_; }
 
   template <detail::whole_number... Index>
     requires(sizeof...(Index) <= 8)
@@ -80,8 +78,7 @@ class any_span {
   CUPRIC_INLINE operator span<Element, Rank>() const {
     check_rank(Rank);
     detail::span_layout<Element, Rank> layout{first_, {}, {}};
-    for (int axis = 0; axis < Rank; ++axis)
-      layout.extents[axis] = axes_[axis].extent, layout.strides[axis] = axes_[axis].stride;
+    copy_axes<Rank>(layout);
     return span<Element, Rank>(layout);
   }
 
@@ -105,6 +102,15 @@ class any_span {
       detail::refuse_index(used, rank_, detail::wrong_rank);
   }
 
+  // Not a loop, which NVRTC would unroll too late to see which extents are equal.
+  template <int Count, class Layout>
+  CUPRIC_INLINE void copy_axes([[maybe_unused]] Layout& to) const {
+    if constexpr (Count > 0) {
+      to.extents[Count - 1] = axes_[Count - 1].extent, to.strides[Count - 1] = axes_[Count - 1].stride;
+      copy_axes<Count - 1>(to);
+    }
+  }
+
   CUPRIC_INLINE const detail::axis_layout& own(int axis) const {
     if (static_cast<unsigned>(axis) >= static_cast<unsigned>(rank_)) [[unlikely]]
       detail::refuse_index(axis + 1, rank_, detail::wrong_rank);
@@ -126,6 +132,7 @@ class any_span {
   }
 
   T* first_;
+  long size_;
   int rank_;
   detail::interior_column interior_;
   detail::axis_layout axes_[8];
@@ -180,11 +187,16 @@ CUPRIC_INLINE auto as_member(const T& value) {
 }
 
 #ifdef __CUDACC_RTC__
-/// Tells the compiler that `index + step` is below the extent, in the form that `is_outside` tests it.
+/// Tells the compiler that `index + step` is below the extent, in the form that `check_index` tests it.
 template <class Index>
 CUPRIC_INLINE void assume_index(Index index, int step, span_offset extent) {
-  __builtin_assume(index >= 0);
-  if (step >= 0 || index >= static_cast<Index>(-step)) __builtin_assume(!is_outside(index + step, extent));
+  if constexpr (sizeof(span_offset) < sizeof(long) && static_cast<decltype(+index)>(-1) < 0) {
+    __builtin_assume(index + step < extent);
+    if (step >= 0) __builtin_assume(index + step >= 0);
+  } else if (step >= 0) {
+    __builtin_assume(static_cast<unsigned long>(static_cast<long>(index + step)) <
+                     static_cast<unsigned long>(extent));
+  }
 }
 #endif
 

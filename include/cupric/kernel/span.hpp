@@ -24,20 +24,25 @@ using span_offset = long;
 #endif
 
 template <class Index>
-CUPRIC_INLINE bool is_outside(Index index, span_offset extent) {
-  // NVRTC sees that a loop's own bounds imply the test only if it is signed, and as wide as the counter.
+CUPRIC_INLINE void check_index(int axis, Index index, long extent) {
   if constexpr (sizeof(span_offset) < sizeof(long) && static_cast<decltype(+index)>(-1) < 0) {
-    return index < 0 || index >= extent;
-  } else {
+    // NVRTC drops a test that a loop's bounds imply only if it is signed, and as wide as the loop's own. So
+    // the extent is tested in both widths, which become one test if neither is dropped.
+    if (index >= static_cast<int>(extent)) [[unlikely]] {
+      if (index >= extent) refuse_index(index, extent, axis);
+    }
+    if (index < 0) [[unlikely]]
+      refuse_index(index, extent, axis);
+  } else if (static_cast<unsigned long>(static_cast<long>(index)) >= static_cast<unsigned long>(extent))
+      [[unlikely]] {
     // As unsigned, a negative index is too large as well.
-    return static_cast<unsigned long>(static_cast<long>(index)) >= static_cast<unsigned long>(extent);
+    refuse_index(static_cast<long>(index), extent, axis);
   }
 }
 
 template <bool Checked, class Index>
 CUPRIC_INLINE span_offset offset_along(int axis, Index index, long extent, long stride) {
-  if (Checked && is_outside(index, static_cast<span_offset>(extent))) [[unlikely]]
-    refuse_index(static_cast<long>(index), extent, axis);
+  if constexpr (Checked) check_index(axis, index, extent);
   return static_cast<span_offset>(index) * static_cast<span_offset>(stride);
 }
 
@@ -71,7 +76,7 @@ class basic_span {
   basic_span() = default;
   CUPRIC_INLINE explicit basic_span(const span_layout<T, Rank>& layout) : layout_(layout) {}
 
-  CUPRIC_INLINE long extent(int axis) const { return static_cast<span_offset>(layout_.extents[axis]); }
+  CUPRIC_INLINE long extent(int axis) const { return layout_.extents[axis]; }
   /// In elements.
   CUPRIC_INLINE long stride(int axis) const { return layout_.strides[axis]; }
   /// The element at index 0 of every axis.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/element_types.hpp"
+#include "base/shapes.hpp"
 #include "jit/compile/build.hpp"
 
 namespace cupric::detail::jit {
@@ -29,6 +30,7 @@ void packed_captures::add_array(const shape& extents, const strided_layout& layo
   array_facts facts{static_cast<int>(blocks_.size()), 0};
   blocks_.push_back({{origin, rank}});
   std::int64_t reach = 0;
+  has_int_offsets_ &= checked_size(extents) <= INT_MAX;
   for (int axis = 0; axis < rank; ++axis) {
     blocks_.push_back({{extents[axis], layout.strides[axis]}});
     has_int_offsets_ &= extents[axis] <= INT_MAX && std::abs(layout.strides[axis]) <= INT_MAX;
@@ -45,7 +47,7 @@ void packed_captures::add_array(const shape& extents, const strided_layout& layo
 }
 
 int packed_captures::margin_of(const array_facts& array, int axis) const {
-  if (domain_ == nullptr || domain_->size() != rank_of(array)) return -1;
+  if (!has_int_offsets_ || domain_ == nullptr || domain_->size() != rank_of(array)) return -1;
   return static_cast<int>(
       std::clamp<std::int64_t>(extent_of(array, axis) - (*domain_)[axis], -1, widest_margin));
 }
