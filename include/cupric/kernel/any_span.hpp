@@ -189,14 +189,11 @@ CUPRIC_INLINE auto as_member(const T& value) {
 #ifdef __CUDACC_RTC__
 /// Tells the compiler that `index + step` is below the extent, in the form that `check_index` tests it.
 template <class Index>
-CUPRIC_INLINE void assume_index(Index index, int step, span_offset extent) {
-  if constexpr (sizeof(span_offset) < sizeof(long) && static_cast<decltype(+index)>(-1) < 0) {
-    __builtin_assume(index + step < extent);
-    if (step >= 0) __builtin_assume(index + step >= 0);
-  } else if (step >= 0) {
-    __builtin_assume(static_cast<unsigned long>(static_cast<long>(index + step)) <
-                     static_cast<unsigned long>(extent));
-  }
+CUPRIC_INLINE void assume_index(Index index, int step, long extent) {
+  if constexpr (signed_index<Index>) __builtin_assume(index + step < static_cast<int>(extent));
+  if (step < 0) return;
+  __builtin_assume(signed_index<Index> ? index + step >= 0
+                                       : static_cast<unsigned long>(index + step) < extent);
 }
 #endif
 

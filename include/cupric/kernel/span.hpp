@@ -24,21 +24,28 @@ using span_offset = long;
 #endif
 
 template <class Index>
+concept signed_index = static_cast<decltype(+Index())>(-1) < 0;
+
+template <class Index>
 CUPRIC_INLINE void check_index(int axis, Index index, long extent) {
-  if constexpr (sizeof(span_offset) < sizeof(long) && static_cast<decltype(+index)>(-1) < 0) {
-    // NVRTC drops a test that a loop's bounds imply only if it is signed, and as wide as the loop's own. So
-    // the extent is tested in both widths, which become one test if neither is dropped.
-    if (index >= static_cast<int>(extent)) [[unlikely]] {
-      if (index >= extent) refuse_index(index, extent, axis);
-    }
-    if (index < 0) [[unlikely]]
-      refuse_index(index, extent, axis);
-  } else if (static_cast<unsigned long>(static_cast<long>(index)) >= static_cast<unsigned long>(extent))
-      [[unlikely]] {
-    // As unsigned, a negative index is too large as well.
+  // As unsigned, a negative index is too large as well.
+  if (static_cast<unsigned long>(static_cast<long>(index)) >= static_cast<unsigned long>(extent)) [[unlikely]]
     refuse_index(static_cast<long>(index), extent, axis);
-  }
 }
+
+#ifdef CUPRIC_INT_OFFSETS
+/// NVRTC drops a test that a loop's bounds imply only if it is signed, and as wide as the loop's own. So the
+/// extent is tested in both widths, and the empty `asm` keeps the two tests from being merged.
+template <signed_index Index>
+CUPRIC_INLINE void check_index(int axis, Index index, long extent) {
+  if (index >= static_cast<int>(extent)) [[unlikely]] {
+    asm volatile("");
+    if (index >= extent) refuse_index(index, extent, axis);
+  }
+  if (index < 0) [[unlikely]]
+    refuse_index(index, extent, axis);
+}
+#endif
 
 template <bool Checked, class Index>
 CUPRIC_INLINE span_offset offset_along(int axis, Index index, long extent, long stride) {
