@@ -39,6 +39,10 @@ function(cupric_device_code target)
   # A target of its own, so that this can be called from another folder than the target's.
   add_custom_target(${name} DEPENDS "${output}")
   add_dependencies(${target} ${name})
+  # Ahead of a toolkit's folder, whose headers of the same names do not serve the CPU.
+  get_target_property(public cupric::cupric INTERFACE_INCLUDE_DIRECTORIES)
+  list(GET public 0 public)
+  target_include_directories(${target} BEFORE ${scope} "$<BUILD_INTERFACE:${public}/cupric/cuda_headers>")
   target_sources(${target} ${scope} "$<BUILD_INTERFACE:${output}>")
   set_source_files_properties("${output}" TARGET_DIRECTORY ${target} PROPERTIES
     GENERATED ON SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -w)

@@ -56,8 +56,8 @@ template <size_t Position, class Tuple> constexpr auto& __element(Tuple& all) {
 template <size_t Position, class... T> constexpr auto& get(tuple<T...>& all) { return __element<Position>(all); }
 template <size_t Position, class... T> constexpr auto& get(const tuple<T...>& all) { return __element<Position>(all); }
 
-template <class T> struct tuple_size;
-template <size_t Position, class T> struct tuple_element;
+template <class... T> struct tuple_size;
+template <size_t Position, class... T> struct tuple_element;
 template <class... T> struct tuple_size<tuple<T...>> : integral_constant<size_t, sizeof...(T)> {};
 template <class... T> struct tuple_size<const tuple<T...>> : tuple_size<tuple<T...>> {};
 template <class First, class... Rest> struct tuple_element<0, tuple<First, Rest...>> : type_identity<First> {};

@@ -138,7 +138,7 @@ struct bound_operand {
 
 template <class Parameter>
 struct bound_value {
-  static_assert(std::is_trivially_copyable_v<Parameter>, "a kernel's parameters must be trivially copyable");
+  static_assert(copied_as_bytes<Parameter>, "a kernel's parameters must be trivially copyable");
   kernel_argument get() const { return {.value = &value}; }
   Parameter value;
 };

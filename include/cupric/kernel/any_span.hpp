@@ -1,7 +1,10 @@
 // How a lambda sees an array that it captures. This header is also device code.
 #pragma once
 
+// Under NVRTC, early releases of CUDA 12 would answer with libcu++'s.
+#ifndef __CUDACC_RTC__
 #include <type_traits>
+#endif
 
 #include "cupric/kernel/span.hpp"
 

@@ -1,7 +1,10 @@
 // How the several results of a function are stored in one element. This header is also device code.
 #pragma once
 
+// Under NVRTC, early releases of CUDA 12 would answer with libcu++'s.
+#ifndef __CUDACC_RTC__
 #include <tuple>
+#endif
 
 #include "cupric/detail/portable.hpp"
 
