@@ -53,6 +53,8 @@ CUPRIC_ATOMIC(atomicAdd, int, static_cast<unsigned>(old) + static_cast<unsigned>
 CUPRIC_ATOMIC(atomicAdd, unsigned, old + value)
 CUPRIC_ATOMIC(atomicAdd, unsigned long long, old + value)
 CUPRIC_ATOMIC(atomicAdd, float, old + value)
+// A template, so that a file's own version for old cards, behind `#if __CUDA_ARCH__ < 600`, can stand beside it.
+template <class = void>
 CUPRIC_ATOMIC(atomicAdd, double, old + value)
 CUPRIC_ATOMIC(atomicSub, int, static_cast<unsigned>(old) - static_cast<unsigned>(value))
 CUPRIC_ATOMIC(atomicSub, unsigned, old - value)
@@ -78,9 +80,8 @@ CUPRIC_SCOPED_SWAP(atomicCAS, unsigned short)
     return {name(&address->x, value.x), name(&address->y, value.y), name(&address->z, value.z), \
             name(&address->w, value.w)};                                                        \
   }
-CUPRIC_VECTOR_ATOMICS(atomicAdd)
-CUPRIC_VECTOR_ATOMICS(atomicAdd_block)
-CUPRIC_VECTOR_ATOMICS(atomicAdd_system)
+                                CUPRIC_VECTOR_ATOMICS(atomicAdd) CUPRIC_VECTOR_ATOMICS(atomicAdd_block)
+                                    CUPRIC_VECTOR_ATOMICS(atomicAdd_system)
 
 #undef CUPRIC_VECTOR_ATOMICS
 #undef CUPRIC_SWAPS

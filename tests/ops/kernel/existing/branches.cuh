@@ -143,3 +143,24 @@ __host__ __device__ inline void count_one(volatile int* counter) {
 #endif
 }
 __global__ void count_threads(int* counter) { count_one(counter); }
+
+#if __CUDA_ARCH__ < 600
+__device__ double atomicAdd(double* address, double value) {
+  auto* bits = reinterpret_cast<unsigned long long*>(address);
+  unsigned long long old = *bits, assumed;
+  do {
+    assumed = old;
+    old = atomicCAS(bits, assumed, __double_as_longlong(value + __longlong_as_double(assumed)));
+  } while (assumed != old);
+  return __longlong_as_double(old);
+}
+#endif
+
+__global__ void add_halves(double* total) { atomicAdd(total, 0.5); }
+
+__host__ __device__ inline int doubled_on_device(int v) {
+#ifdef __CUDA_ARCH__  // doubling
+  v *= 2;
+#endif
+  return v;
+}

@@ -66,6 +66,26 @@ TEST(Branches, WithoutAtomicsStillCount) {
   EXPECT_EQ(count.item(), 256 * 20000);
 }
 
+TEST(Branches, MayHoldAFallbackAtomic) {
+#if defined(__clang__) && !ADAPTED
+  SKIP_UNLESS(on_gpu(), "its cast needs -fno-strict-aliasing");
+#endif
+  const auto total = cu::zeros<double>(1);
+  launch<add_halves>({.threads = 10}, total);
+  EXPECT_EQ(total.item(), 5);
+}
+
+TEST(Branches, AreCheckedInLambdasAndFunctionsToo) {
+  const device_scope on(device::cpu());
+  const auto a = counting<int>(4);
+  const std::string place = place_of("branches.cuh", "doubling");
+  EXPECT_FAULT(cu::eval(cu::fn<doubled_on_device>(a)), place);
+  EXPECT_FAULT(cu::eval(CUPRIC_FN((int v) { return doubled_on_device(v); })(a)), place);
+  EXPECT_FAULT(cu::for_each(4, CUPRIC_LAMBDA((a), (int i) { a[i] = doubled_on_device(i); })), place);
+  cu::for_each(4, CUPRIC_LAMBDA((a), (int i) { a[i] = count_bits(i + 1); }));
+  EXPECT_TRUE(holds(a, {1, 1, 2, 1}));
+}
+
 TEST(Aliasing, VectorsCopyAnyType) {
   const auto out = cu::zeros(12);
   launch<copy_through_int4>({}, counting<float>(8), out, 1);
@@ -136,12 +156,6 @@ TEST(Dialect, ClusterDimsAreObeyed) {
 }
 
 #if ADAPTED && !defined(__clang_analyzer__)
-TEST(Adapted, AFallbackAtomicBuilds) {
-  const auto total = cu::zeros<double>(1);
-  launch<add_halves>({.threads = 10}, total);
-  EXPECT_EQ(total.item(), 5);
-}
-
 TEST(Adapted, PtxHasAnySpelling) {
   const device_scope on(device::cpu());
   EXPECT_FAULT(launch<lane_of>({}, cu::zeros<unsigned>(1), true), place_of("launches.cuh", "spelled_ptx"));

@@ -1,20 +1,6 @@
 // What only `cupric-embed --compile` can give a host's compiler.
 #pragma once
 
-#if __CUDA_ARCH__ < 600
-__device__ double atomicAdd(double* address, double value) {
-  auto* bits = reinterpret_cast<unsigned long long*>(address);
-  unsigned long long old = *bits, assumed;
-  do {
-    assumed = old;
-    old = atomicCAS(bits, assumed, __double_as_longlong(value + __longlong_as_double(assumed)));
-  } while (assumed != old);
-  return __longlong_as_double(old);
-}
-#endif
-
-__global__ void add_halves(double* total) { atomicAdd(total, 0.5); }
-
 namespace filling {
 template <class T>
 __global__ void fill_with(T* a, T value) {
