@@ -1,8 +1,8 @@
 // `cupric::launch` inside a kernel.
 #pragma once
 
+#include "device/language/fault_report.cuh"
 #include "device/language/faults.cuh"
-#include "device/language/feature_faults.cuh"
 #include "device/language/standard_types.cuh"
 
 namespace cupric {
@@ -51,7 +51,7 @@ __device__ void launch(const launch_config& config, const Arguments&... argument
   // clang-format on
 #ifdef __CUDACC_RDC__
   if (const int status = cudaGetLastError())
-    detail::end_thread(detail::failed_child_launch,
+    detail::end_thread(detail::fault_kind::child_launch,
                        [&](detail::fault_report& report) { report.place = status; });
 #endif
 }

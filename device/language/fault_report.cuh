@@ -3,14 +3,14 @@
 
 namespace cupric::detail {
 
-enum class fault_kind : int { none, index, assertion, grid_barrier };
+enum class fault_kind : int { none, index, assertion, grid_barrier, child_launch, missing_texture_object };
 
 /// In pinned host memory. `kind` is written last.
 struct fault_report {
   fault_kind kind;
   unsigned block[3], thread[3];
   long long index, extent;
-  /// The span's axis, or the assertion's line.
+  /// The span's axis, the assertion's line, a child launch's status, or 1 for `tex1Dfetch` and 0 for `tex1D`.
   int place;
   char condition[160];
   char file[200];

@@ -1,8 +1,8 @@
 // Gives each texture function of one axis its own half of a pair: see texture_pair.cuh.
 #pragma once
 
+#include "device/language/fault_report.cuh"
 #include "device/language/faults.cuh"
-#include "device/language/feature_faults.cuh"
 #include "device/language/texture_pair.cuh"
 
 namespace cupric::detail::texture_pair {
@@ -12,7 +12,7 @@ __device__ __forceinline__ cudaTextureObject_t object_for(bool fetches, cudaText
   if ((upper & is_pair) == 0) return pair;
   if (((upper & lower_fetches) != 0) == fetches) return static_cast<unsigned>(pair);
   if ((upper & object_bits) == object_bits)
-    end_thread(missing_texture_object, [&](fault_report& report) { report.place = fetches; });
+    end_thread(fault_kind::missing_texture_object, [&](fault_report& report) { report.place = fetches; });
   return upper & object_bits;
 }
 

@@ -1,7 +1,6 @@
 // The CPU's loop for `for_each`. It is compiled with the user's lambda, so that the lambda is inlined.
 #pragma once
 
-#include <algorithm>
 #include <climits>
 
 #include "cupric/detail/cpu_language/threads.hpp"
@@ -18,9 +17,12 @@ class __attribute__((visibility("hidden"))) index_loop {
   }
 
  private:
-  static constexpr int rank = sizeof...(Index), last = std::max(rank - 1, 0), min_interior = 8;
+  static constexpr int rank = sizeof...(Index), last = rank > 0 ? rank - 1 : 0, min_interior = 8;
   using axes = std::make_integer_sequence<int, rank>;
   using position = std::array<long, last + 1>;
+
+  // <algorithm> would add a fifth to the time that a small program takes to compile.
+  static long least(long a, long b) { return a < b ? a : b; }
 
   template <class... Captured>
   static void run_rows(const index_space& space, const Captured&... captured) {
@@ -30,9 +32,9 @@ class __attribute__((visibility("hidden"))) index_loop {
       at[axis] = rest % space.extents[axis];
     long interior_end = INT_MAX - unchecked_reach;
     (shorten(interior_end, captured), ...);
-    for (long left = std::min(space.per_block, space.size - first); left > 0;) {
-      const long end = std::min(space.extents[last], at[last] + left);
-      run_row(at, end, std::min(end, interior_end), captured...);
+    for (long left = least(space.per_block, space.size - first); left > 0;) {
+      const long end = least(space.extents[last], at[last] + left);
+      run_row(at, end, least(end, interior_end), captured...);
       left -= end - std::exchange(at[last], 0);
       for (int axis = last - 1; axis >= 0 && ++at[axis] == space.extents[axis]; --axis) at[axis] = 0;
     }
@@ -40,7 +42,7 @@ class __attribute__((visibility("hidden"))) index_loop {
 
   template <class... Captured>
   static void run_row(const position row, long end, long interior_end, const Captured&... captured) {
-    const long interior = std::max<long>(row[last], unchecked_reach);
+    const long interior = row[last] > unchecked_reach ? row[last] : unchecked_reach;
     long column = row[last];
     for (long stop = interior_end - interior < min_interior ? end : interior;; stop = end) {
       for (; column < stop; ++column) call(axes(), row, column, captured...);
@@ -75,7 +77,7 @@ class __attribute__((visibility("hidden"))) index_loop {
   template <class T>
   static void shorten(long& end, const any_span<T>& elements) {
     if (rank == 0 || elements.rank() != rank) return;
-    end = elements.stride(last) == 1 ? std::min(end, elements.extent(last) - unchecked_reach) : 0;
+    end = elements.stride(last) == 1 ? least(end, elements.extent(last) - unchecked_reach) : 0;
   }
 };
 

@@ -195,14 +195,13 @@ cpu_verdict judge_for_cpu(const device_name& kernel) {
 }
 
 void check_runs_on_cpu(const user_function& function) {
-  struct known_verdicts : std::map<int, cpu_verdict> {};
+  if (function.is_known_to_run_on_cpu) return;
   const user_code_lock lock;
-  auto& known = process_state<known_verdicts>();
   const function_source& given = function.description.source;
-  if (!known.contains(function.number))
-    known[function.number] = given.text.text ? judge_lambda(function.description) : judge_for_cpu(given.name);
-  const cpu_verdict& verdict = known[function.number];
-  if (verdict.refusal.empty() && verdict.missing_atomics.empty()) return;
+  const cpu_verdict verdict =
+      given.text.text ? judge_lambda(function.description) : judge_for_cpu(given.name);
+  function.is_known_to_run_on_cpu = verdict.refusal.empty() && verdict.missing_atomics.empty();
+  if (function.is_known_to_run_on_cpu) return;
   throw kernel_error(concat("cannot run ", function.name, " on the CPU: ",
                             verdict.refusal.empty() ? verdict.missing_atomics : verdict.refusal));
 }

@@ -99,7 +99,6 @@ class capture_binder {
     jit::check_runs_on_cpu(*function_);
     if (kernel.run_on_cpu == nullptr)
       throw kernel_error(concat(function_->name, " runs only on a GPU, since nvcc built it; run it there"));
-    if (!place().is_gpu()) jit::check_runs_on_cpu(*function_);
   }
 
   device place() const { return arrays_.place(); }

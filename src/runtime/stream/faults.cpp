@@ -8,7 +8,7 @@
 #include "base/threads/process_state.hpp"
 #include "cupric/error.hpp"
 #include "cupric/kernel/any_span.hpp"
-#include "device/language/feature_faults.cuh"
+#include "device/language/fault_report.cuh"
 #include "runtime/driver/gpu_context.hpp"
 #include "runtime/stream/stream.hpp"
 #include "runtime/texture/texel_grid.hpp"
@@ -32,8 +32,9 @@ std::string describe_failed_child_launch(int status) {
 }
 
 std::string cause_of(const fault_report& report) {
-  if (report.kind == missing_texture_object) return describe_missing_texture_object(report.place != 0);
-  if (report.kind == failed_child_launch) return describe_failed_child_launch(report.place);
+  if (report.kind == fault_kind::missing_texture_object)
+    return describe_missing_texture_object(report.place != 0);
+  if (report.kind == fault_kind::child_launch) return describe_failed_child_launch(report.place);
   if (report.kind == fault_kind::index) return describe_bad_index(report.index, report.extent, report.place);
   if (report.kind == fault_kind::assertion)
     return describe_failed_assertion(report.condition, report.file, report.place);

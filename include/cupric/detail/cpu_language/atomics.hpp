@@ -54,8 +54,9 @@ CUPRIC_ATOMIC(atomicAdd, unsigned, old + value)
 CUPRIC_ATOMIC(atomicAdd, unsigned long long, old + value)
 CUPRIC_ATOMIC(atomicAdd, float, old + value)
 // A template, so that a file's own version for old cards, behind `#if __CUDA_ARCH__ < 600`, can stand beside it.
-template <class = void>
-CUPRIC_ATOMIC(atomicAdd, double, old + value)
+template <class = void> CUPRIC_SCOPED_ATOMIC(atomicAdd, double, old + value)
+CUPRIC_SCOPED_ATOMIC(atomicAdd_block, double, old + value)
+CUPRIC_SCOPED_ATOMIC(atomicAdd_system, double, old + value)
 CUPRIC_ATOMIC(atomicSub, int, static_cast<unsigned>(old) - static_cast<unsigned>(value))
 CUPRIC_ATOMIC(atomicSub, unsigned, old - value)
 CUPRIC_ATOMIC(atomicInc, unsigned, old >= value ? 0 : old + 1)
@@ -69,7 +70,6 @@ CUPRIC_SWAPS(int)
 CUPRIC_SWAPS(unsigned)
 CUPRIC_SWAPS(unsigned long long)
 CUPRIC_SCOPED_SWAP(atomicCAS, unsigned short)
-// clang-format on
 
 // Each part is atomic by itself, as on the GPU.
 #define CUPRIC_VECTOR_ATOMICS(name)                                                             \
@@ -80,8 +80,10 @@ CUPRIC_SCOPED_SWAP(atomicCAS, unsigned short)
     return {name(&address->x, value.x), name(&address->y, value.y), name(&address->z, value.z), \
             name(&address->w, value.w)};                                                        \
   }
-                                CUPRIC_VECTOR_ATOMICS(atomicAdd) CUPRIC_VECTOR_ATOMICS(atomicAdd_block)
-                                    CUPRIC_VECTOR_ATOMICS(atomicAdd_system)
+CUPRIC_VECTOR_ATOMICS(atomicAdd)
+CUPRIC_VECTOR_ATOMICS(atomicAdd_block)
+CUPRIC_VECTOR_ATOMICS(atomicAdd_system)
+// clang-format on
 
 #undef CUPRIC_VECTOR_ATOMICS
 #undef CUPRIC_SWAPS

@@ -2,7 +2,6 @@
 // mend that, so this comes after cupric's other headers, and changes as little as it can of host code.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 
 #include "cupric/detail/assembly_kind.hpp"
@@ -12,11 +11,13 @@ namespace cupric::detail::cpu {
 
 template <std::size_t... Bytes>
 constexpr std::size_t alignment_for() {
-  return std::max({std::size_t{1}, Bytes...});
+  std::size_t most = 1;
+  ((most = Bytes > most ? Bytes : most), ...);
+  return most;
 }
 template <class First, class... Types>
 constexpr std::size_t alignment_for() {
-  return std::max({alignof(First), alignof(Types)...});
+  return alignment_for<alignof(First), alignof(Types)...>();
 }
 
 #ifdef __clang__
