@@ -4,8 +4,8 @@ add_library(cupric::cupric ALIAS cupric)
 target_compile_features(cupric PUBLIC cxx_std_20)
 target_include_directories(cupric PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-# CUDA code reads memory as any type. g++ is told so by a pragma in cupric/kernel.hpp, which clang lacks.
-target_compile_options(cupric INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fno-strict-aliasing>)
+# CUDA code reads memory as any type.
+target_compile_options(cupric INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-strict-aliasing>)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(cupric PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} LINK_DEPENDS ${exports})

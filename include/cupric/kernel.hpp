@@ -7,9 +7,23 @@
 #include "device/language/textures.cuh"
 #else
 #ifndef __CUDACC__
-#include "cupric/detail/cpu_language/aliasing.hpp"
+#include "cupric/detail/cpu_language/aliasing_vectors.hpp"
 #endif
 #include "cupric/cupric.hpp"
+#ifndef __CUDACC__
+#include "cupric/detail/cpu_language/aliasing_probe.hpp"
+#include "cupric/detail/cpu_language/atomics.hpp"
+#include "cupric/detail/cpu_language/clusters.hpp"
+#include "cupric/detail/cpu_language/intrinsics.hpp"
+#include "cupric/detail/cpu_language/keywords.hpp"
+#include "cupric/detail/cpu_language/math.hpp"
+#include "cupric/detail/cpu_language/textures.hpp"
+#include "cupric/detail/cpu_language/threads.hpp"
+#include "cupric/detail/cpu_language/toolkit_halves.hpp"
+// Its place matters, as it explains.
+#include "cupric/detail/cpu_language/aliasing.hpp"
+#include "cupric/detail/cpu_language/thread_loop.hpp"
+#endif
 #include "cupric/kernel/adapt.hpp"
 #include "cupric/kernel/algorithms.hpp"
 #include "cupric/kernel/device_code.hpp"
@@ -19,18 +33,6 @@
 #include "cupric/kernel/module.hpp"
 #include "cupric/kernel/texture.hpp"
 #include "cupric/kernel/variables.hpp"
-#ifndef __CUDACC__
-#include "cupric/detail/cpu_language/aliasing_probe.hpp"
-#include "cupric/detail/cpu_language/atomics.hpp"
-#include "cupric/detail/cpu_language/clusters.hpp"
-#include "cupric/detail/cpu_language/intrinsics.hpp"
-#include "cupric/detail/cpu_language/keywords.hpp"
-#include "cupric/detail/cpu_language/math.hpp"
-#include "cupric/detail/cpu_language/textures.hpp"
-#include "cupric/detail/cpu_language/thread_loop.hpp"
-#include "cupric/detail/cpu_language/threads.hpp"
-#include "cupric/detail/cpu_language/toolkit_halves.hpp"
-#endif
 #endif
 
 #include "cupric/kernel/any_span.hpp"

@@ -9,7 +9,7 @@ theme:
 nav:
   - Start: [index.md, building.md, installing.md, supported-cards.md, porting.md]
   - Arrays: [arrays.md, algorithms.md, random.md, files.md, linalg.md, fft.md, sparse.md]
-  - Kernels and CUDA: [tutorial.md, kernels.md, existing-cuda.md, kernel-features.md, cuda-headers.md, apis.md, interop.md]
+  - Kernels and CUDA: [tutorial.md, lambdas.md, kernels.md, existing-cuda.md, kernel-features.md, cuda-headers.md, apis.md, interop.md]
   - Speed: [performance.md, profiling.md]
   - Running elsewhere: [deploying.md, clusters.md, mpi.md]
   - Help: [debugging.md, troubleshooting.md, command.md, limits.md, faq.md]
