@@ -32,6 +32,10 @@ cupric_diagnostic_test(launch TOO_FEW "one argument for each")
 cupric_diagnostic_test(launch OTHER_TYPE "element type differs")
 cupric_diagnostic_test(launch MUTABLE_EXPR "an expr is read-only")
 cupric_diagnostic_test(launch OVERLOADED "static_cast picks one")
+cupric_diagnostic_test(lambdas NOT_CAPTURED "step.*captured")
+cupric_diagnostic_test(lambdas HOST_CONTAINER "cupric::from_host")
+cupric_diagnostic_test(lambdas REAL_INDEX "must be integers")
+cupric_diagnostic_test(lambdas OTHER_MEMBER "element type differs from the member")
 
 # Each of these slips in diagnostics/spellings.cpp must give one short error, under every compiler that is here.
 target_sources(cupric_tests PRIVATE diagnostics/spellings.cpp)

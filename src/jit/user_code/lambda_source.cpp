@@ -163,8 +163,9 @@ std::string template_arguments_of(const function_source& lambda, const source_li
     const std::vector<token> parameter = tokenize(std::string_view(binding).substr(0, sign)),
                              value = tokenize(std::string_view(binding).substr(sign + 3));
     const bool is_pack = value.empty() || is_any(value[0], {"{", "<"});
-    if (is_pack || parameter.back().kind != token::identifier || !names.contains(parameter.back().text))
-      continue;
+    // An `auto` parameter has no name, and shows as `auto:1` or `x:auto`.
+    const bool is_unnamed = std::ranges::count(parameter, ":", &token::text) > 0;
+    if (is_pack || is_unnamed || !names.contains(parameter.back().text)) continue;
     // Only g++ gives a value's type.
     const bool is_value = value[0].kind != token::identifier ||
                           is_any(value[0], {"true", "false", "nullptr"}) ||

@@ -147,6 +147,13 @@ void raise(const array<T>& x) {
            }));
 }
 
+void negate(const auto& x) {
+  for_each(x.size(), CUPRIC_LAMBDA((x), (int i) {
+             const auto own = x[i];
+             x[i] = -own;
+           }));
+}
+
 template <class Real>
 class decay {
  public:
@@ -166,6 +173,8 @@ TEST(ForEach, WorksInTemplatesAndMemberFunctions) {
   raise<double, 3, shapes::edge::closed>(reals), raise<unsigned, 2, shapes::edge::open>(whole);
   EXPECT_TRUE(holds(reals, {0, 1, 8}));
   EXPECT_TRUE(holds(whole, {0, 2, 8}));
+  negate(reals);
+  EXPECT_TRUE(holds(reals, {-0.0, -1, -8}));
   const decay<float> narrow;
   const decay<double> wide;
   narrow.step(), wide.step(), wide.step();

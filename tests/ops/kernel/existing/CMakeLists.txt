@@ -1,5 +1,5 @@
 foreach(build adapted bare)
-  set(target existing_cuda_${build})
+  set(target existing_cuda_${build}_tests)
   add_executable(${target} existing.cpp)
   target_link_libraries(${target} PRIVATE cupric_test_support cupric::cupric cupric_options)
   target_compile_definitions(${target} PRIVATE ADAPTED=$<STREQUAL:${build},adapted> FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
@@ -10,7 +10,7 @@ foreach(build adapted bare)
 endforeach()
 
 # Takes away what only CMake gives. A linked library's options come last.
-set_property(TARGET existing_cuda_bare PROPERTY CXX_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
+set_property(TARGET existing_cuda_bare_tests PROPERTY CXX_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 add_library(strict_aliasing INTERFACE)
 target_compile_options(strict_aliasing INTERFACE -fstrict-aliasing)
-target_link_libraries(existing_cuda_bare PRIVATE strict_aliasing)
+target_link_libraries(existing_cuda_bare_tests PRIVATE strict_aliasing)
