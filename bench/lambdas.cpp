@@ -95,20 +95,11 @@ class benchmark : public racetrack {
  private:
   static bool is_on_gpu() { return cu::current_device().is_gpu(); }
 
-  template <class T>
-  static auto raw(const T& argument) {
-    if constexpr (cu::operand<T>) {
-      return cu::borrow(argument).data();
-    } else {
-      return argument;
-    }
-  }
-
   /// The loop over raw pointers for this device, if there is one.
   template <class Plain, class... Arguments>
   std::vector<contender> baseline(const char* kernel, const cu::launch_config& config, Plain plain,
                                   const Arguments&... arguments) const {
-    if (!is_on_gpu()) return {{"plain loop", [plain, ... values = raw(arguments)] { plain(values...); }}};
+    if (!is_on_gpu()) return {{"plain loop", [plain, ... values = as_raw(arguments)] { plain(values...); }}};
     if (twin_) return {{"nvcc, bare driver", twin_->launcher(kernel, config, arguments...)}};
     return {};
   }

@@ -10,6 +10,16 @@
 #include <iterator>
 #include <string>
 
+template <class T>
+auto as_raw(const T& argument) {
+  if constexpr (cupric::operand<T>) {
+    // An array's storage never moves, so the pointer outlasts the loan.
+    return cupric::borrow(argument).data();
+  } else {
+    return argument;
+  }
+}
+
 class nvcc_twin {
  public:
   explicit nvcc_twin(const std::string& cubin_file) {
@@ -33,7 +43,7 @@ class nvcc_twin {
     const dim3 grid(config.blocks.x, config.blocks.y, config.blocks.z);
     const dim3 block(config.threads.x, config.threads.y, config.threads.z);
     return [=, kernel = find(name), stream = stream_, shared = static_cast<u>(config.shared_bytes.value),
-            ... values = raw(arguments)]() mutable {
+            ... values = as_raw(arguments)]() mutable {
       void* addresses[] = {&values...};
       check(launch(kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream, addresses,
                    nullptr),
@@ -59,16 +69,6 @@ class nvcc_twin {
   template <class... Parameters>
   static void call(const char* name, Parameters... arguments) {
     check(entry<Parameters...>(name)(arguments...), name);
-  }
-
-  template <class T>
-  static auto raw(const T& argument) {
-    if constexpr (cupric::operand<T>) {
-      // An array's storage never moves, so the pointer outlasts the loan.
-      return cupric::borrow(argument).data();
-    } else {
-      return argument;
-    }
   }
 
   /// The cubin's section names hold the mangled names.

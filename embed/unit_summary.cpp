@@ -68,7 +68,8 @@ project_file::project_file(const std::string& path, const std::string& text, boo
     : signature(jit::file_signature(path, text)),
       directives(directives_of(text)),
       has_device_code(is_embedded) {
-  for (const char* sign : {"__device__", "__global__", "__constant__", "CUPRIC_FN", "CUPRIC_DEVICE_CODE"})
+  for (const char* sign :
+       {"__device__", "__global__", "__constant__", "CUPRIC_FN", "CUPRIC_LAMBDA", "CUPRIC_DEVICE_CODE"})
     has_device_code |= text.find(sign) != std::string::npos;
   for (const jit::token& piece : jit::tokenize(has_device_code ? std::string_view(text) : "")) {
     if (piece.kind == jit::token::identifier) identifiers.emplace(piece.text);

@@ -276,7 +276,7 @@ TEST(Modules, SayWhatIsWrongWithThem) {
   EXPECT_REFUSED(error, kernel_module::from_file("absent.cubin"), "cannot read", "absent.cubin");
   const device_scope on(device::cpu());
   EXPECT_REFUSED(kernel_error, kernel_module::from_source(module_source).kernel<void()>("scale").launch({}),
-                 "scale runs only on a GPU");
+                 "scale", "runs only on a GPU");
 }
 
 TEST(Modules, ShowTheCompilersMessage) {

@@ -9,6 +9,10 @@
 #include "cupric/detail/type_facts.hpp"
 #include "cupric/kernel/any_span.hpp"
 
+// `adapt` takes a member that is a built-in array element by element.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+
 namespace cupric {
 
 template <class Struct, class... Members>
@@ -118,10 +122,9 @@ constexpr bool may_point() {
 
 template <class T>
 struct value_form {
-  static_assert(
-      std::is_trivially_copyable_v<T> && alignof(T) <= capture_alignment,
-      "device code takes arrays, textures, the result of adapt, and trivially copyable values: copy "
-      "a host container with cupric::from_host");
+  static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= capture_alignment,
+                "device code takes arrays, textures, the result of adapt, and trivially copyable values: "
+                "copy a host container with cupric::from_host, and take a pair apart");
   static_assert(!std::is_array_v<T>,
                 "a built-in array cannot be copied to device code: make it a std::array");
   using type = T;
@@ -264,3 +267,5 @@ using captured_t = typename form_of<X>::type;
 
 }  // namespace detail
 }  // namespace cupric
+
+#pragma GCC diagnostic pop

@@ -52,12 +52,12 @@ struct returns {
 
 // clang-format off
 #ifdef __clang__
-#define CUPRIC_PRAGMA_TEXT(...) _Pragma(#__VA_ARGS__)
-#define CUPRIC_WITHOUT_WARNING(warning, ...) \
-  _Pragma("clang diagnostic push") CUPRIC_PRAGMA_TEXT(clang diagnostic ignored warning) __VA_ARGS__ _Pragma("clang diagnostic pop")
-#define CUPRIC_CONTEXT CUPRIC_WITHOUT_WARNING("-Wpredefined-identifier-outside-function", __PRETTY_FUNCTION__)
+// These stay in force, since a `_Pragma` inside another macro's argument loses its place.
+#pragma clang diagnostic ignored "-Wpredefined-identifier-outside-function"
+#pragma clang diagnostic ignored "-Wc++2b-extensions"
+#define CUPRIC_CONTEXT __PRETTY_FUNCTION__
 // clang's `flatten` reaches only one call deep. g++'s goes all the way, but stops early at this attribute.
-#define CUPRIC_FLATTENED CUPRIC_WITHOUT_WARNING("-Wc++2b-extensions", [[gnu::always_inline]])
+#define CUPRIC_FLATTENED [[gnu::always_inline]]
 #else
 // Only in a local class does g++ name the parameters of every template around it.
 #define CUPRIC_CONTEXT                                                                          \

@@ -77,7 +77,10 @@ class adapted {
   explicit adapted(std::in_place_t, X&&... members) : members_(std::in_place, std::forward<X>(members)...) {
     [[maybe_unused]] detail::capture_writer next{members_.arrays.data(), members_.values.data()};
     [[maybe_unused]] int position = 0;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-braces"
     static_cast<void>(Struct{detail::member_check<Members>::make(next, typeid(Struct), position++)...});
+#pragma GCC diagnostic pop
   }
 
  private:

@@ -15,7 +15,10 @@ template <class Callable, class... Indices>
 constexpr auto indices_of() {
   if constexpr (typed_callable<Callable>) {
     return parameters_t<Callable>();
-  } else if constexpr (sizeof...(Indices) == max_rank || std::is_invocable_v<Callable, Indices..., long>) {
+  } else if constexpr (sizeof...(Indices) == max_rank) {
+    // Calling it then shows what is wrong with it.
+    return type_list<long>();
+  } else if constexpr (std::is_invocable_v<Callable, Indices..., long>) {
     return type_list<Indices..., long>();
   } else {
     return indices_of<Callable, Indices..., long>();
@@ -91,7 +94,9 @@ void for_each(const shape& extents, const function<Closure>& body, const for_eac
 template <class Closure>
 [[nodiscard]] auto tabulate(const shape& extents, const function<Closure>& formula) {
   return [&]<class... Index>(detail::type_list<Index...>) {
-    if constexpr (detail::are_indices<Index...>()) {
+    constexpr bool returns = !std::is_void_v<std::invoke_result_t<typename Closure::callable, Index...>>;
+    static_assert(returns, "tabulate's function must return a value; for_each runs one that only writes");
+    if constexpr (returns && detail::are_indices<Index...>()) {
       using result = detail::result_of<Closure, Index...>;
       const detail::dtype types[] = {detail::stored_dtype<typename result::element>,
                                      detail::dtype_of<Index>...};

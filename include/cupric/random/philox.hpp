@@ -2,7 +2,7 @@
 #pragma once
 
 #ifndef __CUDACC_RTC__
-#include <math.h>
+#include "cupric/detail/global_math.hpp"
 #endif
 
 #include "cupric/detail/portable.hpp"

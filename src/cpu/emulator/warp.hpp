@@ -54,8 +54,9 @@ class warp {
       const request& asked = requests_[lane];
       is_agreed &= asked.mask == mask;
       needs_matching |= asked.needs_matching;
-      const int source = (present >> asked.source_lane & 1) != 0 ? asked.source_lane : lane;
-      results_[lane] = {requests_[source].value, present, 0};
+      // CUDA leaves an absent lane's value undefined, but NVIDIA's own samples rely on the 0 that cards give.
+      const bool has_source = (present >> asked.source_lane & 1) != 0;
+      results_[lane] = {has_source ? requests_[asked.source_lane].value : 0, present, 0};
     });
     if (!is_agreed) return 0;
     for (unsigned left = needs_matching ? present : 0; left != 0;) {

@@ -147,7 +147,8 @@ void append_unit(program& generated, const std::vector<const function_call*>& ca
       texts[&lambda] = defined.text;
       generated.advice =
           " A lambda sees a host variable, even a constant, only if its capture list names it, as in "
-          "CUPRIC_LAMBDA((x, n), ...).";
+          "CUPRIC_LAMBDA((x, n), ...). For a type, use auto or a template parameter, or define it in device "
+          "code.";
     }
     definitions += function_definition(*call, defined.maker);
   }

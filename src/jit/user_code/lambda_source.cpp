@@ -82,6 +82,12 @@ std::string using_directives(const source& lambda, const std::string& enclosing,
     if (std::ranges::none_of(named, is_visible))
       directives.insert(concat("using namespace ::", each->scope.substr(0, each->scope.size() - 2), ";\n"));
   }
+  // These have no global namesake, so they mean nothing else if device code does not declare them.
+  for (const std::string_view name : {"array", "clamp", "complex", "get", "make_pair", "make_tuple",
+                                      "numeric_limits", "pair", "swap", "tie", "tuple"}) {
+    if (names.contains(name) && std::ranges::count(named, name, &declaration::name) == 0)
+      directives.insert(concat("using ::std::", name, ";\n"));
+  }
   return join(directives, "");
 }
 
@@ -137,7 +143,9 @@ bool is_assigned(const std::vector<token>& tokens, std::size_t at) {
     has_subscript |= depth > 0;
   }
   if (!has_subscript || end >= tokens.size()) return false;
-  if (at >= 3 && tokens[at - 1] == "&" && tokens[at - 3].text.starts_with("atomic")) return true;
+  const std::size_t address = at - (tokens[at - 1] == "&");
+  if (address >= 2 && tokens[address - 1] == "(" && tokens[address - 2].text.starts_with("atomic"))
+    return true;
   const std::string_view next = text_from(end);
   const std::size_t sign =
       next.starts_with("<<") || next.starts_with(">>") ? 2 : next.find_first_of("+-*/%&|^") == 0;
@@ -190,9 +198,27 @@ lambda_definition define_lambda(const function_source& lambda, const source& own
                                   "__device__ inline auto cupric_make(", join(parameters, ", "), ") {");
   // By value, since through references NVRTC sees too late which captures are equal.
   return {concat("namespace ", scope, " {\nnamespace cu = ::cupric;\n",
-                 statement_lines(head, own.line, own.file), using_directives(own, enclosing, sources),
+                 using_directives(own, enclosing, sources), statement_lines(head, own.line, own.file),
                  "return [=]\n", statement_lines(own.text, own.line, own.file), ";\n}\n}\n"),
           concat("::", scope, "::cupric_make")};
+}
+
+std::string cooperation_in(std::string_view lambda) {
+  const name_set names = unqualified_names(lambda);
+  // With it, code takes the warp as it finds it.
+  if (names.contains("__activemask")) return "";
+  for (const token& piece : tokenize(lambda)) {
+    for (const std::string_view start :
+         {"__shared__", "__syncthreads", "__shfl_", "__ballot_sync", "__reduce_"}) {
+      if (piece.text.starts_with(start)) return std::string(piece.text);
+    }
+    if (!names.contains(piece.text) &&
+        is_any(piece,
+               {"warp_reduce", "warp_shuffle", "warp_inclusive_scan", "warp_exclusive_scan", "block_reduce",
+                "block_inclusive_scan", "block_exclusive_scan", "dynamic_shared", "sync_grid"}))
+      return std::string(piece.text);
+  }
+  return "";
 }
 
 std::vector<std::string> assigned_arrays(const function_source& lambda) {

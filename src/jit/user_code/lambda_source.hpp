@@ -22,6 +22,9 @@ struct lambda_definition {
 lambda_definition define_lambda(const function_source& lambda, const source& own,
                                 const std::string& scope_name, const source_list& sources);
 
+/// The first name in the text that takes a whole warp or block, or nothing.
+std::string cooperation_in(std::string_view lambda);
+
 /// For each captured array: the name of its capture if the text plainly assigns to that, or else nothing. A
 /// write through a function or a reference is missed, so this serves only to refuse.
 std::vector<std::string> assigned_arrays(const function_source& lambda);

@@ -82,6 +82,7 @@ const user_function& user_function_for(function_description& description, const 
       unit_needed_by(description),
       captures.config(),
       assigned_arrays(source),
+      cooperation_in(source.text.text ? source.text.text : ""),
       latest()};
   numbered_functions[function_count++] = added;
   state = added;

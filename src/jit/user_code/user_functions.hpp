@@ -40,6 +40,8 @@ struct user_function {
   capture_config config;
   /// As `assigned_arrays` gives them.
   std::vector<std::string> assigned;
+  /// As `cooperation_in` gives it.
+  std::string cooperation;
   /// The one that was made before it for the same description.
   const user_function* earlier;
   mutable std::atomic<bool> is_known_to_run_on_cpu = false;

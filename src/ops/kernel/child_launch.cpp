@@ -3,7 +3,6 @@
 // thread.
 #include <condition_variable>
 #include <functional>
-#include <future>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -20,15 +19,13 @@ namespace {
 /// Runs the children of the thread that owns it. It is kept, since an OS thread makes its fibers only once.
 class child_thread {
  public:
-  void run(std::function<void()> work) {
-    std::packaged_task<void()> task(std::move(work));
-    std::future<void> done = task.get_future();
-    {
-      const std::lock_guard lock(mutex_);
-      task_ = std::move(task);
-    }
-    posted_.notify_one();
-    done.get();
+  // Not a `std::future`, whose thread-local variables would stop the library from being loaded late.
+  void run(const std::function<void()>& work) {
+    std::unique_lock lock(mutex_);
+    work_ = &work;
+    changed_.notify_all();
+    changed_.wait(lock, [&] { return work_ == nullptr; });
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
   /// A forked child has none of its parent's threads.
@@ -37,13 +34,21 @@ class child_thread {
  private:
   void serve(const std::stop_token& stop) {
     const device_scope on(device::cpu());
-    for (std::unique_lock lock(mutex_); posted_.wait(lock, stop, [&] { return task_.valid(); });)
-      std::exchange(task_, {})();
+    for (std::unique_lock lock(mutex_); changed_.wait(lock, stop, [&] { return work_ != nullptr; });) {
+      try {
+        (*work_)();
+      } catch (...) {
+        failure_ = std::current_exception();
+      }
+      work_ = nullptr;
+      changed_.notify_all();
+    }
   }
 
   std::mutex mutex_;
-  std::condition_variable_any posted_;
-  std::packaged_task<void()> task_;
+  std::condition_variable_any changed_;
+  const std::function<void()>* work_ = nullptr;
+  std::exception_ptr failure_;
   std::jthread thread_{[this](const std::stop_token& stop) { serve(stop); }};
 };
 

@@ -3,7 +3,6 @@
 #include "base/text.hpp"
 #include "cupric/detail/lambda_kernel.hpp"
 #include "cupric/error.hpp"
-#include "jit/user_code/user_functions.hpp"
 #include "ops/building.hpp"
 
 namespace cupric::detail {
@@ -37,6 +36,7 @@ graph::bound_function bind_function(const function_use& function, const shape* d
     packed.add_array(array->extents, array->is_array() ? array->layout() : row_major(array->extents), origin);
   }
   const jit::user_function& known = jit::user_function_for(function.description, packed);
+  check_independent(known);
   bound.number = known.number;
   if (!known.has_captures()) return bound;
 
@@ -55,6 +55,12 @@ graph::bound_function bind_function(const function_use& function, const shape* d
   const dtype type = struct_dtype(static_cast<int>(bytes.size()));
   bound.captures[0] = graph::constant({bytes.data(), type}, type);
   return bound;
+}
+
+void check_independent(const jit::user_function& function) {
+  if (function.cooperation.empty()) return;
+  throw kernel_error(concat(function.name, " uses ", function.cooperation,
+                            ", but here its calls belong to no warp or block; run it with cupric::launch"));
 }
 
 void check_indices(const function_description& function, const dtype* index_types, const shape& extents,

@@ -3,6 +3,7 @@
 
 #include "cupric/kernel/functions.hpp"
 #include "expr/graph/graph.hpp"
+#include "jit/user_code/user_functions.hpp"
 
 namespace cupric::detail {
 
@@ -14,6 +15,9 @@ inline argument pass(const captured_array& captured) {
   captured.array.note_read();
   return {captured.array, captured.array->type};
 }
+
+/// Throws if the function needs the threads of a warp or a block, which only `launch` gives it.
+void check_independent(const jit::user_function& function);
 
 /// Throws unless the function's indices can count through the shape.
 void check_indices(const function_description& function, const dtype* index_types, const shape& extents,

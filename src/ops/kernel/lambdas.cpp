@@ -168,6 +168,7 @@ void run_for_each(lambda_kernel& kernel, const captures_view& captures, const dt
                   const shape& extents, bool contract, bool fast_math) {
   check_indices(kernel.function, index_types, extents, "for_each");
   capture_binder binder(kernel, captures, &extents);
+  check_independent(binder.function());
   if (checked_size(extents) == 0) return;
   const gpu::for_each_schedule plan(extents, binder.function().cost);
   const bool is_on_gpu = binder.place().is_gpu();

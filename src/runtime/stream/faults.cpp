@@ -165,7 +165,7 @@ std::string describe_bad_index(long long index, long long extent, int axis) {
                   "; give one index for each axis, or reshape it");
   }
   return concat("index ", index, " is outside a span's axis ", axis, " of extent ", extent,
-                "; compare it with extent() first, since a grid may reach past the edges");
+                "; compare it with extent() first, since a grid or a stencil may reach past the edges");
 }
 
 std::string describe_failed_assertion(std::string_view condition, std::string_view file, int line) {

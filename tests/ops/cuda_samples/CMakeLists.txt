@@ -28,9 +28,9 @@ gtest_discover_tests(cuda_sample_tests TEST_FILTER -${verified} DISCOVERY_MODE P
                      PROPERTIES TIMEOUT 300 ENVIRONMENT CUPRIC_VERIFY=)
 
 if(EXISTS ${CUPRIC_VENDOR_HEADERS}/curand_kernel.h)
-  cupric_sample_tests(cuda_sample_tests_with_toolkit curand.cpp halves.cpp)
-  target_include_directories(cuda_sample_tests_with_toolkit SYSTEM PRIVATE ${CUPRIC_VENDOR_HEADERS})
-  gtest_discover_tests(cuda_sample_tests_with_toolkit TEST_PREFIX WithToolkit. DISCOVERY_MODE PRE_TEST
+  cupric_sample_tests(toolkit_sample_tests curand.cpp halves.cpp)
+  target_include_directories(toolkit_sample_tests SYSTEM PRIVATE ${CUPRIC_VENDOR_HEADERS})
+  gtest_discover_tests(toolkit_sample_tests TEST_PREFIX WithToolkit. DISCOVERY_MODE PRE_TEST
                        PROPERTIES TIMEOUT 300 ENVIRONMENT CUPRIC_VERIFY=)
 endif()
 

@@ -6,7 +6,7 @@ add_library(kernel_test_plugin MODULE linkage/plugin.cpp)
 set_target_properties(kernel_test_plugin PROPERTIES PREFIX "")
 cupric_device_code(kernel_test_plugin linkage/plugin.cuh)
 
-add_executable(kernel_tests clusters.cpp errors.cpp functions.cpp gpu_only.cpp language.cpp launching.cpp linkage.cpp
+add_executable(kernel_tests clusters.cpp errors.cpp functions.cpp gpu_only.cpp lambda_macros.cpp language.cpp launching.cpp linkage.cpp
                             linkage/other_unit.cpp lookup/lookup.cpp order.cpp order/second_unit.cpp faulty/debugged.cpp)
 target_include_directories(kernel_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_compile_definitions(kernel_tests PRIVATE FLAG_COUNT=5 FLAG_TYPE=double FLAG_PRESENT)

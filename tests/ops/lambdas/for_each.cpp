@@ -129,6 +129,16 @@ TEST(ForEach, CapturesStructsAndCallsDeviceFunctions) {
   EXPECT_TRUE(holds(out, {34.5, 70.5, 102.5}));
 }
 
+TEST(ForEach, SeesStandardNamesThatTheHostIsUsing) {
+  using std::numeric_limits, std::swap;
+  const auto pair = counting<int>({2});
+  for_each(1, CUPRIC_LAMBDA((pair), (int) {
+             pair[0] = numeric_limits<signed char>::max();
+             swap(pair[0], pair[1]);
+           }));
+  EXPECT_TRUE(holds(pair, {1, 127}));
+}
+
 TEST(ForEach, CapturesRandomStreams) {
   random::generator source(7);
   const random::streams streams = source.reserve(100);
@@ -271,6 +281,14 @@ TEST(LambdaErrors, AnIndexTypeMustCountThroughItsAxis) {
   for_each(128, add);
   EXPECT_REFUSED(shape_error, for_each(129, add), "int8", "129", "long");
   EXPECT_EQ(count.item(), 128);
+}
+
+TEST(LambdaErrors, WarpsAndBlocksArePointedToLaunch) {
+  const auto a = zeros<int>(32);
+  EXPECT_REFUSED(kernel_error, for_each(32, CUPRIC_LAMBDA((a), (int i) { a[i] = cu::warp_reduce(1); })),
+                 "warp_reduce", "cupric::launch");
+  EXPECT_REFUSED(kernel_error, CUPRIC_FN((int v) { return __shfl_xor_sync(~0U, v, 1); })(a),
+                 "__shfl_xor_sync");
 }
 
 TEST(LambdaErrors, ABroadcastViewIsNotWritten) {

@@ -2,8 +2,8 @@
 #pragma once
 
 // Not <cmath>: CUDA has the float overloads in the global namespace, and without them abs(-0.5f) is 0.
-#include <math.h>
 #include <stdlib.h>
+#include "cupric/detail/global_math.hpp"
 
 #include <cfenv>
 #include <cfloat>

@@ -159,11 +159,24 @@ CUPRIC_WARP_FUNCTIONS(float)
 CUPRIC_WARP_FUNCTIONS(double)
 #undef CUPRIC_WARP_FUNCTIONS
 
+// The forms from before CUDA 9. Files keep them behind tests of nvcc's version, which a host's compiler
+// fails.
+#define CUPRIC_UNMASKED(name)                                                   \
+  template <class... Arguments>                                                 \
+  auto name(Arguments... arguments)->decltype(name##_sync(~0U, arguments...)) { \
+    return name##_sync(~0U, arguments...);                                      \
+  }
+// clang-format off
+CUPRIC_UNMASKED(__shfl) CUPRIC_UNMASKED(__shfl_up) CUPRIC_UNMASKED(__shfl_down) CUPRIC_UNMASKED(__shfl_xor)
+CUPRIC_UNMASKED(__ballot) CUPRIC_UNMASKED(__any) CUPRIC_UNMASKED(__all)
+// clang-format on
+#undef CUPRIC_UNMASKED
+
 #define CUPRIC_WARP_REDUCTION(name, T, formula)                                                              \
   inline T __reduce_##name##_sync(unsigned mask, T value) {                                                  \
     return cupric::detail::cpu::reduce_lanes(mask, value, [](T a, T b) { return static_cast<T>(formula); }); \
   }
-// clang-format off
+    // clang-format off
 CUPRIC_WARP_REDUCTION(add, int, static_cast<unsigned>(a) + static_cast<unsigned>(b))
 CUPRIC_WARP_REDUCTION(add, unsigned, a + b)
 CUPRIC_WARP_REDUCTION(min, int, a < b ? a : b)

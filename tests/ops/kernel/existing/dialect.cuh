@@ -48,6 +48,25 @@ __global__ void mended_reduction(int* out) {
   out[threadIdx.x] = sum;
 }
 
+__device__ inline float lerp(float from, float to, float share) { return from + share * (to - from) + 100; }
+
+// The end of a block's sum, in which most lanes that are read take no part.
+__global__ void sum_of_eight(float* out) {
+  const unsigned mask = __ballot_sync(~0U, threadIdx.x < 8);
+  if (threadIdx.x >= 8) return;
+  float sum = 1;
+  for (int offset = 16; offset > 0; offset /= 2) sum += __shfl_down_sync(mask, sum, offset);
+  if (threadIdx.x == 0) *out = lerp(0, sum, 1);
+}
+
+__global__ void for_any_nvcc(int* out) {
+#if __CUDACC_VER_MAJOR__ >= 9
+  out[threadIdx.x] = __shfl_sync(~0U, threadIdx.x + 1, 31);
+#else
+  out[threadIdx.x] = __shfl(threadIdx.x + 1, 31);
+#endif
+}
+
 __global__ void __maxnreg__(64) wait_cycles(long long* out, int cycles) {
   const clock_t start = clock();
   while (static_cast<unsigned>(clock() - start) < static_cast<unsigned>(cycles)) {

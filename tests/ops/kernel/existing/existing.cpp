@@ -121,6 +121,14 @@ TEST(Dialect, PtxIsRefusedOnlyWhenReached) {
   }
 }
 
+TEST(Dialect, AnAbsentLaneGivesZero) {
+  const auto out = cu::zeros(1);
+  launch<sum_of_eight>({.threads = 32}, out);
+  EXPECT_EQ(out.item(), 108);
+}
+
+TEST(Dialect, ShufflesMayHaveAFormForOldCompilers) { expect_32<for_any_nvcc>(); }
+
 TEST(Dialect, HostAssemblyIsUntouched) {
   int copy = 0;
   asm volatile("" : "=r"(copy) : "0"(5));
