@@ -15,7 +15,7 @@ handle routine(const primitive& op, std::vector<handle> inputs, dtype type, cons
 
 void run_routine(const primitive& op, std::span<const handle> inputs, std::span<handle> outputs) {
   fill_pending_results();
-  const device place = *(inputs.size() > 0 ? *inputs.begin() : outputs[0])->place;
+  const device place = *(inputs.empty() ? outputs[0] : inputs[0])->place;
   for (const handle& input : inputs) graph::common_place(place, input->place);
   for (const handle& output : outputs) output.get() ? settle_readers(*output) : refuse_in_capture(op.name());
   routine_call call{op, place, inputs, outputs};

@@ -157,7 +157,7 @@ bool is_assigned(const std::vector<token>& tokens, std::size_t at) {
 }  // namespace
 
 std::string captured_type(const capture_part& part) {
-  const std::string name = demangled_name(*part.type.name);
+  std::string name = demangled_name(*part.type.name);
   if (part.kind != capture_part::form::array) return name;
   return concat("::cupric::any_span<", name, part.is_const ? " const>" : ">");
 }

@@ -208,9 +208,9 @@ TEST(ForEach, IsOrderedAmongStatementsAndAcrossStreams) {
 TEST(ForEach, ThreadsShareALambda) {
   std::array<array<int>, 4> results;
   {
-    std::vector<std::jthread> threads;
+    std::array<std::jthread, 4> threads;
     for (int number = 0; number < 4; ++number) {
-      threads.emplace_back([&results, number] {
+      threads[number] = std::jthread([&results, number] {
         const auto own = zeros<int>({5, 1 + number});
         for_each(own.shape(), CUPRIC_LAMBDA((own, number), (int i, int j) { own(i, j) = number; }));
         results[number] = own;
