@@ -7,6 +7,9 @@ namespace std {
 
 // clang-format off
 template <class A, class B> struct pair {
+  constexpr pair() : first(), second() {}
+  constexpr pair(const A& a, const B& b) : first(a), second(b) {}
+
   A first;
   B second;
 

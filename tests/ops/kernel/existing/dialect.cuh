@@ -51,10 +51,10 @@ __global__ void mended_reduction(int* out) {
 __device__ inline float lerp(float from, float to, float share) { return from + share * (to - from) + 100; }
 
 // The end of a block's sum, in which most lanes that are read take no part.
-__global__ void sum_of_eight(float* out) {
+__global__ void sum_of_eight(const float* in, float* out) {
   const unsigned mask = __ballot_sync(~0U, threadIdx.x < 8);
   if (threadIdx.x >= 8) return;
-  float sum = 1;
+  float sum = in[threadIdx.x];
   for (int offset = 16; offset > 0; offset /= 2) sum += __shfl_down_sync(mask, sum, offset);
   if (threadIdx.x == 0) *out = lerp(0, sum, 1);
 }

@@ -123,8 +123,8 @@ TEST(Dialect, PtxIsRefusedOnlyWhenReached) {
 
 TEST(Dialect, AnAbsentLaneGivesZero) {
   const auto out = cu::zeros(1);
-  launch<sum_of_eight>({.threads = 32}, out);
-  EXPECT_EQ(out.item(), 108);
+  launch<sum_of_eight>({.threads = 32}, counting<float>(8), out);
+  EXPECT_EQ(out.item(), 128);
 }
 
 TEST(Dialect, ShufflesMayHaveAFormForOldCompilers) { expect_32<for_any_nvcc>(); }
