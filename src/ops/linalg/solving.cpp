@@ -8,6 +8,7 @@
 #include "cupric/detail/linalg.hpp"
 #include "cupric/error.hpp"
 #include "exec/routines.hpp"
+#include "ops/linalg/equilibration.hpp"
 #include "ops/linalg/matrices.hpp"
 #include "ops/linalg/tensor_storage.hpp"
 #include "runtime/stream/capture.hpp"
@@ -75,10 +76,10 @@ tensor is_relatively_tiny(const tensor& sizes) {
   return !(sizes > max(sizes, {.axis = -1, .keepdims = true}) * std::sqrt(epsilon_of(sizes.type())));
 }
 
-/// The libraries multiply by a pivot's reciprocal, so both must be normal numbers.
-tensor is_out_of_range(const tensor& sizes) {
-  const double least = sizes.type() == dtype::float32 ? FLT_MIN : DBL_MIN;
-  return !(sizes < 1 / least) || (sizes > 0 && sizes < least);
+/// Whether a pivot is out of range, or so far below the largest that a multiplier may have underflowed.
+tensor needs_equilibration(const tensor& sizes) {
+  const double least = (sizes.type() == dtype::float32 ? FLT_MIN : DBL_MIN) * subnormal_lift(sizes.type());
+  return is_out_of_range(sizes) || (sizes > 0 && sizes < max(sizes, {.axis = -1, .keepdims = true}) * least);
 }
 
 /// Rounding seldom leaves a singular matrix a pivot of exactly 0. So a pivot also fails if it is tiny beside
@@ -93,25 +94,18 @@ void check_pivots(std::string_view routine, const matrices& lu) {
     refuse_singular(routine, pivots, *position);
 }
 
-/// One step of Ruiz's equilibration, for each row. It leaves no element above 2.
-tensor row_scales(const tensor& a) {
-  // The magnitude of a whole complex number may overflow.
-  const tensor largest = max(abs(a * 0.5), {.axis = -1, .keepdims = true});
-  return computed(where(largest > 0 && isfinite(largest), 1 / sqrt(largest), 1));
-}
-
 /// Throws if `a` is singular. Gives factors to use in place of `lu` if its pivots left the type's range.
 std::optional<factorization> check_or_refactor(std::string_view routine, const tensor& a,
                                                const matrices& lu) {
   if (lu.empty()) return std::nullopt;
   const tensor sizes = abs(diagonal(lu.memory()));
   if (!first_true(is_relatively_tiny(sizes) || is_out_of_range(sizes))) return std::nullopt;
-  if (!first_true(is_out_of_range(sizes))) {
+  if (!first_true(needs_equilibration(sizes))) {
     check_pivots(routine, lu);
     return std::nullopt;
   }
   const tensor of_rows = row_scales(a), of_columns = row_scales(transposed(a));
-  const lu_factors scaled(a * of_rows * transposed(of_columns));
+  const lu_factors scaled(equilibrated(a, of_rows, transposed(of_columns)));
   check_pivots(routine, scaled.packed);
   return factorization(scaled.packed.node(), scaled.pivots.node(), of_rows.node(), of_columns.node());
 }
@@ -163,11 +157,28 @@ handle solved(const matrices& a, const right_side& b, Solve solve) {
   return to_result(b.like_given(solved_columns(a, b.columns(), solve)));
 }
 
-/// Whether each pivot swapped two rows.
-tensor swaps_of(const lu_factors& lu) { return !equal(lu.pivots, positions(lu.packed.rows()) + 1); }
+/// The factors of a determinant. The matrix is always scaled, since looking at the pivots would take a wait.
+struct determinant_factors {
+  explicit determinant_factors(const tensor& a) : lift(subnormal_lift(a.type())) {
+    const tensor rows = row_scales(a), columns = transposed(row_scales(transposed(a)));
+    const lu_factors lu(equilibrated(a, rows * lift, columns));
+    const tensor found = diagonal(lu.packed.memory());
+    pivots = where(equal(lu.pivots, positions(a.rows()) + 1), found, 0 - found);
+    of_rows = rows.last(0), of_columns = columns.last(0, slice());
+    // What follows a pivot of 0, or one whose reciprocal overflows, may be NaN.
+    const tensor has_vanished = sum(abs(found) < 1 && is_out_of_range(abs(found)), {.axis = -1});
+    is_singular = sum(equal(found, 0), {.axis = -1}) || (has_vanished && sum(!isfinite(found), {.axis = -1}));
+  }
 
-/// What follows a zero pivot may be NaN.
-tensor has_zero(const tensor& pivots) { return sum(equal(pivots, 0), {.axis = -1}); }
+  /// `pivots` have the signs of their swaps, and are too large by `lift` and both scales.
+  double lift;
+  tensor pivots, of_rows, of_columns, is_singular;
+};
+
+/// Scaling the columns changes neither the swaps nor L. The middle of the range leaves room on both sides.
+tensor root_of_column_scales(const tensor& a) {
+  return transposed(row_scales(transposed(a))) * subnormal_lift(a.type());
+}
 
 /// The row of the original that ended up in each place.
 tensor row_order(const lu_factors& lu) {
@@ -245,8 +256,16 @@ handle triangular_solution(const argument& a, const argument& b, dtype type,
   const right_side sides("solve_triangular", matrix.extents(), given);
   const bool check = !options.unit_diagonal && wants_errors("solve_triangular", options.check);
   matrix = as_stored(matrix, type);
-  if (const auto position = check ? first_true(equal(diagonal(matrix), 0)) : std::nullopt)
-    refuse_singular("solve_triangular", diagonal(matrix), *position);
+  tensor columns = sides.columns();
+  const tensor sizes = abs(diagonal(matrix));
+  if (check && first_true(equal(sizes, 0) || is_out_of_range(sizes))) {
+    if (const auto position = first_true(equal(sizes, 0)))
+      refuse_singular("solve_triangular", diagonal(matrix), *position);
+    const tensor ones = make_full(sizes.type(), {}, sizes.place(), 1);
+    const tensor of_rows =
+        where(is_out_of_range(sizes), where(sizes < 1, subnormal_lift(type), ones / 8), ones).last(newaxis);
+    matrix = computed(matrix * of_rows), columns = columns * of_rows;
+  }
 
   // A row-major matrix is a column-major transpose, so neither order needs a copy.
   const tensor transpose = transposed(matrix);
@@ -256,7 +275,8 @@ handle triangular_solution(const argument& a, const argument& b, dtype type,
       static_cast<bool>(options.lower) == by_columns,
       by_columns ? primitives::transposition::none : primitives::transposition::transpose,
       static_cast<bool>(options.unit_diagonal)};
-  return solved(memory, sides, [&](const matrices& into) { solve_triangular(memory, part, into); });
+  const auto solve = [&](const matrices& into) { solve_triangular(memory, part, into); };
+  return to_result(sides.like_given(solved_columns(memory, columns, solve)));
 }
 
 handle inverse(const argument& a, dtype type, linalg::solve_options options) {
@@ -269,28 +289,37 @@ handle inverse(const argument& a, dtype type, linalg::solve_options options) {
 handle determinant(const argument& a, dtype type) {
   const composite call("det");
   using namespace dense_ops;
-  const lu_factors lu(checked_squares("det", a, type));
-  const tensor pivots = diagonal(lu.packed.memory());
-  return to_result(where(has_zero(pivots), 0, prod(where(swaps_of(lu), 0 - pivots, pivots), {.axis = -1})));
+  const determinant_factors of(checked_squares("det", a, type));
+  const tensor factors =
+      concatenated(-1, of.pivots, (1 / (of.of_rows * of.lift)).as(type), (1 / of.of_columns).as(type));
+  return to_result(where(of.is_singular, 0, prod(factors, {.axis = -1})));
 }
 
 linalg_parts log_determinant(const argument& a, dtype type) {
   const composite call("slogdet");
   using namespace dense_ops;
-  const lu_factors lu(checked_squares("slogdet", a, type));
-  const tensor pivots = diagonal(lu.packed.memory()), is_singular = has_zero(pivots);
-  const tensor phase = prod(where(swaps_of(lu), 0 - sign(pivots), sign(pivots)), {.axis = -1});
-  return {to_result(where(is_singular, 0, sign(phase))),
-          to_result(where(is_singular, -INFINITY, sum(log(abs(pivots)), {.axis = -1})))};
+  const determinant_factors of(checked_squares("slogdet", a, type));
+  const tensor sizes = abs(of.pivots), is_small = sizes < 1;
+  // Dividing would make a small pivot underflow, and subtracting would cost one near 1 its digits.
+  const tensor logs = log(where(is_small, sizes, sizes / of.lift)) -
+                      is_small.as(sizes.type()) * std::log(of.lift) - (log(of.of_rows) + log(of.of_columns));
+  return {to_result(where(of.is_singular, 0, sign(prod(sign(of.pivots), {.axis = -1})))),
+          to_result(where(of.is_singular, -INFINITY, sum(logs, {.axis = -1})))};
 }
 
 linalg_parts lu_parts(const argument& a, dtype type) {
   const composite call("lu");
   using namespace dense_ops;
   refuse_in_capture("lu");
-  const lu_factors lu(checked_matrices("lu", a, type));
+  const tensor matrix = checked_matrices("lu", a, type);
+  lu_factors lu(matrix);
   const std::int64_t m = lu.packed.rows(), n = lu.packed.columns(), k = lu.packed.shorter_side();
-  const tensor both = lu.packed.elements();
+  tensor both = lu.packed.elements();
+  if (first_true(is_out_of_range(abs(diagonal(both))))) {
+    const tensor root = root_of_column_scales(matrix);
+    lu = lu_factors(matrix * root * root);
+    both = where(diagonal_offsets(m, n) < 0, lu.packed.elements(), lu.packed.elements() / root / root);
+  }
   return {to_result(equal(positions(m).last(newaxis), row_order(lu)).as(real_part(type))),
           to_result(where(diagonal_offsets(m, k) < 0, both.last(slice(k)), equal(diagonal_offsets(m, k), 0))),
           to_result(where(diagonal_offsets(k, n) < 0, 0, both.last(slice(k), slice())))};

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "cpu/routines/sparse_factors.hpp"
+#include "ops/linalg/equilibration.hpp"
 #include "ops/linalg/tensor_storage.hpp"
 #include "ops/sparse/pattern.hpp"
 #include "runtime/stream/capture.hpp"
@@ -19,6 +20,8 @@ struct sparse_factors {
   handle row_sources = {}, column_order = {};
   /// A complex matrix is factored as a real one of twice the size, with each number's parts side by side.
   bool splits_parts = false;
+  /// Null unless the matrix was equilibrated.
+  handle row_scales = {}, column_scales = {};
 };
 
 namespace factoring {
@@ -34,7 +37,9 @@ host_rows<T> rows_on_host(std::string_view routine, const sparse_matrix& a) {
   host_rows<T> rows{dense_ops::downloaded<std::int64_t>(sparse_ops::offsets_of(*csr.pattern)),
                     dense_ops::downloaded<std::int64_t>(csr.pattern->indices),
                     dense_ops::downloaded<T>(handle(csr.values))};
-  const auto bad = std::ranges::find_if(rows.values, [](T value) { return !std::isfinite(std::abs(value)); });
+  const auto bad = std::ranges::find_if(rows.values, [](T value) {
+    return !std::isfinite(std::real(value)) || !std::isfinite(std::imag(value));
+  });
   if (bad == rows.values.end()) return rows;
   throw linalg_error(concat(routine, " was given an infinity or a NaN in column ",
                             rows.indices[bad - rows.values.begin()], "; remove it"));
@@ -90,12 +95,37 @@ bool has_lost_pivot(const cpu::host_lu& lu) {
   return false;
 }
 
+/// Scales the rows and columns whose magnitudes are extreme in `real`. Gives the rows' scales and then the
+/// columns', or nothing if all are 1.
+std::optional<tensor> equilibrate(host_rows<double>& a, dtype real) {
+  using namespace dense_ops;
+  const std::int64_t size = a.size();
+  const auto each_entry = [&](auto visit) {
+    for (std::int64_t row = 0; row < size; ++row)
+      for (std::int64_t k = a.offsets[row]; k < a.offsets[row + 1]; ++k)
+        visit(a.values[k], row, size + a.indices[k]);
+  };
+  std::vector<double> largest(2 * size);
+  each_entry([&](double value, std::int64_t row, std::int64_t column) {
+    for (const std::int64_t at : {row, column}) largest[at] = std::max(largest[at], std::abs(value));
+  });
+  const tensor both = computed(equilibrating_scale(uploaded_as(real, largest, {2, size}, device::cpu())));
+  const std::vector<double> scales = downloaded<double>(both);
+  if (std::ranges::count(scales, 1) == 2 * size) return std::nullopt;
+  each_entry([&](double& value, std::int64_t row, std::int64_t column) {
+    value = value * std::max(scales[row], scales[column]) * std::min(scales[row], scales[column]);
+  });
+  return both;
+}
+
 sparse_factors complete_factors(const sparse_matrix& a, dtype type) {
   const bool splits = is_complex(type);
   if (a.values->size > INT_MAX / (splits ? 4 : 1))
     throw shape_error(concat("splu cannot factor ", a.values->size, " entries; use an iterative solver"));
-  const auto lu = cpu::sparse_lu(splits ? with_parts_split(rows_on_host<std::complex<double>>("splu", a))
-                                        : rows_on_host<double>("splu", a));
+  host_rows<double> rows = splits ? with_parts_split(rows_on_host<std::complex<double>>("splu", a))
+                                  : rows_on_host<double>("splu", a);
+  const std::optional<tensor> scales = equilibrate(rows, real_part(type));
+  const auto lu = cpu::sparse_lu(rows);
   if (!lu || has_lost_pivot(*lu)) {
     throw linalg_error(concat("the sparse matrix of shape ", shape_of(a), " is singular: a pivot is ",
                               lu ? "mere rounding error" : "0", "; lsqr takes singular matrices"));
@@ -104,13 +134,18 @@ sparse_factors complete_factors(const sparse_matrix& a, dtype type) {
   const int size = static_cast<int>(lu->lower.size());
   std::vector<int> sources(size);
   for (int row = 0; row < size; ++row) sources[lu->row_order[row]] = row;
+  const auto scales_of = [&](int side) {
+    return scales ? to_device(scales->last(side, slice()), place) : handle();
+  };
   return {type,
           shape_of(a)[0],
           on_device(lu->lower, true, real_part(type), place),
           on_device(lu->upper, false, real_part(type), place),
           dense_ops::uploaded(sources, size, place).node(),
           dense_ops::uploaded(lu->column_order, size, place).node(),
-          splits};
+          splits,
+          scales_of(0),
+          scales_of(1)};
 }
 
 /// Gaussian elimination that drops whatever falls outside the pattern. For a Hermitian matrix U is D L*, so
@@ -187,9 +222,14 @@ handle solve_factored(const sparse_factors& factors, const argument& b) {
     const tensor columns = reshaped(x, {factors.size, 1, -1});
     x = reshaped(concatenated(1, real(columns), imag(columns)), {2 * factors.size, -1});
   }
+  const auto scale_rows = [&](const handle& scales) {
+    if (scales.get()) x = x * (x.rank() == 1 ? tensor(scales) : tensor(scales).last(newaxis));
+  };
+  scale_rows(factors.row_scales);
   if (factors.row_sources.get()) x = selected_on_axis(x, pass(factors.row_sources), 0);
   x = solve_triangular_system(factors.upper, tensor(solve_triangular_system(factors.lower, x)));
   if (factors.column_order.get()) x = selected_on_axis(x, pass(factors.column_order), 0);
+  scale_rows(factors.column_scales);
   if (factors.splits_parts)
     x = reshaped(complex_from(x.last(slice(0, {}, 2), slice()), x.last(slice(1, {}, 2), slice())), extents);
   return computed(x).node();

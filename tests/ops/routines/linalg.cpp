@@ -1,6 +1,7 @@
 #include <cupric/handles.hpp>
 #include <cupric/io.hpp>
 #include <cupric/linalg.hpp>
+#include <cupric/sparse.hpp>
 #include <fstream>
 
 #include "ops/routines/dense_reference.hpp"
@@ -152,12 +153,19 @@ void expect_solutions_at_the_ends_of_the_range(T unit) {
     const array<T> b = cu::sum(a * wanted, {.axis = -1, .keepdims = true});
     for (const array<T>& got : {la::solve(a, b), la::lu_solve(la::lu_factor(a), b)})
       EXPECT_TRUE(cu::allclose(got(cu::ellipsis, 0), wanted, {.rtol = 1e-4, .atol = 0})) << a << got;
+    if (a.ndim() > 2) return;
+    const array<T> got = cu::sparse::spsolve(cu::sparse::csr_array<T>(a), b);
+    EXPECT_TRUE(cu::allclose(got(S(), 0), wanted, {.rtol = 1e-4, .atol = 0})) << a << got;
   };
   expect_solved(pattern * huge, x);
   expect_solved(pattern * tiny, x);
   expect_solved(pattern * cu::from_host({huge, Real(1), tiny}, {3, 1, 1}), x);
   expect_solved(pattern * cu::from_host({tiny, Real(1)}, {2, 1}), x);
   expect_solved(pattern * cu::from_host({tiny, Real(1)}), x * cu::from_host({Real(1), tiny}));
+  expect_solved(pattern * cu::from_host({huge / 1024, tiny * 0x1p20f}, {2, 1}), x);
+  const auto triangle = cu::triu(pattern) * cu::from_host({huge, Real(1), tiny}, {3, 1, 1});
+  const array<T> sums = cu::sum(triangle * x, {.axis = -1, .keepdims = true});
+  EXPECT_TRUE(cu::allclose(la::solve_triangular(triangle, sums)(cu::ellipsis, 0), x, {.rtol = 1e-4}));
   const array<T> a = pattern * huge;
   EXPECT_TRUE(cu::allclose(la::solve(a, a(S(), 0)), cu::from_host({T(1), T(0)}), {.atol = 1e-6}));
   const array<T> b = cu::sum(a * x, {.axis = -1});
@@ -173,6 +181,52 @@ TEST(Linalg, SolvesSystemsWhosePivotsLeaveTheRange) {
   expect_solutions_at_the_ends_of_the_range<std::complex<double>, double>({1, 1});
   EXPECT_TRUE(
       holds(la::solve(cu::from_host({HUGE_VAL, 0.0, 0.0, 4.0}, {2, 2}), cu::ones<double>(2)), {0, 0.25}));
+}
+
+template <class T, class Real>
+void expect_factors_at_the_ends_of_the_range(T unit) {
+  using limits = std::numeric_limits<Real>;
+  const Real huge = std::ldexp(Real(1), limits::max_exponent - 2), tiny = limits::min() / 64;
+  const array<T> pattern = cu::from_host({2, 1, 0, -2, 3, 1, 1, 0, 2}, {3, 3}) * unit;
+  const T plain = Real(17) * unit * unit * unit;
+  const auto expect_determinant = [&](std::array<Real, 3> scales) {
+    const auto column = cu::from_host(scales, {3, 1});
+    const double log_size = std::log(std::abs(plain)) + cu::sum(log(cu::astype<double>(column))).item();
+    for (const array<T>& a : {array<T>(pattern * column), array<T>(pattern * cu::transpose(column))}) {
+      for (const array<T>& given : {a, array<T>(cu::stack({a, a}))}) {
+        const auto [sign, size] = la::slogdet(given);
+        EXPECT_TRUE(cu::allclose(sign, plain / std::abs(plain))) << a << sign;
+        EXPECT_TRUE(cu::allclose(size, log_size, {.atol = 1e-4})) << a << size;
+        if (std::abs(log_size) < 50) {
+          EXPECT_TRUE(cu::allclose(la::det(given), plain * (scales[0] * scales[1] * scales[2]), {.atol = 0}));
+        }
+      }
+    }
+  };
+  expect_determinant({huge, tiny, 1});
+  expect_determinant({tiny, huge, 1});
+  expect_determinant({tiny, tiny, tiny});
+  expect_determinant({huge, huge, huge});
+
+  // No row or column of this is small.
+  const array<T> graded = cu::from_host<Real>({1, 1, 0, 0, tiny, 1, 0, 0, 1}, {3, 3}) * T(1);
+  EXPECT_EQ(la::det(graded).item(), T(tiny));
+
+  const auto [p, l, u] = la::lu(pattern);
+  const auto [tiny_p, tiny_l, tiny_u] = la::lu(pattern * tiny);
+  EXPECT_TRUE(cu::array_equal(tiny_p, p));
+  EXPECT_TRUE(cu::allclose(tiny_l, l)) << tiny_l;
+  EXPECT_TRUE(cu::allclose(tiny_u * huge * 64, u, {.rtol = 1e-4, .atol = 1e-4})) << tiny_u;
+}
+
+TEST(Linalg, FactorsMatricesWhosePivotsLeaveTheRange) {
+  expect_factors_at_the_ends_of_the_range<float, float>(1);
+  expect_factors_at_the_ends_of_the_range<double, double>(1);
+  expect_factors_at_the_ends_of_the_range<std::complex<float>, float>({1, 1});
+  expect_factors_at_the_ends_of_the_range<std::complex<double>, double>({1, 1});
+  EXPECT_EQ(la::slogdet(cu::eye(5)).logabsdet.item(), 0);
+  // Each pivot after the first is the rounding error of the last.
+  EXPECT_EQ(la::det(cu::full({40, 40}, 0.41f)).item(), 0);
 }
 
 TEST(Linalg, RefusesToIterateOnNaN) {

@@ -65,8 +65,8 @@ __global__ void wait_for_earlier_block(int* count, int* is_done, int* out) {
     __threadfence();
     __stwt(is_done, 1);
   } else {
-    while (!__ldcv(is_done)) {
-    }
+    // The GPU's assembler drops this loop if its body is empty.
+    while (!__ldcv(is_done)) __threadfence();
     __threadfence();
     *out = atomicAdd(count, 0);
   }
