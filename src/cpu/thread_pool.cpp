@@ -28,10 +28,6 @@ bool spin_until(auto is_done) {
   return true;
 }
 
-void lock_soon(std::unique_lock<std::mutex>& lock) {
-  if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
-}
-
 /// The tasks that one worker starts with. A loop's next job then finds its data in the same cores' caches,
 /// and workers do not contend for one counter.
 struct alignas(128) task_range {
@@ -48,18 +44,63 @@ struct job {
     }
   }
 
+  /// After its own range, a worker helps with those that follow. So the caller always takes the first task
+  /// that is left, and a kernel's block may wait for an earlier one.
+  void work(int worker, auto before_task) {
+    try {
+      for (std::size_t turn = 0; turn < ranges.size(); ++turn) {
+        task_range& range = ranges[(worker + turn) % ranges.size()];
+        // Only looking leaves a finished range's cache line shared.
+        while (range.next < range.end) {
+          before_task();
+          if (const std::int64_t task = range.next++; task < range.end) body(task, worker);
+        }
+      }
+    } catch (...) {
+      for (task_range& range : ranges) range.next = range.end;
+      if (!has_failed.exchange(true)) failure = std::current_exception();
+    }
+  }
+
   const std::function<void(std::int64_t, int)>& body;
   std::vector<task_range> ranges;
-  // These change under the pool's mutex.
-  alignas(128) std::atomic<int> helpers = 0;
+  std::atomic<bool> has_failed = false;
   std::exception_ptr failure = {};
 };
 
-/// A caller works on its own job, and waits only for helpers that have joined it. So a late helper costs
-/// nothing, and no caller waits for another's job.
+/// Where threads sleep until some atomics change. While none does, `notify` takes no lock.
+class event_count {
+ public:
+  /// Returns once `is_done`, or at the next `notify`.
+  void wait(auto is_done) {
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    woken_.wait(lock, [&, seen = notices_] { return notices_ != seen || is_done(); });
+    --sleepers_;
+  }
+
+  void notify() {
+    if (sleepers_ == 0) return;
+    {
+      const std::lock_guard lock(mutex_);
+      ++notices_;
+    }
+    woken_.notify_all();
+  }
+
+ private:
+  alignas(128) std::atomic<int> sleepers_ = 0;
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  std::uint64_t notices_ = 0;
+};
+
+/// A caller offers its job to each idle helper through that helper's own cache line, since with many cores a
+/// shared lock takes longer than a small job. It works on the job itself, and takes back the offers that are
+/// left. So a late helper costs nothing, and no caller waits for another's job.
 class thread_pool {
  public:
-  explicit thread_pool(int workers) {
+  explicit thread_pool(int workers) : slots_(workers - 1) {
     try {
       for (int worker = 1; worker < workers; ++worker) std::thread([this, worker] { help(worker); }).detach();
     } catch (const std::system_error&) {
@@ -68,81 +109,61 @@ class thread_pool {
   }
 
   void run(job& own) {
-    std::unique_lock lock(mutex_, std::defer_lock);
-    lock_soon(lock);
-    jobs_.push_back(&own);
-    has_jobs_ = true;
-    lock.unlock();
-    job_posted_.notify_all();
-    work(own, 0);
-    spin_until([&] { return own.helpers == 0; });
-    lock_soon(lock);
-    withdraw(own);
-    helpers_done_.wait(lock, [&] { return own.helpers == 0; });
+    const auto offered = reinterpret_cast<std::uintptr_t>(&own);
+    std::size_t offers = 0;
+    // Helpers that are busy with another job may finish it meanwhile.
+    own.work(0, [&] {
+      const std::size_t earlier = offers;
+      for (auto slot = slots_.begin(); slot != slots_.end() && offers + 1 < own.ranges.size(); ++slot) {
+        std::uintptr_t found = idle;
+        offers += (earlier == 0 || slot->job == idle) && slot->job.compare_exchange_strong(found, offered);
+      }
+      if (offers > earlier) job_offered_.notify();
+    });
+    for (helper_slot& slot : slots_) {
+      std::uintptr_t found = slot.job;
+      if (found == offered) slot.job.compare_exchange_strong(found, idle);
+    }
+    for (const helper_slot& slot : slots_) {
+      const auto has_left = [&] { return slot.job != (offered | taken); };
+      while (!spin_until(has_left)) helper_done_.wait(has_left);
+    }
     if (own.failure) std::rethrow_exception(own.failure);
   }
 
-  /// A forked child has none of its parent's threads.
-  const int process = os::process_id();
-
  private:
-  void withdraw(job& finished) {
-    std::erase(jobs_, &finished);
-    has_jobs_ = !jobs_.empty();
-  }
+  static constexpr std::uintptr_t idle = 0, taken = 1;
 
-  /// After its own range, a worker helps with those that follow. So the caller always takes the first task
-  /// that is left, and a kernel's block may wait for an earlier one.
-  void work(job& taken, int worker) {
-    try {
-      for (std::size_t turn = 0; turn < taken.ranges.size(); ++turn) {
-        task_range& range = taken.ranges[(worker + turn) % taken.ranges.size()];
-        // Only looking leaves a finished range's cache line shared.
-        while (range.next < range.end) {
-          if (const std::int64_t task = range.next++; task < range.end) taken.body(task, worker);
-        }
-      }
-    } catch (...) {
-      for (task_range& range : taken.ranges) range.next = range.end;
-      const std::lock_guard lock(mutex_);
-      if (!taken.failure) taken.failure = std::current_exception();
-    }
-  }
+  struct alignas(128) helper_slot {
+    /// `idle`, or a job's address, to which its helper adds `taken`.
+    std::atomic<std::uintptr_t> job = idle;
+  };
 
   [[noreturn]] void help(int worker) {
-    for (std::unique_lock lock(mutex_);;) {
-      job_posted_.wait(lock, [&] { return !jobs_.empty(); });
-      job& taken =
-          **std::ranges::min_element(jobs_, {}, [](const job* each) { return each->helpers.load(); });
-      ++taken.helpers;
-      lock.unlock();
-      work(taken, worker);
-      lock_soon(lock);
-      withdraw(taken);
-      if (--taken.helpers == 0) helpers_done_.notify_all();
-      // A helper that comes too late for one job goes on spinning for the next.
-      do {
-        lock.unlock();
-        const bool has_come = spin_until([&] { return has_jobs_.load(); });
-        lock_soon(lock);
-        if (!has_come) break;
-      } while (jobs_.empty());
+    std::atomic<std::uintptr_t>& slot = slots_[worker - 1].job;
+    for (std::uintptr_t offered = idle;;) {
+      const auto has_offer = [&] { return (offered = slot) != idle; };
+      // A helper that wakes too late for one job spins for the next.
+      while (!spin_until(has_offer)) job_offered_.wait(has_offer);
+      if (!slot.compare_exchange_strong(offered, offered | taken)) continue;
+      reinterpret_cast<job*>(offered)->work(worker, [] {});
+      slot = idle;
+      helper_done_.notify();
     }
   }
 
-  std::mutex mutex_;
-  std::condition_variable job_posted_, helpers_done_;
-  /// Those that may have tasks left.
-  std::vector<job*> jobs_;
-  alignas(128) std::atomic<bool> has_jobs_ = false;
+  std::vector<helper_slot> slots_;
+  event_count job_offered_, helper_done_;
 };
 
 thread_pool& own_pool() {
   static constinit std::atomic<thread_pool*> pool = nullptr;
-  const auto is_ready = [] { return pool != nullptr && pool.load()->process == os::process_id(); };
-  if (!is_ready()) {
+  // A forked child has none of its parent's threads.
+  [[maybe_unused]] static const bool forgets_on_fork =
+      (os::at_fork(nullptr, nullptr, [] { pool = nullptr; }), true);
+  if (pool == nullptr) {
     const host_pool_lock lock;
-    if (!is_ready()) pool = new thread_pool(worker_count());
+    if (pool == nullptr) pool = new thread_pool(worker_count());
   }
   return *pool;
 }
