@@ -111,7 +111,8 @@ struct sample_types {
   }
 
   /// Integers are rounded to the nearest, and saturate.
-  static CUPRIC_INLINE void write(void* out, long long first, const double* values, int count) {
+  static CUPRIC_INLINE void write(void* out, long long first, long long step, const double* values,
+                                  int count) {
     for (int k = 0; k < count; ++k) {
       double value = values[k];
       if constexpr (math::is_same<Out, bool>) {
@@ -119,7 +120,7 @@ struct sample_types {
       } else if constexpr (math::integer_type<Out>) {
         value += value > 0 ? 0.5 : -0.5;
       }
-      static_cast<Out*>(out)[first + k] = math::converted<Out>(value);
+      static_cast<Out*>(out)[first + k * step] = math::converted<Out>(value);
     }
   }
 };
@@ -176,10 +177,11 @@ struct resample {
     }
   }
 
-  /// The first point's offset along the carried axes is `from`, and its position in the result is `to`.
+  /// The first point's offset along the carried axes is `from`, and its position in the result is `to`. The
+  /// others follow it `step` apart.
   template <int Batch, class Block>
   CUPRIC_INLINE void evaluate(const Block& block, const point_taps (&taps)[Batch], long long from,
-                              long long to, int count) const {
+                              long long to, long long step, int count) const {
     long long offsets[Batch * terms]{};
     double values[Batch * terms], totals[Batch];
     for (int point = 0; point < count; ++point) {
@@ -198,7 +200,7 @@ struct resample {
       for (int axis = 0; axis < Rank; ++axis) is_outside |= taps[point][axis].is_outside;
       totals[point] = is_outside ? layout.fill : total;
     }
-    types.write(block.template array<void>(2), to, totals, count);
+    types.write(block.template array<void>(2), to, step, totals, count);
   }
 
   /// A thread goes down several rows. The CPU takes each step for a batch of points in a row, since one
@@ -219,7 +221,7 @@ struct resample {
       CUPRIC_GPU_NO_UNROLL
       for (int y = group; y < box.extents.y; y += groups.y) {
         locate(block, taps, first, count, y == group);
-        evaluate(block, taps, from, to, count);
+        evaluate(block, taps, from, to, 1, count);
         first.y += groups.y, from += groups.y * carried.y, to += groups.y * extents.x;
       }
     });
@@ -229,11 +231,71 @@ struct resample {
   Types types;
 };
 
+/// The same where every axis is resampled along itself, as in a zoom or a shift. A tile then finds the taps
+/// of each of its planes, rows and columns once.
+template <int Rank, int Order, class Types>
+struct separable_resample : resample<Rank, Order, Types> {
+  using base = resample<Rank, Order, Types>;
+  using base::layout;
+
+  static CUPRIC_INLINE int buffer_bytes(triple<int> tile) {
+    return (tile.z + tile.y + tile.x) * static_cast<int>(sizeof(spline_taps<Order>));
+  }
+
+  template <class Index>
+  static CUPRIC_INLINE Index along(triple<Index> values, int axis) {
+    return axis == Rank - 1 ? values.x : axis == Rank - 2 ? values.y : values.z;
+  }
+
+  /// Of `Batch` points down a column of the tile.
+  template <int Batch, class Block>
+  CUPRIC_INLINE void evaluate_column(const Block& block, const tile_box& box, triple<int> first) const {
+    const auto* table = static_cast<const spline_taps<Order>*>(block.buffer());
+    typename base::point_taps taps[Batch];
+    for (int point = 0; point < Batch; ++point) {
+      const triple<int> entries{first.z, box.extents.z + first.y + point,
+                                box.extents.z + box.extents.y + first.x};
+      for (int axis = 0; axis < Rank; ++axis) taps[point][axis] = table[along(entries, axis)];
+    }
+    const triple<long long> extents = layout.grid.extents;
+    const long long to =
+        extents.position(box.first.z + first.z, box.first.y + first.y, box.first.x + first.x);
+    base::evaluate(block, taps, 0, to, extents.x, Batch);
+  }
+
+  template <class Block>
+  CUPRIC_INLINE void run(const Block& block, unsigned tile) const {
+    // A GPU's thread has all the loads of a batch in flight.
+    constexpr int batch = Block::is_serial || base::terms <= 4 ? 4 : 1;
+    const tile_box box = layout.grid[tile];
+    const triple<int> starts{0, box.extents.z, box.extents.z + box.extents.y};
+    CUPRIC_GPU_UNROLL
+    for (int axis = 0; axis < Rank; ++axis) {
+      auto* table = static_cast<spline_taps<Order>*>(block.buffer()) + along(starts, axis);
+      block.each({1, 1, along(box.extents, axis)}, [&](int, int, int entry) {
+        const long long index = along(box.first, axis) + entry;
+        table[entry].locate(base::coordinate(block, axis, index, index, index) + layout.padding,
+                            layout.axes[axis], layout);
+      });
+    }
+    block.sync();
+    const triple<int> batches{box.extents.z, (box.extents.y + batch - 1) / batch, box.extents.x};
+    block.each(batches, [&](int z, int number, int x) {
+      int y = number * batch;
+      if (y + batch <= box.extents.y) return evaluate_column<batch>(block, box, {z, y, x});
+      CUPRIC_GPU_NO_UNROLL
+      for (; y < box.extents.y; ++y) evaluate_column<1>(block, box, {z, y, x});
+    });
+  }
+};
+
 template <int Rank, int Order, class Types>
 struct min_blocks<resample<Rank, Order, Types>> {
   static constexpr int terms = resample<Rank, Order, Types>::terms, value = terms <= 4    ? 4
                                                                             : terms <= 16 ? 2
                                                                                           : 1;
 };
+template <int Rank, int Order, class Types>
+struct min_blocks<separable_resample<Rank, Order, Types>> : min_blocks<resample<Rank, Order, Types>> {};
 
 }  // namespace cupric::detail::kernels::image

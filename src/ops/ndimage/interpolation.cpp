@@ -73,6 +73,17 @@ class spline {
     return axis == rank - 1 ? values.x : axis == rank - 2 ? values.y : values.z;
   }
 
+  bool is_separable() {
+    const int rank = coefficients_->extents.size();
+    if (layout_.source != coordinate_source::affine || sampled_.size() != rank) return false;
+    for (int number = 0; number < rank; ++number) {
+      for (int other = 0; other < rank; ++other) {
+        if (other != number && scale(number, other, rank) != 0) return false;
+      }
+    }
+    return true;
+  }
+
   void prefilter() {
     handle& x = coefficients_;
     // These two have no exact rule for the coefficients, so the array is extended first, as far as in SciPy.
@@ -129,21 +140,32 @@ class spline {
   }
 
   template <int Rank>
-  void run(const handle& coordinates, const handle& result) const {
+  void run(const handle& coordinates, const handle& result) {
     const dtype from = coefficients_->type, to = result->type;
     any_sample_types types{};
     types.read =
         visit_real_type<decltype(types.read)>(from, []<class T>() { return &sample_types<T, double>::read; });
     types.write =
         visit_real_type<decltype(types.write)>(to, []<class T>() { return &sample_types<double, T>::write; });
-    const auto with_order = [&]<int Order>() {
+    const auto run_as = [&]<template <int, int, class> class Job, int Order>(const char* name,
+                                                                             int buffer_bytes) {
+      using general = resample<Rank, Order, sample_types<double, double>>;
+      using general_on_cpu = resample<Rank, Order, any_sample_types>;
       run_job({"resample",
-               concat("resample<", Rank, ", ", Order, ", image::sample_types<", gpu::device_type(from), ", ",
+               concat(name, '<', Rank, ", ", Order, ", image::sample_types<", gpu::device_type(from), ", ",
                       gpu::device_type(to), ">>"),
-               layout_.grid.counts.volume()},
-              resample<Rank, Order, sample_types<double, double>>{layout_, {}},
-              resample<Rank, Order, any_sample_types>{layout_, types}, {coefficients_, coordinates},
-              {result});
+               layout_.grid.counts.volume(), buffer_bytes},
+              Job<Rank, Order, sample_types<double, double>>{general{layout_, {}}},
+              Job<Rank, Order, any_sample_types>{general_on_cpu{layout_, types}},
+              {coefficients_, coordinates}, {result});
+    };
+    const auto with_order = [&]<int Order>() {
+      if constexpr (Rank > 1) {
+        const int bytes = separable_resample<Rank, Order, any_sample_types>::buffer_bytes(layout_.grid.tile);
+        if (is_separable() && bytes <= shared_buffer_bytes)
+          return run_as.template operator()<separable_resample, Order>("separable_resample", bytes);
+      }
+      run_as.template operator()<resample, Order>("resample", 0);
     };
     if (order_ == 0) with_order.template operator()<0>();
     if (order_ == 1) with_order.template operator()<1>();
