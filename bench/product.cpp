@@ -8,6 +8,7 @@
 // --once times nothing, so shards of it can fill the kernel cache side by side.
 #include <complex>
 #include <cupric/detail/statistics.hpp>
+#include <cupric/nn.hpp>
 #include <random>
 
 #include "harness.hpp"
@@ -95,6 +96,8 @@ void bias_and_gelu() {
   const auto bare = [&] { y = cu::matmul(x, w); };
   report(
       "bias_gelu", y, [&] { y = layer(); }, bare, 0.01);
+  report(
+      "bias_nn_gelu", y, [&] { y = cu::nn::gelu(cu::matmul(x, w) + bias); }, bare, 0.01);
   report(
       "bias_relu", y, [&] { y = cu::maximum(cu::matmul(x, w) + bias, 0); }, bare, 0.01);
 }

@@ -23,6 +23,21 @@ handle gelu(const handle& x) {
   return build::multiply(build::multiply(x, 0.5), build::add(erf, 1));
 }
 
+/// For a 16-bit result, in half of the instructions. The polynomial is a minimax fit to log2 of the normal
+/// distribution's tail. Up to 3 it is off by a twentieth of a half's rounding, and beyond that by less than
+/// `1 + erf` is in float.
+handle short_gelu(const handle& x) {
+  const handle size = build::apply(operation::abs, x);
+  handle exponent = graph::constant(-4.1709612e-4, x->type);
+  for (const double coefficient : {6.6942248e-3, -5.0938420e-2, -0.46070819, -1.1506921, -1.0}) {
+    std::array operands{exponent, size, graph::constant(coefficient, x->type)};
+    exponent = graph::apply(operation::fma, operands);
+  }
+  const handle tail = build::apply(operation::exp2, exponent);
+  return build::multiply(
+      x, graph::select(build::less(x, 0), tail, build::subtract(graph::constant(1, x->type), tail)));
+}
+
 /// `(1 + tanh(u)) / 2` is `sigmoid(2 * u)`, which does not cancel.
 handle gelu_tanh(const handle& x) {
   constexpr double linear = -2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi, cubic = 0.044715 * linear;
@@ -40,7 +55,7 @@ handle activated(activation function, const argument& x) {
   switch (function) {
     case activation::sigmoid: return computed("sigmoid", sigmoid);
     case activation::silu: return computed("silu", silu);
-    case activation::gelu: return computed("gelu", gelu);
+    case activation::gelu: return computed("gelu", is_short_float(x.type) ? short_gelu : gelu);
     case activation::gelu_tanh: return computed("gelu", gelu_tanh);
     default: return computed("relu", [](const handle& v) { return build::apply(operation::maximum, v, 0); });
   }

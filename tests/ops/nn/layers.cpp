@@ -70,6 +70,20 @@ TEST(Layers, KeepExtremeValuesInRange) {
   EXPECT_EQ(silu.to_vector(), gelu.to_vector());
 }
 
+template <class T>
+void expect_gelu_rounded_well(double epsilon) {
+  const array<T> all = reinterpret<T>(eval(arange<std::uint16_t>(0xffff))), x = all[isfinite(all)];
+  const auto exact = astype<double>(x) * 0.5 * erfc(astype<double>(x) * -std::sqrt(0.5));
+  const array<T> got = nn::gelu(x);
+  EXPECT_TRUE(allclose(astype<double>(got), exact, {.rtol = 0.55 * epsilon, .atol = 2e-7}));
+  EXPECT_TRUE(holds(astype<float>(nn::gelu(astype<T>(from_host({INFINITY, NAN})))), {INFINITY, NAN}));
+}
+
+TEST(Layers, GeluOfEveryShortFloatIsWithinItsRounding) {
+  expect_gelu_rounded_well<half>(0x1p-10);
+  expect_gelu_rounded_well<bfloat16>(0x1p-7);
+}
+
 TEST(Layers, TakeEmptyArrays) {
   const auto none = empty({0, 2, 5}), w = empty({3, 2, 2});
   EXPECT_EQ(nn::softmax(empty({3, 0})).shape(), shape(3, 0));
