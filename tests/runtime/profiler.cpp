@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
+#include <sstream>
 
 #include "api_checks.hpp"
 
@@ -43,6 +44,16 @@ TEST(Profiler, NamesCountsAndWeighsEachStatement) {
   EXPECT_EQ(std::ranges::count(report.rows(), activity::kernel, &profile_row::kind), 4);
   EXPECT_TRUE(std::ranges::is_sorted(report.rows(), std::greater(), &profile_row::time));
   EXPECT_TRUE(mentions(printed(report), {"GB/s", " 400 ", "of 2 nodes", "on the wall clock"}));
+}
+
+TEST(Profiler, PrintsOneRowForAStatementWhoseSizesDrift) {
+  const auto a = cu::ones(40);
+  std::ostringstream table;
+  table << cu::profile([&] {
+    for (int end = 2; end < 22; ++end) a(cu::slice(end)) *= 2;
+  });
+  EXPECT_NE(table.str().find("a = a * k  float32, in 20 shapes\n"), std::string::npos) << table.str();
+  EXPECT_EQ(table.str().find("float32["), std::string::npos) << table.str();
 }
 
 TEST(Profiler, NestsAndSurvivesExceptions) {

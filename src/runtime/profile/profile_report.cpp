@@ -1,7 +1,9 @@
 // A profile as a table, and as a Chrome trace.
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdio>
+#include <map>
 #include <ostream>
 #include <set>
 #include <system_error>
@@ -41,6 +43,34 @@ std::string table_line(const std::array<std::string, 8>& cells) {
   return concat(line.data(), cells[7], '\n');
 }
 
+/// A loop whose sizes drift has a row for each turn, so a kernel with many shapes gets one for them all.
+std::vector<profile_row> with_shapes_merged(std::span<const profile_row> rows) {
+  constexpr std::size_t max_shapes = 8;
+  std::map<std::pair<int, std::string_view>, std::vector<const profile_row*>> kernels;
+  std::vector<profile_row> merged;
+  for (const profile_row& row : rows) {
+    if (row.kind == activity::kernel && row.name.ends_with(']')) {
+      kernels[{row.device.index(), std::string_view(row.name).substr(0, row.name.rfind('['))}].push_back(
+          &row);
+    } else {
+      merged.push_back(row);
+    }
+  }
+  for (const auto& [key, shapes] : kernels) {
+    if (shapes.size() <= max_shapes) {
+      for (const profile_row* row : shapes) merged.push_back(*row);
+      continue;
+    }
+    profile_row all{activity::kernel, concat(key.second, ", in ", shapes.size(), " shapes"),
+                    shapes[0]->device};
+    for (const profile_row* row : shapes)
+      all.count += row->count, all.time += row->time, all.bytes += row->bytes;
+    merged.push_back(std::move(all));
+  }
+  std::ranges::stable_sort(merged, std::greater(), &profile_row::time);
+  return merged;
+}
+
 std::string json_string(std::string_view text) {
   std::string quoted = "\"";
   for (const char letter : text) {
@@ -73,7 +103,7 @@ std::ostream& cupric::operator<<(std::ostream& out, const profile_report& report
   using namespace detail;
   const double wall = report.wall_time().count();
   std::string text = table_line({"time", "share", "count", "each", "GB/s", "device", "kind", "name"});
-  for (const profile_row& row : report.rows()) {
+  for (const profile_row& row : with_shapes_merged(report.rows())) {
     const double seconds = row.time.count();
     const bool moves_bytes = row.bytes > 0 && row.kind != activity::allocation;
     text += table_line(
