@@ -55,5 +55,18 @@ TEST(Drift, NothingIsPredictedForRepeatedOrUnrelatedSizes) {
   }
 }
 
+TEST(Drift, SeldomLooksAheadOfAnInnerLoopThatKeepsRestarting) {
+  drift_predictor predictor;
+  int looks = 0;
+  for (int outer = 0; outer < 64; ++outer) {
+    for (int length = 2; length < 40; ++length) {
+      for_each_step(softmax(dense(dtype::float32, {12, length})),
+                    [&](const step& work) { looks += !predictor.steps_after(work).empty(); });
+    }
+  }
+  EXPECT_GT(looks, 0);
+  EXPECT_LT(looks, 16);
+}
+
 }  // namespace
 }  // namespace cupric::detail::gpu

@@ -1,6 +1,7 @@
 #include "gpu/schedule/drift.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <string_view>
 
 #include "base/hash.hpp"
@@ -27,11 +28,13 @@ bool is_steady_drift(const axis_values& first, const axis_values& second, const 
 }  // namespace
 
 std::vector<step> drift_predictor::steps_after(const step& work) {
-  if (recent_.size() > tuning::drift.max_codes) recent_.clear();
-  std::vector<sighting>& recent = recent_[hash_of_code(work)];
+  if (histories_.size() > tuning::drift.max_codes) histories_.clear();
+  history& known = histories_[hash_of_code(work)];
+  std::vector<sighting>& recent = known.recent;
   sighting now{};
   std::copy_n(work.extents.begin(), work.rank, now.extents.begin());
   if (std::ranges::count(recent, now.extents, &sighting::extents) > 0) return {};
+  now.layouts.reserve(work.operands.size());
   for (const step_operand& operand : work.operands) now.layouts.push_back(operand.layout);
 
   const auto previous = std::find_if(recent.rbegin(), recent.rend(), [&](const sighting& second) {
@@ -47,7 +50,10 @@ std::vector<step> drift_predictor::steps_after(const step& work) {
     if (now.turn >= now.next_look) {
       const std::int64_t horizon = std::max<std::int64_t>(tuning::drift.min_turns_ahead, 2 * now.turn);
       now.next_look = now.turn + horizon / 2;
-      coming = extrapolate(work, *previous, horizon);
+      // An inner loop begins again and again over much the same sizes, and looking ahead costs many turns.
+      if (now.turn > 1 || ++known.runs <= tuning::drift.runs_always_predicted ||
+          std::has_single_bit(known.runs))
+        coming = extrapolate(work, *previous, horizon);
     }
   }
   if (recent.size() == tuning::drift.max_sightings) recent.erase(recent.begin());

@@ -23,10 +23,18 @@ class drift_predictor {
     std::int64_t turn = 0, next_look = 0;
   };
 
+  /// Several statements may have the same code.
+  struct history {
+    /// Oldest first.
+    std::vector<sighting> recent;
+    /// How many runs of drifting sizes have begun.
+    std::uint64_t runs = 0;
+  };
+
   static std::vector<step> extrapolate(const step& work, const sighting& previous, std::int64_t horizon);
 
-  /// By a hash of the code, oldest first. Several statements may have the same code.
-  std::unordered_map<std::size_t, std::vector<sighting>> recent_;
+  /// By a hash of the code.
+  std::unordered_map<std::size_t, history> histories_;
 };
 
 }  // namespace cupric::detail::gpu

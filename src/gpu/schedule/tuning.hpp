@@ -203,6 +203,8 @@ inline constexpr struct drift_tuning {
   int min_turns_ahead = 512;
   /// The most elements in a pack.
   int turns_in_a_run = 16;
+  /// After so many runs of one step, only ever rarer ones are looked ahead of.
+  unsigned runs_always_predicted = 4;
   /// For one look ahead.
   int max_new_kernels = 16;
   /// What is remembered: kinds of step, and shapes of each.
