@@ -21,7 +21,7 @@ constexpr int max_total_bytes = 128;
 /// The access to a node that is indexed, which no view has.
 constexpr index_map to_whole_node{.start = {-1}}, to_shifted_node{.start = {-2}};
 
-/// The repeated work that costs about as much as storing a value and loading it again.
+/// The repeated work that costs about as much as storing a float and loading it again.
 constexpr int cost_of_storing = 64;
 /// From a square root or an exponential up, a broadcast value is stored.
 constexpr int costly_to_broadcast = 16;
@@ -90,8 +90,12 @@ fusion::fusion(const pinned_graph& graph, std::pmr::memory_resource* memory)
       costs_(memory),
       accesses_(memory) {
   costs_.reserve(graph.entries().size());
-  for (const pinned_graph::entry& each : graph.entries())
+  for (const pinned_graph::entry& each : graph.entries()) {
     costs_.push_back(costs_of(*each.value, graph.inputs_of(each), costs_));
+    // A value that several slices share has its own turn to be stored, so their users count only a load.
+    if (each.value->is<view_node>() && graph.entries()[graph.inputs_of(each)[0]].users_here > 1)
+      costs_.back().work = std::min(costs_.back().work, load_cost);
+  }
   uses.reserve(decisions.size() + 4);
   decide_all();
   if (!has_repeated_for_parts_ || !has_overfilled_parts_) return;
@@ -258,7 +262,7 @@ bool fusion::cheap_to_repeat(int index) {
     // Sliding windows take each element several times, and from memory they are read through a tile.
     if (overlap > 1 && (facts.gathers || (overlap - 1) * facts.arithmetic > cost_of_storing)) return false;
   }
-  return std::int64_t{count - 1} * facts.work <= cost_of_storing;
+  return std::int64_t{count - 1} * facts.work <= cost_of_storing * (byte_size(value.type) >= 8 ? 2 : 1);
 }
 
 /// The use in the group that runs first, unless that group has several.

@@ -22,6 +22,8 @@ constexpr int widest_compacted = 64;
 
 /// Past this many places for each index, a table of them takes too much memory.
 constexpr std::int64_t sparsest_table = 64;
+/// A small table is still far quicker than sorting more than a few indices.
+constexpr std::int64_t small_table = 1 << 22, few_indices = 256;
 
 handle is_last_by_sorting(const handle& places) {
   const auto [sorted, order] = sort_rows(build::flatten(places), {true, true});
@@ -147,7 +149,8 @@ handle flat_indexer::is_last_write() const {
   const std::int64_t count = place->size;
   const dtype type = count <= most_for_int32 ? dtype::int32 : dtype::int64;
   const handle own = graph::as_type(build::positions(place->extents), type);
-  if (places > sparsest_table * count) return is_last_by_sorting(build::where(in_range_, place, -1));
+  if (places > std::max(sparsest_table * count, count > few_indices ? small_table : 0))
+    return is_last_by_sorting(build::where(in_range_, place, -1));
   const handle latest = graph::allocate(type, places, *memory_->place);
   const handle wanted = in_range_;
   // Clearing only the places that are used keeps the time in proportion to the indices.

@@ -204,6 +204,23 @@ TEST(Planning, ASliceOfACostlyExpressionComputesOnlyTheSlice) {
   EXPECT_EQ(cu::sum(kernel(0) + kernel(1) + kernel(2) + kernel(3) + kernel(4)).item(), 500'000);
 }
 
+TEST(Planning, AStencilOfStencilsStoresOnlyWhatIsCostlyToRepeat) {
+  const auto diffused = [](const auto& u, const auto& finish) {
+    const slice lo({}, -2), mid(1, -1), hi(2, {}), before({}, -1), after(1, {});
+    const auto curve = finish(4 * u(mid, mid) - (u(lo, mid) + u(hi, mid) + u(mid, lo) + u(mid, hi)));
+    const auto down = finish(maximum(curve(after, mid) - curve(before, mid), 0));
+    const auto across = finish(maximum(curve(mid, after) - curve(mid, before), 0));
+    return down(after) - down(before) + across(slice(), after) - across(slice(), before);
+  };
+  const array<double> u = reshape(arange<double>(40 * 50), {40, 50}) * 0.37, v = u * u * u;
+  const auto fused = diffused(v, std::identity());
+  EXPECT_EQ(explain(fused).temporary_bytes, 0);
+  EXPECT_TRUE(array_equal(fused, diffused(v, [](const auto& x) { return eval(x); })));
+  // Floats are cheaper to store.
+  const array<float> single = astype<float>(v);
+  EXPECT_EQ(explain(diffused(single, std::identity())).temporary_bytes, 38 * 48 * 4);
+}
+
 TEST(Planning, AReaderOfABroadcastViewKeepsOneCopyOfEachElement) {
   const auto p = counting(1'000'000);
   const auto wide = cu::broadcast_to(p, {1'000'000, 1'000'000}) + 1;
