@@ -1,6 +1,7 @@
 #include "ops/linalg/equilibration.hpp"
 
 #include <cfloat>
+#include <cmath>
 
 #include "ops/linalg/tensor_storage.hpp"
 
@@ -23,8 +24,10 @@ tensor equilibrated(const tensor& a, const tensor& of_rows, const tensor& of_col
   return a * maximum(of_rows, of_columns) * minimum(of_rows, of_columns);
 }
 
-tensor is_out_of_range(const tensor& sizes) {
-  const double least = sizes.type() == dtype::float32 ? FLT_MIN : DBL_MIN;
+tensor is_out_of_range(const tensor& pivots) {
+  const tensor sizes = abs(pivots);
+  const double normal = sizes.type() == dtype::float32 ? FLT_MIN : DBL_MIN,
+               least = is_complex(pivots.type()) ? 8 * std::sqrt(normal) : normal;
   return !(sizes < 1 / least) || (sizes > 0 && sizes < least);
 }
 

@@ -15,8 +15,9 @@ tensor row_scales(const tensor& a);
 /// `a` times both scales, which broadcast to it.
 tensor equilibrated(const tensor& a, const tensor& of_rows, const tensor& of_columns);
 
-/// The libraries multiply by a pivot's reciprocal, so both must be normal numbers.
-tensor is_out_of_range(const tensor& sizes);
+/// The libraries multiply by a pivot's reciprocal, so both must be normal numbers. So must a complex pivot's
+/// square, for cuBLAS's batched routines.
+tensor is_out_of_range(const tensor& pivots);
 
 /// The least power of two that makes every subnormal number normal.
 double subnormal_lift(dtype type);

@@ -3,6 +3,7 @@
 #include "backend/matrix_batch.hpp"
 #include "base/text.hpp"
 #include "cupric/error.hpp"
+#include "exec/routines.hpp"
 
 namespace cupric::detail::dense_ops {
 
@@ -54,6 +55,12 @@ handle to_result(const tensor& result) {
   const bool fills_storage = x.is_array() && is_row_major(x.extents, x.layout()) &&
                              x.data()->bytes() == static_cast<std::size_t>(x.size) * byte_size(x.type);
   return fills_storage ? result.node() : scratch_copy(result, result.type());
+}
+
+lu_factors::lu_factors(const tensor& a) : packed(matrices::copy_of(a)) {
+  const bool batched = packed.empty() || (a.rows() == a.columns() && suits_batching(packed));
+  pivots = packed.per_matrix(batched ? dtype::int32 : dtype::int64, packed.shorter_side());
+  if (!packed.empty()) exec::run_routine(primitives::lu{batched}, {}, {packed.node(), pivots.node()});
 }
 
 }  // namespace cupric::detail::dense_ops

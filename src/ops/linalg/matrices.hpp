@@ -66,4 +66,14 @@ inline bool suits_batching(const matrices& x) {
   return x.count() > 1 && std::max(x.rows(), x.columns()) <= std::min<std::int64_t>(32 * x.count(), 512);
 }
 
+/// With partial pivoting, as LAPACK leaves them.
+struct lu_factors {
+  explicit lu_factors(const tensor& a);
+
+  /// L below the diagonal, and U from it up.
+  matrices packed;
+  /// The row that each row was swapped with, counted from 1.
+  tensor pivots;
+};
+
 }  // namespace cupric::detail::dense_ops

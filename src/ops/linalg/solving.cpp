@@ -16,15 +16,7 @@
 namespace cupric::detail::dense_ops {
 namespace {
 
-// The functions named `_in_place` overwrite their matrices as LAPACK does, and take none that is empty.
-
-/// Gives the row that each row was swapped with, counted from 1.
-tensor lu_in_place(const matrices& a) {
-  const bool batched = a.rows() == a.columns() && suits_batching(a);
-  tensor pivots = a.per_matrix(batched ? dtype::int32 : dtype::int64, a.shorter_side());
-  exec::run_routine(primitives::lu{batched}, {}, {a.node(), pivots.node()});
-  return pivots;
-}
+// These three overwrite their matrices as LAPACK does, and take none that is empty.
 
 /// Here and below, the batch of `a` broadcasts to that of `b`, which the solution overwrites.
 void solve_lu(const matrices& a, const tensor& pivots, const matrices& b) {
@@ -46,17 +38,6 @@ tensor cholesky_in_place(const matrices& a) {
   return status;
 }
 
-struct lu_factors {
-  explicit lu_factors(const tensor& a)
-      : packed(matrices::copy_of(a)),
-        pivots(packed.empty() ? packed.per_matrix(dtype::int32, packed.shorter_side())
-                              : lu_in_place(packed)) {}
-
-  /// L below the diagonal, and U from it up.
-  matrices packed;
-  tensor pivots;
-};
-
 /// Whether the caller wants failures thrown, which takes a wait.
 bool wants_errors(std::string_view routine, flag check) {
   if (check && is_capturing()) fail_in_capture(concat(routine, " without {.check = false}"));
@@ -77,9 +58,10 @@ tensor is_relatively_tiny(const tensor& sizes) {
 }
 
 /// Whether a pivot is out of range, or so far below the largest that a multiplier may have underflowed.
-tensor needs_equilibration(const tensor& sizes) {
+tensor needs_equilibration(const tensor& pivots) {
+  const tensor sizes = abs(pivots);
   const double least = (sizes.type() == dtype::float32 ? FLT_MIN : DBL_MIN) * subnormal_lift(sizes.type());
-  return is_out_of_range(sizes) || (sizes > 0 && sizes < max(sizes, {.axis = -1, .keepdims = true}) * least);
+  return is_out_of_range(pivots) || (sizes > 0 && sizes < max(sizes, {.axis = -1, .keepdims = true}) * least);
 }
 
 /// Rounding seldom leaves a singular matrix a pivot of exactly 0. So a pivot also fails if it is tiny beside
@@ -98,9 +80,9 @@ void check_pivots(std::string_view routine, const matrices& lu) {
 std::optional<factorization> check_or_refactor(std::string_view routine, const tensor& a,
                                                const matrices& lu) {
   if (lu.empty()) return std::nullopt;
-  const tensor sizes = abs(diagonal(lu.memory()));
-  if (!first_true(is_relatively_tiny(sizes) || is_out_of_range(sizes))) return std::nullopt;
-  if (!first_true(needs_equilibration(sizes))) {
+  const tensor pivots = diagonal(lu.memory());
+  if (!first_true(is_relatively_tiny(abs(pivots)) || is_out_of_range(pivots))) return std::nullopt;
+  if (!first_true(needs_equilibration(pivots))) {
     check_pivots(routine, lu);
     return std::nullopt;
   }
@@ -155,29 +137,6 @@ tensor solved_columns(const matrices& a, const tensor& b, Solve solve) {
 template <class Solve>
 handle solved(const matrices& a, const right_side& b, Solve solve) {
   return to_result(b.like_given(solved_columns(a, b.columns(), solve)));
-}
-
-/// The factors of a determinant. The matrix is always scaled, since looking at the pivots would take a wait.
-struct determinant_factors {
-  explicit determinant_factors(const tensor& a) : lift(subnormal_lift(a.type())) {
-    const tensor rows = row_scales(a), columns = transposed(row_scales(transposed(a)));
-    const lu_factors lu(equilibrated(a, rows * lift, columns));
-    const tensor found = diagonal(lu.packed.memory());
-    pivots = where(equal(lu.pivots, positions(a.rows()) + 1), found, 0 - found);
-    of_rows = rows.last(0), of_columns = columns.last(0, slice());
-    // What follows a pivot of 0, or one whose reciprocal overflows, may be NaN.
-    const tensor has_vanished = sum(abs(found) < 1 && is_out_of_range(abs(found)), {.axis = -1});
-    is_singular = sum(equal(found, 0), {.axis = -1}) || (has_vanished && sum(!isfinite(found), {.axis = -1}));
-  }
-
-  /// `pivots` have the signs of their swaps, and are too large by `lift` and both scales.
-  double lift;
-  tensor pivots, of_rows, of_columns, is_singular;
-};
-
-/// Scaling the columns changes neither the swaps nor L. The middle of the range leaves room on both sides.
-tensor root_of_column_scales(const tensor& a) {
-  return transposed(row_scales(transposed(a))) * subnormal_lift(a.type());
 }
 
 /// The row of the original that ended up in each place.
@@ -257,14 +216,12 @@ handle triangular_solution(const argument& a, const argument& b, dtype type,
   const bool check = !options.unit_diagonal && wants_errors("solve_triangular", options.check);
   matrix = as_stored(matrix, type);
   tensor columns = sides.columns();
-  const tensor sizes = abs(diagonal(matrix));
-  if (check && first_true(equal(sizes, 0) || is_out_of_range(sizes))) {
-    if (const auto position = first_true(equal(sizes, 0)))
-      refuse_singular("solve_triangular", diagonal(matrix), *position);
-    const tensor ones = make_full(sizes.type(), {}, sizes.place(), 1);
-    const tensor of_rows =
-        where(is_out_of_range(sizes), where(sizes < 1, subnormal_lift(type), ones / 8), ones).last(newaxis);
-    matrix = computed(matrix * of_rows), columns = columns * of_rows;
+  const tensor pivots = diagonal(matrix);
+  if (check && first_true(equal(pivots, 0) || is_out_of_range(pivots))) {
+    if (const auto position = first_true(equal(pivots, 0)))
+      refuse_singular("solve_triangular", pivots, *position);
+    const tensor root = row_scales(pivots.last(newaxis));
+    matrix = computed(matrix * root * root), columns = columns * root * root;
   }
 
   // A row-major matrix is a column-major transpose, so neither order needs a copy.
@@ -286,27 +243,6 @@ handle inverse(const argument& a, dtype type, linalg::solve_options options) {
   return kept_lu("inv", matrix, options).solution(identity(type, matrix.extents(), matrix.place()));
 }
 
-handle determinant(const argument& a, dtype type) {
-  const composite call("det");
-  using namespace dense_ops;
-  const determinant_factors of(checked_squares("det", a, type));
-  const tensor factors =
-      concatenated(-1, of.pivots, (1 / (of.of_rows * of.lift)).as(type), (1 / of.of_columns).as(type));
-  return to_result(where(of.is_singular, 0, prod(factors, {.axis = -1})));
-}
-
-linalg_parts log_determinant(const argument& a, dtype type) {
-  const composite call("slogdet");
-  using namespace dense_ops;
-  const determinant_factors of(checked_squares("slogdet", a, type));
-  const tensor sizes = abs(of.pivots), is_small = sizes < 1;
-  // Dividing would make a small pivot underflow, and subtracting would cost one near 1 its digits.
-  const tensor logs = log(where(is_small, sizes, sizes / of.lift)) -
-                      is_small.as(sizes.type()) * std::log(of.lift) - (log(of.of_rows) + log(of.of_columns));
-  return {to_result(where(of.is_singular, 0, sign(prod(sign(of.pivots), {.axis = -1})))),
-          to_result(where(of.is_singular, -INFINITY, sum(logs, {.axis = -1})))};
-}
-
 linalg_parts lu_parts(const argument& a, dtype type) {
   const composite call("lu");
   using namespace dense_ops;
@@ -315,8 +251,9 @@ linalg_parts lu_parts(const argument& a, dtype type) {
   lu_factors lu(matrix);
   const std::int64_t m = lu.packed.rows(), n = lu.packed.columns(), k = lu.packed.shorter_side();
   tensor both = lu.packed.elements();
-  if (first_true(is_out_of_range(abs(diagonal(both))))) {
-    const tensor root = root_of_column_scales(matrix);
+  if (first_true(is_out_of_range(diagonal(both)))) {
+    // Scaling the columns changes neither the swaps nor L.
+    const tensor root = transposed(row_scales(transposed(matrix))) * std::exp2(significant_bits(type) / 2);
     lu = lu_factors(matrix * root * root);
     both = where(diagonal_offsets(m, n) < 0, lu.packed.elements(), lu.packed.elements() / root / root);
   }

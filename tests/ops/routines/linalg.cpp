@@ -160,12 +160,17 @@ void expect_solutions_at_the_ends_of_the_range(T unit) {
   expect_solved(pattern * huge, x);
   expect_solved(pattern * tiny, x);
   expect_solved(pattern * cu::from_host({huge, Real(1), tiny}, {3, 1, 1}), x);
+  // The squares of these leave the range.
+  const auto roots = cu::from_host({std::sqrt(huge) * 4096, std::sqrt(tiny) / 4096}, {2, 1, 1});
+  expect_solved(pattern * roots, x);
   expect_solved(pattern * cu::from_host({tiny, Real(1)}, {2, 1}), x);
   expect_solved(pattern * cu::from_host({tiny, Real(1)}), x * cu::from_host({Real(1), tiny}));
   expect_solved(pattern * cu::from_host({huge / 1024, tiny * 0x1p20f}, {2, 1}), x);
-  const auto triangle = cu::triu(pattern) * cu::from_host({huge, Real(1), tiny}, {3, 1, 1});
-  const array<T> sums = cu::sum(triangle * x, {.axis = -1, .keepdims = true});
-  EXPECT_TRUE(cu::allclose(la::solve_triangular(triangle, sums)(cu::ellipsis, 0), x, {.rtol = 1e-4}));
+  for (const array<Real>& scales : {cu::from_host({huge, Real(1), tiny}, {3, 1, 1}), roots}) {
+    const auto triangle = cu::triu(pattern) * scales;
+    const array<T> sums = cu::sum(triangle * x, {.axis = -1, .keepdims = true});
+    EXPECT_TRUE(cu::allclose(la::solve_triangular(triangle, sums)(cu::ellipsis, 0), x, {.rtol = 1e-4}));
+  }
   const array<T> a = pattern * huge;
   EXPECT_TRUE(cu::allclose(la::solve(a, a(S(), 0)), cu::from_host({T(1), T(0)}), {.atol = 1e-6}));
   const array<T> b = cu::sum(a * x, {.axis = -1});
@@ -333,7 +338,7 @@ CHILD_PROGRAM(loads_blas_on_first_use) {
     maps << std::ifstream("/proc/self/maps").rdbuf();
     return maps.str().find("blas") != std::string::npos;
   };
-  const auto x = counting({8, 8});
+  const auto x = counting({24, 24});
   EXPECT_FALSE(has_blas());
   static_cast<void>(cu::matmul(x, x));
   EXPECT_TRUE(has_blas());
