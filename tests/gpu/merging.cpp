@@ -172,6 +172,22 @@ TEST(Merging, LeavesStepsThatReadNoNeighbourOfAResultOrReadFarAway) {
   EXPECT_FALSE(plan_stencil(periodic.steps, shared_bytes));
 }
 
+TEST(Merging, ElementwiseStepsThatPassResultsOnTakeOnePass) {
+  recorded_queue leapfrog, timed;
+  const auto array = [](recorded_queue& queue) { return queue.array(dtype::float32, {1000, 1001}); };
+  const handle x = array(leapfrog), v = array(leapfrog);
+  for (int turn = 0; turn < 6; ++turn) leapfrog.write(v, add(v, x)), leapfrog.write(x, add(x, v));
+  EXPECT_TRUE(may_pass_results_on(leapfrog.steps));
+  const stencil_plan plan = verified_plan(leapfrog);
+  EXPECT_EQ(plan.grid.steps.size(), tuning::stencil.max_large_steps);
+  EXPECT_EQ(stored_count(plan), 2);
+  EXPECT_FALSE(plan.needs_scratch());
+
+  const handle a = array(timed), b = array(timed), c = array(timed);
+  for (int turn = 0; turn < 6; ++turn) timed.write(b, add(a, a)), timed.write(c, add(b, a));
+  EXPECT_FALSE(plan_stencil(timed.steps, shared_bytes));
+}
+
 small_run::launch first_launch(const recorded_queue& queue) {
   small_run run;
   std::size_t count = 0;

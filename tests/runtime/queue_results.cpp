@@ -196,6 +196,49 @@ TEST(Queue, GivesTheSameBitsForMixedGridsWithNaNs) {
   expect_same_bits(stencils_of_mixed_grids);
 }
 
+/// Seeded element-wise statements over several types, with broadcasts, ranges, slices and new results.
+bits elementwise_loop(unsigned seed) {
+  std::mt19937 numbers(seed);
+  const shape extents{300, 400 + seed % 2};
+  std::vector<array<float>> x;
+  x.reserve(3);
+  while (x.size() < 3) x.push_back(noise<float>(extents, numbers));
+  const array<double> wide = noise<double>(extents, numbers);
+  const array<float> row = noise<float>(extents[1], numbers);
+  const S part(7, 290), inner(1, -2);
+  x[0](5, 5) = NAN;
+  const std::mt19937 start = numbers;
+  for (int turn = 0; turn < 8; ++turn) {
+    numbers = start;
+    for (int statement = 0; statement < 5; ++statement) {
+      array<float>&a = x[numbers() % 3], &b = x[numbers() % 3];
+      switch (numbers() % 7) {
+        case 0: a += 0.01 * turn * b; break;
+        case 1: a = -sin(b); break;
+        case 2: a(S()) = where(a > b, row, a * b); break;
+        case 3: wide += a, b -= astype<float>(wide / 100); break;
+        case 4: a(part, inner) *= 0.5, b(part, inner) += a(part, inner); break;
+        case 5: a = maximum(a, b) / (1 + arange<float>(extents[1])); break;
+        default: std::swap(a, b);
+      }
+    }
+  }
+  bits all;
+  for (const array<float>& each : x) add_bits(all, each);
+  add_bits(all, wide);
+  return all;
+}
+
+TEST(Queue, GivesTheSameBitsForRunsOfElementwiseStatements) {
+  NEEDS_GPU();
+  std::int64_t merged = 0;
+  for (int seed = 0; seed < case_count(8); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    merged += expect_same_bits([&] { return elementwise_loop(seed); });
+  }
+  EXPECT_GT(merged, 0);
+}
+
 /// Small statements whose offsets, sizes and scalars change at every turn, among all else that uses a stream.
 bits mixed_loop(unsigned seed, bool has_interruptions) {
   std::mt19937 numbers(seed);

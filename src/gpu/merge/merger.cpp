@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/library_info.hpp"
+#include "base/small_vector.hpp"
 #include "base/threads/background.hpp"
 #include "gpu/merge/small_steps.hpp"
 #include "gpu/merge/stencil_plan.hpp"
@@ -144,29 +145,22 @@ class stencil_merger {
  public:
   explicit stencil_merger(stream& on) : on_(on) {}
 
-  /// Nothing if the first step is no part of a pass.
-  std::optional<std::size_t> merge(const command_window& commands) {
+  /// Nothing if the first step is no part of a pass. Without `allows_halo`, only element-wise steps are.
+  std::optional<std::size_t> merge(const command_window& commands, bool allows_halo) {
     constexpr auto& tuned = tuning::stencil;
-    steps_.clear();
-    // Two more large steps than a pass takes show which of its results are overwritten.
-    for (int large = 0; std::ssize(steps_) < tuned.max_steps && large < tuned.max_large_steps + 2;) {
-      if (steps_.size() == commands.size() && commands.may_grow()) return 0;
-      if (steps_.size() == commands.size() || !commands[steps_.size()].mergeable) break;
-      const queued_step next(commands[steps_.size()]);
-      // A pass rewrites the elements between its slices.
-      if (next.reduces() || commands[steps_.size()].is_on_chosen_stream ||
-          std::ranges::any_of(next.kernel.operands, &mergeable_kernel::operand::is_shifted))
-        break;
-      steps_.push_back(next);
-      large += is_large_beside(next, steps_[0]);
-    }
-    if (!may_read_neighbours(steps_)) return {};
+    if (!gather(commands, allows_halo)) return 0;
+    const bool is_elementwise = !allows_halo || !may_read_neighbours(steps_);
+    if (is_elementwise && allows_halo) gather(commands, false);
+    if (is_elementwise && !may_pass_results_on(steps_)) return {};
     known_pass& pass = find_pass();
+    // Element-wise steps are common and may be short, so they are planned only if they recur.
+    if (++pass.sightings == (is_elementwise && !merges_eagerly() ? 2 : 1))
+      pass.plan = plan_stencil(steps_, on_.gpu().max_shared_bytes());
     if (!pass.plan) return {};
     const std::size_t count = pass.plan->grid.steps.size();
     // A few steps earn a kernel only if they recur.
     if (!pass.is_requested &&
-        (++pass.sightings > 1 || std::ssize(steps_) >= tuned.steps_before_compiling || merges_eagerly()))
+        (pass.sightings > 1 || std::ssize(steps_) >= tuned.steps_before_compiling || merges_eagerly()))
       pass.kernel = request(*pass.plan), pass.is_requested = true;
     if (!pass.kernel) return count;
     if (jit::loaded_kernel* kernel = pass.kernel->loaded) {
@@ -183,11 +177,32 @@ class stencil_merger {
  private:
   struct known_pass {
     std::optional<stencil_plan> plan;
-    int sightings = 0;
+    std::int64_t sightings = 0;
     bool is_requested = false;
     const merged_kernel* kernel = nullptr;
     std::optional<stencil_launch> launch = {};
   };
+
+  /// Fills `steps_` with those that a pass might take. False if more may come.
+  bool gather(const command_window& commands, bool allows_halo) {
+    constexpr auto& tuned = tuning::stencil;
+    steps_.clear();
+    // Two more large steps than a pass takes show which of its results are overwritten.
+    for (int large = 0; std::ssize(steps_) < tuned.max_steps && large < tuned.max_large_steps + 2;) {
+      if (steps_.size() == commands.size()) return !commands.may_grow();
+      if (!commands[steps_.size()].mergeable) break;
+      const queued_step next(commands[steps_.size()]);
+      // A pass rewrites the elements between its slices.
+      if (next.reduces() || commands[steps_.size()].is_on_chosen_stream ||
+          std::ranges::any_of(next.kernel.operands, &mergeable_kernel::operand::is_shifted))
+        break;
+      if (!allows_halo && (next.size() != queued_step(commands[0]).size() || reads_beside_its_result(next)))
+        break;
+      steps_.push_back(next);
+      large += is_large_beside(next, steps_[0]);
+    }
+    return true;
+  }
 
   /// Lets the driver have only two passes' steps at a time. It would otherwise get a whole loop in a
   /// millisecond, before the kernel is ready for any of it.
@@ -201,22 +216,22 @@ class stencil_merger {
   /// By all of the steps but their scalars and where their storages are.
   known_pass& find_pass() {
     constexpr std::size_t max_known_passes = 64;
-    std::vector<std::int64_t> key;
-    std::vector<std::intptr_t> storages;
+    key_.clear();
+    small_vector<std::intptr_t, 32> storages;
     for (const queued_step& step : steps_) {
-      key.push_back(reinterpret_cast<std::intptr_t>(&step.kernel));
-      for (int axis = 0; axis < step.kernel.rank; ++axis) key.push_back(step.extent(axis));
+      key_.push_back(reinterpret_cast<std::intptr_t>(&step.kernel));
+      for (int axis = 0; axis < step.kernel.rank; ++axis) key_.push_back(step.extent(axis));
       for (int slot = 0; slot < step.operand_count(); ++slot) {
         const storage_extent memory = step.storage_of(slot);
         const auto number = std::ranges::find(storages, memory.start) - storages.begin();
         if (number == std::ssize(storages)) storages.push_back(memory.start);
-        key.insert(key.end(), {number, memory.bytes, step.first(slot) - memory.start});
-        for (int axis = 0; axis < step.kernel.rank; ++axis) key.push_back(step.stride(slot, axis));
+        key_.insert(key_.end(), {number, memory.bytes, step.first(slot) - memory.start});
+        for (int axis = 0; axis < step.kernel.rank; ++axis) key_.push_back(step.stride(slot, axis));
       }
     }
-    if (const auto known = passes_.find(key); known != passes_.end()) return known->second;
+    if (const auto known = passes_.find(key_); known != passes_.end()) return known->second;
     if (passes_.size() == max_known_passes) passes_.clear();
-    return passes_[key] = {plan_stencil(steps_, on_.gpu().max_shared_bytes())};
+    return passes_[key_];
   }
 
   const merged_kernel* request(const stencil_plan& plan) const {
@@ -263,6 +278,7 @@ class stencil_merger {
 
   stream& on_;
   std::vector<queued_step> steps_;
+  std::vector<std::int64_t> key_;
   std::map<std::vector<std::int64_t>, known_pass> passes_;
   /// Of the last two passes that ran as single steps.
   std::array<cuda::event, 2> ends_{};
@@ -278,9 +294,9 @@ class step_merger final : public command_merger {
   std::size_t merge(const command_window& commands) override {
     constexpr int min_eager_stencil_size = 1024;
     const std::int64_t size = queued_step(commands[0]).size();
-    if (copies_asynchronously_ &&
-        size >= (merges_eagerly() ? min_eager_stencil_size : tuning::stencil.min_size)) {
-      if (const auto count = stencils_.merge(commands)) return *count;
+    const bool allows_halo = size >= (merges_eagerly() ? min_eager_stencil_size : tuning::stencil.min_size);
+    if (copies_asynchronously_ && (allows_halo || size > tuning::small_steps.max_size)) {
+      if (const auto count = stencils_.merge(commands, allows_halo)) return *count;
     }
     return small_steps_.merge(commands);
   }

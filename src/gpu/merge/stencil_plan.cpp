@@ -5,6 +5,8 @@
 #include <numeric>
 #include <set>
 
+#include "base/small_vector.hpp"
+
 namespace cupric::detail::gpu {
 namespace {
 
@@ -224,7 +226,8 @@ void lay_out_tiles(stencil_plan& plan, std::span<const queued_step> queued) {
     const grid_storage& storage = plan.grid.storages[number];
     if (own.loaded >= 0 && !plan.versions[own.loaded].is_needed()) own.loaded = -1;
     if (own.stored >= 0) plan.domain = plan.domain.hull_with(own.written);
-    own.needs_scratch = own.loaded >= 0 && own.stored >= 0 && !own.overwritten.covers(own.written);
+    own.needs_scratch =
+        plan.halo != one_point && own.loaded >= 0 && own.stored >= 0 && !own.overwritten.covers(own.written);
     own.is_aligned = (plan.grid.rank == 1 || storage.pitch[1] % width == 0) &&
                      queued[storage.step].storage_of(storage.slot).start % 16 == 0;
   }
@@ -266,11 +269,15 @@ bool fits_a_kernel(const stencil_plan& plan, int max_shared_bytes) {
          stays_in_storage(plan);
 }
 
-/// Other runs of large steps already move no more than they must, unless a result is thrown away.
-bool reads_neighbours_of_a_result(const stencil_plan& plan) {
+/// Whether a step reads what another wrote. A loop that only repeats a statement is probably being timed, so
+/// element-wise steps are also left alone if one's result is thrown away.
+bool passes_results_on(const stencil_plan& plan) {
+  const bool needs_all =
+      std::ranges::all_of(plan.lags, [](std::optional<int> lag) { return lag.has_value(); });
   bool found = false;
   for_each_read(plan, [&](int, int version, const grid_access& read) {
-    found |= !plan.versions[version].is_loaded() && read.shift != grid_point{};
+    found |= !plan.versions[version].is_loaded() &&
+             (read.shift != grid_point{} || (needs_all && plan.halo == one_point && read.is_on_grid));
   });
   return found;
 }
@@ -297,9 +304,8 @@ double relative_time(const stencil_plan& plan) {
       return std::max(0.0, 1 - part.volume() / own.touched.volume());
     };
     const double loaded = own.loaded >= 0 ? share_outside(own.overwritten) : 0;
-    const double stored =
-        own.stored >= 0 ? share_outside(own.dead) * (1 + loaded * (1.1 - inner) * tuning::stencil.border_cost)
-                        : 0;
+    const double borders = plan.halo != one_point ? loaded * (1.1 - inner) * tuning::stencil.border_cost : 0;
+    const double stored = own.stored >= 0 ? share_outside(own.dead) * (1 + borders) : 0;
     bytes += byte_size(plan.grid.storages[number].type) * (loaded * computed + stored * points);
   }
   for (const grid_step& step : plan.grid.steps) {
@@ -335,23 +341,39 @@ int stencil_plan::age_of(int step, int slot) const {
   return *lags[step] - grid.steps[step].operands[slot].shift[0] - versions[operands[step][slot]].lag;
 }
 
-bool may_read_neighbours(std::span<const queued_step> queued) {
-  const auto reads_beside_its_result = [&](const queued_step& step) {
-    const auto position = [&](int slot) {
-      return (step.first(slot) - step.storage_of(slot).start) / byte_size(step.kernel.operands[slot].type);
-    };
-    // Results come last.
-    const int result = step.operand_count() - 1;
-    for (int slot = 0; slot < result; ++slot) {
-      bool is_on_grid = !step.kernel.operands[slot].is_iota;
-      for (int axis = 0; axis < step.kernel.rank; ++axis) is_on_grid &= step.stride(slot, axis) != 0;
-      if (is_on_grid && position(slot) != position(result)) return true;
-    }
-    return false;
+bool reads_beside_its_result(const queued_step& step) {
+  const auto position = [&](int slot) {
+    return (step.first(slot) - step.storage_of(slot).start) / byte_size(step.kernel.operands[slot].type);
   };
+  // Results come last.
+  const int result = step.operand_count() - 1;
+  for (int slot = 0; slot < result; ++slot) {
+    bool is_on_grid = !step.kernel.operands[slot].is_iota;
+    for (int axis = 0; axis < step.kernel.rank; ++axis) is_on_grid &= step.stride(slot, axis) != 0;
+    if (is_on_grid && position(slot) != position(result)) return true;
+  }
+  return false;
+}
+
+bool may_read_neighbours(std::span<const queued_step> queued) {
   return queued.size() > 1 && std::ranges::any_of(queued, [&](const queued_step& step) {
            return is_large_beside(step, queued[0]) && reads_beside_its_result(step);
          });
+}
+
+bool may_pass_results_on(std::span<const queued_step> queued) {
+  small_vector<std::int64_t, 32> results;
+  for (const queued_step& step : queued) {
+    for (int slot = 0; const mergeable_kernel::operand& operand : step.kernel.operands) {
+      const std::int64_t first = step.first(slot++);
+      if (operand.is_store) {
+        results.push_back(first);
+      } else if (!operand.is_iota && std::ranges::count(results, first) > 0) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 std::optional<stencil_plan> plan_stencil(std::span<const queued_step> queued, int max_shared_bytes) {
@@ -377,7 +399,7 @@ std::optional<stencil_plan> plan_stencil(std::span<const queued_step> queued, in
     find_reaches(plan);
     find_lags(plan);
     lay_out_tiles(plan, queued);
-    if (!reads_neighbours_of_a_result(plan) || !fits_a_kernel(plan, max_shared_bytes)) continue;
+    if (!passes_results_on(plan) || !fits_a_kernel(plan, max_shared_bytes)) continue;
     if (const double time = relative_time(plan); time < best_time) best_time = time, best = std::move(plan);
   }
   return best;

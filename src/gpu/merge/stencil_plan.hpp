@@ -1,6 +1,6 @@
 // Temporal blocking: how many queued steps of a stencil loop take one pass over memory, and what its threads
 // keep in registers. It is a pure function of the queue. device/kernels/merge/stencil.cuh describes the
-// kernel.
+// kernel. A run of element-wise steps is the case with no halo.
 #pragma once
 
 #include "gpu/merge/grid_steps.hpp"
@@ -67,8 +67,12 @@ struct stencil_plan {
   box halo = {}, domain = {};
 };
 
-/// A quick first test, since a sweep over a matrix has new steps at every turn.
+// Quick first tests, since a sweep over a matrix has new steps at every turn.
+
+bool reads_beside_its_result(const queued_step& step);
 bool may_read_neighbours(std::span<const queued_step> queued);
+/// Whether an operand starts where an earlier step's result does.
+bool may_pass_results_on(std::span<const queued_step> queued);
 
 /// For the best number of steps from the first, or nothing if they are as fast one at a time. All are maps
 /// with storage extents, and shift nothing.
