@@ -75,7 +75,7 @@ TEST(Threads, ReadAnExpressionWhileAnotherWritesItsOperand) {
 }
 
 TEST(Routines, AreListedByExplainAndByTheProfiler) {
-  const auto x = counting({8, 8});
+  const auto x = counting({24, 24});
   EXPECT_TRUE(mentions(explain(sort(x) + matmul(x, x)).text, {"1 kernel", "from sort", "from matmul"}));
   EXPECT_TRUE(mentions(explain(sort(x)).text, {"0 kernels", "from sort"}));
   // Here the sort is still a node, which the plan runs between two steps.
@@ -83,7 +83,7 @@ TEST(Routines, AreListedByExplainAndByTheProfiler) {
   const array<float> overwritten = sort(x);
   overwritten += 1;
   EXPECT_EQ(explain(overwritten + 1).text.find("sort"), std::string::npos);
-  EXPECT_TRUE(mentions(printed(profile([&] { static_cast<void>(sort(x)); })), {"sort(a)  float32[8, 8]"}));
+  EXPECT_TRUE(mentions(printed(profile([&] { static_cast<void>(sort(x)); })), {"sort(a)  float32[24, 24]"}));
 }
 
 }  // namespace

@@ -10,6 +10,8 @@ namespace cupric::detail::gpu {
 
 /// Whether tiles would be mostly empty, so that its terms are best written out as an element-wise expression.
 bool has_few_terms_and_lines(const gemm_layout& work);
+/// Whether a call of cuBLAS would take the host longer than a reduction takes the GPU.
+bool is_tiny(const gemm_layout& work);
 bool suits_cublas(const gemm_layout& work);
 // The shapes at which these two beat it.
 bool suits_small_k(const gemm_layout& work);

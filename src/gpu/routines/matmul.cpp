@@ -86,9 +86,13 @@ bool has_few_terms_and_lines(const gemm_layout& work) {
          std::min(work.left.lines, work.right.lines) <= tuning::gemm.max_unrolled_lines;
 }
 
+bool is_tiny(const gemm_layout& work) {
+  return work.terms_per_matrix() * static_cast<double>(work.count) <= tuning::gemm.max_tiny_terms;
+}
+
 bool suits_cublas(const gemm_layout& work) {
   // With a vector, a fused reduction reads the matrix as fast, and costs the host a quarter as much.
-  return !takes_many_small_calls(work) && !has_few_terms_and_lines(work) &&
+  return !takes_many_small_calls(work) && !has_few_terms_and_lines(work) && !is_tiny(work) &&
          std::min(work.left.lines, work.right.lines) > 1;
 }
 

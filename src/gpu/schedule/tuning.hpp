@@ -154,6 +154,7 @@ inline constexpr struct sort_tuning {
 inline constexpr struct gemm_tuning {
   /// A smaller skinny or small-k product would never earn back the compiling.
   int min_size = 1 << 20;
+  int max_tiny_terms = 1 << 13;
   int max_small_k = 16, max_skinny_lines = 16, max_unrolled_terms = 4, max_unrolled_lines = 16;
   /// With more lines on both sides, and more multiplications, cuBLAS has enough tiles and is faster.
   int always_skinny_lines = 4, always_large_lines = 256, max_terms = 1 << 27, max_tf32_terms = 3 << 24;

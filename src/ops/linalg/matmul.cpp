@@ -49,7 +49,7 @@ bool suits_reduction(const product& work) {
 /// Tiles would be mostly empty, or too few to fill a GPU for long.
 bool wastes_tiles(const product& work) {
   const std::int64_t results = work.count * work.left.lines * work.right.lines;
-  return std::min(work.left.lines, work.right.lines) <= 4 || work.depth > 16 * results;
+  return std::min(work.left.lines, work.right.lines) <= 4 || work.depth > 16 * results || gpu::is_tiny(work);
 }
 
 handle multiply_by_reduction(const product& work, const shape& extents) {
@@ -135,6 +135,13 @@ bool suits_unrolling(const node& a, const node& b, const shape& batch) {
   return gpu::has_few_terms_and_lines(work) &&
          (!is_floating(a.type) || !a.is_array() || !b.is_array() ||
           checked_size(batch) >= min_unrolled_batch || !library_takes(work, false, *a.place));
+}
+
+/// Whether it is tiny, and no library is worth calling for it.
+bool suits_one_reduction(const node& a, const node& b, const shape& extents) {
+  if (extents.size() != 2 || a.extents.size() != 2 || b.extents.size() != 2) return false;
+  const gemm_layout work(a.type, extents[0], a.extents[1], extents[1]);
+  return gpu::is_tiny(work) && !gpu::has_few_terms_and_lines(work) && !library_takes(work, false, *a.place);
 }
 
 /// An element-wise expression.
@@ -319,11 +326,12 @@ handle matrix_product(const argument& a, const argument& b, dtype type, product_
   if (right->extents.size() > 1) extents.push_back(right->extents[-1]);
   if (left->size == 0 || right->size == 0) return make_full(type, extents, place, false);
   checked_size(extents);
-  if (const bool is_vector = suits_vector_product(*left, *right, extents);
-      is_vector || suits_unrolling(*left, *right, batch)) {
+  if (const bool reduces =
+          suits_vector_product(*left, *right, extents) || suits_one_reduction(*left, *right, extents);
+      reduces || suits_unrolling(*left, *right, batch)) {
     const bool may_wait = prepare_factors(left, right);
-    handle value = is_vector ? vector_product(std::move(left), std::move(right), extents)
-                             : unrolled_product(left, right);
+    handle value =
+        reduces ? vector_product(std::move(left), std::move(right), extents) : unrolled_product(left, right);
     // The factors must not count as held elsewhere.
     left = right = {};
     return as_result(std::move(value), may_wait);

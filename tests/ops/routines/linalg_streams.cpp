@@ -67,7 +67,7 @@ TEST(Graphs, RefuseRoutinesThatWait) {
 TEST(Handles, FollowTheCurrentStreamAndAreTheUsersOwn) {
 #ifdef CUSOLVER_VERSION
   if (!uses_gpu()) GTEST_SKIP() << "needs a GPU";
-  const auto x = counting({2, 2});
+  const auto x = cu::ones({24, 24});
   const cu::stream other;
   const stream_scope on(other);
   cudaStream_t bound = nullptr;
@@ -79,7 +79,7 @@ TEST(Handles, FollowTheCurrentStreamAndAreTheUsersOwn) {
     cu::check(CUPRIC_RAW(cublasSscal_v2)(cu::cublas_handle(), held.size(), &factor, held.data(), 1));
   }
   cu::check(CUPRIC_RAW(cublasSetPointerMode_v2)(cu::cublas_handle(), CUBLAS_POINTER_MODE_DEVICE));
-  EXPECT_TRUE(holds(cu::matmul(x, x), {2, 2}, {8, 12, 24, 44}));
+  EXPECT_TRUE(cu::all(cu::matmul(x, x) == 24 * 4).item());
   cu::check(CUPRIC_RAW(cublasSetPointerMode_v2)(cu::cublas_handle(), CUBLAS_POINTER_MODE_HOST));
 #else
   GTEST_SKIP() << "the header was not found";

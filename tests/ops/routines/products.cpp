@@ -65,7 +65,8 @@ void multiply_at_random(dtype type, int cases) {
       if (kind != 1 || !a.empty()) a.push_back(kind == 1 ? 1 : extent);
       if (kind != 2 || !b.empty()) b.push_back(kind == 2 ? 1 : extent);
     }
-    const int depth = pick({1, 3, 8, 17});
+    // A GPU gives only the deepest to a library.
+    const int depth = pick({1, 3, 8, 17, 1100, 1101});
     if (!a.empty() || pick({0, 1, 1})) a.push_back(pick({1, 2, 5, 8}));
     a.push_back(depth);
     b.push_back(depth);
@@ -98,19 +99,19 @@ TEST(Products, CrossTheEdgesOfTiles) { multiply_across_tiles(dtype::int32); }
 TEST(Products, TakeEachKindOfBatch) {
   EXPECT_TRUE(multiplies(dtype::int32, {2, 9, 70}, {70, 8}, placing::column_major));
   EXPECT_TRUE(multiplies(dtype::float32, {300, 3, 3}, {300, 3, 2}));
-  EXPECT_TRUE(multiplies(dtype::float32, {6, 1, 5, 7}, {7, 7, 6}));
+  EXPECT_TRUE(multiplies(dtype::float32, {6, 1, 5, 9}, {7, 9, 6}));
   const shape alternating{2, 1, 2, 1, 2, 1, 5, 2}, other{2, 1, 2, 1, 2, 2, 5};
   EXPECT_TRUE(multiplies(dtype::float32, alternating, other));
   EXPECT_TRUE(multiplies(dtype::int32, alternating, other));
 }
 
 TEST(Products, PassViewsToTheLibraryWithoutACopy) {
-  const auto x = counting({4, 12, 12});
+  const auto x = counting({4, 48, 48});
   const auto w = x(0);
   EXPECT_EQ(steps_of([&] {
               static_cast<void>(cu::matmul(cu::transpose(w), w));
-              static_cast<void>(cu::matmul(w(S(1, 9), S(3, 8)), w(S(0, 10, 2))));
-              static_cast<void>(cu::matmul(x(S({}, {}, 2)), cu::broadcast_to(w, {2, 12, 12})));
+              static_cast<void>(cu::matmul(w(S(1, 39), S(3, 18)), w(S(0, 30, 2))));
+              static_cast<void>(cu::matmul(x(S({}, {}, 2)), cu::broadcast_to(w, {2, 48, 48})));
             }),
             0);
   // A small product with a vector is itself a step.
@@ -118,13 +119,15 @@ TEST(Products, PassViewsToTheLibraryWithoutACopy) {
 }
 
 TEST(Products, NameTheirRoute) {
-  const auto x = counting({8, 8});
+  const auto x = counting({24, 24});
   EXPECT_TRUE(mentions(routines_run_by([&] { static_cast<void>(cu::matmul(x, x)); }),
                        {uses_gpu() ? "matmul (cuBLAS)" : "matmul (BLAS)"}));
   if (!uses_gpu()) return;
-  const auto whole = counting<int>({8, 8});
+  const auto whole = counting<int>({24, 24});
   EXPECT_TRUE(
       mentions(routines_run_by([&] { static_cast<void>(cu::matmul(whole, whole)); }), {"matmul_tiled"}));
+  const auto tiny = counting({6, 6});
+  EXPECT_EQ(steps_of([&] { static_cast<void>(cu::eval(cu::matmul(tiny, tiny) + tiny)); }), 1);
 }
 
 TEST(Products, PromoteAndTakeExpressions) {
@@ -403,7 +406,7 @@ CHILD_PROGRAM(multiplies_without_a_library) {
     EXPECT_TRUE(multiplies(type, {67, 19}, {19, 9}));
   multiply_across_tiles(dtype::float32);
   if (uses_gpu()) multiply_at_random(dtype::float32, 30);
-  const auto x = counting({8, 8});
+  const auto x = counting({24, 24});
   EXPECT_EQ(routines_run_by([&] { static_cast<void>(cu::matmul(x, x)); }).find("BLAS"), std::string::npos);
 }
 
