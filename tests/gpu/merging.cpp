@@ -156,7 +156,7 @@ TEST(Merging, EdgesThatAreSetSpareAPassWhatTheArrayHeldThere) {
   EXPECT_EQ(std::ranges::count_if(plan.traffic, [](const auto& own) { return own.loaded >= 0; }), 2);
 }
 
-TEST(Merging, LeavesStepsThatReadNoNeighbourOfAResultOrReadFarAway) {
+TEST(Merging, LeavesStepsThatReadNoResultOrReadFarAway) {
   recorded_queue repeated, periodic;
   const handle a = repeated.array(dtype::float32, {4096, 4096}),
                b = repeated.array(dtype::float32, {4096, 4096});

@@ -215,7 +215,7 @@ class stencil_merger {
 
   /// By all of the steps but their scalars and where their storages are.
   known_pass& find_pass() {
-    constexpr std::size_t max_known_passes = 64;
+    constexpr std::size_t max_known_passes = 256;
     key_.clear();
     small_vector<std::intptr_t, 32> storages;
     for (const queued_step& step : steps_) {
@@ -230,7 +230,11 @@ class stencil_merger {
       }
     }
     if (const auto known = passes_.find(key_); known != passes_.end()) return known->second;
-    if (passes_.size() == max_known_passes) passes_.clear();
+    if (passes_.size() == max_known_passes) {
+      // Steps whose offsets drift must not push out those that recur.
+      std::erase_if(passes_, [](const auto& known) { return known.second.sightings == 1; });
+      if (passes_.size() > max_known_passes / 2) passes_.clear();
+    }
     return passes_[key_];
   }
 
