@@ -43,6 +43,13 @@ std::size_t batch_size(std::span<const std::uint64_t> signatures) {
   return best;
 }
 
+bool is_worth_a_graph_before_a_call(std::span<kernel_launch* const> batch) {
+  constexpr unsigned large_grid = 128;
+  return batch.size() >= min_batch_size || std::ranges::all_of(batch, [](const kernel_launch* each) {
+           return each->shape.blocks[0] < large_grid;
+         });
+}
+
 /// A graph of kernels that each follow the last. It is built node by node, because while a stream is being
 /// captured no thread may wait for the whole device.
 class graph_cache::kernel_chain {

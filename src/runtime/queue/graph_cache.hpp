@@ -23,6 +23,10 @@ std::uint64_t node_signature(const kernel_launch& launch);
 /// in content-defined chunking, so a loop falls into the same few batches wherever the first began.
 std::size_t batch_size(std::span<const std::uint64_t> signatures);
 
+/// The GPU idles for a few microseconds around a graph. Between calls of a library, a few large kernels lose
+/// more by that than the host gains.
+bool is_worth_a_graph_before_a_call(std::span<kernel_launch* const> batch);
+
 class graph_cache {
  public:
   graph_cache();

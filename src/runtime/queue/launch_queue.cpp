@@ -199,7 +199,7 @@ void launch_queue::issue(std::uint64_t end, bool may_wait) {
   using form = command::form;
   constexpr int commands_seen_ahead = 32;
   const auto run_action = [&](command& own, form afterwards) {
-    issue_batch(batch_.size());
+    issue_batch(batch_.size(), own.kind != form::call || is_worth_a_graph_before_a_call(batch_));
     own.action(own.launch, native_);
     own.action = nullptr, own.kind = afterwards;
   };
@@ -228,8 +228,8 @@ void launch_queue::issue(std::uint64_t end, bool may_wait) {
   issue_batch(may_wait && batched_ - issued_ < ring_size / 4 ? 0 : batch_.size());
 }
 
-void launch_queue::issue_batch(std::size_t size) {
-  if (graphs_.replay({batch_.data(), size}, {signatures_.data(), size}, native_))
+void launch_queue::issue_batch(std::size_t size, bool may_replay) {
+  if (may_replay && graphs_.replay({batch_.data(), size}, {signatures_.data(), size}, native_))
     return drop_from_batch(size);
   for (; size > 0; --size) {
     launch_now(batch_[0]->function, batch_[0]->shape, batch_[0]->pointers().data(), native_);

@@ -67,7 +67,7 @@ class launch_queue {
   // Under `issuing_`.
   void prefetch(std::uint64_t end);
   void issue(std::uint64_t end, bool may_wait);
-  void issue_batch(std::size_t size);
+  void issue_batch(std::size_t size, bool may_replay = true);
   void drop_from_batch(std::size_t count);
 
   // A core that reads a cache line may take it from the one that writes it, so each group has its own.
