@@ -99,6 +99,8 @@ class Measuring:
                 yield from measure(peer, listed, 3)
 
     def loop_floors(self) -> Iterator[Row]:
+        # Merged kernels compile in the background, for longer than these loops run.
+        self.output("cupric_loop_bench", "--floors", "--runs", "20")
         yield from run.rows_in(self.output("cupric_loop_bench", "--floors"))
 
     def first_runs(self) -> Iterator[Row]:
