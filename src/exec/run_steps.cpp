@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/backends.hpp"
+#include "exec/donation.hpp"
 #include "expr/graph/graph.hpp"
 
 namespace cupric::detail::exec {
@@ -74,7 +75,7 @@ std::optional<product_call> waiting_products::take_for(const step& epilogue) {
   return product;
 }
 
-void run_steps(const pinned_graph& graph, std::span<step> steps, std::span<const plan::result> results) {
+void run_steps(const pinned_graph& graph, std::span<step> steps, std::span<plan::result> results) {
   if (steps.size() == 1 && !steps[0].is_routine) [[likely]] {
     const operand_release afterwards{steps[0]};
     allocate_results(steps[0]);
@@ -87,10 +88,12 @@ void run_steps(const pinned_graph& graph, std::span<step> steps, std::span<const
     const operand_release afterwards{*next};
     if (next == first_write) std::for_each(next, steps.end(), allocate_results);
     if (products.try_add({next, steps.end()})) continue;
+    const std::optional<product_call> product = products.take_for(*next);
+    if (!product) donate_temporaries({next, steps.end()}, results);
     allocate_results(*next);
     if (next->is_routine) {
       run_routine_step(graph, *next);
-    } else if (const std::optional<product_call> product = products.take_for(*next)) {
+    } else if (product) {
       product->run_with_epilogue();
     } else {
       backend_for(next->place).run(*next, {next + 1, steps.end()});

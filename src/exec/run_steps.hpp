@@ -6,7 +6,7 @@
 namespace cupric::detail::exec {
 
 /// The steps give up their operands, so a temporary goes back to the pool with the last one that names it.
-void run_steps(const pinned_graph& graph, std::span<step> steps, std::span<const plan::result> results);
+void run_steps(const pinned_graph& graph, std::span<step> steps, std::span<plan::result> results);
 
 /// The node whose value a routine's step computes.
 const node& routine_of(const pinned_graph& graph, const step& work);

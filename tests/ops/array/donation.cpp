@@ -56,6 +56,37 @@ TEST(Donation, GivesAnOperandToOneResultOnly) {
   }));
 }
 
+TEST(Donation, TakesWhatAnEarlierKernelOfTheStatementStored) {
+  const array<float> x = numbers(), tall = numbers({side, 40}), wide = numbers({40, side});
+  const array<float> product = cu::matmul(tall, wide);
+  const auto expect_one_array = [&](const std::function<array<float>()>& statement, const expr<float>& want) {
+    // The second time, the plan is on record.
+    for (int time = 0; time < 2; ++time) {
+      cu::memory_pool().reset_peak();
+      const array<float> got = statement();
+      const pool_statistics memory = cu::memory_pool().statistics();
+      EXPECT_LT(memory.peak_bytes_used - memory.bytes_used, side * side * sizeof(float) / 2);
+      EXPECT_TRUE(cu::array_equal(got, want));
+    }
+  };
+  const auto with_column_totals = [&] {
+    const expr<float> kept = cu::where(x > 50, cu::matmul(tall, wide), 0);
+    const auto [values, totals] = cu::eval(kept, cu::max(kept, {.axis = 0}));
+    EXPECT_TRUE(cu::array_equal(totals, cu::max(values, {.axis = 0})));
+    return values;
+  };
+  expect_one_array([&] { return cu::eval(cu::maximum(cu::matmul(tall, wide) + x(0), 0)); },
+                   cu::maximum(product + x(0), 0));
+  expect_one_array(with_column_totals, cu::where(x > 50, product, 0));
+
+  // A later kernel still needs these.
+  const expr<float> named = cu::matmul(tall, wide) + 0;
+  const auto [doubled, turned] = cu::eval(named * 2, cu::transpose(named)(slice(1, {})) + 1);
+  EXPECT_TRUE(cu::array_equal(doubled, product * 2));
+  EXPECT_TRUE(cu::array_equal(turned, cu::transpose(product)(slice(1, {})) + 1));
+  EXPECT_TRUE(cu::array_equal(named, product));
+}
+
 TEST(Donation, WorksBesideATotal) {
   EXPECT_TRUE(donates([](array<float> x) {
     const expr<float> e = taken(x);
