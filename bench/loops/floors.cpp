@@ -47,6 +47,16 @@ answer stencil_steps(problem& p) {
   return cu::astype<double>(u);
 }
 
+answer leapfrog_steps(problem& p) {
+  floats x = uniform<float>({p.n, p.n}, 1), v = uniform<float>({p.n, p.n}, 2);
+  p.start();
+  for (int step = 0; step < p.steps; step += 2) {
+    v -= 0.01 * sin(x);
+    x += 0.01 * v;
+  }
+  return cu::astype<double>(x);
+}
+
 answer copies(problem& p) {
   const floats u = uniform<float>({p.n, p.n}, 1);
   floats v = cu::empty_like(u);

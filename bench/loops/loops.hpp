@@ -86,6 +86,7 @@ answer independent_replayed(problem& p);
 answer dependent_statements(problem& p);
 answer dependent_replayed(problem& p);
 answer stencil_steps(problem& p);
+answer leapfrog_steps(problem& p);
 answer copies(problem& p);
 
 }  // namespace bench

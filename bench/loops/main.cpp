@@ -72,6 +72,8 @@ constexpr loop floors[] = {
     {"dependent_statement", dependent_replayed, {1024, 20'000}, {16, 50}, 2.101337, in_float, "replayed"},
     {"stencil_step", stencil_steps, {16384, 48}, {20, 4}, 0.4099418, in_float},
     {"stencil_step", copies, {16384, 48}, {20, 4}, 0.5015626, in_float, "copy"},
+    {"leapfrog_step", leapfrog_steps, {8192, 60}, {20, 4}, 0.5165114, in_float},
+    {"leapfrog_step", copies, {8192, 60}, {20, 4}, 0.5015626, in_float, "copy"},
     {"boltzmann_where", boltzmann_with_where, {1024, 40}, {16, 3}, 0.003679229, in_float},
     {"boltzmann_where", boltzmann_by_hand, {1024, 40}, {16, 3}, 0.003679229, in_float, "hand kernel"},
     {"boltzmann_masks", boltzmann, {1024, 40}, {16, 3}, 0.003679229, in_float},
