@@ -46,13 +46,12 @@ struct job {
 
   /// After its own range, a worker helps with those that follow. So the caller always takes the first task
   /// that is left, and a kernel's block may wait for an earlier one.
-  void work(int worker, auto before_task) {
+  void work(int worker) {
     try {
       for (std::size_t turn = 0; turn < ranges.size(); ++turn) {
         task_range& range = ranges[(worker + turn) % ranges.size()];
         // Only looking leaves a finished range's cache line shared.
         while (range.next < range.end) {
-          before_task();
           if (const std::int64_t task = range.next++; task < range.end) body(task, worker);
         }
       }
@@ -101,6 +100,7 @@ class event_count {
 class thread_pool {
  public:
   explicit thread_pool(int workers) : slots_(workers - 1) {
+    open_jobs_.reserve(2 * slots_.size());
     try {
       for (int worker = 1; worker < workers; ++worker) std::thread([this, worker] { help(worker); }).detach();
     } catch (const std::system_error&) {
@@ -110,16 +110,20 @@ class thread_pool {
 
   void run(job& own) {
     const auto offered = reinterpret_cast<std::uintptr_t>(&own);
-    std::size_t offers = 0;
-    // Helpers that are busy with another job may finish it meanwhile.
-    own.work(0, [&] {
-      const std::size_t earlier = offers;
-      for (auto slot = slots_.begin(); slot != slots_.end() && offers + 1 < own.ranges.size(); ++slot) {
-        std::uintptr_t found = idle;
-        offers += (earlier == 0 || slot->job == idle) && slot->job.compare_exchange_strong(found, offered);
-      }
-      if (offers > earlier) job_offered_.notify();
-    });
+    std::size_t wanted = own.ranges.size() - 1;
+    for (auto slot = slots_.begin(); slot != slots_.end() && wanted > 0; ++slot) {
+      std::uintptr_t found = idle;
+      wanted -= slot->job.compare_exchange_strong(found, offered);
+    }
+    if (wanted > 0) {
+      update_open_jobs([&] {
+        // Allocating could throw, while helpers have the job.
+        if (open_jobs_.size() < open_jobs_.capacity()) open_jobs_.push_back(&own);
+      });
+    }
+    job_offered_.notify();
+    own.work(0);
+    if (wanted > 0) update_open_jobs([&] { std::erase(open_jobs_, &own); });
     for (helper_slot& slot : slots_) {
       std::uintptr_t found = slot.job;
       if (found == offered) slot.job.compare_exchange_strong(found, idle);
@@ -139,14 +143,36 @@ class thread_pool {
     std::atomic<std::uintptr_t> job = idle;
   };
 
+  void update_open_jobs(auto change) {
+    const std::lock_guard lock(mutex_);
+    change();
+    has_open_jobs_ = !open_jobs_.empty();
+  }
+
+  /// Null if there is none, or if an offer comes first.
+  job* take_open_job(std::atomic<std::uintptr_t>& slot) {
+    const std::lock_guard lock(mutex_);
+    if (open_jobs_.empty()) return nullptr;
+    std::rotate(open_jobs_.begin(), open_jobs_.begin() + 1, open_jobs_.end());
+    std::uintptr_t found = idle;
+    job* const next = open_jobs_.back();
+    return slot.compare_exchange_strong(found, reinterpret_cast<std::uintptr_t>(next) | taken) ? next
+                                                                                               : nullptr;
+  }
+
   [[noreturn]] void help(int worker) {
     std::atomic<std::uintptr_t>& slot = slots_[worker - 1].job;
     for (std::uintptr_t offered = idle;;) {
-      const auto has_offer = [&] { return (offered = slot) != idle; };
+      const auto has_work = [&] { return (offered = slot) != idle || has_open_jobs_; };
       // A helper that wakes too late for one job spins for the next.
-      while (!spin_until(has_offer)) job_offered_.wait(has_offer);
-      if (!slot.compare_exchange_strong(offered, offered | taken)) continue;
-      reinterpret_cast<job*>(offered)->work(worker, [] {});
+      while (!spin_until(has_work)) job_offered_.wait(has_work);
+      job* const own = offered == idle ? take_open_job(slot)
+                       : slot.compare_exchange_strong(offered, offered | taken)
+                           ? reinterpret_cast<job*>(offered)
+                           : nullptr;
+      if (!own) continue;
+      own->work(worker);
+      if (has_open_jobs_) update_open_jobs([&] { std::erase(open_jobs_, own); });
       slot = idle;
       helper_done_.notify();
     }
@@ -154,6 +180,10 @@ class thread_pool {
 
   std::vector<helper_slot> slots_;
   event_count job_offered_, helper_done_;
+  std::mutex mutex_;
+  /// Those that found too few helpers idle, and may have tasks left.
+  std::vector<job*> open_jobs_;
+  std::atomic<bool> has_open_jobs_ = false;
 };
 
 thread_pool& own_pool() {
