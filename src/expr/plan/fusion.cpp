@@ -262,6 +262,7 @@ bool fusion::cheap_to_repeat(int index) {
     // Sliding windows take each element several times, and from memory they are read through a tile.
     if (overlap > 1 && (facts.gathers || (overlap - 1) * facts.arithmetic > cost_of_storing)) return false;
   }
+  // A double takes twice as long to store.
   return std::int64_t{count - 1} * facts.work <= cost_of_storing * (byte_size(value.type) >= 8 ? 2 : 1);
 }
 

@@ -247,7 +247,8 @@ class stencil_merger {
       const kernel_cache_lock lock;
       const std::pair<const gpu_context*, std::string> key(&on_.gpu(), code.source);
       if (const auto known = all.find(key); known != all.end()) return &known->second;
-      if (all.size() == tuning::max_stencil_kernels) return nullptr;
+      // Element-wise passes are common, and must leave room for stencils.
+      if (all.size() >= tuning::max_stencil_kernels / (plan.halo.volume() == 1 ? 2U : 1U)) return nullptr;
       own = &all[key];
     }
     load_merged(on_.gpu(), std::move(code), *own);
