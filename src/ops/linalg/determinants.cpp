@@ -1,34 +1,65 @@
-// `det` and `slogdet`. The matrix is always equilibrated, since looking at its pivots would take a wait.
 #include <cmath>
 
 #include "cupric/detail/linalg.hpp"
 #include "ops/linalg/equilibration.hpp"
-#include "ops/linalg/matrices.hpp"
+#include "ops/linalg/tensor_storage.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::dense_ops {
 namespace {
 
-struct determinant_factors {
-  explicit determinant_factors(tensor a) : lift(subnormal_lift(a.type())) {
-    // Complex pivots have half of the range, and each step halves the matrix's.
-    for (int steps = is_complex(a.type()) ? 2 : 1; steps > 0; --steps) {
-      const tensor rows = row_scales(a), columns = row_scales(transposed(a));
-      scales.push_back(rows.last(0)), scales.push_back(columns.last(0));
-      a = equilibrated(a, steps == 1 ? rows * lift : rows, transposed(columns));
-    }
-    const lu_factors lu(a);
-    const tensor found = diagonal(lu.packed.memory());
-    pivots = where(equal(lu.pivots, positions(a.rows()) + 1), found, 0 - found);
-    // What follows a pivot of 0, or one whose reciprocal overflows, may be NaN.
-    const tensor has_vanished = sum(abs(found) < 1 && is_out_of_range(found), {.axis = -1});
-    is_singular = sum(equal(found, 0), {.axis = -1}) || (has_vanished && sum(!isfinite(found), {.axis = -1}));
+/// The numbers whose product is a determinant.
+class determinant_factors {
+ public:
+  explicit determinant_factors(const tensor& a) : lu_(a) {
+    // A graph cannot look at the pivots first.
+    if (!lu_.packed.empty() && (is_capturing() || may_need_scaling(a))) rescale(a);
   }
 
-  /// They have the signs of their swaps, and are too large by `lift` and all the `scales`.
-  tensor pivots;
-  double lift;
-  std::vector<tensor> scales;
-  tensor is_singular;
+  /// With the signs of their swaps. They are too large by all the `scales`.
+  tensor pivots() const {
+    const tensor found = lu_.diagonal();
+    return where(equal(lu_.pivots, positions(lu_.packed.rows()) + 1), found, 0 - found);
+  }
+  /// Empty unless some matrix `is_scaled`, or may be.
+  const std::vector<tensor>& scales() const { return scales_; }
+  const tensor& is_scaled() const { return is_scaled_; }
+
+  /// What follows a pivot of 0, or one whose reciprocal overflows, may be NaN.
+  tensor is_singular() const {
+    const tensor found = lu_.diagonal(), has_zero = sum(equal(found, 0), {.axis = -1});
+    if (scales_.empty()) return has_zero;
+    return has_zero || (is_scaled_ && sum(abs(found) < 1 && is_out_of_range(found), {.axis = -1}) &&
+                        sum(!isfinite(found), {.axis = -1}));
+  }
+
+ private:
+  bool may_need_scaling(const tensor& a) const {
+    const tensor pivots = lu_.diagonal();
+    if (!first_true(is_suspect(pivots))) return false;
+    // Most suspect matrices are only singular.
+    const tensor has_extreme = sum(is_extreme(a), {.axis = {-2, -1}}).last(newaxis);
+    return first_true(is_out_of_range(pivots) || (is_suspect(pivots) && has_extreme)).has_value();
+  }
+
+  void rescale(const tensor& a) {
+    tensor scaled = a;
+    // Each step halves the spread of the exponents, and complex pivots have half of the range.
+    for (int steps = is_complex(a.type()) ? 2 : 1; steps > 0; --steps) {
+      const tensor rows = row_scales(scaled) * (steps == 1 ? subnormal_lift(a.type()) : 1),
+                   columns = row_scales(transposed(scaled));
+      scales_.push_back(rows.last(0)), scales_.push_back(columns.last(0));
+      scaled = equilibrated(scaled, rows, transposed(columns));
+    }
+    const lu_factors again(scaled);
+    is_scaled_ = improves_on(again, lu_, a);
+    lu_ = chosen_factors(is_scaled_, again, lu_);
+    for (tensor& scale : scales_) scale = where(is_scaled_.last(newaxis), scale, 1);
+  }
+
+  lu_factors lu_;
+  std::vector<tensor> scales_;
+  tensor is_scaled_;
 };
 
 }  // namespace
@@ -40,26 +71,25 @@ handle determinant(const argument& a, dtype type) {
   const composite call("det");
   using namespace dense_ops;
   const determinant_factors of(checked_squares("det", a, type));
-  // They all go along a new axis of one product, which cannot overflow on the way.
-  const tensor which = positions(std::ssize(of.scales) + 1).last(newaxis);
-  tensor factors = of.pivots.last(newaxis, slice());
-  for (int number = 1; const tensor& scale : of.scales) {
-    const tensor undone = 1 / (number == 1 ? scale * of.lift : scale);
-    factors = where(equal(which, number++), undone.last(newaxis, slice()), factors);
+  tensor product = prod(of.pivots(), {.axis = -1});
+  if (!of.scales().empty()) {
+    // One product of them all cannot overflow on the way.
+    tensor factors = of.pivots();
+    for (const tensor& scale : of.scales()) factors = concatenated(-1, factors, (1 / scale).as(type));
+    product = where(of.is_scaled(), prod(factors, {.axis = -1}), product);
   }
-  return to_result(where(of.is_singular, 0, prod(factors, {.axis = {-2, -1}})));
+  return to_result(where(of.is_singular(), 0, product));
 }
 
 linalg_parts log_determinant(const argument& a, dtype type) {
   const composite call("slogdet");
   using namespace dense_ops;
   const determinant_factors of(checked_squares("slogdet", a, type));
-  const tensor sizes = abs(of.pivots), is_small = sizes < 1;
-  // Dividing would make a small pivot underflow, and subtracting would cost one near 1 its digits.
-  tensor logs = log(where(is_small, sizes, sizes / of.lift)) - is_small.as(sizes.type()) * std::log(of.lift);
-  for (const tensor& scale : of.scales) logs = logs - log(scale);
-  return {to_result(where(of.is_singular, 0, sign(prod(sign(of.pivots), {.axis = -1})))),
-          to_result(where(of.is_singular, -INFINITY, sum(logs, {.axis = -1})))};
+  tensor logs = log(abs(of.pivots()));
+  for (const tensor& scale : of.scales()) logs = logs - log(scale);
+  const tensor is_singular = of.is_singular();
+  return {to_result(where(is_singular, 0, sign(prod(sign(of.pivots()), {.axis = -1})))),
+          to_result(where(is_singular, -INFINITY, sum(logs, {.axis = -1})))};
 }
 
 }  // namespace cupric::detail

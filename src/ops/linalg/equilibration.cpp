@@ -6,17 +6,38 @@
 #include "ops/linalg/tensor_storage.hpp"
 
 namespace cupric::detail::dense_ops {
+namespace {
+
+double least_normal(dtype type) { return real_part(type) == dtype::float32 ? FLT_MIN : DBL_MIN; }
+double least_pivot(dtype type) {
+  return is_complex(type) ? 8 * std::sqrt(least_normal(type)) : least_normal(type);
+}
+
+/// The magnitude of a whole complex number may overflow.
+tensor larger_part(const tensor& x) {
+  return is_complex(x.type()) ? maximum(abs(real(x)), abs(imag(x))) : abs(x);
+}
+
+tensor is_within(const tensor& pivots, double least) {
+  return least <= abs(pivots) && abs(pivots) < 1 / least;
+}
+
+tensor any_of_each(const tensor& flags) { return sum(flags, {.axis = -1}); }
+
+}  // namespace
+
+tensor is_extreme(const tensor& x) {
+  const tensor size = larger_part(x);
+  const double limit = size.type() == dtype::float32 ? 0x1p20 : 0x1p200;
+  return (size > limit && isfinite(size)) || (size > 0 && size < 1 / limit);
+}
 
 tensor equilibrating_scale(const tensor& largest) {
-  const double limit = largest.type() == dtype::float32 ? 0x1p20 : 0x1p200;
-  const tensor is_extreme = (largest > limit && isfinite(largest)) || (largest > 0 && largest < 1 / limit);
-  return where(is_extreme, exp2(floor(-0.5 * log2(largest))), 1);
+  return where(is_extreme(largest), exp2(floor(-0.5 * log2(largest))), 1);
 }
 
 tensor row_scales(const tensor& a) {
-  // The magnitude of a whole complex number may overflow.
-  const tensor sizes = is_complex(a.type()) ? maximum(abs(real(a)), abs(imag(a))) : abs(a);
-  return computed(equilibrating_scale(max(sizes, {.axis = -1, .keepdims = true})));
+  return computed(equilibrating_scale(max(larger_part(a), {.axis = -1, .keepdims = true})));
 }
 
 tensor equilibrated(const tensor& a, const tensor& of_rows, const tensor& of_columns) {
@@ -25,10 +46,38 @@ tensor equilibrated(const tensor& a, const tensor& of_rows, const tensor& of_col
 }
 
 tensor is_out_of_range(const tensor& pivots) {
+  return !is_within(pivots, least_pivot(pivots.type())) && !equal(pivots, 0);
+}
+
+tensor scale_into_range(const tensor& pivots) {
+  const double least = std::log2(least_pivot(pivots.type())) + 2;
+  const tensor exponent = floor(log2(larger_part(pivots)));
+  return where(isfinite(exponent), exp2(minimum(maximum(exponent, least), -least) - exponent), 1);
+}
+
+tensor is_suspect(const tensor& pivots) {
+  const double spread = least_normal(pivots.type()) * subnormal_lift(pivots.type());
   const tensor sizes = abs(pivots);
-  const double normal = sizes.type() == dtype::float32 ? FLT_MIN : DBL_MIN,
-               least = is_complex(pivots.type()) ? 8 * std::sqrt(normal) : normal;
-  return !(sizes < 1 / least) || (sizes > 0 && sizes < least);
+  return !is_within(pivots, least_pivot(pivots.type())) ||
+         sizes < max(sizes, {.axis = -1, .keepdims = true}) * spread;
+}
+
+tensor improves_on(const lu_factors& scaled, const lu_factors& plain, const tensor& a) {
+  const auto has_failed = [&](const lu_factors& lu) {
+    return any_of_each(!is_within(lu.diagonal(), least_normal(a.type())));
+  };
+  const tensor loses_a_pivot = any_of_each(equal(scaled.diagonal(), 0)) &&
+                               !any_of_each(equal(plain.diagonal(), 0) || !isfinite(plain.diagonal()));
+  return computed(any_of_each(is_suspect(plain.diagonal())) && (!has_failed(scaled) || has_failed(plain)) &&
+                  !loses_a_pivot && !sum(!isfinite(a), {.axis = {-2, -1}}));
+}
+
+lu_factors chosen_factors(const tensor& is_first, const lu_factors& first, const lu_factors& second) {
+  lu_factors chosen = first;
+  chosen.packed = matrices(
+      computed(where(is_first.last(newaxis, newaxis), first.packed.memory(), second.packed.memory())));
+  chosen.pivots = computed(where(is_first.last(newaxis), first.pivots, second.pivots));
+  return chosen;
 }
 
 double subnormal_lift(dtype type) { return 1 / epsilon_of(type); }

@@ -70,6 +70,9 @@ inline bool suits_batching(const matrices& x) {
 struct lu_factors {
   explicit lu_factors(const tensor& a);
 
+  /// Of U.
+  tensor diagonal() const { return dense_ops::diagonal(packed.memory()); }
+
   /// L below the diagonal, and U from it up.
   matrices packed;
   /// The row that each row was swapped with, counted from 1.

@@ -1,5 +1,4 @@
 // Linear systems, and the factorisations that solve them: LU and Cholesky.
-#include <cfloat>
 #include <climits>
 #include <cmath>
 #include <numeric>
@@ -57,13 +56,6 @@ tensor is_relatively_tiny(const tensor& sizes) {
   return !(sizes > max(sizes, {.axis = -1, .keepdims = true}) * std::sqrt(epsilon_of(sizes.type())));
 }
 
-/// Whether a pivot is out of range, or so far below the largest that a multiplier may have underflowed.
-tensor needs_equilibration(const tensor& pivots) {
-  const tensor sizes = abs(pivots);
-  const double least = (sizes.type() == dtype::float32 ? FLT_MIN : DBL_MIN) * subnormal_lift(sizes.type());
-  return is_out_of_range(pivots) || (sizes > 0 && sizes < max(sizes, {.axis = -1, .keepdims = true}) * least);
-}
-
 /// Rounding seldom leaves a singular matrix a pivot of exactly 0. So a pivot also fails if it is tiny beside
 /// the largest, and no more than the error of the sum that made it. Bad scaling alone does not do that.
 void check_pivots(std::string_view routine, const matrices& lu) {
@@ -78,25 +70,30 @@ void check_pivots(std::string_view routine, const matrices& lu) {
 
 /// Throws if `a` is singular. Gives factors to use in place of `lu` if its pivots left the type's range.
 std::optional<factorization> check_or_refactor(std::string_view routine, const tensor& a,
-                                               const matrices& lu) {
-  if (lu.empty()) return std::nullopt;
-  const tensor pivots = diagonal(lu.memory());
+                                               const lu_factors& lu) {
+  if (lu.packed.empty()) return std::nullopt;
+  const tensor pivots = lu.diagonal();
   if (!first_true(is_relatively_tiny(abs(pivots)) || is_out_of_range(pivots))) return std::nullopt;
-  if (!first_true(needs_equilibration(pivots))) {
-    check_pivots(routine, lu);
+  if (!first_true(is_suspect(pivots))) {
+    check_pivots(routine, lu.packed);
     return std::nullopt;
   }
   const tensor of_rows = row_scales(a), of_columns = row_scales(transposed(a));
   const lu_factors scaled(equilibrated(a, of_rows, transposed(of_columns)));
-  check_pivots(routine, scaled.packed);
-  return factorization(scaled.packed.node(), scaled.pivots.node(), of_rows.node(), of_columns.node());
+  const tensor is_scaled = improves_on(scaled, lu, a);
+  const lu_factors chosen = chosen_factors(is_scaled, scaled, lu);
+  check_pivots(routine, chosen.packed);
+  const auto applied = [&](const tensor& scales) {
+    return computed(where(is_scaled.last(newaxis, newaxis), scales, 1)).node();
+  };
+  return factorization(chosen.packed.node(), chosen.pivots.node(), applied(of_rows), applied(of_columns));
 }
 
 factorization kept_lu(std::string_view routine, const tensor& a, linalg::solve_options options) {
   const bool check = wants_errors(routine, options.check);
   const lu_factors lu(a);
   const factorization plain(lu.packed.node(), lu.pivots.node());
-  return check ? check_or_refactor(routine, a, lu.packed).value_or(plain) : plain;
+  return check ? check_or_refactor(routine, a, lu).value_or(plain) : plain;
 }
 
 matrices lower_cholesky(std::string_view routine, const tensor& a, flag wants_check) {
@@ -200,7 +197,7 @@ handle solution(const argument& a, const argument& b, dtype type, linalg::solve_
   const lu_factors lu(matrix);
   handle x = solved(lu.packed, sides, [&](const matrices& into) { solve_lu(lu.packed, lu.pivots, into); });
   // Last, so that the device is never idle while the host waits.
-  if (const auto scaled = check ? check_or_refactor("solve", matrix, lu.packed) : std::nullopt)
+  if (const auto scaled = check ? check_or_refactor("solve", matrix, lu) : std::nullopt)
     return scaled->solution(given);
   return x;
 }
@@ -220,8 +217,8 @@ handle triangular_solution(const argument& a, const argument& b, dtype type,
   if (check && first_true(equal(pivots, 0) || is_out_of_range(pivots))) {
     if (const auto position = first_true(equal(pivots, 0)))
       refuse_singular("solve_triangular", pivots, *position);
-    const tensor root = row_scales(pivots.last(newaxis));
-    matrix = computed(matrix * root * root), columns = columns * root * root;
+    const tensor of_rows = scale_into_range(pivots).last(newaxis);
+    matrix = computed(matrix * of_rows), columns = columns * of_rows;
   }
 
   // A row-major matrix is a column-major transpose, so neither order needs a copy.
@@ -251,11 +248,14 @@ linalg_parts lu_parts(const argument& a, dtype type) {
   lu_factors lu(matrix);
   const std::int64_t m = lu.packed.rows(), n = lu.packed.columns(), k = lu.packed.shorter_side();
   tensor both = lu.packed.elements();
-  if (first_true(is_out_of_range(diagonal(both)))) {
+  if (first_true(is_out_of_range(lu.diagonal()))) {
     // Scaling the columns changes neither the swaps nor L.
-    const tensor root = transposed(row_scales(transposed(matrix))) * std::exp2(significant_bits(type) / 2);
-    lu = lu_factors(matrix * root * root);
-    both = where(diagonal_offsets(m, n) < 0, lu.packed.elements(), lu.packed.elements() / root / root);
+    tensor root = transposed(row_scales(transposed(matrix))) * std::exp2(significant_bits(type) / 2);
+    const lu_factors scaled(matrix * root * root);
+    const tensor is_scaled = improves_on(scaled, lu, matrix);
+    lu = chosen_factors(is_scaled, scaled, lu);
+    root = where(is_scaled.last(newaxis, newaxis) && diagonal_offsets(m, n) > -1, root, 1);
+    both = lu.packed.elements() / root / root;
   }
   return {to_result(equal(positions(m).last(newaxis), row_order(lu)).as(real_part(type))),
           to_result(where(diagonal_offsets(m, k) < 0, both.last(slice(k)), equal(diagonal_offsets(m, k), 0))),

@@ -1,5 +1,6 @@
 // Complete and incomplete LU factors. The host computes them in double, and the matrix's device applies them
 // by two triangular solves.
+#include <cfloat>
 #include <climits>
 #include <cmath>
 
@@ -96,7 +97,7 @@ bool has_lost_pivot(const cpu::host_lu& lu) {
 }
 
 /// Scales the rows and columns whose magnitudes are extreme in `real`. Gives the rows' scales and then the
-/// columns', or nothing if all are 1.
+/// columns', or nothing if all are 1 or would make an entry underflow.
 std::optional<tensor> equilibrate(host_rows<double>& a, dtype real) {
   using namespace dense_ops;
   const std::int64_t size = a.size();
@@ -109,12 +110,20 @@ std::optional<tensor> equilibrate(host_rows<double>& a, dtype real) {
   each_entry([&](double value, std::int64_t row, std::int64_t column) {
     for (const std::int64_t at : {row, column}) largest[at] = std::max(largest[at], std::abs(value));
   });
-  const tensor both = computed(equilibrating_scale(uploaded_as(real, largest, {2, size}, device::cpu())));
+  tensor both = computed(equilibrating_scale(uploaded_as(real, largest, {2, size}, device::cpu())));
   const std::vector<double> scales = downloaded<double>(both);
   if (std::ranges::count(scales, 1) == 2 * size) return std::nullopt;
-  each_entry([&](double& value, std::int64_t row, std::int64_t column) {
-    value = value * std::max(scales[row], scales[column]) * std::min(scales[row], scales[column]);
+  const auto scaled = [&](double value, std::int64_t row, std::int64_t column) {
+    return value * std::max(scales[row], scales[column]) * std::min(scales[row], scales[column]);
+  };
+  const double least = real == dtype::float32 ? FLT_MIN : DBL_MIN;
+  bool underflows = false;
+  each_entry([&](double value, std::int64_t row, std::int64_t column) {
+    underflows |= std::abs(value) >= least && std::abs(scaled(value, row, column)) < least;
   });
+  if (underflows) return std::nullopt;
+  each_entry(
+      [&](double& value, std::int64_t row, std::int64_t column) { value = scaled(value, row, column); });
   return both;
 }
 

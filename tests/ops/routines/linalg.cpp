@@ -234,6 +234,39 @@ TEST(Linalg, FactorsMatricesWhosePivotsLeaveTheRange) {
   EXPECT_EQ(la::det(cu::full({40, 40}, 0.41f)).item(), 0);
 }
 
+TEST(Linalg, ScalesNoMatrixThatIsBetterAsItIs) {
+  const auto near = [](const auto& got, const auto& want) { return cu::allclose(got, want, {.atol = 0}); };
+  const auto first = cu::from_host({1.f, 0.f, 0.f});
+  const auto wide = cu::from_host({1e20f, 1e20f, 0.f, 0.f, 1e-30f, 1e20f, 0.f, 0.f, 1.f}, {3, 3});
+  EXPECT_TRUE(near(la::det(wide), 1e-10f));
+  EXPECT_TRUE(near(la::solve(wide, first * 1e20f), first));
+  EXPECT_TRUE(near(cu::sparse::spsolve(cu::sparse::csr_array<float>(wide), first * 1e20f), first));
+
+  const auto graded = cu::from_host({1.f, 1e30f, 0.f, 1e-25f}, {2, 2});
+  const array<float> with_nan = cu::stack({graded, cu::from_host({NAN, 1.f, 1.f, 1.f}, {2, 2})});
+  EXPECT_TRUE(near(la::lu(with_nan).u(0), graded));
+  EXPECT_EQ(la::lu(graded * cu::from_host({1.f, 1e-14f}, {2, 1})).u(1, 1).item(), 1e-25f * 1e-14f);
+  EXPECT_TRUE(near(la::det(with_nan)(0), 1e-25f));
+  EXPECT_TRUE(std::isnan(la::det(with_nan)(1).item()));
+  EXPECT_TRUE(near(la::solve_triangular(with_nan, first(S(2)))(0), first(S(2))));
+  EXPECT_TRUE(near(la::solve_triangular(cu::from_host({1e-39f, 1.f, 0.f, 1.f}, {2, 2}), first(S(2)) * 1e-39f),
+                   first(S(2))));
+
+  // Wilkinson's matrix, whose pivots double.
+  const array<float> growing = cu::eye(120) - cu::tril(cu::ones({120, 120}), {.k = -1});
+  growing(S(), -1) = 1;
+  EXPECT_TRUE(near(la::det(growing), 0x1p119f));
+}
+
+TEST(Linalg, ScalesADeterminantInAGraphToo) {
+  const array<float> a = cu::eye(2), found = cu::zeros({});
+  const cu::graph step = cu::capture([&] { found.assign(la::det(a)); });
+  a.assign(cu::from_host({0x1p100f, 0x1p100f, 0x1p-100f, 0.f}, {2, 2}));
+  step.launch();
+  EXPECT_EQ(found.item(), -1);
+  EXPECT_EQ(la::det(a).item(), -1);
+}
+
 TEST(Linalg, RefusesToIterateOnNaN) {
   const auto a = noise_array<double>({3, 5, 5});
   a(1, 4, 2) = NAN;
