@@ -88,7 +88,7 @@ void scatter_tile(const step_operand& target, scatter_mode mode, const void* val
                   const bool* wanted, int count) {
   std::byte* const first = target.first_element();
   if (mode == scatter_mode::store) {
-    return with_element_size(byte_size(target.type), [&](auto size) {
+    return with_element_size(byte_size(target.type), [=](auto size) {
       for (int k = 0; k < count; ++k) {
         if (wanted[k])
           std::memcpy(first + positions[k] * size, static_cast<const std::byte*>(values) + k * size, size);
@@ -97,20 +97,26 @@ void scatter_tile(const step_operand& target, scatter_mode mode, const void* val
   }
   visit_number_type(target.type, [&]<class Number>() {
     using T = formula_type<dtype_of<Number>>;
-    const auto combine = [&](auto combination) {
+    // By value, since a store could change anything that is captured by reference.
+    const auto update = [=](auto change) {
       for (int k = 0; k < count; ++k) {
-        if (!wanted[k]) continue;
-        T& element = reinterpret_cast<T*>(first)[positions[k]];
-        element = combination(element, static_cast<const T*>(values)[k]);
+        if (wanted[k]) change(reinterpret_cast<T*>(first)[positions[k]], static_cast<const T*>(values)[k]);
       }
     };
     if constexpr (!is_complex(dtype_of<Number>)) {
-      if (mode == scatter_mode::max)
-        return combine([](T a, T b) { return math::extreme_in_type<true>(a, b); });
-      if (mode == scatter_mode::min)
-        return combine([](T a, T b) { return math::extreme_in_type<false>(a, b); });
+      // Few values change an extreme, so one comparison that is easy to predict skips the rest.
+      if (mode == scatter_mode::max) {
+        return update([](T& element, T value) {
+          if (!(value < element)) element = math::extreme_in_type<true>(element, value);
+        });
+      }
+      if (mode == scatter_mode::min) {
+        return update([](T& element, T value) {
+          if (!(element < value)) element = math::extreme_in_type<false>(element, value);
+        });
+      }
     }
-    combine([](T a, T b) { return math::sum_in_type(a, b); });
+    update([](T& element, T value) { element = math::sum_in_type(element, value); });
   });
 }
 

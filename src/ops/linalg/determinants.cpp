@@ -27,7 +27,8 @@ class determinant_factors {
 
   /// What follows a pivot of 0, or one whose reciprocal overflows, may be NaN.
   tensor is_singular() const {
-    const tensor found = lu_.diagonal(), has_zero = sum(equal(found, 0), {.axis = -1});
+    const tensor found = lu_.diagonal();
+    tensor has_zero = sum(equal(found, 0), {.axis = -1});
     if (scales_.empty()) return has_zero;
     return has_zero || (is_scaled_ && sum(abs(found) < 1 && is_out_of_range(found), {.axis = -1}) &&
                         sum(!isfinite(found), {.axis = -1}));
