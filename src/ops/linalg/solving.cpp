@@ -68,6 +68,16 @@ void check_pivots(std::string_view routine, const matrices& lu) {
     refuse_singular(routine, pivots, *position);
 }
 
+/// cuBLAS's batched routines would give wrong factors for a complex pivot that is out of range.
+void check_range_for_batching(std::string_view routine, const lu_factors& lu) {
+  if (!is_complex(lu.packed.type()) || !lu.packed.place().is_gpu() || !suits_batching(lu.packed)) return;
+  if (const auto position = first_true(is_out_of_range(lu.diagonal()) && isfinite(lu.diagonal()))) {
+    throw linalg_error(concat(routine, ": the magnitudes in ",
+                              name_of_entry(lu.packed.batch(), *position / lu.packed.rows()),
+                              " span too much for a batch; pass it alone, or scale its rows and columns"));
+  }
+}
+
 /// Throws if `a` is singular. Gives factors to use in place of `lu` if its pivots left the type's range.
 std::optional<factorization> check_or_refactor(std::string_view routine, const tensor& a,
                                                const lu_factors& lu) {
@@ -82,6 +92,7 @@ std::optional<factorization> check_or_refactor(std::string_view routine, const t
   const lu_factors scaled(equilibrated(a, of_rows, transposed(of_columns)));
   const tensor is_scaled = improves_on(scaled, lu, a);
   const lu_factors chosen = chosen_factors(is_scaled, scaled, lu);
+  check_range_for_batching(routine, chosen);
   check_pivots(routine, chosen.packed);
   const auto applied = [&](const tensor& scales) {
     return computed(where(is_scaled.last(newaxis, newaxis), scales, 1)).node();

@@ -258,6 +258,18 @@ TEST(Linalg, ScalesNoMatrixThatIsBetterAsItIs) {
   EXPECT_TRUE(near(la::det(growing), 0x1p119f));
 }
 
+TEST(Linalg, SolvesOrRefusesAComplexBatchThatSpansTheRange) {
+  using complex = std::complex<float>;
+  const auto columns = cu::from_host({0x1p100f, 0x1p-100f, 1.f});
+  const array<complex> a = cu::from_host({2, 1, 0, -2, 3, 1, 1, 0, 2}, {3, 3}) * columns * complex(1, 1);
+  const array<complex> b = cu::sum(a / columns, {.axis = -1}), both = cu::stack({a, a});
+  if (uses_gpu()) {
+    EXPECT_REFUSED(linalg_error, la::solve(both, b), "matrix 0 of the batch", "alone");
+  } else {
+    EXPECT_TRUE(cu::allclose(la::solve(both, b) * columns, 1));
+  }
+}
+
 TEST(Linalg, ScalesADeterminantInAGraphToo) {
   const array<float> a = cu::eye(2), found = cu::zeros({});
   const cu::graph step = cu::capture([&] { found.assign(la::det(a)); });
