@@ -149,15 +149,18 @@ class thread_pool {
     has_open_jobs_ = !open_jobs_.empty();
   }
 
+  /// Null if the slot no longer holds `expected`.
+  static job* take(std::atomic<std::uintptr_t>& slot, std::uintptr_t expected, job* wanted) {
+    const std::uintptr_t busy = reinterpret_cast<std::uintptr_t>(wanted) | taken;
+    return slot.compare_exchange_strong(expected, busy) ? wanted : nullptr;
+  }
+
   /// Null if there is none, or if an offer comes first.
   job* take_open_job(std::atomic<std::uintptr_t>& slot) {
     const std::lock_guard lock(mutex_);
     if (open_jobs_.empty()) return nullptr;
     std::rotate(open_jobs_.begin(), open_jobs_.begin() + 1, open_jobs_.end());
-    std::uintptr_t found = idle;
-    job* const next = open_jobs_.back();
-    return slot.compare_exchange_strong(found, reinterpret_cast<std::uintptr_t>(next) | taken) ? next
-                                                                                               : nullptr;
+    return take(slot, idle, open_jobs_.back());
   }
 
   [[noreturn]] void help(int worker) {
@@ -166,10 +169,8 @@ class thread_pool {
       const auto has_work = [&] { return (offered = slot) != idle || has_open_jobs_; };
       // A helper that wakes too late for one job spins for the next.
       while (!spin_until(has_work)) job_offered_.wait(has_work);
-      job* const own = offered == idle ? take_open_job(slot)
-                       : slot.compare_exchange_strong(offered, offered | taken)
-                           ? reinterpret_cast<job*>(offered)
-                           : nullptr;
+      job* const own =
+          offered == idle ? take_open_job(slot) : take(slot, offered, reinterpret_cast<job*>(offered));
       if (!own) continue;
       own->work(worker);
       if (has_open_jobs_) update_open_jobs([&] { std::erase(open_jobs_, own); });

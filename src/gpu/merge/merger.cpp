@@ -248,7 +248,7 @@ class stencil_merger {
       const std::pair<const gpu_context*, std::string> key(&on_.gpu(), code.source);
       if (const auto known = all.find(key); known != all.end()) return &known->second;
       // Element-wise passes are common, and must leave room for stencils.
-      if (all.size() >= tuning::max_stencil_kernels / (plan.halo.volume() == 1 ? 2U : 1U)) return nullptr;
+      if (all.size() >= tuning::max_stencil_kernels / (plan.has_halo() ? 1U : 2U)) return nullptr;
       own = &all[key];
     }
     load_merged(on_.gpu(), std::move(code), *own);

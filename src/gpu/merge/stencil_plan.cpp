@@ -227,7 +227,7 @@ void lay_out_tiles(stencil_plan& plan, std::span<const queued_step> queued) {
     if (own.loaded >= 0 && !plan.versions[own.loaded].is_needed()) own.loaded = -1;
     if (own.stored >= 0) plan.domain = plan.domain.hull_with(own.written);
     own.needs_scratch =
-        plan.halo != one_point && own.loaded >= 0 && own.stored >= 0 && !own.overwritten.covers(own.written);
+        plan.has_halo() && own.loaded >= 0 && own.stored >= 0 && !own.overwritten.covers(own.written);
     own.is_aligned = (plan.grid.rank == 1 || storage.pitch[1] % width == 0) &&
                      queued[storage.step].storage_of(storage.slot).start % 16 == 0;
   }
@@ -277,7 +277,7 @@ bool passes_results_on(const stencil_plan& plan) {
   bool found = false;
   for_each_read(plan, [&](int, int version, const grid_access& read) {
     found |= !plan.versions[version].is_loaded() &&
-             (read.shift != grid_point{} || (needs_all && plan.halo == one_point && read.is_on_grid));
+             (read.shift != grid_point{} || (needs_all && !plan.has_halo() && read.is_on_grid));
   });
   return found;
 }
@@ -304,7 +304,7 @@ double relative_time(const stencil_plan& plan) {
       return std::max(0.0, 1 - part.volume() / own.touched.volume());
     };
     const double loaded = own.loaded >= 0 ? share_outside(own.overwritten) : 0;
-    const double borders = plan.halo != one_point ? loaded * (1.1 - inner) * tuning::stencil.border_cost : 0;
+    const double borders = plan.has_halo() ? loaded * (1.1 - inner) * tuning::stencil.border_cost : 0;
     const double stored = own.stored >= 0 ? share_outside(own.dead) * (1 + borders) : 0;
     bytes += byte_size(plan.grid.storages[number].type) * (loaded * computed + stored * points);
   }

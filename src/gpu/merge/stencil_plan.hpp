@@ -48,6 +48,8 @@ struct stencil_plan {
   int ring_size() const { return grid.rank == 1 ? 1 : tuning::stencil.ring_size; }
   int buffers() const;
   int shared_bytes() const { return buffers() * block_size() * 16; }
+  /// Element-wise steps have none.
+  bool has_halo() const { return halo.volume() > 1; }
   bool needs_scratch() const;
   /// The age of the plane that a step reads of an operand that is on the grid.
   int age_of(int step, int slot) const;

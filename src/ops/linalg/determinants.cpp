@@ -77,6 +77,7 @@ handle determinant(const argument& a, dtype type) {
     // One product of them all cannot overflow on the way.
     tensor factors = of.pivots();
     for (const tensor& scale : of.scales()) factors = concatenated(-1, factors, (1 / scale).as(type));
+    // Further factors, even of 1, could round the other matrices' products differently.
     product = where(of.is_scaled(), prod(factors, {.axis = -1}), product);
   }
   return to_result(where(of.is_singular(), 0, product));

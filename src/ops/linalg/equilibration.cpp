@@ -8,7 +8,6 @@
 namespace cupric::detail::dense_ops {
 namespace {
 
-double least_normal(dtype type) { return real_part(type) == dtype::float32 ? FLT_MIN : DBL_MIN; }
 double least_pivot(dtype type) {
   return is_complex(type) ? 8 * std::sqrt(least_normal(type)) : least_normal(type);
 }
@@ -79,6 +78,8 @@ lu_factors chosen_factors(const tensor& is_first, const lu_factors& first, const
   chosen.pivots = computed(where(is_first.last(newaxis), first.pivots, second.pivots));
   return chosen;
 }
+
+double least_normal(dtype type) { return real_part(type) == dtype::float32 ? FLT_MIN : DBL_MIN; }
 
 double subnormal_lift(dtype type) { return 1 / epsilon_of(type); }
 

@@ -36,6 +36,9 @@ tensor improves_on(const lu_factors& scaled, const lu_factors& plain, const tens
 /// For each matrix, one or the other's factors.
 lu_factors chosen_factors(const tensor& is_first, const lu_factors& first, const lu_factors& second);
 
+/// Of float or double, or their complex types.
+double least_normal(dtype type);
+
 /// The least power of two that makes every subnormal number normal.
 double subnormal_lift(dtype type);
 

@@ -1,6 +1,5 @@
 // Complete and incomplete LU factors. The host computes them in double, and the matrix's device applies them
 // by two triangular solves.
-#include <cfloat>
 #include <climits>
 #include <cmath>
 
@@ -116,7 +115,7 @@ std::optional<tensor> equilibrate(host_rows<double>& a, dtype real) {
   const auto scaled = [&](double value, std::int64_t row, std::int64_t column) {
     return value * std::max(scales[row], scales[column]) * std::min(scales[row], scales[column]);
   };
-  const double least = real == dtype::float32 ? FLT_MIN : DBL_MIN;
+  const double least = least_normal(real);
   bool underflows = false;
   each_entry([&](double value, std::int64_t row, std::int64_t column) {
     underflows |= std::abs(value) >= least && std::abs(scaled(value, row, column)) < least;
