@@ -99,7 +99,7 @@ TEST(Products, CrossTheEdgesOfTiles) { multiply_across_tiles(dtype::int32); }
 TEST(Products, TakeEachKindOfBatch) {
   EXPECT_TRUE(multiplies(dtype::int32, {2, 9, 70}, {70, 8}, placing::column_major));
   EXPECT_TRUE(multiplies(dtype::float32, {300, 3, 3}, {300, 3, 2}));
-  EXPECT_TRUE(multiplies(dtype::float32, {6, 1, 5, 9}, {7, 9, 6}));
+  EXPECT_TRUE(multiplies(dtype::float32, {6, 1, 5, 7}, {7, 7, 6}));
   const shape alternating{2, 1, 2, 1, 2, 1, 5, 2}, other{2, 1, 2, 1, 2, 2, 5};
   EXPECT_TRUE(multiplies(dtype::float32, alternating, other));
   EXPECT_TRUE(multiplies(dtype::int32, alternating, other));

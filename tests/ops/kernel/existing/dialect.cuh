@@ -59,14 +59,16 @@ __global__ void own_elements_then_a_barrier(int* out) {
   out[threadIdx.x] = own + parts[31 - threadIdx.x] + parts[63 - threadIdx.x];
 }
 
+template <bool Fences>
 __global__ void wait_for_earlier_block(int* count, int* is_done, int* out) {
   if (blockIdx.x == 0) {
     for (int turn = 0; turn < 1000000; ++turn) atomicAdd(count, 1);
     __threadfence();
     __stwt(is_done, 1);
   } else {
-    // The GPU's assembler drops this loop if its body is empty.
-    while (!__ldcv(is_done)) __threadfence();
+    while (!__ldcv(is_done)) {
+      if (Fences) __threadfence();
+    }
     __threadfence();
     *out = atomicAdd(count, 0);
   }

@@ -200,7 +200,13 @@ TEST(Dialect, LanesThatReceiveABroadcastNeedNoValue) {
 
 TEST(Dialect, AnUncachedLoadWaitsForAnotherBlock) {
   const auto out = cu::zeros<int>(1);
-  launch<wait_for_earlier_block>({.blocks = 2}, cu::zeros<int>(1), cu::zeros<int>(1), out);
+  const auto count = cu::zeros<int>(1), is_done = cu::zeros<int>(1);
+  // The GPU's assembler drops the loop if its body is empty. On the CPU, a fence would hide a hoisted load.
+  if (cu::current_device().is_gpu()) {
+    launch<wait_for_earlier_block<true>>({.blocks = 2}, count, is_done, out);
+  } else {
+    launch<wait_for_earlier_block<false>>({.blocks = 2}, count, is_done, out);
+  }
   EXPECT_EQ(out.item(), 1'000'000);
 }
 
