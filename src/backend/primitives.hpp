@@ -147,12 +147,14 @@ struct matmul_skinny : gpu_only {
 struct lu {
   static constexpr const char* name = "lu";
   bool batched;
+  /// Batched, and of at most `max_small_lu_rows`.
+  bool small;
 };
 
 /// Factors whose batch broadcasts, such pivots for each right side -> right sides in place.
 struct lu_solve {
   static constexpr const char* name = "lu_solve";
-  bool batched;
+  bool batched, small;
 };
 
 enum class transposition : std::uint8_t { none, transpose, adjoint };

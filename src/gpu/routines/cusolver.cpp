@@ -104,6 +104,7 @@ int* unread_statuses(routine_context& on, const matrix_batch& x) {
 }  // namespace
 
 void run(const primitives::lu& op, routine_context& on) {
+  if (op.small) return run_small(op, on);
   const matrix_batch a(on.call().output(0));
   cusolver_64_calls solver(on, a);
   int* const statuses = unread_statuses(on, a);
@@ -123,6 +124,7 @@ void run(const primitives::lu& op, routine_context& on) {
 }
 
 void run(const primitives::lu_solve& op, routine_context& on) {
+  if (op.small) return run_small(op, on);
   const matrix_batch a(on.call().input(0)), b(on.call().output(0));
   const node& pivots = on.call().input(1);
   const int n = b.rows;

@@ -18,6 +18,8 @@ void run(const primitives::matmul_small_k& op, routine_context& on);
 void run(const primitives::matmul_skinny& op, routine_context& on);
 void run(const primitives::lu& op, routine_context& on);
 void run(const primitives::lu_solve& op, routine_context& on);
+void run_small(const primitives::lu& op, routine_context& on);
+void run_small(const primitives::lu_solve& op, routine_context& on);
 void run(const primitives::solve_triangular& op, routine_context& on);
 void run(const primitives::cholesky& op, routine_context& on);
 void run(const primitives::qr& op, routine_context& on);
@@ -66,6 +68,8 @@ kernel_specs kernels_of(const primitives::tridiagonal& op, const routine_call& c
 kernel_specs kernels_of(const primitives::matmul_tiled& op, const routine_call& call);
 kernel_specs kernels_of(const primitives::matmul_small_k& op, const routine_call& call);
 kernel_specs kernels_of(const primitives::matmul_skinny& op, const routine_call& call);
+kernel_specs kernels_of(const primitives::lu& op, const routine_call& call);
+kernel_specs kernels_of(const primitives::lu_solve& op, const routine_call& call);
 kernel_specs kernels_of(const primitives::sparse_short_rows& op, const routine_call& call);
 kernel_specs kernels_of(const primitives::sparse_diagonals& op, const routine_call& call);
 kernel_specs kernels_of(const primitives::image_tiles& op, const routine_call& call);
@@ -77,6 +81,9 @@ std::string_view library_of(const Op& op) {
   using namespace primitives;
   if constexpr (is_one_of<Op, matmul>) return op.tf32 ? "cuBLAS, TF32" : "cuBLAS";
   if constexpr (is_one_of<Op, solve_triangular>) return op.batched ? "cuBLAS, batched" : "cuBLAS";
+  if constexpr (is_one_of<Op, lu, lu_solve>) {
+    if (op.small) return {};
+  }
   if constexpr (is_one_of<Op, lu, lu_solve, qr>) return op.batched ? "cuBLAS, batched" : "cuSOLVER";
   if constexpr (is_one_of<Op, cholesky, eigh>) return op.batched ? "cuSOLVER, batched" : "cuSOLVER";
   if (is_one_of<Op, form_q, svd, eig>) return "cuSOLVER";

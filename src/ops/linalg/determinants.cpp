@@ -28,7 +28,12 @@ class determinant_factors {
   /// What follows a pivot of 0, or one whose reciprocal overflows, may be NaN.
   tensor is_singular() const {
     const tensor found = lu_.diagonal();
-    tensor has_zero = sum(equal(found, 0), {.axis = -1});
+    if (lu_.packed.empty()) return sum(equal(found, 0), {.axis = -1});
+    const auto earliness = [&](const tensor& flags) {
+      return max(where(flags, found.columns() - positions(found.columns()), 0), {.axis = -1});
+    };
+    // Recent OpenBLAS skips a pivot that is NaN, so a 0 after one means nothing.
+    tensor has_zero = earliness(equal(found, 0)) > earliness(!equal(found, found));
     if (scales_.empty()) return has_zero;
     return has_zero || (is_scaled_ && sum(abs(found) < 1 && is_out_of_range(found), {.axis = -1}) &&
                         sum(!isfinite(found), {.axis = -1}));

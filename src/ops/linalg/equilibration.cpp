@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/linalg/tensor_storage.hpp"
+#include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::dense_ops {
 namespace {
@@ -22,6 +23,14 @@ tensor is_within(const tensor& pivots, double least) {
 }
 
 tensor any_of_each(const tensor& flags) { return sum(flags, {.axis = -1}); }
+
+/// For each pivot. Recent OpenBLAS leaves the column below a subnormal one undivided.
+tensor may_have_been_skipped(const lu_factors& lu) {
+  const std::int64_t steps = lu.packed.shorter_side();
+  const tensor is_multiplier =
+      diagonal_offsets(lu.packed.rows(), steps) < 0 && !equal(lu.packed.elements().last(slice(steps)), 0);
+  return abs(lu.diagonal()) < least_normal(lu.packed.type()) && sum(is_multiplier, {.axis = -2});
+}
 
 }  // namespace
 
@@ -65,17 +74,25 @@ tensor improves_on(const lu_factors& scaled, const lu_factors& plain, const tens
   const auto has_failed = [&](const lu_factors& lu) {
     return any_of_each(!is_within(lu.diagonal(), least_normal(a.type())));
   };
-  const tensor loses_a_pivot = any_of_each(equal(scaled.diagonal(), 0)) &&
-                               !any_of_each(equal(plain.diagonal(), 0) || !isfinite(plain.diagonal()));
+  const tensor loses_a_pivot =
+      any_of_each(equal(scaled.diagonal(), 0)) &&
+      !any_of_each(equal(plain.diagonal(), 0) || !isfinite(plain.diagonal()) || may_have_been_skipped(plain));
   return computed(any_of_each(is_suspect(plain.diagonal())) && (!has_failed(scaled) || has_failed(plain)) &&
                   !loses_a_pivot && !sum(!isfinite(a), {.axis = {-2, -1}}));
 }
 
 lu_factors chosen_factors(const tensor& is_first, const lu_factors& first, const lu_factors& second) {
   lu_factors chosen = first;
+  chosen.matrix = where(is_first.last(newaxis, newaxis), first.matrix, second.matrix);
   chosen.packed = matrices(
       computed(where(is_first.last(newaxis, newaxis), first.packed.memory(), second.packed.memory())));
   chosen.pivots = computed(where(is_first.last(newaxis), first.pivots, second.pivots));
+  const matrices& packed = chosen.packed;
+  const bool was_batched_by_cublas =
+      packed.place().is_gpu() && chosen.pivots.type() == dtype::int32 && !suits_small_lu(packed);
+  if (was_batched_by_cublas && is_complex(packed.type()) && !is_capturing() &&
+      first_true(is_out_of_range(chosen.diagonal()) && isfinite(chosen.diagonal())))
+    return lu_factors(chosen.matrix, false);
   return chosen;
 }
 

@@ -33,7 +33,8 @@ tensor is_suspect(const tensor& pivots);
 /// For each matrix of `a`: whether the factors of its scaled form should replace its own.
 tensor improves_on(const lu_factors& scaled, const lu_factors& plain, const tensor& a);
 
-/// For each matrix, one or the other's factors.
+/// For each matrix, one or the other's factors. If cuBLAS's batched routine may have lost some, the matrices
+/// are factored again in turn.
 lu_factors chosen_factors(const tensor& is_first, const lu_factors& first, const lu_factors& second);
 
 /// Of float or double, or their complex types.

@@ -57,10 +57,11 @@ handle to_result(const tensor& result) {
   return fills_storage ? result.node() : scratch_copy(result, result.type());
 }
 
-lu_factors::lu_factors(const tensor& a) : packed(matrices::copy_of(a)) {
-  const bool batched = packed.empty() || (a.rows() == a.columns() && suits_batching(packed));
+lu_factors::lu_factors(const tensor& a, bool may_batch) : matrix(a), packed(matrices::copy_of(a)) {
+  const bool is_square = a.rows() == a.columns(), small = is_square && suits_small_lu(packed);
+  const bool batched = packed.empty() || small || (may_batch && is_square && suits_batching(packed));
   pivots = packed.per_matrix(batched ? dtype::int32 : dtype::int64, packed.shorter_side());
-  if (!packed.empty()) exec::run_routine(primitives::lu{batched}, {}, {packed.node(), pivots.node()});
+  if (!packed.empty()) exec::run_routine(primitives::lu{batched, small}, {}, {packed.node(), pivots.node()});
 }
 
 }  // namespace cupric::detail::dense_ops

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/kernels/linalg/small_lu_layout.cuh"
 #include "ops/linalg/tensor.hpp"
 
 namespace cupric::detail::dense_ops {
@@ -66,13 +67,20 @@ inline bool suits_batching(const matrices& x) {
   return x.count() > 1 && std::max(x.rows(), x.columns()) <= std::min<std::int64_t>(32 * x.count(), 512);
 }
 
+/// Whether a GPU's own kernels should factor these matrices, or solve for these right sides.
+inline bool suits_small_lu(const matrices& x) {
+  return x.rows() <= kernels::max_small_lu_rows &&
+         (x.columns() <= kernels::max_small_lu_rows || suits_batching(x));
+}
+
 /// With partial pivoting, as LAPACK leaves them.
 struct lu_factors {
-  explicit lu_factors(const tensor& a);
+  explicit lu_factors(const tensor& a, bool may_batch = true);
 
   /// Of U.
   tensor diagonal() const { return dense_ops::diagonal(packed.memory()); }
 
+  tensor matrix;
   /// L below the diagonal, and U from it up.
   matrices packed;
   /// The row that each row was swapped with, counted from 1.

@@ -19,10 +19,12 @@ namespace {
 
 /// Here and below, the batch of `a` broadcasts to that of `b`, which the solution overwrites.
 void solve_lu(const matrices& a, const tensor& pivots, const matrices& b) {
-  const bool batched = suits_batching(b);
+  // Complex factors that were not batched may be out of range for that.
+  const bool may_batch = !is_complex(a.type()) || pivots.type() == dtype::int32;
+  const bool small = suits_small_lu(b), batched = small || (may_batch && suits_batching(b));
   const handle swaps = as_contiguous(tensor(broadcast(pivots, with_batch(b.batch(), b.rows()))),
                                      batched ? dtype::int32 : dtype::int64);
-  exec::run_routine(primitives::lu_solve{batched}, {a.node(), swaps}, {b.node()});
+  exec::run_routine(primitives::lu_solve{batched, small}, {a.node(), swaps}, {b.node()});
 }
 
 void solve_triangular(const matrices& a, primitives::solve_triangular part, const matrices& b) {
@@ -68,16 +70,6 @@ void check_pivots(std::string_view routine, const matrices& lu) {
     refuse_singular(routine, pivots, *position);
 }
 
-/// cuBLAS's batched routines would give wrong factors for a complex pivot that is out of range.
-void check_range_for_batching(std::string_view routine, const lu_factors& lu) {
-  if (!is_complex(lu.packed.type()) || !lu.packed.place().is_gpu() || !suits_batching(lu.packed)) return;
-  if (const auto position = first_true(is_out_of_range(lu.diagonal()) && isfinite(lu.diagonal()))) {
-    throw linalg_error(concat(routine, ": the magnitudes in ",
-                              name_of_entry(lu.packed.batch(), *position / lu.packed.rows()),
-                              " span too much for a batch; pass it alone, or scale its rows and columns"));
-  }
-}
-
 /// Throws if `a` is singular. Gives factors to use in place of `lu` if its pivots left the type's range.
 std::optional<factorization> check_or_refactor(std::string_view routine, const tensor& a,
                                                const lu_factors& lu) {
@@ -92,7 +84,6 @@ std::optional<factorization> check_or_refactor(std::string_view routine, const t
   const lu_factors scaled(equilibrated(a, of_rows, transposed(of_columns)));
   const tensor is_scaled = improves_on(scaled, lu, a);
   const lu_factors chosen = chosen_factors(is_scaled, scaled, lu);
-  check_range_for_batching(routine, chosen);
   check_pivots(routine, chosen.packed);
   const auto applied = [&](const tensor& scales) {
     return computed(where(is_scaled.last(newaxis, newaxis), scales, 1)).node();

@@ -258,16 +258,37 @@ TEST(Linalg, ScalesNoMatrixThatIsBetterAsItIs) {
   EXPECT_TRUE(near(la::det(growing), 0x1p119f));
 }
 
-TEST(Linalg, SolvesOrRefusesAComplexBatchThatSpansTheRange) {
+TEST(Linalg, FactorsAComplexBatchThatSpansTheRange) {
   using complex = std::complex<float>;
-  const auto columns = cu::from_host({0x1p100f, 0x1p-100f, 1.f});
-  const array<complex> a = cu::from_host({2, 1, 0, -2, 3, 1, 1, 0, 2}, {3, 3}) * columns * complex(1, 1);
-  const array<complex> b = cu::sum(a / columns, {.axis = -1}), both = cu::stack({a, a});
-  if (uses_gpu()) {
-    EXPECT_REFUSED(linalg_error, la::solve(both, b), "matrix 0 of the batch", "alone");
-  } else {
-    EXPECT_TRUE(cu::allclose(la::solve(both, b) * columns, 1));
+  for (const int n : {3, 40}) {
+    const array<float> columns = cu::ones(n);
+    columns(S(2)) = cu::from_host({0x1p100f, 0x1p-100f});
+    const array<complex> plain = cu::eye<complex>(n) * complex(0.6f, 0.8f);
+    plain(S(3), S(3)) = cu::from_host({2, 1, 0, -2, 3, 1, 1, 0, 2}, {3, 3}) * complex(1, 1);
+    const array<complex> a = plain * columns, both = cu::stack({a, a});
+    EXPECT_TRUE(cu::allclose(la::solve(both, cu::sum(plain, {.axis = -1})) * columns, 1)) << n;
+    EXPECT_TRUE(cu::allclose(la::det(both), la::det(plain), {.rtol = 1e-4})) << n;
+    const auto [p, l, u] = la::lu(both);
+    EXPECT_TRUE(cu::allclose(cu::matmul(cu::matmul(p, l), u / columns), plain, {.atol = 1e-5})) << n;
   }
+}
+
+template <class T>
+void expect_small_systems_solved() {
+  for (const int n : {1, 2, 3, 4, 5, 8, 11, 16, 17, 31, 32}) {
+    const array<T> a = noise_array<T>({3, 1, 23, n, n}, n), b = noise_array<T>({2, 1, n, 3});
+    EXPECT_TRUE(cu::allclose(cu::matmul(a, la::solve(a, b)), b, {.atol = 1e-8})) << n;
+    EXPECT_TRUE(cu::allclose(cu::matmul(a(0, 0, 0), la::inv(a(0, 0, 0))), cu::eye(n), {.atol = 1e-9})) << n;
+    const auto [p, l, u] = la::lu(a);
+    const auto on_host = la::lu(a.to(device::cpu()));
+    EXPECT_TRUE(cu::array_equal(p.to(device::cpu()), on_host.p)) << n;
+    EXPECT_TRUE(cu::allclose(cu::matmul(p, cu::matmul(l, u)), a, {.atol = 1e-12})) << n;
+  }
+}
+
+TEST(Linalg, SolvesSmallSystemsOfEverySize) {
+  expect_small_systems_solved<double>();
+  expect_small_systems_solved<std::complex<double>>();
 }
 
 TEST(Linalg, ScalesADeterminantInAGraphToo) {
@@ -351,18 +372,18 @@ TEST(Linalg, TakesLongBatchesAndTallMatrices) {
 }
 
 TEST(Linalg, NamesItsRoute) {
-  EXPECT_TRUE(mentions(routines_run_by([] { static_cast<void>(la::inv(cu::eye<double>(3))); }),
+  EXPECT_TRUE(mentions(routines_run_by([] { static_cast<void>(la::inv(cu::eye<double>(40))); }),
                        {uses_gpu() ? "lu (cuSOLVER)" : "lu (LAPACK)"}));
 }
 
 CHILD_PROGRAM(works_without_a_solver) {
-  const auto x = cu::eye(8);
+  const auto x = cu::eye(40);
   if (uses_gpu()) {
     EXPECT_REFUSED(toolkit_error, la::inv(x), "cuSOLVER", "cupric toolkit install");
   } else {
     EXPECT_REFUSED(error, la::inv(x), "LAPACK", on_windows ? "pacman" : "apt-get install libopenblas0");
   }
-  EXPECT_EQ(la::trace(la::matrix_power(x, 2)).item(), 8);
+  EXPECT_EQ(la::trace(la::matrix_power(x, 2)).item(), 40);
 }
 
 TEST(Hidden, AnyLibraryThatSolvingNeedsIsNamed) {
