@@ -31,25 +31,10 @@ CUPRIC_INLINE bool plain_sum_holds(Real sum, bool takes_root) {
   return fabs(sum) <= sum_scales<Real>::largest_safe && (!takes_root || sum >= sum_scales<Real>::least_exact);
 }
 
-/// Keeps only the plain sum of a mean's `Value`, so that the compiler drops the terms of the others.
-template <class Value>
-struct plain_sum_of {
-  using value = Value;
-  static CUPRIC_INLINE value identity() { return {}; }
-  static CUPRIC_INLINE value combine(const value& a, const value& b) { return {plus(a.first, b.first), {}}; }
-};
-
-template <class Value>
-struct accumulator<plain_sum_of<Value>> {
-  accumulator<sum_of<decltype(Value::first)>> sum;
-  CUPRIC_INLINE void add(const Value& part) { sum.add(part.first); }
-  CUPRIC_INLINE Value total() const { return {sum.total(), {}}; }
-};
-
 template <class Sums>
 struct scaled_sums : Sums {
   using sums = Sums;
-  using plain = plain_sum_of<typename Sums::value>;
+  using plain = sum_of<decltype(Sums::value::first)>;
 };
 
 template <class Reducer>
@@ -71,9 +56,9 @@ struct mean_of : scaled_sums<both<sum_of<T>, sum_of<T>>> {
     }
   }
 
-  static CUPRIC_INLINE bool complete(value& total) {
-    total = term(total.first, 0);
-    return is_finite(total.first);
+  static CUPRIC_INLINE bool complete(T sum, value& total) {
+    total = term(sum, 0);
+    return is_finite(sum);
   }
 
   static CUPRIC_INLINE T result(const value& total, real divisor) {
@@ -95,9 +80,9 @@ struct mean_square_of : scaled_sums<both<sum_of<T>, sum_of<T>>> {
 
   static CUPRIC_INLINE value term(T x, T) { return {x * x, squared(x * (1 / scale))}; }
 
-  static CUPRIC_INLINE bool complete(value& total) {
-    total.rest = total.first * (1 / scale) * (1 / scale);
-    return is_finite(total.first);
+  static CUPRIC_INLINE bool complete(T sum, value& total) {
+    total = {sum, sum * (1 / scale) * (1 / scale)};
+    return is_finite(sum);
   }
 
   static CUPRIC_INLINE T result(const value& total, T divisor) {
@@ -113,10 +98,10 @@ struct root_mean_square_of : scaled_sums<both<sum_of<T>, both<sum_of<T>, sum_of<
 
   static CUPRIC_INLINE value term(T x, T) { return {x * x, {squared(x * (1 / scale)), squared(x * scale)}}; }
 
-  static CUPRIC_INLINE bool complete(value& total) {
+  static CUPRIC_INLINE bool complete(T sum, value& total) {
     // The row's sum is no smaller, so it will not need the third.
-    total.rest = {total.first * (1 / scale) * (1 / scale), 0};
-    return plain_sum_holds(total.first, true);
+    total = {sum, {sum * (1 / scale) * (1 / scale), 0}};
+    return plain_sum_holds(sum, true);
   }
 
   static CUPRIC_INLINE T result(const value& total, T divisor) {

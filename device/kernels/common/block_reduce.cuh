@@ -30,14 +30,22 @@ struct combined_by {
   }
 };
 
-/// A quicker `reducer` of the same values, for a thread's first try at its own elements. `complete` makes its
-/// total the real one, or says that the thread must go through them again.
+/// A way to total a pass's elements: `term` makes one a value of the `reducer`, and `complete` turns that
+/// reducer's total into the pass's own.
 template <class Reducer>
-struct optimistic {
+struct careful {
   using reducer = Reducer;
   static constexpr bool may_fail = false;
-  static __device__ __forceinline__ bool complete(auto&) { return true; }
+  static __device__ __forceinline__ auto term(const auto& element) { return element; }
+  static __device__ __forceinline__ bool complete(const auto& found, auto& total) {
+    total = found;
+    return true;
+  }
 };
+
+/// A quicker way, for a first try. If `complete` gives false, the elements must be totalled again.
+template <class Reducer>
+struct optimistic : careful<Reducer> {};
 
 template <class First, class Rest>
 struct optimistic<both<First, Rest>> {
@@ -45,8 +53,11 @@ struct optimistic<both<First, Rest>> {
   using rest = optimistic<Rest>;
   using reducer = both<typename first::reducer, typename rest::reducer>;
   static constexpr bool may_fail = first::may_fail || rest::may_fail;
-  static __device__ __forceinline__ bool complete(auto& total) {
-    return first::complete(total.first) & rest::complete(total.rest);
+  static __device__ __forceinline__ typename reducer::value term(const auto& element) {
+    return {first::term(element.first), rest::term(element.rest)};
+  }
+  static __device__ __forceinline__ bool complete(const auto& found, auto& total) {
+    return first::complete(found.first, total.first) & rest::complete(found.rest, total.rest);
   }
 };
 
@@ -55,7 +66,10 @@ template <class Reducer>
 struct optimistic<Reducer> {
   using reducer = typename Reducer::plain;
   static constexpr bool may_fail = true;
-  static __device__ __forceinline__ bool complete(auto& total) { return Reducer::complete(total); }
+  static __device__ __forceinline__ auto term(const auto& element) { return element.first; }
+  static __device__ __forceinline__ bool complete(const auto& found, auto& total) {
+    return Reducer::complete(found, total);
+  }
 };
 
 /// Finding the extreme first, and then its position, takes fewer instructions.
@@ -102,15 +116,15 @@ __device__ __forceinline__ auto neutral_element() {
 template <class Reducer>
 using element_for = decltype(neutral_element<Reducer>());
 
-/// Writes the running products, and says whether all stayed within the bounds of a `scaled_number`.
-template <class T, int Count>
-__device__ __forceinline__ bool multiply_plainly(const T (&factors)[Count], T (&products)[Count]) {
+/// Writes the running products, and says whether each lies from 1 / `most` to `most`.
+template <class T, int Count, class Real>
+__device__ __forceinline__ bool multiply_plainly(const T (&factors)[Count], T (&products)[Count], Real most) {
   bool is_safe = true;
 #pragma unroll
   for (int k = 0; k < Count; ++k) {
     products[k] = k == 0 ? factors[0] : products[k - 1] * factors[k];
     const auto size = scaled_number<T>::max_component(products[k]);
-    is_safe &= (size >= scaled_number<T>::least) & (size <= scaled_number<T>::most);
+    is_safe &= (size >= 1 / most) & (size <= most);
   }
   return is_safe;
 }
@@ -119,7 +133,7 @@ template <multiplies_floats Reducer, int Count>
 __device__ __forceinline__ auto thread_reduce(typename Reducer::factor (&factors)[Count]) {
   typename Reducer::factor plain[Count];
   typename Reducer::value scaled[Count];
-  if (multiply_plainly(factors, plain)) {
+  if (multiply_plainly(factors, plain, Reducer::value::most)) {
     scaled[0].fraction = plain[Count - 1], scaled[0].steps = 0;
     return scaled[0];
   }
@@ -183,6 +197,13 @@ __device__ __forceinline__ auto combine_along_x(typename Reducer::value value) {
     lanes = warp_size;
   }
   return shuffled(value, [&](unsigned word) { return __shfl_sync(~0U, word, 0, lanes); });
+}
+
+/// Whether any of the rows whose threads call `combine_along_x` together wants to, which all then must.
+template <int MaxWarps>
+__device__ __forceinline__ bool any_row(bool wants) {
+  if constexpr (MaxWarps == 1) return __any_sync(~0U, wants);
+  return blockDim.y == 1 ? wants : __syncthreads_or(wants);
 }
 
 /// Whether this block is the last of `blocks` to arrive, and so sees what all of them wrote. The counter

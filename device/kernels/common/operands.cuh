@@ -188,6 +188,20 @@ __device__ __forceinline__ void store_pack(const T (&values)[Width], const addre
   }
 }
 
+__device__ __forceinline__ void prefetch_to_l2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/// Starts the contiguous packs on their way to the L2 cache.
+template <class Config, int... Slot, class... T, access... Access>
+__device__ __forceinline__ void prefetch_packs(list<operand<Slot, T, Access>...>,
+                                               const addressing<Config>& memory, const position<Config>& at) {
+  ((Access == access::vector ? prefetch_to_l2(static_cast<const T*>(memory.first[Slot]) +
+                                              offset_at(memory, Slot, at, typename Config::index{1}))
+                             : void()),
+   ...);
+}
+
 template <int Width, class Operand>
 struct pack;
 

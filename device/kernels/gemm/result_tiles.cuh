@@ -7,10 +7,6 @@
 
 namespace cupric::detail::kernels {
 
-__device__ __forceinline__ void prefetch_to_l2(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
 struct tile_place {
   /// Which matrix of the batch.
   unsigned entry;

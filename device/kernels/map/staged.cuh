@@ -26,6 +26,11 @@ struct staged_block {
   static constexpr int unroll = Config::unroll, rows_per_thread = Config::rows_per_thread;
   static constexpr bool reduces = Config::kept_axes < Config::rank;
 
+  /// A pass that stores may overwrite what it reads, so it cannot be repeated.
+  template <class Pass>
+  static constexpr bool tries_twice =
+      optimistic<typename Pass::reducer>::may_fail && is_same<typename Pass::stores, list<>>;
+
   const addressing<Config>& memory;
   const typename Config::constants& constants;
   const geometry<index>& grid;
@@ -88,7 +93,7 @@ struct staged_block {
   static __device__ __forceinline__ auto total_of_batch(cursors<Config, typename Pass::loads>& sources,
                                                         const Compute& compute) {
     packs<1, typename Pass::loads> in[Count];
-    element_for<typename Pass::reducer> values[Count];
+    element_for<Reducer> values[Count];
 #pragma unroll
     for (int u = 0; u < Count; ++u) sources.load(in[u], u);
 #pragma unroll
@@ -112,9 +117,10 @@ struct staged_block {
                                         : length - layout.overlap + skew};
   }
 
-  template <class Pass, class Reducer, int Unroll>
+  template <class Pass, class Way, int Unroll>
   __device__ __forceinline__ auto total_of_line(const tile_line<Config>& line,
                                                 const typename Config::row& row) const {
+    using reducer = typename Way::reducer;
     int first = thread_in_line, end = tile.extents[line_axis];
     if constexpr (Config::skewed) {
       const int2 share = share_of(line, typename Pass::stores());
@@ -125,29 +131,29 @@ struct staged_block {
     const auto compute = [&](packs<1, typename Pass::loads>& in, int steps) {
       packs<1, typename Pass::stores> out;
       nothing unused;
-      const auto value = Pass::element(constants, row, unused, in, out, 0);
+      const auto value = Way::term(Pass::element(constants, row, unused, in, out, 0));
       targets.store(out, steps);
       return value;
     };
     if constexpr (Config::short_row_length > 0)
-      return total_of_batch<Pass, Reducer, Config::short_row_length>(sources, compute);
+      return total_of_batch<Pass, reducer, Config::short_row_length>(sources, compute);
     int left = end - first;
     const auto advance = [&](int steps) {
       sources.advance(steps), targets.advance(steps), left -= steps * threads_per_line;
     };
-    auto total = Reducer::identity();
+    auto total = reducer::identity();
     if (left > (Unroll - 1) * threads_per_line) {
-      accumulator<Reducer> sum;
+      accumulator<reducer> sum;
 #pragma unroll 1
       for (; left > (Unroll - 1) * threads_per_line; advance(Unroll))
-        sum.add(total_of_batch<Pass, Reducer, Unroll>(sources, compute));
+        sum.add(total_of_batch<Pass, reducer, Unroll>(sources, compute));
       total = sum.total();
     }
 #pragma unroll 1
     for (; Unroll > 1 && left > 0; advance(1)) {
       packs<1, typename Pass::loads> in;
       sources.load(in, 0);
-      total = Reducer::combine(total, compute(in, 0));
+      total = reducer::combine(total, compute(in, 0));
     }
     return total;
   }
@@ -156,13 +162,14 @@ struct staged_block {
   template <class Pass>
   __device__ __forceinline__ auto run_line(const tile_line<Config>& line,
                                            const typename Config::row& row) const {
-    using quick = optimistic<typename Pass::reducer>;
-    // A pass that stores may overwrite what it reads, so it cannot be repeated.
-    if constexpr (quick::may_fail && is_same<typename Pass::stores, list<>>) {
-      auto total = total_of_line<Pass, typename quick::reducer, unroll>(line, row);
-      return quick::complete(total) ? total : total_of_line<Pass, typename Pass::reducer, 1>(line, row);
+    using reducer = typename Pass::reducer;
+    if constexpr (tries_twice<Pass>) {
+      using quick = optimistic<reducer>;
+      typename reducer::value total;
+      if (quick::complete(total_of_line<Pass, quick, unroll>(line, row), total)) return total;
+      return total_of_line<Pass, careful<reducer>, 1>(line, row);
     } else {
-      return total_of_line<Pass, typename Pass::reducer, unroll>(line, row);
+      return total_of_line<Pass, careful<reducer>, unroll>(line, row);
     }
   }
 
@@ -179,14 +186,41 @@ struct staged_block {
     }
   }
 
+  template <class Reducer>
+  __device__ __forceinline__ auto combine_row(typename Reducer::value total) {
+    total = combine_line<Reducer>(total);
+    if constexpr (Config::cooperative)
+      total = group.combine<Reducer, Config::row_warps>(total, block.split, grid.splits.value);
+    return total;
+  }
+
+  template <class Pass, class Way, int Unroll>
+  __device__ __forceinline__ auto total_of_row(const tile_line<Config>& line,
+                                               const typename Config::row& row) {
+    using reducer = typename Way::reducer;
+    return combine_row<reducer>(is_inside(line) ? total_of_line<Pass, Way, Unroll>(line, row)
+                                                : reducer::identity());
+  }
+
   template <class Pass>
   __device__ __forceinline__ void run_pass(const tile_line<Config>& line, typename Config::row& row) {
     using reducer = typename Pass::reducer;
-    auto total = is_inside(line) ? run_line<Pass>(line, row) : reducer::identity();
+    typename reducer::value total;
+    if constexpr (tries_twice<Pass> && Config::line_along_x && Config::short_row_length == 0) {
+      // The first try covers the whole row, so that its threads exchange only that try's totals.
+      using quick = optimistic<reducer>;
+      const bool has_failed = !quick::complete(total_of_row<Pass, quick, unroll>(line, row), total);
+      if (any_row<Config::row_warps>(has_failed && is_inside(line))) {
+        const auto repeated = total_of_row<Pass, careful<reducer>, 1>(line, row);
+        if (has_failed) total = repeated;
+      } else if (Config::cooperative) {
+        group.take_statuses<reducer>();
+      }
+    } else {
+      total = is_inside(line) ? run_line<Pass>(line, row) : reducer::identity();
+      if constexpr (!is_same<reducer, no_reducer>) total = combine_row<reducer>(total);
+    }
     if constexpr (!is_same<reducer, no_reducer>) {
-      total = combine_line<reducer>(total);
-      if constexpr (Config::cooperative)
-        total = group.combine<reducer, Config::row_warps>(total, block.split, grid.splits.value);
       if (is_inside(line)) Pass::finish(constants, row, total);
     }
   }

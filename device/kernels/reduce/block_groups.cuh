@@ -16,13 +16,27 @@ struct block_group {
   /// Gives every block the group's total. None gets two rounds ahead, so two statuses each will do.
   template <class Reducer, int MaxWarps>
   __device__ __forceinline__ auto combine(typename Reducer::value value, int split, int splits) {
-    auto* all = static_cast<tile_status<decltype(value)>*>(statuses);
-    statuses = all + 2 * gridDim.x;
-    auto* of_group = all + (round % 2 * gridDim.x + blockIdx.x - split);
+    auto* of_group = take_statuses<Reducer>() + (round % 2 * gridDim.x + blockIdx.x - split);
     if (threadIdx.x == 0) of_group[split].publish(value, round + 1);
     if (threadIdx.x >= splits) value = Reducer::identity();
     while (threadIdx.x < splits && !of_group[threadIdx.x].try_read(value, round + 1)) exit_after_fault();
-    return combine_along_x<Reducer, MaxWarps>(value);
+    if (splits > warp_size) return combine_along_x<Reducer, MaxWarps>(value);
+    // The other warps would only shuffle identities.
+    auto* total = shared_values<typename Reducer::value, 1, struct group_total>();
+    if (threadIdx.x < warp_size) value = warp_reduce<Reducer>(value);
+    if (threadIdx.x == 0) *total = value;
+    __syncthreads();
+    value = *total;
+    __syncthreads();
+    return value;
+  }
+
+  /// An exchange that a round leaves out must take its statuses too.
+  template <class Reducer>
+  __device__ __forceinline__ auto* take_statuses() {
+    auto* all = static_cast<tile_status<typename Reducer::value>*>(statuses);
+    statuses = all + 2 * gridDim.x;
+    return all;
   }
 };
 

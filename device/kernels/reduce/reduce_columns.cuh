@@ -70,9 +70,10 @@ struct column_reduction {
     return moved;
   }
 
-  /// Takes `Batch` of a thread's `unroll` elements at a time.
-  template <class Pass, class Reducer, int Batch>
-  __device__ __forceinline__ void stream(typename Reducer::value (&totals)[width]) {
+  /// Takes `Batch` of a thread's `unroll` elements at a time. False if that `Way` has failed.
+  template <class Pass, class Way, int Batch>
+  __device__ __forceinline__ bool stream(typename Pass::reducer::value (&totals)[width]) {
+    using reducer = typename Way::reducer;
     // Threads interleave along the row, or each takes a contiguous part if order matters.
     const int down = blockDim.y, y = threadIdx.y, gap = Config::ordered ? 1 : down;
     index first = block.split * (down * unroll) + y, end = grid.length,
@@ -81,7 +82,7 @@ struct column_reduction {
       const index share = (grid.length + stride - 1) / stride * unroll;
       first = (block.split * down + y) * share, end = min(end, first + share), stride = unroll;
     }
-    accumulator<Reducer> sums[width];
+    accumulator<reducer> sums[width];
     nothing unused;
 #pragma unroll 1
     for (int done = 0; is_live && first < end;) {
@@ -90,25 +91,27 @@ struct column_reduction {
       for (int u = 0; u < Batch; ++u) {
         if (first + u * gap < end) in[u].load(memory, at(first + u * gap));
       }
-      element_for<Reducer> parts[width][Batch];
+      element_for<reducer> parts[width][Batch];
 #pragma unroll
       for (int u = 0; u < Batch; ++u) {
         const bool inside = first + u * gap < end;
         packs<width, typename Pass::stores> out;
 #pragma unroll
         for (int k = 0; k < width; ++k) {
-          parts[k][u] =
-              inside ? Pass::element(constants, rows[k], unused, in[u], out, k) : neutral_element<Reducer>();
+          parts[k][u] = inside ? Way::term(Pass::element(constants, rows[k], unused, in[u], out, k))
+                               : neutral_element<reducer>();
         }
         if (inside) out.store(memory, at(first + u * gap));
       }
 #pragma unroll
-      for (int k = 0; k < width; ++k) sums[k].add(thread_reduce<Reducer>(parts[k]));
+      for (int k = 0; k < width; ++k) sums[k].add(thread_reduce<reducer>(parts[k]));
       done = Batch == unroll ? 0 : (done + Batch) % unroll;
       first += done == 0 ? stride - (unroll - Batch) * gap : Batch * gap;
     }
+    bool is_complete = true;
 #pragma unroll
-    for (int k = 0; k < width; ++k) totals[k] = sums[k].total();
+    for (int k = 0; k < width; ++k) is_complete &= Way::complete(sums[k].total(), totals[k]);
+    return is_complete;
   }
 
   /// Writes this block's totals. Only the last block to do so goes on, with each thread's share of them all.
@@ -139,13 +142,9 @@ struct column_reduction {
   __device__ __forceinline__ bool run_pass() {
     using reducer = typename Pass::reducer;
     typename reducer::value totals[width];
-    using quick = optimistic<reducer>;
-    stream<Pass, typename quick::reducer, unroll>(totals);
-    if constexpr (quick::may_fail) {
-      bool is_complete = true;
-#pragma unroll
-      for (auto& total : totals) is_complete &= quick::complete(total);
-      if (!is_complete) stream<Pass, reducer, 1>(totals);
+    const bool is_complete = stream<Pass, optimistic<reducer>, unroll>(totals);
+    if constexpr (optimistic<reducer>::may_fail) {
+      if (!is_complete) stream<Pass, careful<reducer>, 1>(totals);
     }
     if constexpr (!is_same<reducer, no_reducer>) {
       combine_along_y<reducer>(totals);

@@ -48,32 +48,33 @@ struct row_reduction {
     }
   }
 
-  template <class Pass, class Reducer, int Width>
+  template <class Pass, class Way, int Width>
   __device__ __forceinline__ auto run_pack(held_packs& kept, packs<Width, typename Pass::loads>& in,
                                            index column) {
-    element_for<typename Pass::reducer> values[Width];
+    element_for<typename Way::reducer> values[Width];
     packs<Width, typename Pass::stores> out;
 #pragma unroll
-    for (int k = 0; k < Width; ++k) values[k] = Pass::element(constants, row, kept, in, out, k);
+    for (int k = 0; k < Width; ++k) values[k] = Way::term(Pass::element(constants, row, kept, in, out, k));
     out.store(memory, at(column));
-    return thread_reduce<Reducer>(values);
+    return thread_reduce<typename Way::reducer>(values);
   }
 
   /// One pack for each thread, `unroll` times over, from column `first` on.
-  template <class Pass, class Reducer>
+  template <class Pass, class Way>
   __device__ __forceinline__ auto run_batch(index first) {
+    using reducer = typename Way::reducer;
     packs<width, typename Pass::loads> in[unroll];
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
       if (has_pack(column(first, u))) in[u].load(memory, at(column(first, u)));
     }
-    typename Pass::reducer::value parts[unroll];
+    typename reducer::value parts[unroll];
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
-      parts[u] = has_pack(column(first, u)) ? run_pack<Pass, Reducer>(held[u], in[u], column(first, u))
-                                            : Pass::reducer::identity();
+      parts[u] = has_pack(column(first, u)) ? run_pack<Pass, Way>(held[u], in[u], column(first, u))
+                                            : reducer::identity();
     }
-    return thread_reduce<Reducer>(parts);
+    return thread_reduce<reducer>(parts);
   }
 
   /// The same with the pass's own reducer, from memory and a pack at a time, so that this rare case takes no
@@ -89,20 +90,35 @@ struct row_reduction {
       in.load(memory, at(column(first, u)));
       held_packs kept;
       kept.load(memory, at(column(first, u)));
-      total = reducer::combine(total, run_pack<Pass, reducer>(kept, in, column(first, u)));
+      total = reducer::combine(total, run_pack<Pass, careful<reducer>>(kept, in, column(first, u)));
     }
     return total;
   }
 
   template <class Pass>
   __device__ __forceinline__ typename Pass::reducer::value total_of_batch(index first) {
-    // While a row streams, a branch costs more than such terms.
-    if constexpr (!Config::resident && requires { Pass::reducer::has_cheap_terms; })
-      return run_batch<Pass, typename Pass::reducer>(first);
-    using quick = optimistic<typename Pass::reducer>;
-    auto total = run_batch<Pass, typename quick::reducer>(first);
+    using reducer = typename Pass::reducer;
+    // A branch costs more than such terms.
+    if constexpr (requires { reducer::has_cheap_terms; }) return run_batch<Pass, careful<reducer>>(first);
+    typename reducer::value total;
+    if (optimistic<reducer>::complete(run_batch<Pass, optimistic<reducer>>(first), total)) return total;
+    if constexpr (optimistic<reducer>::may_fail) total = repeat_batch<Pass>(first);
+    return total;
+  }
+
+  /// The first try covers the whole row, so that its threads exchange only that try's totals.
+  template <class Pass>
+  __device__ __forceinline__ auto total_of_resident_row() {
+    using reducer = typename Pass::reducer;
+    using quick = optimistic<reducer>;
+    typename reducer::value total;
+    const bool has_failed = !quick::complete(
+        combine_along_x<typename quick::reducer, Config::row_warps>(run_batch<Pass, quick>(0)), total);
     if constexpr (quick::may_fail) {
-      if (!quick::complete(total)) return repeat_batch<Pass>(first);
+      if (any_row<Config::row_warps>(has_failed && is_live())) {
+        const auto repeated = combine_along_x<reducer, Config::row_warps>(repeat_batch<Pass>(0));
+        if (has_failed) total = repeated;
+      }
     }
     return total;
   }
@@ -115,7 +131,7 @@ struct row_reduction {
     const index tail = grid.length - rest + static_cast<int>(threadIdx.x);
     packs<1, typename Pass::loads> one;
     one.load(memory, at(tail));
-    return run_pack<Pass, typename Pass::reducer>(held[0], one, tail);
+    return run_pack<Pass, careful<typename Pass::reducer>>(held[0], one, tail);
   }
 
   /// The total of this block's share of the row. Threads combine once at the end, unless order matters.
@@ -146,7 +162,7 @@ struct row_reduction {
     using reducer = typename Pass::reducer;
     typename reducer::value total;
     if constexpr (Config::resident) {
-      total = combine_along_x<reducer, Config::row_warps>(total_of_batch<Pass>(0));
+      total = total_of_resident_row<Pass>();
     } else {
       total = stream<Pass>();
     }

@@ -45,7 +45,6 @@ struct scan_run {
   using local = Reducer;
   value of[Count];
 
-  static __device__ __forceinline__ value normalised(const value& total) { return total; }
   static __device__ __forceinline__ value widened(const value& total) { return total; }
 
   /// Gives the run's total.
@@ -61,9 +60,6 @@ struct scan_run {
 template <multiplies_floats Reducer, bool Exclusive, int Count>
 struct scan_run<Reducer, Exclusive, Count> : product_run<typename Reducer::factor, Exclusive, Count> {
   using local = split_prod_of<typename Reducer::factor>;
-  static __device__ __forceinline__ auto normalised(const typename local::value& total) {
-    return total.normalised();
-  }
   static __device__ __forceinline__ auto widened(const typename local::value& total) {
     return total.widened();
   }

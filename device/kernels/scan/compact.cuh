@@ -49,6 +49,18 @@ struct compaction {
     return position<Config>().template with<0, Config::rank>(memory, flat);
   }
 
+  __device__ __forceinline__ index first_in(const block_position<index>& tile) const {
+    return (tile.split * (default_block_size / warp_size) + warp) * warp_tile_size + lane * width;
+  }
+
+  __device__ __forceinline__ void prefetch(const block_position<index>& tile) const {
+#pragma unroll
+    for (int u = 0; u < unroll; ++u) {
+      const index element = first_in(tile) + u * warp_size * width;
+      if (element < grid.length) prefetch_packs(typename pass::loads(), memory, at(element));
+    }
+  }
+
   /// A pack past the end repeats the last one, since a branch would keep the loads from being in flight
   /// together.
   __device__ __forceinline__ void decide(index first, held& own) const {
@@ -74,8 +86,7 @@ struct compaction {
 
   __device__ __forceinline__ index begin(const block_position<index>& tile, held& own) const {
     own.wanted = 0;
-    if (grid.length >= width)
-      decide((tile.split * (default_block_size / warp_size) + warp) * warp_tile_size + lane * width, own);
+    if (grid.length >= width) decide(first_in(tile), own);
     unsigned counts[count_words] = {};
 #pragma unroll
     for (int u = 0; u < unroll; ++u)

@@ -14,6 +14,8 @@ struct split_number {
   using real = typename wide::real;
   static constexpr bool is_float = is_same<real, float>;
   static constexpr int bias = is_float ? 127 : 1023;
+  /// Two powers of two take a product within these bounds out of the range either way.
+  static constexpr real most_plain = real(is_float ? 0x1p100 : 0x1p900);
 
   T mantissa;
   int exponent;
@@ -38,7 +40,7 @@ struct split_number {
     return {wide::multiply(own.mantissa, two_to(own.exponent - steps * wide::step_bits)), real(steps)};
   }
 
-  /// Of a mantissa within the bounds of a `scaled_number`.
+  /// Of a mantissa from 1 / `most_plain` to a few times `most_plain`.
   __device__ __forceinline__ T rounded() const {
     const int half = exponent >> 1;
     return wide::multiply(wide::multiply(mantissa, two_to(clamped(half))), two_to(clamped(exponent - half)));
@@ -72,7 +74,7 @@ struct product_run {
   /// Gives the run's product, normalised.
   __device__ __forceinline__ split scan() {
     T plain[Count];
-    const bool is_plain = multiply_plainly(of, plain);
+    const bool is_plain = multiply_plainly(of, plain, split::most_plain) || is_safe_up_to_a_zero(plain);
     before = {T{1}, is_plain};
     if (!is_plain) return multiply_carefully<false>({T{1}, 0});
 #pragma unroll
@@ -95,6 +97,17 @@ struct product_run {
   }
 
  private:
+  __device__ __forceinline__ bool is_safe_up_to_a_zero(const T (&products)[Count]) const {
+    bool is_safe = true, has_zero = false;
+#pragma unroll
+    for (int k = 0; k < Count; ++k) {
+      const auto size = split::wide::max_component(products[k]);
+      has_zero |= of[k] == T{};
+      is_safe &= (has_zero | (size >= 1 / split::most_plain)) & (size <= split::most_plain);
+    }
+    return is_safe;
+  }
+
   /// Rotating the factors keeps them in registers without unrolling this rare case.
   template <bool Writes>
   __device__ __forceinline__ split multiply_carefully(split total) {

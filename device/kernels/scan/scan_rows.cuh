@@ -7,6 +7,7 @@
 #pragma once
 
 #include "device/kernels/scan/tile_pipeline.cuh"
+#include "device/kernels/scan/warp_tile.cuh"
 
 namespace cupric::detail::kernels {
 
@@ -17,20 +18,20 @@ struct row_scan {
   using reducer = typename Config::pass0::reducer;
   using value = typename reducer::value;
   static constexpr int width = Config::width, unroll = Config::unroll;
-  using run = scan_run<reducer, Config::exclusive, width>;
-  /// Aligned so that shared memory moves it in few pieces.
-  struct alignas(sizeof(run) % 16 == 0 ? 16 : sizeof(run) % 8 == 0 ? 8 : alignof(run)) value_pack : run {};
+  using run = scan_run<reducer, Config::exclusive, width * unroll>;
 
   const addressing<Config>& memory;
   const typename Config::constants& constants;
   const geometry<index>& grid;
   block_position<index> block;
+  int buffer = 0;
   index row_index = block.row * static_cast<int>(blockDim.y) + static_cast<int>(threadIdx.y);
   bool is_live = Config::pipelined || row_index < grid.rows;
   position<Config> start = position<Config>().template with<0, Config::kept_axes>(memory, row_index);
   /// The threads of a warp that share the row.
   int lanes = Config::resident ? min(static_cast<int>(blockDim.x), warp_size) : warp_size;
   int lane = threadIdx.x & (lanes - 1);
+  warp_tile<element_for<reducer>, width, unroll, Config::pipelined ? 2 : 1> shared{buffer, lane, lanes};
   index first_column =
       ((block.split * static_cast<int>(blockDim.x) + (static_cast<int>(threadIdx.x) - lane)) * unroll +
        lane) *
@@ -47,41 +48,46 @@ struct row_scan {
     return moved;
   }
 
+  __device__ __forceinline__ void prefetch() const {
+#pragma unroll
+    for (int u = 0; u < unroll; ++u) {
+      if (has_pack(u)) prefetch_packs(typename Config::pass0::loads(), memory, at(column(u)));
+    }
+  }
+
   /// Leaves the totals from the start of the warp's part, and gives that part's own.
-  __device__ __forceinline__ value scan_warp_tile(value_pack (&values)[unroll]) {
+  __device__ __forceinline__ value scan_warp_tile(run& own) {
     packs<width, typename Config::pass0::loads> in[unroll];
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
       if (has_pack(u)) in[u].load(memory, at(column(u)));
     }
-    using local = typename run::local;
-    auto carry = local::identity();
     nothing unused;
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
 #pragma unroll
       for (int k = 0; k < width; ++k) {
-        values[u].of[k] = has_pack(u) ? Config::pass0::element(constants, row, unused, in[u], unused, k)
-                                      : neutral_element<reducer>();
+        own.of[u * width + k] = has_pack(u) ? Config::pass0::element(constants, row, unused, in[u], unused, k)
+                                            : neutral_element<reducer>();
       }
-      const auto through = warp_scan<local>(values[u].scan(), lanes);
-      const auto previous = shuffled(through, [](unsigned word) { return __shfl_up_sync(~0U, word, 1); });
-      values[u].follow(lane == 0 ? carry : local::combine(carry, previous));
-      carry = run::normalised(local::combine(
-          carry, shuffled(through, [&](unsigned word) { return __shfl_sync(~0U, word, lanes - 1, lanes); })));
     }
-    return run::widened(carry);
+    shared.write(arrangement::striped, own.of);
+    shared.read(arrangement::blocked, own.of);
+    using local = typename run::local;
+    const auto through = warp_scan<local>(own.scan(), lanes);
+    const auto previous = shuffled(through, [](unsigned word) { return __shfl_up_sync(~0U, word, 1); });
+    own.follow(lane == 0 ? local::identity() : previous);
+    return run::widened(
+        shuffled(through, [&](unsigned word) { return __shfl_sync(~0U, word, lanes - 1, lanes); }));
   }
 
   template <int Width>
-  __device__ __forceinline__ void store(index column, const value& prefix,
-                                        scan_run<reducer, Config::exclusive, Width> totals) {
+  __device__ __forceinline__ void store(index column, const element_for<reducer>* totals) {
     packs<Width, typename Config::pass1::loads> in;
     packs<Width, typename Config::pass1::stores> out;
     in.load(memory, at(column));
-    totals.finish(prefix);
 #pragma unroll
-    for (int k = 0; k < Width; ++k) Config::pass1::element(constants, row, totals.of[k], in, out, k);
+    for (int k = 0; k < Width; ++k) Config::pass1::element(constants, row, totals[k], in, out, k);
     out.store(memory, at(column));
   }
 
@@ -95,19 +101,21 @@ struct row_scan {
       scan_run<reducer, Config::exclusive, 1> own;
       own.of[0] = Config::pass0::element(constants, row, unused, in, unused, 0);
       const value element = own.widened(own.scan());
-      store(tail, total, own);
+      own.finish(total);
+      store<1>(tail, own.of);
       total = reducer::combine(total, element);
     }
   }
 
-  /// `values(u)` gives what `scan_warp_tile` left for a pack.
-  template <class Values>
-  __device__ __forceinline__ void finish(Values values, const value& earlier,
+  /// Takes what `scan_warp_tile` left.
+  __device__ __forceinline__ void finish(run own, const value& earlier,
                                          const prefix_and_total<value>& warps) {
-    const value prefix = reducer::combine(earlier, warps.prefix);
+    own.finish(reducer::combine(earlier, warps.prefix));
+    shared.write(arrangement::blocked, own.of);
+    shared.read(arrangement::striped, own.of);
 #pragma unroll
     for (int u = 0; u < unroll; ++u) {
-      if (has_pack(u)) store<width>(column(u), prefix, values(u));
+      if (has_pack(u)) store<width>(column(u), own.of + u * width);
     }
     if (!is_live || threadIdx.x != 0 || block.split != grid.splits.value - 1) return;
     if constexpr (Config::rank == 1 && width > 1) scan_tail(reducer::combine(earlier, warps.total));
@@ -120,28 +128,33 @@ struct pipelined_scan {
   using index = typename Config::index;
   using reducer = typename Config::pass0::reducer;
   using value = typename reducer::value;
-  using value_pack = typename row_scan<Config>::value_pack;
-  using held = value_pack[Config::unroll];
+  using held = typename row_scan<Config>::run;
 
   const addressing<Config>& memory;
   const typename Config::constants& constants;
   const geometry<index>& grid;
-  value_pack* stashed =
-      shared_values<value_pack, Config::unroll * default_block_size, struct stashed_tile>() + threadIdx.x;
+  /// Its elements are in the buffer that the next tile does not use, which frees their registers.
+  held stashed{};
+  int next_buffer = 0;
 
-  __device__ __forceinline__ value begin(const block_position<index>& tile, held& values) const {
-    return row_scan<Config>{memory, constants, grid, tile}.scan_warp_tile(values);
+  __device__ __forceinline__ value begin(const block_position<index>& tile, held& own) const {
+    row_scan<Config> rows{memory, constants, grid, tile, next_buffer};
+    const value total = rows.scan_warp_tile(own);
+    rows.shared.write(arrangement::blocked, own.of);
+    return total;
   }
 
-  __device__ __forceinline__ void stash(const held& values) const {
-#pragma unroll
-    for (int u = 0; u < Config::unroll; ++u) stashed[u * default_block_size] = values[u];
+  __device__ __forceinline__ void prefetch(const block_position<index>& tile) const {
+    row_scan<Config>{memory, constants, grid, tile}.prefetch();
   }
+
+  __device__ __forceinline__ void stash(const held& own) { stashed = own, next_buffer ^= 1; }
 
   __device__ __forceinline__ void finish(const block_position<index>& tile, const value& earlier,
-                                         const prefix_and_total<value>& warps) const {
-    row_scan<Config>{memory, constants, grid, tile}.finish(
-        [&](int u) { return stashed[u * default_block_size]; }, earlier, warps);
+                                         const prefix_and_total<value>& warps) {
+    row_scan<Config> rows{memory, constants, grid, tile, next_buffer ^ 1};
+    rows.shared.read(arrangement::blocked, stashed.of);
+    rows.finish(stashed, earlier, warps);
   }
 };
 
@@ -154,9 +167,9 @@ __device__ __forceinline__ void scan_rows(const addressing<Config>& memory,
   } else {
     using reducer = typename Config::pass0::reducer;
     row_scan<Config> rows{memory, constants, grid, block_position(grid)};
-    typename row_scan<Config>::value_pack values[Config::unroll];
-    const auto warps = block_scan<reducer>(rows.scan_warp_tile(values));
-    rows.finish([&](int u) { return values[u]; }, reducer::identity(), warps);
+    typename row_scan<Config>::run own;
+    const auto warps = block_scan<reducer>(rows.scan_warp_tile(own));
+    rows.finish(own, reducer::identity(), warps);
   }
 }
 

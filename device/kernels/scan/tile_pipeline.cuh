@@ -6,8 +6,9 @@
 //
 // `Work` has:
 //   reducer, held                  the operator, and a thread's part of a tile
-//   begin(tile, held)              loads a tile into registers, and gives the warp's total
-//   stash(held)                    moves it to shared memory
+//   begin(tile, held)              loads a tile, and gives the warp's total
+//   prefetch(tile)                 starts a later tile on its way to the L2 cache
+//   stash(held)                    keeps the tile that was begun, in shared memory
 //   finish(tile, earlier, warps)   writes the stashed tile, given the total of the tiles before it
 #pragma once
 
@@ -53,6 +54,8 @@ __device__ __forceinline__ void run_pipelined(Work work, const geometry<Index>& 
       warps = block_scan<reducer>(work.begin(tile, held));
       const value totals[1] = {warps.total};
       publish_totals(totals, grid, tile.split, threads_for(tile));
+      // Some block takes that one in about a turn's time.
+      if (number + gridDim.x < tiles) work.prefetch(block_position<Index>(grid, number + gridDim.x));
       ends_group = tile.split % default_block_size == default_block_size - 1;
     }
     const block_position<Index> stashed_tile(grid, stashed);

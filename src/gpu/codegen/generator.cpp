@@ -61,7 +61,8 @@ class generator {
         {.name = name(kernel),
          .header = concat(path, ".cuh"),
          .definitions = config_source(),
-         .launch_bounds = to_text(max_threads()),
+         .launch_bounds = config_.min_blocks > 0 ? concat(max_threads(), ", ", int{config_.min_blocks})
+                                                 : to_text(max_threads()),
          .parameters = concat("const addressing<config> memory, const config::constants constants, ",
                               "const geometry<config::index> grid",
                               is_staged() ? ", const staged_layout<config> layout" : ""),

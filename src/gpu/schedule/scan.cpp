@@ -70,7 +70,12 @@ void schedule_scan(const step& work, const resource_needs& needs, schedule& plan
   const int value_bytes = byte_size(scan.type) + flags * alignment_of(scan.type);
   const bool is_along_rows = work.kept_axes == 0 || work.rows_are_contiguous();
   (is_along_rows ? schedule_scan_rows : schedule_scan_columns)(work, needs, value_bytes, plan);
-  add_tile_statuses(plan, value_bytes + exponent_bytes(scan.reduction, scan.type));
+  const int exponent = exponent_bytes(scan.reduction, scan.type);
+  add_tile_statuses(plan, value_bytes + exponent);
+  constexpr auto& tuned = tuning::scan;
+  if (exponent == 0 || is_complex(scan.type) || needs.cost > tuned.max_cost_for_blocks) return;
+  if (plan.config.pipelined) plan.config.min_blocks = tuned.pipelined_product_blocks;
+  if (!is_along_rows) plan.config.min_blocks = tuned.column_product_blocks;
 }
 
 void schedule_compact(const step& work, const resource_needs& needs, schedule& plan) {

@@ -45,8 +45,10 @@ struct kernel_config {
   std::uint16_t rows_per_thread = 1;
   /// In a map that skips the packs that a mask does not choose: the mask's instruction.
   std::int16_t guard = -1;
-  /// Whether a map leaves its `uniform_checks` to its first block. It is wide so as to leave no padding.
-  std::uint16_t checks_once = 0;
+  /// Whether a map leaves its `uniform_checks` to its first block.
+  bool checks_once = false;
+  /// Unless 0, the compiler leaves a multiprocessor registers for so many blocks.
+  std::uint8_t min_blocks = 0;
 
   // The rest is for the staged template. The masks have a bit for each operand.
   std::uint16_t buffer_owners = 0, buffer_aliases = 0, tma_operands = 0;

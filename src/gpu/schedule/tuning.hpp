@@ -109,6 +109,9 @@ inline constexpr struct scan_tuning {
   int register_bytes = 128, max_unroll = 16;
   /// For a row that one warp takes.
   int max_short_row_unroll = 4;
+  /// Blocks on a multiprocessor for a cheap running product, whose rare path would otherwise take the
+  /// registers. On an H200, one fewer is a fifth slower and one more spills.
+  int pipelined_product_blocks = 4, column_product_blocks = 3, max_cost_for_blocks = 32;
 } scan;
 
 inline constexpr struct scatter_tuning {

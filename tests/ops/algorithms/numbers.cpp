@@ -231,6 +231,26 @@ TEST(Moments, LeaveTheRangeOnlyIfTheirResultDoes) {
   expect_moments_at_any_scale<float>({301, 23}, 1);
 }
 
+/// Only some rows leave the range. They share warps, blocks and block groups with the others.
+template <class T>
+void expect_rows_of_mixed_scales(index_t rows, index_t length) {
+  const array<T> x = reshape(astype<T>(arange<int>(rows * length) % 61 + 1), {rows, length});
+  const int far = std::numeric_limits<T>::max_exponent - 8;
+  const array<T> choices = from_host<T>({1, std::ldexp(T(1), far), 1, 1, std::ldexp(T(1), -far)});
+  const array<T> scales = choices[arange<int>(rows) % 5];
+  const array<T> scaled = x * scales(S(), newaxis);
+  const array<T> plain = cupric::std(x, {.axis = 1}), found = cupric::std(scaled, {.axis = 1});
+  EXPECT_TRUE(allclose(found / scales, plain, {.rtol = 1e-5})) << length;
+}
+
+TEST(Moments, TakeRowsOfDifferentScalesTogether) {
+  for (const index_t length : {16, 1000, 4096}) expect_rows_of_mixed_scales<float>(37, length);
+  if (frugal()) return;
+  expect_rows_of_mixed_scales<float>(600, 1 << 16);
+  const staging_small_arrays staging;
+  for (const index_t length : {101, 3001}) expect_rows_of_mixed_scales<double>(37, length);
+}
+
 TEST(Moments, OfExtremeElementsAreRight) {
   EXPECT_EQ(mean(full(1024, FLT_MAX)).item(), FLT_MAX);
   EXPECT_FLOAT_EQ(cupric::std(from_host({1e20f, 3e20f})).item(), 1e20f);
