@@ -95,6 +95,28 @@ TEST(Spectra, KeepTheSmallElementsOfABadlyScaledMatrix) {
   EXPECT_FLOAT_EQ(la::eigvalsh(graded)(0).item(), 1e-20f);
 }
 
+TEST(Expm, OverflowsOnlyWhereTheFastModeReaches) {
+  const double e = std::exp(1.0), infinity = INFINITY;
+  const auto gives = [](const array<double>& a, std::initializer_list<double> want) {
+    const auto got = la::expm(stack({a, transpose(a)})), expected = from_host(want, a.shape());
+    EXPECT_TRUE(allclose(got, stack({expected, transpose(expected)}), {.rtol = 1e-12, .atol = 0})) << got;
+  };
+  for (const double fast : {1000.0, 3000.0, 1e6}) {
+    gives(from_host({fast, 0.0, 0.0, 1.0}, {2, 2}), {infinity, 0, 0, e});
+    gives(from_host({fast, -1.0, 0.0, 1.0}, {2, 2}), {infinity, -infinity, 0, e});
+    gives(from_host({fast, 1.0, 1.0, 1.0}, {2, 2}), {infinity, infinity, infinity, infinity});
+    gives(from_host<double>({fast, 1, 1, 0, 1, 2, 0, 0, -1}, {3, 3}),
+          {infinity, infinity, infinity, 0, e, e - 1 / e, 0, 0, 1 / e});
+    gives(from_host<double>({fast, 0, 0, 0, 0, 1, 0, -1, 0}, {3, 3}),
+          {infinity, 0, 0, 0, std::cos(1.0), std::sin(1.0), 0, -std::sin(1.0), std::cos(1.0)});
+  }
+  gives(from_host({-infinity, 0.0, 0.0, 1.0}, {2, 2}), {0, 0, 0, e});
+  const auto turning = la::expm(from_host<std::complex<double>>({{3000, 1}, 1, 0, {0, 1}}, {2, 2}));
+  EXPECT_FALSE(isfinite(turning(0, 1)).item());
+  EXPECT_EQ(turning(1, 0).item(), 0.0);
+  EXPECT_LT(std::abs(turning(1, 1).item() - std::polar(1.0, 1.0)), 1e-13);
+}
+
 TEST(Expm, KeepsTheSlowRatesOfAStiffChain) {
   for (const double fast : {1e3, 1e12, 1e18}) {
     for (const double feed : {0.0, 1.3, 50 * fast}) {
