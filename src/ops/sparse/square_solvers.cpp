@@ -23,7 +23,8 @@ class square_system {
                                     : zeros_of(b.values->type, b.values->extents, *b.values->place);
   }
 
-  solver_outcome solve(const method& improve, std::string_view advice) {
+  /// Gives up after `patience` passes in a row that do not clearly beat the least residual so far.
+  solver_outcome solve(const method& improve, std::string_view advice, int patience = 2) {
     if (b_.is_zero) return {x.node(), 0, 0, true};
     const double tolerance =
         std::max(problem_.rtol * element_at(length(side()), 0), problem_.atol * b_.scale);
@@ -33,7 +34,7 @@ class square_system {
       size = element_at(length(r), 0);
       check_finite(name, size, iterations);
       fruitless = size < 0.9 * least ? 0 : fruitless + 1;
-      if (size <= tolerance || iterations >= max_iterations || fruitless == 2) break;
+      if (size <= tolerance || iterations >= max_iterations || fruitless == patience) break;
       // A fresh start aims lower, to leave room for the drift.
       target = rounded(iterations == 0 ? tolerance : tolerance / 2);
       least = std::min(least, size);
@@ -290,8 +291,10 @@ solver_outcome solve_by_bicgstab(const argument& b, const linear_problem& proble
   using namespace krylov;
   check_problem("bicgstab", b, problem);
   const scaled_side side("bicgstab", b);
+  // Its residual may rise by many orders before it falls, and it often breaks down on the way.
+  constexpr int patience = 16;
   return square_system("bicgstab", side, problem, limit_or(problem, 10 * side.values->size))
-      .solve(bicgstab_pass, "try gmres");
+      .solve(bicgstab_pass, "try gmres", patience);
 }
 
 solver_outcome solve_by_minres(const argument& b, const linear_problem& problem, double shift) {

@@ -161,6 +161,15 @@ TEST_F(SolverSweep, GmresAndBicgstab) {
   expect(gmres(csr_array<float>(), ones(0)).x, "[]"), expect(bicgstab(twice, zeros(1)).x, "[0]");
 }
 
+TEST_F(SolverSweep, BicgstabGoesOnAfterItsResidualHasRisen) {
+  line("epsilons = 1e8");
+  // Upwind advection, on which it breaks down several times with residuals far above the first.
+  for (const int size : {60, 90, 120}) {
+    const auto a = sparse::diags_array<double>({-2, 2}, {{-1, 0}, {size, size}});
+    expect(bicgstab(a, ones<double>(size), {.rtol = 1e-9}).x, "(np.arange(", size, ") + 1) / 2");
+  }
+}
+
 TEST_F(SolverSweep, MinresAndLsqr) {
   line("epsilons = 1e8");
   const auto each_type = [&]<class T>(T) {
