@@ -91,8 +91,9 @@ target_link_libraries(cupric_io PUBLIC
 
 set_source_files_properties(cpu/emulator/thread_indices.cpp PROPERTIES COMPILE_OPTIONS -g SKIP_UNITY_BUILD_INCLUSION ON)
 
-# Its formulas call <math.h> by names that the array functions would hide in a unity build.
-set_source_files_properties(cpu/interpreter/special_functions.cpp PROPERTIES
+# Their formulas call <math.h> by names that the array functions would hide in a unity build.
+file(GLOB special_sources CONFIGURE_DEPENDS cpu/special/*.cpp)
+set_source_files_properties(cpu/interpreter/special_functions.cpp ${special_sources} PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-fno-math-errno;$<$<CONFIG:Release>:-O2>")
 
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/device/*)

@@ -16,35 +16,37 @@ CUPRIC_INLINE bool is_far_out(T x) {
 }
 
 /// J(x) or Y(x), by equations 10.17.3 and 10.17.4 of NIST's Digital Library of Mathematical Functions.
-template <int Order, bool SecondKind, real_type T>
-CUPRIC_INLINE T hankel_expansion(T x) {
+template <int Order, bool SecondKind, int Terms, real_type T>
+CUPRIC_INLINE T hankel_expansion(T x, T sin_x, T cos_x) {
   const auto ratio = [](int k) { return (4.0 * Order - (2 * k - 1) * (2 * k - 1)) / (8 * k); };
   const T inverse = 1 / x, square = inverse * inverse;
   T even = 1, odd = 1;
   CUPRIC_UNROLLED
-  for (int k = is_same<T, float> ? 6 : 30; k > 0; k -= 2) {
+  for (int k = Terms; k > 0; k -= 2) {
     even = multiply_add(even, square * T(-ratio(k - 1) * ratio(k)), T(1));
     odd = multiply_add(odd, square * T(-ratio(k) * ratio(k + 1)), T(1));
   }
   odd *= inverse * T(ratio(1));
   // Subtracting the phase from x would round it.
-  const T sum = sin(x) + cos(x), difference = sin(x) - cos(x);
+  const T sum = sin_x + cos_x, difference = sin_x - cos_x;
   const T cosine = Order == 0 ? sum : difference, sine = Order == 0 ? difference : -sum;
   const T wave = SecondKind ? even * sine + odd * cosine : even * cosine - odd * sine;
   return wave * T(1 / (root_of_turn * root_of_half)) / sqrt(x);
 }
 
 // The C library has no overloads of its functions for float.
-#define CUPRIC_BESSEL(name, order, second_kind)                                           \
-  template <real_type T>                                                                  \
-  CUPRIC_INLINE T bessel_##name(T x) {                                                    \
-    const T size = second_kind ? x : fabs(x);                                             \
-    if (is_far_out(size))                                                                 \
-      return hankel_expansion<order, second_kind>(size) * (order == 1 && x < 0 ? -1 : 1); \
-    if constexpr (is_same<T, float>)                                                      \
-      return ::name##f(x);                                                                \
-    else                                                                                  \
-      return ::name(x);                                                                   \
+#define CUPRIC_BESSEL(name, order, second_kind)                                        \
+  template <real_type T>                                                               \
+  CUPRIC_INLINE T bessel_##name(T x) {                                                 \
+    const T size = second_kind ? x : fabs(x);                                          \
+    constexpr int terms = is_same<T, float> ? 6 : 30;                                  \
+    if (is_far_out(size))                                                              \
+      return hankel_expansion<order, second_kind, terms>(size, sin(size), cos(size)) * \
+             (order == 1 && x < 0 ? -1 : 1);                                           \
+    if constexpr (is_same<T, float>)                                                   \
+      return ::name##f(x);                                                             \
+    else                                                                               \
+      return ::name(x);                                                                \
   }
 CUPRIC_BESSEL(j0, 0, false)
 CUPRIC_BESSEL(j1, 1, false)

@@ -35,6 +35,27 @@ CUPRIC_INLINE double continued_fraction(double first, TermAt term_at) {
   }
 }
 
+/// The same where no term is above 10^20 and `first` is at least 1. Each step of Lentz's method waits for a
+/// division, which a GPU hides. A CPU instead adds the differences between the convergents.
+template <class TermAt>
+CUPRIC_INLINE double moderate_continued_fraction(double first, TermAt term_at) {
+#ifdef __CUDA_ARCH__
+  return continued_fraction(first, term_at);
+#else
+  // The last two convergents' denominators, and the numerator of their difference.
+  double below = 1, earlier = 0, determinant = -1, rest = 0;
+  for (int k = 1;; ++k) {
+    const fraction_term term = term_at(k);
+    const double next = term.denominator * below + term.numerator * earlier;
+    earlier = below, below = next, determinant *= -term.numerator;
+    const double change = determinant / (below * earlier);
+    rest += change;
+    if (!(fabs(change) > fabs(first + rest) * limits<double>::epsilon)) return first + rest;
+    if (fabs(below) > 0x1p400) below *= 0x1p-400, earlier *= 0x1p-400, determinant *= 0x1p-800;
+  }
+#endif
+}
+
 /// 1 - exp(log_factor) (1 + a sum), where the sum is of t(k) / (a + k), and `ratio_at(k)` is t(k) / t(k - 1).
 /// For a small `a` this is the upper tail of both functions.
 template <class RatioAt>
@@ -81,6 +102,24 @@ CUPRIC_INLINE double gamma_tail_near_mean(double a, double x, bool upper) {
   return upper ? erfc(z) / 2 + rest : erfc(-z) / 2 - rest;
 }
 
+/// 8.7.1, for an `a` at which the density has not vanished.
+CUPRIC_INLINE double gamma_series(double a, double x) {
+  double sum = 1, term = 1;
+#ifdef __CUDA_ARCH__
+  for (int k = 1; term > sum * limits<double>::epsilon / 4; ++k) sum += term *= x / (a + k);
+#else
+  // Four terms share a division and a branch.
+  for (double k = 1; term > sum * limits<double>::epsilon / 4; k += 4) {
+    const double fourth = a + (k + 3), last_two = (a + (k + 2)) * fourth,
+                 last_three = (a + (k + 1)) * last_two;
+    const double share = x / ((a + k) * last_three);
+    sum += term * (share * (last_three + x * (last_two + x * (fourth + x))));
+    term *= share * x * x * x;
+  }
+#endif
+  return sum;
+}
+
 CUPRIC_OUT_OF_LINE double gamma_tail(double a, double x, bool upper) {
   if (!(a >= 0 && x >= 0) || (a == x && (a == 0 || is_infinite(a)))) return limits<double>::not_a_number;
   if (a == 0 || is_infinite(x)) return upper ? 0 : 1;
@@ -93,14 +132,11 @@ CUPRIC_OUT_OF_LINE double gamma_tail(double a, double x, bool upper) {
   double tail = poisson_density(a, x);
   if (tail > 0 && is_above) {
     // The even part of 8.9.2.
-    tail *= a / continued_fraction(x - a + 1, [&](int k) {
+    tail *= a / moderate_continued_fraction(x - a + 1, [&](int k) {
               return fraction_term{k * (a - k), x - a + (2 * k + 1)};
             });
   } else if (tail > 0) {
-    // 8.7.1.
-    double sum = 1, term = 1;
-    for (int k = 1; term > sum * limits<double>::epsilon / 4; ++k) sum += term *= x / (a + k);
-    tail = fmin(tail * sum, 1.0);
+    tail = fmin(tail * gamma_series(a, x), 1.0);
   }
   return is_above == upper ? tail : 1 - tail;
 }

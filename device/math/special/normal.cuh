@@ -10,7 +10,7 @@ namespace cupric::detail::math {
   CUPRIC_INLINE float name(float x) { return ::cuda_name##f(x); } \
   CUPRIC_INLINE double name(double x) { return ::cuda_name(x); }
 #else
-// The C library lacks these. They are in src/cpu/interpreter/special_functions.cpp.
+// The C library lacks these. They are in src/cpu/special/normal.cpp.
 #define CUPRIC_FROM_CUDA(name, cuda_name) \
   double name(double x);                  \
   CUPRIC_INLINE float name(float x) { return static_cast<float>(name(static_cast<double>(x))); }

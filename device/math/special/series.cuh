@@ -42,13 +42,26 @@ CUPRIC_INLINE T polynomial(T x, double lowest, Higher... higher) {
 /// function at 48 Chebyshev nodes, and ends where the terms fall below 4e-17 of its least value.
 template <int FloatTerms, real_type T, int Terms>
 CUPRIC_INLINE T chebyshev_series(T t, const double (&terms)[Terms]) {
+  constexpr int count = is_same<T, float> ? FloatTerms : Terms;
+#ifdef __CUDA_ARCH__
   T next = 0, after_next = 0;
   CUPRIC_UNROLLED
-  for (int k = (is_same<T, float> ? FloatTerms : Terms) - 1; k > 0; --k) {
+  for (int k = count - 1; k > 0; --k) {
     const T current = multiply_add(2 * t, next, T(terms[k]) - after_next);
     after_next = next, next = current;
   }
   return multiply_add(t, next, -after_next) + T(terms[0]);
+#else
+  // A CPU would wait for each step, so the even and the odd terms go side by side, as series in T2(t).
+  const T u = 2 * t * t - 1;
+  T next[2] = {}, after_next[2] = {};
+  CUPRIC_UNROLLED
+  for (int k = count - 1; k > 0; --k) {
+    const T current = k + 2 < count ? 2 * u * next[k % 2] + (T(terms[k]) - after_next[k % 2]) : T(terms[k]);
+    after_next[k % 2] = next[k % 2], next[k % 2] = current;
+  }
+  return (u * next[0] - after_next[0]) + t * (next[1] - after_next[1]) + T(terms[0]);
+#endif
 }
 
 }  // namespace cupric::detail::math
