@@ -1,7 +1,9 @@
 // Transforms on the CPU: pocketfft, one axis at a time, on cupric's own threads.
 #include <algorithm>
+#include <climits>
 
 #include "base/shapes.hpp"
+#include "cpu/interpreter/strided_copy.hpp"
 #include "cpu/routines/routines.hpp"
 #include "cpu/thread_pool.hpp"
 
@@ -75,16 +77,47 @@ void transform_lines(const lines& all, bool inverse, const In* input, Out* outpu
   });
 }
 
+/// Transforms as many dense lines as fill whole vectors, one to a lane, and gives their number. pocketfft
+/// would move them an element at a time, which takes as long as the transform.
+template <class Plan, class Real>
+std::int64_t cosines_in_lanes(const primitives::dct& op, const Real* input, Real* output,
+                              std::int64_t lines) {
+  using vector __attribute__((vector_size(16))) = Real;
+  constexpr int lanes = sizeof(vector) / sizeof(Real);
+  if (op.inner > 1 || lines < lanes || op.points > INT_MAX / lanes) return 0;
+  const auto plan = pocketfft::detail::get_plan<Plan>(op.points);
+  const auto memory = std::make_unique_for_overwrite<std::byte[]>(op.points * sizeof(vector));
+  const copy_axis down{static_cast<int>(op.points), lanes, 1}, across{lanes, 1, op.points};
+  for (std::int64_t first = 0; first + lanes <= lines; first += lanes) {
+    copy_2d(memory.get(), reinterpret_cast<const std::byte*>(input + first * op.points), down, across,
+            sizeof(Real));
+    plan->exec(reinterpret_cast<vector*>(memory.get()), static_cast<Real>(op.scale), op.is_orthogonal,
+               op.type, !op.is_sine);
+    copy_2d(reinterpret_cast<std::byte*>(output + first * op.points), memory.get(), reversed(down),
+            reversed(across), sizeof(Real));
+  }
+  return lines - lines % lanes;
+}
+
 template <class Real>
 void transform_by_cosines(const primitives::dct& op, const void* input, void* output) {
+  using namespace pocketfft::detail;
   const auto strides = byte_strides<Real>(op.points, op.inner);
   const auto transform = op.is_sine ? pocketfft::dst<Real> : pocketfft::dct<Real>;
-  for_each_task({op.outer, op.points, op.inner}, [&](std::int64_t outer, std::int64_t inner,
-                                                     const pocketfft::shape_t& extents) {
-    const std::int64_t first = outer * op.points * op.inner + inner;
-    transform(extents, strides, strides, {1}, op.type, static_cast<const Real*>(input) + first,
-              static_cast<Real*>(output) + first, static_cast<Real>(op.scale), op.is_orthogonal, 1);
-  });
+  const auto in_lanes = op.type == 4  ? cosines_in_lanes<T_dcst4<Real>, Real>
+                        : op.type > 1 ? cosines_in_lanes<T_dcst23<Real>, Real>
+                        : op.is_sine  ? cosines_in_lanes<T_dst1<Real>, Real>
+                                      : cosines_in_lanes<T_dct1<Real>, Real>;
+  const auto* from = static_cast<const Real*>(input);
+  auto* to = static_cast<Real*>(output);
+  for_each_task({op.outer, op.points, op.inner},
+                [&](std::int64_t outer, std::int64_t inner, pocketfft::shape_t extents) {
+                  std::int64_t first = outer * op.points * op.inner + inner;
+                  const std::int64_t done = in_lanes(op, from + first, to + first, extents[0]);
+                  first += done * op.points, extents[0] -= done;
+                  transform(extents, strides, strides, {1}, op.type, from + first, to + first,
+                            static_cast<Real>(op.scale), op.is_orthogonal, 1);
+                });
 }
 
 template <class Real>
