@@ -13,7 +13,12 @@
 #include "cupric/fft.hpp"
 #include "device/kernels/signal/convolution.cuh"
 
+namespace cupric::spatial {
+enum class metric : std::uint8_t;
+}
+
 namespace cupric::detail {
+enum class scatter_mode : std::uint8_t;
 struct step;
 namespace gpu {
 class prologue;
@@ -36,6 +41,40 @@ struct sort {
   int comparison = -1;
   /// What it captures, packed. Its arrays are the inputs after the keys.
   handle captured = {};
+};
+
+/// Row-major rows of real numbers of 4 or 8 bytes -> for each row, the element that a sort would put at
+/// `rank` and the next, or the last again. Both are NaN if the row has one.
+struct selection : cpu_only {
+  static constexpr const char* name = "select";
+  std::int64_t rank;
+};
+
+/// Row-major floats or doubles -> the greatest or least that is not NaN along the middle axis of shape
+/// (outer, length, inner), or NaN if there is none.
+struct nan_extreme : cpu_only {
+  static constexpr const char* name = "nan extreme";
+  bool is_max;
+  std::int64_t outer, length, inner;
+};
+
+/// Row-major indices, int32 or int64, and as many values or one -> a dense vector in place. The values are
+/// real numbers of 4 or 8 bytes and of its type, or floats to add to doubles. It checks the indices.
+struct accumulate_at : cpu_only {
+  static constexpr const char* name = "scatter";
+  scatter_mode mode;
+};
+
+/// Row-major points, ascending coordinates, the samples at those, and the values to the left and to the right
+/// -> the linear interpolant at the points. All are floats or all doubles, with at least two samples.
+struct interpolation : cpu_only {
+  static constexpr const char* name = "interp";
+};
+
+/// Two row-major matrices of floats or doubles -> the distance from each row of one to each of the other.
+struct pair_distances : cpu_only {
+  static constexpr const char* name = "cdist";
+  spatial::metric metric;
 };
 
 /// Row-major signal -> its unscaled transform over the middle axes of shape (outer, points..., inner). A
@@ -341,8 +380,9 @@ template <class Op, class... Candidates>
 constexpr bool is_one_of = (std::is_same_v<Op, Candidates> || ...);
 
 using any =
-    std::variant<sort, fft, dct, random_fill, matmul, matmul_tiled, matmul_small_k, matmul_skinny, lu,
-                 lu_solve, solve_triangular, cholesky, qr, form_q, svd, svd_jacobi, eigh, eig, sparse_matmul,
+    std::variant<sort, selection, nan_extreme, accumulate_at, interpolation, pair_distances, fft, dct,
+                 random_fill, matmul, matmul_tiled, matmul_small_k, matmul_skinny, lu, lu_solve,
+                 solve_triangular, cholesky, qr, form_q, svd, svd_jacobi, eigh, eig, sparse_matmul,
                  sparse_short_rows, sparse_diagonals, sparse_product, sparse_sum, sparse_transpose,
                  sparse_analysis, sparse_solve, convolution, vector_convolution, recursive_filter,
                  tridiagonal, long_tridiagonal, image_tiles, attention, cudnn_attention, cudnn_convolution>;

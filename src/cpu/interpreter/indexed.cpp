@@ -4,10 +4,10 @@
 
 #include "cpu/interpreter/interpreter.hpp"
 #include "cpu/interpreter/loops.hpp"
+#include "cpu/interpreter/scatter_update.hpp"
+#include "cpu/interpreter/search.hpp"
 #include "cpu/interpreter/tile_evaluator.hpp"
 #include "device/math/operations.cuh"
-#include "device/math/order.cuh"
-#include "device/math/reducers.cuh"
 #include "runtime/stream/faults.hpp"
 
 namespace cupric::detail::cpu {
@@ -39,40 +39,6 @@ void check_indices(std::int64_t* out, const std::int64_t* indices, std::int64_t 
   }
 }
 
-/// `math::insertion_point` of several values in step, so that their loads overlap and nothing branches.
-template <bool AfterEquals, class T>
-void search_values(std::int64_t* out, const T* sorted, std::int64_t length, const T* values, int count) {
-  constexpr int ways = 8;
-  const auto goes_before = [&](std::int64_t position, T value) {
-    return math::goes_before<AfterEquals>(sorted[position], value);
-  };
-  int done = 0;
-  for (std::int64_t last = 0; done + ways <= count; done += ways) {
-    // Values that ascend mostly lie a little after the last.
-    constexpr std::int64_t nearby = 32;
-    const auto [least, greatest] = std::pair(values[done], values[done + ways - 1]);
-    bool is_near = (last == 0 || goes_before(last - 1, least)) &&
-                   (last + nearby >= length || !goes_before(last + nearby, greatest));
-    for (int k = 1; is_near && k < ways; ++k)
-      is_near = !math::comes_before(values[done + k], values[done + k - 1]);
-    if (is_near) {
-      for (int k = 0; k < ways; ++k) {
-        while (last < length && goes_before(last, values[done + k])) ++last;
-        out[done + k] = last;
-      }
-      continue;
-    }
-    std::array<std::int64_t, ways> first{};
-    for (std::int64_t left = length; left > 1; left -= left / 2) {
-#pragma GCC unroll 8
-      for (int k = 0; k < ways; ++k)
-        first[k] += left / 2 & -std::int64_t{goes_before(first[k] + left / 2 - 1, values[done + k])};
-    }
-    for (int k = 0; k < ways; ++k) out[done + k] = last = first[k] + goes_before(first[k], values[done + k]);
-  }
-  for (; done < count; ++done) out[done] = math::insertion_point<AfterEquals>(sorted, length, values[done]);
-}
-
 void search_tile(std::int64_t* out, const step_operand& sorted, const void* values, bool after_equals,
                  int count) {
   visit_number_type(sorted.type, [&]<class T>() {
@@ -98,25 +64,13 @@ void scatter_tile(const step_operand& target, scatter_mode mode, const void* val
   visit_number_type(target.type, [&]<class Number>() {
     using T = formula_type<dtype_of<Number>>;
     // By value, since a store could change anything that is captured by reference.
-    const auto update = [=](auto change) {
+    with_scatter_update<T>(mode, [=](auto updated) {
       for (int k = 0; k < count; ++k) {
-        if (wanted[k]) change(reinterpret_cast<T*>(first)[positions[k]], static_cast<const T*>(values)[k]);
+        if (!wanted[k]) continue;
+        T& element = reinterpret_cast<T*>(first)[positions[k]];
+        element = updated(element, static_cast<const T*>(values)[k]);
       }
-    };
-    if constexpr (!is_complex(dtype_of<Number>)) {
-      // Few values change an extreme, so one comparison that is easy to predict skips the rest.
-      if (mode == scatter_mode::max) {
-        return update([](T& element, T value) {
-          if (!(value < element)) element = math::extreme_in_type<true>(element, value);
-        });
-      }
-      if (mode == scatter_mode::min) {
-        return update([](T& element, T value) {
-          if (!(element < value)) element = math::extreme_in_type<false>(element, value);
-        });
-      }
-    }
-    update([](T& element, T value) { element = math::sum_in_type(element, value); });
+    });
   });
 }
 

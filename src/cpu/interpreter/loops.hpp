@@ -84,6 +84,34 @@ using shuffle_loop = void (*)(std::byte* to, int to_pitch, const std::byte* from
 using tap_loop = void (*)(void* sums, const void* samples, const void* weights, std::int64_t taps,
                           int outputs);
 
+/// Adds the dot product of lines i and j to `sums[i * lines + j]`, for each j from i up and some below.
+/// `lines` is a multiple of `gram_tile`. The lines are whole vectors long, and their pitch is in elements.
+using gram_loop = void (*)(void* sums, const void* matrix, int lines, int length, int pitch);
+inline constexpr int gram_tile = 4;
+
+/// The extremes that are not NaN, or NaN where there is none.
+struct nan_extreme_loops {
+  /// Of each of `lines` dense lines.
+  void (*of_lines)(void* out, const void* in, std::int64_t lines, std::int64_t length);
+  /// Down `width` columns. The pitch is in elements.
+  void (*of_columns)(void* out, const void* in, std::int64_t lines, std::int64_t pitch, int width);
+};
+
+/// The distances from each of some dense points to each of some others. The pitch is in elements.
+struct distance_job {
+  static constexpr int max_columns = 256;
+  void* out;
+  std::int64_t out_pitch;
+  const void *row_points, *column_points;
+  int rows, columns;
+  std::int64_t coordinates;
+};
+using distance_loop = void (*)(const distance_job& job);
+
+struct distance_loops {
+  distance_loop euclidean, sqeuclidean, cityblock, chebyshev, cosine, hamming, jaccard, canberra, braycurtis;
+};
+
 /// Plain arrays, indexed by operation and by type. An entry that the headers never ask for is null.
 /// Some operations have a loop for halves, which gives what widening, computing and rounding would.
 struct loop_table {
@@ -98,6 +126,10 @@ struct loop_table {
   scan_loop scan[4][number_type_count];
   scaled_product_loops scaled_products[number_type_count];
   tap_loop add_taps[number_type_count];
+  gram_loop add_gram[number_type_count];
+  /// The least, then the greatest.
+  nan_extreme_loops nan_extremes[number_type_count][2];
+  distance_loops distances[number_type_count];
   /// By element size.
   copy_loops copies[9];
   shuffle_loop shuffle;

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cpu/interpreter/strided_copy.hpp"
 #include "cpu/routines/blas.hpp"
+#include "cpu/routines/gram.hpp"
 #include "cpu/routines/routines.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cupric/half.hpp"
@@ -38,10 +39,11 @@ void multiply_by_blas(const gemm_layout& work, const void* of_left, const void* 
   const blas_layout left = *layout_for_blas(work.left, work.depth),
                     right = *layout_for_blas(work.right, work.depth);
   const int rows = work.left.lines, columns = work.right.lines, depth = work.depth, size = byte_size(type);
+  const bool is_symmetric = work.count == 1 && of_left == of_right && rows == columns && left == right;
+  if (is_symmetric && suits_gram(work)) return multiply_as_gram(work, of_left, results);
   // Below this, copying the triangle costs more than it saves.
   constexpr int min_symmetric_side = 64;
-  if (work.count == 1 && of_left == of_right && rows == columns && left == right &&
-      std::min(rows, depth) >= min_symmetric_side)
+  if (is_symmetric && std::min(rows, depth) >= min_symmetric_side)
     return multiply_by_transpose(work, of_left, left, static_cast<std::byte*>(results));
   const void *one = blas_scale(type, true), *zero = blas_scale(type, false);
   const fortran_routine gemm = blas("gemm", type), gemv = blas("gemv", type);

@@ -6,6 +6,11 @@
 namespace cupric::detail::cpu {
 
 void run(const primitives::sort& op, routine_call& call);
+void run(const primitives::selection& op, routine_call& call);
+void run(const primitives::nan_extreme& op, routine_call& call);
+void run(const primitives::accumulate_at& op, routine_call& call);
+void run(const primitives::interpolation& op, routine_call& call);
+void run(const primitives::pair_distances& op, routine_call& call);
 void run(const primitives::fft& op, routine_call& call);
 void run(const primitives::dct& op, routine_call& call);
 void run(const primitives::convolution& op, routine_call& call);
@@ -31,6 +36,7 @@ void run(const primitives::image_tiles& op, routine_call& call);
 
 /// A routine that declines some calls has an overload of this.
 bool supports(const auto& /*op*/) { return true; }
+bool supports(const primitives::pair_distances& op);
 bool supports(const primitives::dct& op);
 bool supports(const primitives::vector_convolution& op);
 bool supports(const primitives::matmul& op);

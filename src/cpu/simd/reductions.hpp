@@ -66,6 +66,18 @@ CUPRIC_INLINE auto total_of_lanes(Vector totals, std::index_sequence<Lane...> la
   }
 }
 
+/// Of all their lanes, in an order that does not depend on the vectors' width. It ruins them.
+template <class Reducer, class Vector, int Vectors>
+CUPRIC_INLINE auto total_of_vectors(Vector (&totals)[Vectors]) {
+  constexpr int lanes = lanes_of<typename Reducer::value>;
+#pragma GCC unroll 4
+  for (int half = Vectors / 2; half > 0; half /= 2) {
+#pragma GCC unroll 8
+    for (int k = 0; k < half; ++k) totals[k] = combine_lanes<Reducer>(totals[k], totals[k + half]);
+  }
+  return total_of_lanes<Reducer, lanes / 2>(totals[0], std::make_index_sequence<lanes>());
+}
+
 template <class T>
 struct zeros_then_ones {
   T values[2 * shortest_run]{};
@@ -96,12 +108,7 @@ CUPRIC_INLINE auto total_of_run(const From* values, int count) {
     for (int k = 0; k < vectors; ++k)
       totals[k] = combine_lanes<Reducer>(totals[k], widened<T>(values + k * lanes));
   }
-#pragma GCC unroll 4
-  for (int half = vectors / 2; half > 0; half /= 2) {
-#pragma GCC unroll 8
-    for (int k = 0; k < half; ++k) totals[k] = combine_lanes<Reducer>(totals[k], totals[k + half]);
-  }
-  return total_of_lanes<Reducer, lanes / 2>(totals[0], std::make_index_sequence<lanes>());
+  return total_of_vectors<Reducer>(totals);
 }
 
 /// Rounding errors grow along a run.

@@ -3,8 +3,11 @@
 #include "cpu/simd/conversions.hpp"
 #include "cpu/simd/convolution.hpp"
 #include "cpu/simd/copies.hpp"
+#include "cpu/simd/distances.hpp"
 #include "cpu/simd/division.hpp"
 #include "cpu/simd/exponential.hpp"
+#include "cpu/simd/gram.hpp"
+#include "cpu/simd/nan_extremes.hpp"
 #include "cpu/simd/philox.hpp"
 #include "cpu/simd/reductions.hpp"
 #include "cpu/simd/sleef.hpp"
@@ -95,6 +98,11 @@ void add_type(loop_table& table) {
   }
   if constexpr (Type == dtype::uint64 || (is_floating(Type) && !is_short_float(Type)))
     table.add_taps[index] = add_taps<T>;
+  if constexpr (std::is_floating_point_v<T>) {
+    table.distances[index] = distance_loops_of<T>;
+    table.nan_extremes[index][0] = {nan_extreme<T, false>::of_lines, nan_extreme<T, false>::of_columns};
+    table.nan_extremes[index][1] = {nan_extreme<T, true>::of_lines, nan_extreme<T, true>::of_columns};
+  }
   if constexpr (is_floating(Type) && !is_short_float(Type)) {
     using scaled = math::scaled_number<T>;
     table.scaled_products[index] = {formula_loop<cast_to<scaled>, T, 0>,
@@ -121,6 +129,7 @@ void add_loops(loop_table& table) {
   for_each_type([&]<dtype Type>() { add_type<Type>(table); });
   add_division_loops(table);
   add_exponential_loops(table);
+  add_gram_loops(table);
   add_half_loops(table);
   add_integer_loops(table);
   add_copy_loops(table);

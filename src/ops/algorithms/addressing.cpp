@@ -4,6 +4,7 @@
 
 #include "cupric/error.hpp"
 #include "exec/evaluate.hpp"
+#include "exec/routines.hpp"
 #include "exec/settle.hpp"
 #include "ops/algorithms/sorting.hpp"
 #include "ops/building.hpp"
@@ -24,6 +25,9 @@ constexpr int widest_compacted = 64;
 constexpr std::int64_t sparsest_table = 64;
 /// A small table is still far quicker than sorting more than a few indices.
 constexpr std::int64_t small_table = 1 << 22, few_indices = 256;
+
+/// Fewer indices fit in one tile of a step, which checks them all before it writes.
+constexpr std::int64_t fewest_for_one_loop = 1025;
 
 handle is_last_by_sorting(const handle& places) {
   const auto [sorted, order] = sort_rows(build::flatten(places), {true, true});
@@ -81,6 +85,16 @@ handle underlying_array(const handle& x, int levels) {
   return graph::view(array, x->extents, view ? view->map : broadcast_map(x->extents, array->extents));
 }
 
+handle underlying_dense_array(const handle& x) {
+  handle array = underlying_array(x);
+  return array.get() && is_row_major(array->extents, array->layout()) ? array : handle();
+}
+
+handle row_major_input(const handle& x) {
+  const handle array = underlying_dense_array(x);
+  return array.get() ? array : graph::as_expression(x);
+}
+
 flat_indexer::flat_indexer(const handle& source, const shape& extents)
     : source_extents_(source->extents), extents_(extents), in_range_(graph::constant(true, dtype::boolean)) {
   if (const handle array = underlying_array(source); array.get()) {
@@ -113,6 +127,9 @@ void flat_indexer::set(int source_axis, const handle& indices) {
 
 void flat_indexer::check_and_set(int source_axis, handle indices) {
   const std::int64_t extent = source_extents_[source_axis];
+  if (source_extents_.size() == 1 && source_strides_[0] == 1 && indices->size >= fewest_for_one_loop &&
+      (indices->type == dtype::int32 || indices->type == dtype::int64))
+    dense_indices_ = underlying_dense_array(indices);
   // The largest would otherwise wrap around to valid negative ones.
   if (indices->type == dtype::uint64)
     indices = build::apply(operation::minimum, indices, std::numeric_limits<std::int64_t>::max());
@@ -180,16 +197,37 @@ bool flat_indexer::needs_wide_totals() const {
   return is_table_quicker || is_capturing() || has_frequent_value(place);
 }
 
+/// Does it if the target is a dense vector, and the operands are arrays that need no fusing.
+bool flat_indexer::scatters_in_one_loop(const handle& target, scatter_mode mode, const handle& values) const {
+  const primitives::accumulate_at op{{}, mode};
+  const handle& indices = dense_indices_;
+  if (!indices.get() || indices->data() == target->data() || is_complex(values->type) ||
+      byte_size(values->type) < 4 || !exec::supports(op, *target->place))
+    return false;
+  const handle terms =
+      values->size == 1 ? exec::stored_value(build::broadcast_on(build::flatten(values), 1, *target->place))
+      : values->size == indices->size ? underlying_dense_array(values)
+                                      : handle();
+  if (!terms.get() || terms->data() == target->data()) return false;
+  exec::run_routine(op, {indices, terms}, {target});
+  return true;
+}
+
+/// The target has the layout of the source, and perhaps a wider type than the values.
+void flat_indexer::scatter_into(const handle& target, scatter_mode mode, handle values) const {
+  if (scatters_in_one_loop(target, mode, values)) return;
+  values = graph::as_type(std::move(values), target->type);
+  scatter_now(mode, target, std::move(values), position(), in_range_);
+}
+
 void flat_indexer::add(handle values) const {
-  if (!needs_wide_totals())
-    return scatter_now(scatter_mode::add, memory_, std::move(values), position(), in_range_);
+  if (!needs_wide_totals()) return scatter_into(memory_, scatter_mode::add, std::move(values));
   const dtype type = memory_->type, wide = promote(type, dtype::float64);
-  values = graph::as_type(std::move(values), wide);
   if (memory_->size / 16 > std::max<std::int64_t>(checked_size(extents_), 1 << 18))
-    return add_by_sorting(memory_, values, build::where(in_range_, position(), -1));
+    return add_by_sorting(memory_, graph::as_type(std::move(values), wide),
+                          build::where(in_range_, position(), -1));
   const handle totals = exec::stored_value(graph::filled(0, wide, memory_->extents, *memory_->place));
-  scatter_now(is_complex(type) ? scatter_mode::add : scatter_mode::add_floats, totals, std::move(values),
-              position(), in_range_);
+  scatter_into(totals, is_complex(type) ? scatter_mode::add : scatter_mode::add_floats, std::move(values));
   // What lies between a view's elements keeps its bits.
   handle sums = graph::select(build::equal(totals, 0), memory_,
                               graph::as_type(build::add(graph::as_type(memory_, wide), totals), type));
@@ -198,8 +236,7 @@ void flat_indexer::add(handle values) const {
 
 void flat_indexer::accumulate(operation op, handle values) const {
   if (op == operation::add) return add(std::move(values));
-  scatter_now(op == operation::maximum ? scatter_mode::max : scatter_mode::min, memory_, std::move(values),
-              position(), in_range_);
+  scatter_into(memory_, op == operation::maximum ? scatter_mode::max : scatter_mode::min, std::move(values));
 }
 
 void scatter_now(scatter_mode mode, const handle& target, handle values, handle positions, handle wanted) {

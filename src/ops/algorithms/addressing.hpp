@@ -11,6 +11,12 @@ namespace cupric::detail {
 /// The array that a value is, or is a view of, through at most `levels` nodes. Otherwise null.
 handle underlying_array(const handle& x, int levels = 8);
 
+/// The same if its elements lie side by side in row-major order.
+handle underlying_dense_array(const handle& x);
+
+/// What a routine or a search gets in row-major order, with no copy if it already lies so.
+handle row_major_input(const handle& x);
+
 /// An array or expression as one run of memory, and a position in that run for each element of a result.
 class flat_indexer {
  public:
@@ -35,6 +41,8 @@ class flat_indexer {
 
  private:
   void add(handle values) const;
+  void scatter_into(const handle& target, scatter_mode mode, handle values) const;
+  bool scatters_in_one_loop(const handle& target, scatter_mode mode, const handle& values) const;
   handle position() const;
   std::pair<handle, std::int64_t> joint_index() const;
   handle is_last_write() const;
@@ -55,6 +63,8 @@ class flat_indexer {
   handle terms_;
   std::vector<indexed_axis> indexed_;
   handle in_range_;
+  /// The unchecked indices into a dense vector, if they are a long and dense array.
+  handle dense_indices_;
 };
 
 /// Runs a scatter into a contiguous array, which the operands may read.

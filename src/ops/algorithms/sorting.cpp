@@ -110,15 +110,28 @@ handle between(const handle& low, const handle& high, const handle& weight, cons
                        graph::select(graph::apply(operation::isfinite, gap), near, far));
 }
 
-/// Of rows that are sorted and not empty.
-handle quantile_of_rows(const handle& rows, dtype type, double fraction, quantile_method method) {
-  const int last = rows->extents.size() - 1;
-  const std::int64_t length = rows->extents[last];
-  const auto element = [&](double position) {
-    return graph::as_type(
-        build::narrow(rows, last, std::min(static_cast<std::int64_t>(position), length - 1), 1), type);
-  };
+/// Whether selecting is quicker than sorting. Each fraction takes its own pass.
+bool should_select(const node& rows, std::size_t fractions) {
+  constexpr std::int64_t shortest_row = 1 << 14;
+  constexpr std::size_t most_fractions = 3;
+  return rows.extents[1] >= shortest_row && fractions <= most_fractions && byte_size(rows.type) >= 4 &&
+         !is_complex(rows.type) && exec::supports(primitives::selection{}, *rows.place);
+}
+
+/// Of rows that are not empty.
+handle quantile_of_rows(const handle& rows, bool is_sorted, dtype type, double fraction,
+                        quantile_method method) {
+  const std::int64_t length = rows->extents[1];
   const double position = fraction * static_cast<double>(length - 1), below = std::floor(position);
+  // The sorted elements from `first` on, which end in a NaN if the row has one.
+  const std::int64_t first = is_sorted ? 0 : static_cast<std::int64_t>(below);
+  const handle sorted = is_sorted ? rows
+                                  : exec::stored_value(exec::routine(primitives::selection{{}, first}, {rows},
+                                                                     rows->type, {rows->extents[0], 2}));
+  const auto element = [&](double rank) {
+    const std::int64_t index = std::min(static_cast<std::int64_t>(rank) - first, sorted->extents[1] - 1);
+    return graph::as_type(build::narrow(sorted, 1, index, 1), type);
+  };
   handle result;
   if (method == quantile_method::linear || method == quantile_method::midpoint) {
     const double weight = method == quantile_method::linear ? position - below : 0.5;
@@ -195,9 +208,7 @@ handle take_in_range(const handle& values, const handle& order, int axis) {
 handle search_in(const handle& sorted, const handle& values, bool after_equals) {
   const device place = *graph::common_place(sorted->place, values->place);
   if (sorted->size == 0) return graph::filled(0, dtype::int64, values->extents, place);
-  const handle array = underlying_array(sorted);
-  const bool is_ready = array.get() && is_row_major(array->extents, array->layout());
-  return graph::search(is_ready ? array : graph::as_expression(sorted), values, after_equals);
+  return graph::search(row_major_input(sorted), values, after_equals);
 }
 
 handle sorted(const argument& x, const sort_options& options, const function_use* less) {
@@ -265,8 +276,10 @@ handle quantiles_of(const argument& x, dtype type, std::span<const double> fract
   if (source->size == 0 || fractions.empty())
     return graph::filled(std::numeric_limits<double>::quiet_NaN(), type, all_extents, *source->place);
 
-  const handle rows =
-      sort_rows(build::reshape(permuted(pass(source), order), {-1, length}), {true, false}).sorted;
+  handle rows = build::reshape(permuted(pass(source), order), {-1, length});
+  const bool sorts = skips_nan || !should_select(*rows, fractions.size());
+  rows = sorts ? sort_rows(std::move(rows), {true, false}).sorted
+               : exec::contiguous_value(row_major_input(rows));
   const handle results = graph::allocate(type, {rows->extents[0], fractions.size()}, *source->place);
   const handle counts = skips_nan ? exec::stored_value(reduced(reduce_op::sum, pass(build::equal(rows, rows)),
                                                                dtype::int64, {.axis = 1, .keepdims = true}))
@@ -275,7 +288,7 @@ handle quantiles_of(const argument& x, dtype type, std::span<const double> fract
   for (std::size_t index = 0; index < fractions.size(); ++index) {
     handle value =
         graph::as_type(skips_nan ? quantile_of_prefixes(rows, counts, wide, fractions[index], options.method)
-                                 : quantile_of_rows(rows, wide, fractions[index], options.method),
+                                 : quantile_of_rows(rows, sorts, wide, fractions[index], options.method),
                        type);
     exec::write(std::array{build::narrow(results, 1, static_cast<std::int64_t>(index), 1)}, {&value, 1});
   }

@@ -67,6 +67,23 @@ tensor on_segments(const tensor& x, const samples& known) {
   return where(equal(x, x1), f1, where(equal(x, x0), f0, inside));
 }
 
+/// At any `x`.
+tensor interpolant(const tensor& x, const samples& known, const tensor& left, const tensor& right) {
+  const dtype type = known.values.type();
+  const auto fits = [&](const tensor& of) {
+    return is_floating(of.type()) && promote(of.type(), type) == type;
+  };
+  if (is_float_or_double(type) && fits(x) && fits(known.coordinates) && known.values.size() > 1 &&
+      x.size() > 0 && exec::supports(primitives::interpolation{}, x.place())) {
+    std::vector<handle> inputs;
+    for (const tensor& each : {x, known.coordinates, known.values, left, right})
+      inputs.push_back(row_major_input(build::broadcast_on(each.as(type).node(), each.extents(), x.place())));
+    return exec::routine(primitives::interpolation{}, std::move(inputs), type, x.extents());
+  }
+  return where(x < known.coordinates.last(0), left,
+               where(x > known.coordinates.last(-1), right, on_segments(x, known)));
+}
+
 }  // namespace
 }  // namespace numerics
 
@@ -164,10 +181,8 @@ handle interpolated(const argument& given, const argument& xp, const argument& f
     return value.type == dtype::none ? known.values.last(end)
                                      : tensor(build::option_as(value, known.values.type(), name));
   };
-  return as_result(where(x < known.coordinates.last(0), beyond(options.left, 0, ".left"),
-                         where(x > known.coordinates.last(-1), beyond(options.right, -1, ".right"),
-                               on_segments(x, known))),
-                   type);
+  return as_result(
+      interpolant(x, known, beyond(options.left, 0, ".left"), beyond(options.right, -1, ".right")), type);
 }
 
 }  // namespace cupric::detail

@@ -9,6 +9,9 @@ namespace {
 
 using spatial::metric;
 
+/// With so few coordinates, a reduction spends most of its time starting and finishing.
+constexpr std::int64_t most_unrolled = 8;
+
 tensor cosine_distances(const tensor& a, const tensor& b, bool centres) {
   const auto unit_rows = [&](tensor x) {
     if (centres) x = x - tensor(mean_of(x, x.type(), {.axis = 1, .keepdims = true}));
@@ -40,8 +43,7 @@ class point_pairs {
   }
 
  private:
-  /// With so few coordinates, a reduction spends most of its time starting and finishing.
-  bool is_unrolled() const { return u_.columns() > 0 && u_.columns() <= 8; }
+  bool is_unrolled() const { return u_.columns() > 0 && u_.columns() <= most_unrolled; }
 
   static tensor in_rows(const tensor& x) { return exec::contiguous_value(x.node()); }
 
@@ -95,6 +97,30 @@ tensor pair_distances(const tensor& a, const tensor& b, spatial::cdist_options o
   }
 }
 
+/// Null where a formula is better, or the device has no routine.
+handle distances_by_routine(const tensor& a, const tensor& b, spatial::cdist_options options) {
+  constexpr std::int64_t few_points = 4, most_stored_pairs = 1 << 25;
+  primitives::pair_distances op{{}, options.metric};
+  if (op.metric == metric::minkowski) {
+    op.metric = options.p == 1          ? metric::cityblock
+                : options.p == 2        ? metric::euclidean
+                : options.p == HUGE_VAL ? metric::chebyshev
+                                        : metric::minkowski;
+  }
+  if (a.size() == 0 || b.size() == 0 || !exec::supports(op, *graph::common_place(a.place(), b.place())))
+    return {};
+  // A matrix product is quicker, once it repays normalising the points.
+  if (op.metric == metric::cosine && std::min(a.rows(), b.rows()) > few_points) return {};
+  // An unrolled formula fuses with a reduction that reads it, and so takes no memory.
+  if (a.columns() <= most_unrolled && a.rows() > most_stored_pairs / b.rows()) return {};
+  const auto between = [&](const tensor& u, const tensor& v) {
+    return exec::routine(op, {row_major_input(u.node()), row_major_input(v.node())}, u.type(),
+                         {u.rows(), v.rows()});
+  };
+  // The routine's vectors go along the rows of its result.
+  return b.rows() <= few_points && a.rows() > b.rows() ? transposed(between(b, a)).node() : between(a, b);
+}
+
 }  // namespace
 }  // namespace numerics
 
@@ -109,6 +135,7 @@ handle distances(const argument& given_a, const argument& given_b, dtype type,
   }
   if (options.metric == metric::minkowski && !(options.p > 0))
     throw error(concat("a Minkowski distance cannot have a .p of ", options.p, "; use one above 0"));
+  if (const handle found = distances_by_routine(a, b, options); found.get()) return as_result(found, type);
   if (options.metric == metric::cosine || options.metric == metric::correlation)
     return as_result(cosine_distances(a, b, options.metric == metric::correlation), type);
   return as_result(pair_distances(a, b, options), type);

@@ -7,6 +7,8 @@
 #include "cupric/error.hpp"
 #include "cupric/joining.hpp"
 #include "exec/evaluate.hpp"
+#include "exec/routines.hpp"
+#include "ops/algorithms/addressing.hpp"
 #include "ops/algorithms/sorting.hpp"
 #include "ops/linalg/tensor.hpp"
 #include "runtime/stream/capture.hpp"
@@ -22,6 +24,8 @@ inline tensor operand_of(const argument& x) { return graph::take_operand(x); }
 /// The same in the type that a result of `type` is computed in.
 inline tensor widened(const argument& x, dtype type) { return operand_as(x, arithmetic_type(type)); }
 inline handle as_result(const tensor& x, dtype type) { return convert(x, type); }
+
+inline bool is_float_or_double(dtype type) { return type == dtype::float32 || type == dtype::float64; }
 
 inline tensor each(operation op, const tensor& x) { return apply(op, x.type(), {x}); }
 inline tensor each(operation op, const term& a, const term& b) {

@@ -4,6 +4,26 @@
 #include "ops/numerics/formulas.hpp"
 
 namespace cupric::detail {
+namespace numerics {
+namespace {
+
+/// Null unless `x` is a dense array, the axes are neighbours, and the device has the routine.
+handle extreme_by_routine(const tensor& x, bool is_max, const reduce_options& options) {
+  const handle array = underlying_dense_array(x.node());
+  if (!array.get() || x.size() == 0 || !is_float_or_double(x.type())) return {};
+  const axis_set is_reduced = checked_axes(options.axis, x.rank());
+  primitives::nan_extreme op{{}, is_max, 1, 1, 1};
+  shape extents;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (is_reduced[axis] && op.inner > 1) return {};
+    (is_reduced[axis] ? op.length : op.length > 1 ? op.inner : op.outer) *= x.extents()[axis];
+    if (!is_reduced[axis] || options.keepdims) extents.push_back(is_reduced[axis] ? 1 : x.extents()[axis]);
+  }
+  return exec::supports(op, x.place()) ? exec::routine(op, {array}, x.type(), extents) : handle();
+}
+
+}  // namespace
+}  // namespace numerics
 
 handle made_finite(const argument& given, const nan_to_num_options& options) {
   const composite call("nan_to_num");
@@ -43,6 +63,7 @@ handle extreme_of_numbers(reduce_op reduction, const argument& given, const redu
     const tensor keys = top_k_key(x.node(), is_max);
     return checked_extreme(reduced(reduce_op::argmax, keys, keys.type(), options), exists.node());
   }
+  if (handle found = extreme_by_routine(x, is_max, options); found.get()) return found;
   const tensor extreme =
       reduced(reduction, where(is_nan(x), is_max ? -HUGE_VAL : HUGE_VAL, x), x.type(), options);
   return where(exists, extreme, NAN).node();

@@ -341,6 +341,115 @@ TEST_F(NumericsEdges, ExtremeValuesSurvive) {
   np.expect(cu::convolve(seen, seen), "[False] * 4 + [True]");
 }
 
+TEST(NumericsTiles, GiveDistancesForAnyCountsOfPointsAndCoordinates) {
+  numpy np;
+  np.line("from scipy.spatial.distance import cdist");
+  const auto compare = [&]<class T>(T, std::int64_t rows, std::int64_t columns, std::int64_t coordinates) {
+    const auto a = np.sample<T>("a", {rows, coordinates}), b = np.sample<T>("b", {columns, coordinates});
+    for (const auto& [metric, name] : {std::pair{spatial::metric::euclidean, "euclidean"},
+                                       {spatial::metric::sqeuclidean, "sqeuclidean"},
+                                       {spatial::metric::cityblock, "cityblock"},
+                                       {spatial::metric::chebyshev, "chebyshev"},
+                                       {spatial::metric::cosine, "cosine"},
+                                       {spatial::metric::hamming, "hamming"},
+                                       {spatial::metric::canberra, "canberra"},
+                                       {spatial::metric::braycurtis, "braycurtis"}})
+      np.expect(spatial::cdist(a, b, {metric}), std::string("cdist(a, b, '") + name + "')");
+    np.expect(spatial::cdist(a, b, {spatial::metric::jaccard}), "cdist(a != 0, b != 0, 'jaccard')");
+  };
+  compare(0.0, 70, 299, 5), compare(0.0F, 70, 2, 31), compare(0.0F, 3, 9, 32), compare(0.0, 4, 20, 1101);
+}
+
+TEST(NumericsTiles, KeepDistancesInRangeAndSpreadNan) {
+  for (const std::int64_t coordinates : {4, 64}) {
+    const auto a = eval(from_host<double>({1e300, 1e-300, -2, NAN}, {4, 1}) * ones<double>(coordinates));
+    const auto origin = zeros<double>({1, coordinates}), diagonal = ones<double>({1, coordinates});
+    const double root = std::sqrt(coordinates);
+    EXPECT_TRUE(holds(spatial::cdist(a, origin), {4, 1}, {root * 1e300, root * 1e-300, root * 2, NAN}, 8));
+    EXPECT_TRUE(
+        holds(spatial::cdist(a, origin, {spatial::metric::chebyshev}), {4, 1}, {1e300, 1e-300, 2, NAN}));
+    EXPECT_TRUE(
+        holds(spatial::cdist(a, diagonal, {spatial::metric::cosine}) + 1, {4, 1}, {1, 1, 3, NAN}, 16));
+  }
+}
+
+TEST(NumericsTiles, LeaveNanOutOfExtremesAlongAnyAxes) {
+  numpy np;
+  const auto compare = [&]<class T>(T, const shape& extents, unsigned rarity) {
+    array<T> x = np.sample<T>("x", extents, rarity) * linspace<T>(1, 2, extents[2]);
+    x(0, S(), 0) = NAN, x(1, S(), 0) = -INFINITY, x(1, 0, 0) = NAN;
+    np.let("x", x);
+    np.expect(cu::nanmax(x), "np.nanmax(x)");
+    np.expect(cu::nanmin(x(0)), "np.nanmin(x[0])");
+    np.expect(cu::nanmax(x, {.axis = 1}), "np.nanmax(x, 1)");
+    np.expect(cu::nanmin(x, {.axis = 2, .keepdims = true}), "np.nanmin(x, 2, keepdims=True)");
+    np.expect(cu::nanmax(x, {.axis = {0, 2}}), "np.nanmax(x, (0, 2))");
+  };
+  compare(0.0, {2, 20000, 2}, 2), compare(0.0F, {3, 7, 2051}, 3), compare(0.0F, {2, 37, 1}, 2);
+}
+
+TEST(NumericsTiles, InterpolateRunsOfAscendingPoints) {
+  numpy np;
+  const auto xp = np.let("xp", from_host({0.0, 0.25, 0.26, 0.5, 1.0})),
+             fp = np.let("fp", from_host({1.0, -2.0, 4.0, 4.0, 0.0}));
+  array<double> x = linspace<double>(-0.5, 1.5, 4097);
+  x(2500) = NAN, x(2600) = 0.1;
+  np.let("x", x);
+  np.expect(cu::interp(x, xp, fp, {.left = 7}), "np.interp(x, xp, fp, 7)");
+  np.expect(cu::interp(flip(x), xp, fp), "np.interp(x[::-1], xp, fp)");
+}
+
+TEST(NumericsTiles, SelectQuantilesOfLongRows) {
+  numpy np;
+  constexpr std::int64_t length = 40000;
+  array<double> x = np.sample<double>("x", {4, length});
+  x(0) = sin(arange<double>(length)), x(1) = arange<double>(length) * -3, x(2, 777) = NAN;
+  np.let("x", x);
+  for (const int row : {0, 1, 2, 3}) {
+    np.expect(quantile(x(row), {0.0, 0.3, 1.0}), "np.quantile(x[" + printed(row) + "], [0, 0.3, 1])");
+  }
+  np.expect(median(x, {.axis = 1}), "np.median(x, 1)");
+  np.expect(median(astype<int>(x(1))), "np.median(x[1])");
+}
+
+TEST(NumericsTiles, AccumulateAtManyIndices) {
+  numpy np;
+  const auto compare = [&]<class T, class Index>(T, Index) {
+    const auto values = np.sample<T>("v", 5000, 4000);
+    const auto places = np.let("i", array<Index>(astype<Index>(arange(5000) * 7 % 18 - 9)));
+    np.line("def at(f, v): t = np.zeros(9); f.at(t, i, v); return t");
+    array<T> sums = zeros<T>(9), counts = zeros<T>(9), greatest = zeros<T>(9), least = zeros<T>(9);
+    add_at(sums, places, values), add_at(counts, places, 1);
+    cu::maximum_at(greatest, places, values), cu::minimum_at(least, places, values);
+    np.expect(sums, "at(np.add, v)"), np.expect(counts, "at(np.add, 1)");
+    np.expect(greatest, "at(np.maximum, v)"), np.expect(least, "at(np.minimum, v)");
+    array<T> shorter = zeros<T>(8);
+    EXPECT_REFUSED(index_error, (add_at(shorter, places, values), shorter.to_vector()), "out of range");
+  };
+  compare(0.0F, 0), compare(0.0, std::int64_t{}), compare(0, std::int64_t{});
+}
+
+TEST(NumericsTiles, GiveCovariancesOfManyObservations) {
+  numpy np;
+  const auto x = np.sample<double>("x", {7, 10001});
+  np.expect(cu::cov(x), "np.cov(x)");
+  np.expect(cu::cov(eval(transpose(x)), {.rowvar = false}), "np.cov(x)");
+  const auto y = np.sample<float>("y", {66, 1100});
+  np.expect(matmul(y, transpose(y)), "y @ y.T");
+}
+
+TEST(NumericsTiles, KeepTheirValuesWhenAnOperandIsOverwritten) {
+  array<double> x = from_host({0.0, 3.0, 4.0, 0.0}, {2, 2}), v = from_host({0.0, 1.0, 2.0});
+  const expr<double> greatest = cu::nanmax(x), gaps = spatial::cdist(x, x), line = cu::interp(x, v, v * 2);
+  x(S()) = spatial::cdist(x, x) * 2, v(S()) = cu::interp(v, v, flip(v));
+  EXPECT_TRUE(holds(x, {2, 2}, {0, 10, 10, 0}));
+  EXPECT_TRUE(holds(v, {2, 1, 0}));
+  EXPECT_EQ(greatest.item(), 4);
+  EXPECT_TRUE(holds(gaps, {2, 2}, {0, 5, 5, 0}));
+  EXPECT_TRUE(holds(line, {2, 2}, {0, 4, 4, 0}));
+  EXPECT_EQ(cu::nanmin(x(0, 1)).item(), 10);
+}
+
 TEST(NumericsPlans, AreOneKernelWithNoTemporary) {
   const array<float> x = counting({64, 64}), v = counting(64);
   for (const expr<float>& each :
