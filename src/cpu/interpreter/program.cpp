@@ -36,6 +36,15 @@ bool is_never_generated(const step& work, int index) {
          std::ranges::count(work.operands, index, &step_operand::stored_value) == 0;
 }
 
+bool loads_one_element(const step& work, const instruction& value) {
+  if (value.opcode != opcode::load || value.per_row || work.size(0, work.rank) == 0) return false;
+  const step_operand& operand = work.operands[value.immediate];
+  for (int axis = 0; axis < work.rank; ++axis) {
+    if (operand.stride(axis) != 0) return false;
+  }
+  return operand.data != nullptr;
+}
+
 }  // namespace
 
 program::program(const step& work) : work(work), bindings(work.code.size()) {
@@ -47,6 +56,7 @@ program::program(const step& work) : work(work), bindings(work.code.size()) {
   for (std::size_t index = 0; index < work.code.size(); ++index) {
     const instruction& value = work.code[index];
     bindings[index].run = loop_for(work, value);
+    bindings[index].is_uniform = loads_one_element(work, value);
     if (!row_values.empty() && value.per_row && value.opcode != opcode::constant)
       row_values[value.passes_before].push_back(static_cast<int>(index));
     if ((bindings[index].is_unused = is_never_generated(work, static_cast<int>(index)))) continue;
@@ -142,8 +152,8 @@ void program::find_tabulations() {
   }
 }
 
-/// Constants, per-row values and running totals keep their slots. Any other's is free after its last use in
-/// any pass.
+/// Constants, uniform loads, per-row values and running totals keep their slots. Any other's is free after
+/// its last use in any pass.
 void program::assign_slots() {
   const int count = static_cast<int>(work.code.size());
   std::vector<int> last_use(count, count);
@@ -159,7 +169,8 @@ void program::assign_slots() {
     if (operand.is_store()) last_use[operand.stored_value] = count;
   }
   const auto is_lasting = [&](int index) {
-    return work.code[index].per_row || work.code[index].opcode == opcode::constant || index == work.scan;
+    return work.code[index].per_row || work.code[index].opcode == opcode::constant ||
+           bindings[index].is_uniform || index == work.scan;
   };
   std::vector<int> free_slots;
   for (int index = 0; index < count; ++index) {

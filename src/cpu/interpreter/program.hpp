@@ -16,6 +16,8 @@ struct program {
     int slot = -1;
     /// For a load: another store could change the memory while this value is still needed.
     bool must_copy = false;
+    /// For a load: it is one element everywhere, so its slot is filled only once, as a constant's is.
+    bool is_uniform = false;
     /// For a per-row value: elements use it, so it is repeated down the tile.
     bool is_broadcast = false;
     /// For an iota: only shifts, `argmin` and `argmax` use it, and they work from its strides.

@@ -46,8 +46,13 @@ tile_evaluator::tile_evaluator(const program& code, int capacity, std::int64_t p
     values_[index] = slot(index);
     if (value.opcode == opcode::call)
       calls_.resize(values_.size()), calls_[index] = user_call::of(work_, value);
-    if (value.opcode != opcode::constant) continue;
-    std::memcpy(slot(index), work_.constants[value.immediate], byte_size(value.type));
+    if (code.bindings[index].is_uniform) {
+      std::memcpy(slot(index), work_.operands[value.immediate].first_element(), byte_size(value.type));
+    } else if (value.opcode == opcode::constant) {
+      std::memcpy(slot(index), work_.constants[value.immediate], byte_size(value.type));
+    } else {
+      continue;
+    }
     repeat_values(slot(index), byte_size(value.type), 1, capacity);
   }
 }
@@ -118,6 +123,10 @@ void tile_evaluator::run(int index, const tile& area, std::byte* buffer) {
   if (index == work_.scan || index == work_.sink || value.opcode == opcode::shifted_store || bound.is_unused)
     return;
   if (bound.is_tabulated_index && tabulates_rows_) return;
+  if (bound.is_uniform) {
+    values_[index] = slot(index);
+    return;
+  }
   if (value.opcode == opcode::load) {
     const step_operand& operand = work_.operands[value.immediate];
     const std::byte* dense = bound.must_copy || value.per_row ? nullptr : dense_elements(operand, area);
