@@ -141,8 +141,9 @@ void schedule_reduce_columns(const step& work, const resource_needs& needs, sche
   config.kind = kernel_template::reduce_columns;
   config.pack_axis = work.kept_axes - 1;
   // A power sum's further totals are not in the loop, so they must not narrow the loads.
-  const int bytes = tuned.accumulator_bytes
-                    << std::ranges::any_of(work.code, is_power_sum, &instruction::reduction);
+  const bool has_power_sum = std::ranges::any_of(work.code, is_power_sum, &instruction::reduction);
+  const int bytes = tuned.accumulator_bytes << has_power_sum;
+  if (has_power_sum && work.passes > 1) config.min_blocks = tuned.variance_blocks;
   config.width = pack_width(work, needs, config.pack_axis, bytes / needs.accumulator_bytes);
   config.unroll = unroll_for(needs, config.width, tuning::reduce.bytes_in_flight, tuning::reduce.max_unroll);
 

@@ -94,6 +94,9 @@ inline constexpr struct reduce_rows_tuning {
 inline constexpr struct reduce_columns_tuning {
   /// Each thread keeps a pack of accumulators in shared memory.
   int accumulator_bytes = 64;
+  /// Left to itself, the compiler saves registers by not keeping the loads in flight together, which is 30%
+  /// slower on an H200.
+  int variance_blocks = 1;
   int max_threads_y = 8, max_threads_y_small_or_multipass = 32;
   /// The last block reads every split's partial results, so each of its threads must have few.
   int max_splits_per_thread = 32, splits_always_allowed = 512;

@@ -137,9 +137,11 @@ handle exact_for_equal_elements(const handle& mean, const std::array<handle, 2>&
   const auto& [one, other] = elements;
   const handle error = build::multiply(build::apply(operation::abs, mean), 4 * epsilon_of(mean->type));
   const handle is_huge = build::at_least(error, std::sqrt(largest_finite(mean->type))),
-               is_near = build::less(build::apply(operation::abs, build::subtract(one, mean)), error);
-  return graph::select(build::both(build::both(is_huge, is_near), build::apply(operation::equal, one, other)),
-                       one, mean);
+               gap = build::subtract(one, mean);
+  // Comparing the elements themselves would make a kernel wait for them before its first pass.
+  const handle are_equal = build::apply(operation::equal, gap, build::subtract(other, mean)),
+               is_near = build::less(build::apply(operation::abs, gap), error);
+  return graph::select(build::both(build::both(is_huge, is_near), are_equal), one, mean);
 }
 
 }  // namespace

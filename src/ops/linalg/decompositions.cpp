@@ -6,6 +6,7 @@
 #include "cupric/error.hpp"
 #include "exec/routines.hpp"
 #include "ops/linalg/matrices.hpp"
+#include "ops/linalg/tensor_storage.hpp"
 #include "runtime/stream/capture.hpp"
 
 namespace cupric::detail::dense_ops {
@@ -325,9 +326,14 @@ linalg_parts least_squares(const argument& a, const argument& b, dtype type, lin
   graph::common_place(matrix.place(), given.place());
   const right_side sides("lstsq", matrix.extents(), given);
   const ranked_svd found = svd_with_rank("lstsq", matrix, singular_vectors::thin, options);
-  const tensor along_u = times(adjoint(found.vectors), sides.columns());
-  const tensor x =
-      times(adjoint(found.vh), where(found.kept.last(newaxis), along_u / found.values.last(newaxis), 0));
+  const auto fitted_to = [&](const tensor& columns) {
+    const tensor along_u = times(adjoint(found.vectors), columns);
+    return times(adjoint(found.vh), where(found.kept.last(newaxis), along_u / found.values.last(newaxis), 0));
+  };
+  tensor x = fitted_to(sides.columns());
+  // Some BLAS builds add a column's floats one by one. A step of refinement gets back what that loses.
+  if (real_part(type) == dtype::float32 && matrix.rows() > 1 << 18 && !matrix.place().is_gpu())
+    x = computed(x + fitted_to(sides.columns() - times(matrix, x)));
   const tensor residuals = sum(square(abs(sides.columns() - times(matrix, x))), {.axis = -2});
   return {to_result(sides.like_given(x)), to_result(sides.like_given(residuals)),
           to_result(count_of(found.kept)), to_result(found.values)};
