@@ -7,9 +7,12 @@
 namespace cupric::detail::kernels {
 
 /// The thread goes on with index 0, since others may be waiting for it at a barrier.
+/// `Unsigned` holds twice the extent.
+template <class Unsigned>
 __device__ __forceinline__ long long checked_index(long long index, long long extent, bad_index* report) {
-  const long long from_start = index < 0 ? index + extent : index;
-  const bool is_bad = static_cast<unsigned long long>(from_start) >= extent;
+  const Unsigned from_start = min(Unsigned(index), Unsigned(index) + Unsigned(extent));
+  const bool is_bad =
+      (sizeof(Unsigned) < sizeof index && index != int(index)) | (from_start >= Unsigned(extent));
   // One store, so that both numbers come from one thread.
   if (is_bad) *reinterpret_cast<longlong2*>(report) = {index, extent};
   return is_bad ? 0 : from_start;

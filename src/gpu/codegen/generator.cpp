@@ -252,10 +252,9 @@ class generator {
       case opcode::scan:
         return concat("held", value.arity > 1 ? ".total" : "", value.runs_users_code() ? ".total" : "");
       case opcode::check_index:
-        if (std::ranges::count(checked_once_, index) == 0)
-          return concat("checked_index(", join(inputs, ", "), ", c.c", index, ')');
-        return concat("clamped_index<", is_only_narrowed(index) ? "unsigned" : "unsigned long long", ">(",
-                      join(inputs, ", "), ')');
+        if (std::ranges::count(checked_once_, index) > 0)
+          return concat("clamped_index", check_width(index), join(inputs, ", "), ')');
+        return concat("checked_index", check_width(index), join(inputs, ", "), ", c.c", index, ')');
       case opcode::gather: return concat("gathered(c.c", index, ", ", inputs[0], ')');
       case opcode::shift:
         if (value.edge() != edge_rule::fill)
@@ -341,12 +340,12 @@ class generator {
     line("    return ", variable(config_.guard), ";\n  }");
   }
 
-  /// Whether every use of a checked index converts it to int32, which then holds its extent too.
-  bool is_only_narrowed(int index) const {
-    return !has([&](const instruction& user) {
-      return std::ranges::count(user.operands(), index) > 0 &&
-             (user.opcode != opcode::convert || user.type != dtype::int32);
+  /// The template argument for checking an index. If a use converts it to int32, that holds its extent too.
+  const char* check_width(int index) const {
+    const bool is_narrowed = has([&](const instruction& user) {
+      return user.opcode == opcode::convert && user.type == dtype::int32 && user.inputs[0] == index;
     });
+    return is_narrowed ? "<unsigned>(" : "<unsigned long long>(";
   }
 
   void write_uniform_checks() {
@@ -354,8 +353,9 @@ class generator {
     for (const int index : checked_once_) {
       const instruction& check = work_.code[index];
       const instruction& given = work_.code[check.inputs[0]];
-      line("    checked_index(", formula(is_load(given) ? check.inputs[0] : given.inputs[0]), ", ",
-           variable(check.inputs[1]), ", c.c", index, ");");
+      line("    checked_index", check_width(index),
+           formula(is_load(given) ? check.inputs[0] : given.inputs[0]), ", ", variable(check.inputs[1]),
+           ", c.c", index, ");");
     }
     line("  }");
   }

@@ -7,6 +7,7 @@
 #include "exec/routines.hpp"
 #include "exec/settle.hpp"
 #include "ops/algorithms/sorting.hpp"
+#include "ops/array/comparing.hpp"
 #include "ops/building.hpp"
 #include "runtime/stream/capture.hpp"
 
@@ -133,10 +134,10 @@ void flat_indexer::check_and_set(int source_axis, handle indices) {
   // The largest would otherwise wrap around to valid negative ones.
   if (indices->type == dtype::uint64)
     indices = build::apply(operation::minimum, indices, std::numeric_limits<std::int64_t>::max());
-  indices = graph::as_type(std::move(indices), dtype::int64);
+  indices = graph::as_type(indices, represents(index_type_, indices->type) ? index_type_ : dtype::int64);
   const handle valid = build::both(build::at_least(indices, -extent), build::less(indices, extent));
   in_range_ = build::both(in_range_, valid);
-  set(source_axis, graph::checked(indices, extent));
+  set(source_axis, graph::checked(graph::as_type(indices, dtype::int64), extent));
 }
 
 handle flat_indexer::position() const {
