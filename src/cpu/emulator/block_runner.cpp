@@ -7,7 +7,6 @@
 #include <thread>
 #include <utility>
 
-#include "base/os/platform.hpp"
 #include "base/sanitizer.hpp"
 #include "base/threads/thread_object.hpp"
 #include "runtime/stream/faults.hpp"
@@ -24,16 +23,6 @@ bool is_same_site(const call_site& a, const call_site& b) {
 }
 
 std::string place_of(const call_site& site) { return concat(site.file, ':', site.line); }
-
-triple index_at(std::int64_t position, const triple& extents) {
-  const std::int64_t row = position / extents[0];
-  return {static_cast<unsigned>(position % extents[0]), static_cast<unsigned>(row % extents[1]),
-          static_cast<unsigned>(row / extents[1])};
-}
-
-std::int64_t position_of(const triple& index, const triple& extents) {
-  return index[0] + extents[0] * (index[1] + std::int64_t{extents[1]} * index[2]);
-}
 
 triple following(const triple& index, const triple& extents) {
   if (index[0] + 1 < extents[0]) return {index[0] + 1, index[1], index[2]};
@@ -69,33 +58,6 @@ void block_runner::run(grid& launch, std::int64_t first_block, std::int64_t end_
   finish();
 }
 
-void block_runner::run(grid& launch, cluster& team, int rank, std::int64_t first_cluster, std::int64_t step) {
-  begin(launch);
-  if (team.size() > 1) {
-    team.share(rank, {dynamic_shared_.get(), launch.shape.shared_bytes});
-    cluster_ = &team;
-  }
-  rank_ = rank;
-  // A block's shared memory is in use until the whole cluster has ended.
-  const auto meet = [&] {
-    cluster_start_ += cluster::round;
-    team.advance(rank, cluster_start_);
-    team.wait_for_all(cluster_start_);
-  };
-  meet();
-  const triple &size = launch.shape.cluster, within = index_at(rank, size);
-  const triple clusters{gridDim.x / size[0], gridDim.y / size[1], gridDim.z / size[2]};
-  const std::int64_t count = team.is_whole() ? launch.block_count() / team.size() : 0;
-  for (std::int64_t number = first_cluster; number < count; number += step) {
-    const triple at = index_at(number, clusters);
-    blockIdx = triple{at[0] * size[0] + within[0], at[1] * size[1] + within[1], at[2] * size[2] + within[2]};
-    run_blocks(1);
-    if (launch.shape.cooperative) launch.leave();
-    meet();
-  }
-  finish();
-}
-
 void block_runner::begin(grid& launch) {
   // Exactly the size asked for, so that a sanitizer sees an overrun.
   dynamic_shared_.reset(static_cast<std::byte*>(::operator new(launch.shape.shared_bytes, shared_alignment)));
@@ -110,6 +72,15 @@ void block_runner::begin(grid& launch) {
 
 void block_runner::finish() {
   if (extern_array_) unpoison(std::exchange(extern_array_, nullptr), max_shared_bytes);
+}
+
+void* block_runner::dynamic_shared(void* extern_array) {
+  if (extern_array == nullptr) return dynamic_shared_.get();
+  if (extern_array_ == nullptr) {
+    extern_array_ = static_cast<std::byte*>(extern_array);
+    poison(extern_array_ + launch_->shape.shared_bytes, max_shared_bytes - launch_->shape.shared_bytes);
+  }
+  return extern_array;
 }
 
 /// False, with nothing run, if the kernel must go block by block.
@@ -222,11 +193,6 @@ void block_runner::leave_loop(thread_slot& self) {
   if (next_thread_ < thread_count_) end_threads(std::exchange(next_thread_, thread_count_), thread_count_);
 }
 
-inline block_runner::thread_slot& block_runner::running() {
-  if (cupric_row_end != 0) leave_loop(*running_);
-  return *running_;
-}
-
 void block_runner::end_of_thread(thread_slot& self) {
   if (cupric_row_end != 0) leave_loop(self);
   if (!self.exit.cause.empty()) fail(self, std::exchange(self.exit.cause, {}));
@@ -246,28 +212,6 @@ void block_runner::end_threads(int first, int end) {
 }
 
 // Scheduling.
-
-inline void block_runner::enter(thread_slot& self) {
-  running_ = &self;
-  current_exit = &self.exit;
-  threadIdx = self.index;
-}
-
-inline void block_runner::switch_away(thread_slot& self) {
-  thread_slot& next =
-      ready_start_ != ready_end_ ? *ready_[ready_start_++ % max_threads] : next_when_none_is_ready();
-  if (ready_end_ - ready_start_ > 4) {
-    __builtin_prefetch(ready_[(ready_start_ + 4) % max_threads]);
-    ready_[(ready_start_ + 1) % max_threads]->stack.prefetch();
-  }
-  if (&next != &self) self.stack.switch_to(next.stack);
-}
-
-inline void block_runner::block_until_woken(thread_slot& self) {
-  switch_away(self);
-  enter(self);
-  if (is_cancelled_) end_thread();
-}
 
 block_runner::thread_slot& block_runner::next_when_none_is_ready() {
   while (ready_start_ == ready_end_) {
@@ -313,11 +257,6 @@ block_runner::thread_slot* block_runner::idle_slot() {
   }
   cancel_stuck_threads();
   return nullptr;
-}
-
-inline void block_runner::wake(thread_slot& blocked) {
-  blocked.is_blocked = false;
-  ready_[ready_end_++ % max_threads] = &blocked;
 }
 
 // The block's barrier, and warp functions.
@@ -419,75 +358,6 @@ void block_runner::wake_yielded() {
   }
   yielded_.clear();
 }
-
-// The cluster's barrier, and shared memory.
-
-void block_runner::arrive_at_cluster_barrier(const call_site& site) {
-  thread_slot& self = running();
-  if (std::exchange(self.has_arrived, true))
-    refuse("it arrives at the cluster's barrier again at ", site.file, ':', site.line, "; wait for it first");
-  ++self.cluster_phase;
-  ++cluster_arrivals_;
-  report_cluster_arrival_if_ready();
-}
-
-void block_runner::wait_at_cluster_barrier(const call_site& site) {
-  thread_slot& self = running();
-  if (!std::exchange(self.has_arrived, false))
-    refuse("it waits at the cluster's barrier at ", site.file, ':', site.line, "; arrive at it first");
-  if (self.cluster_phase <= cluster_passed_) return;
-  self.site = site;
-  self.is_blocked = true;
-  at_cluster_barrier_.push_back(&self);
-  block_until_woken(self);
-}
-
-void block_runner::report_cluster_arrival_if_ready() {
-  if (cluster_arrivals_ == 0 || cluster_arrivals_ + ended_threads_ < thread_count_) return;
-  cluster_arrivals_ = 0;
-  ++cluster_arrived_;
-  cluster_ ? cluster_->advance(rank_, cluster_arrived_) : pass_cluster_barrier();
-}
-
-void block_runner::pass_cluster_barrier() {
-  cluster_passed_ = cluster_arrived_;
-  for (thread_slot* each : at_cluster_barrier_) wake(*each);
-  at_cluster_barrier_.clear();
-}
-
-void* block_runner::dynamic_shared(void* extern_array) {
-  if (extern_array == nullptr) return dynamic_shared_.get();
-  if (extern_array_ == nullptr) {
-    extern_array_ = static_cast<std::byte*>(extern_array);
-    poison(extern_array_ + launch_->shape.shared_bytes, max_shared_bytes - launch_->shape.shared_bytes);
-  }
-  return extern_array;
-}
-
-cluster::location block_runner::locate_shared(const void* address) {
-  const std::optional<cluster::location> found = cluster_->locate(address, rank_);
-  if (!found) {
-    refuse("it asks for another block's copy of what is not shared memory; pass a __shared__ address",
-           os::platform.is_windows
-               ? ". With MinGW's g++ before 16, the CPU can map only dynamic shared memory"
-               : "");
-  }
-  return *found;
-}
-
-void* block_runner::map_shared(const void* address, unsigned rank) {
-  const int size = cluster_ ? cluster_->size() : 1;
-  if (rank >= static_cast<unsigned>(size)) {
-    refuse("it asks for the shared memory of block ", rank, " in a cluster of ", size,
-           "; use a lower rank, or launch with a larger .cluster");
-  }
-  if (cluster_ == nullptr) return const_cast<void*>(address);
-  cluster::location place = locate_shared(address);
-  place.rank = static_cast<int>(rank);
-  return cluster_->address_of(place);
-}
-
-unsigned block_runner::rank_owning(const void* address) { return cluster_ ? locate_shared(address).rank : 0; }
 
 // Failures.
 

@@ -139,4 +139,38 @@ class block_runner {
   std::vector<thread_slot*> at_cluster_barrier_;
 };
 
+// Every wait passes through these.
+
+inline block_runner::thread_slot& block_runner::running() {
+  if (cupric_row_end != 0) leave_loop(*running_);
+  return *running_;
+}
+
+inline void block_runner::enter(thread_slot& self) {
+  running_ = &self;
+  current_exit = &self.exit;
+  threadIdx = self.index;
+}
+
+inline void block_runner::switch_away(thread_slot& self) {
+  thread_slot& next =
+      ready_start_ != ready_end_ ? *ready_[ready_start_++ % max_threads] : next_when_none_is_ready();
+  if (ready_end_ - ready_start_ > 4) {
+    __builtin_prefetch(ready_[(ready_start_ + 4) % max_threads]);
+    ready_[(ready_start_ + 1) % max_threads]->stack.prefetch();
+  }
+  if (&next != &self) self.stack.switch_to(next.stack);
+}
+
+inline void block_runner::block_until_woken(thread_slot& self) {
+  switch_away(self);
+  enter(self);
+  if (is_cancelled_) end_thread();
+}
+
+inline void block_runner::wake(thread_slot& blocked) {
+  blocked.is_blocked = false;
+  ready_[ready_end_++ % max_threads] = &blocked;
+}
+
 }  // namespace cupric::detail::cpu

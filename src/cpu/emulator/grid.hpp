@@ -8,8 +8,19 @@
 
 #include "cupric/detail/kernel_arguments.hpp"
 #include "jit/compile/module.hpp"
+#include "runtime/stream/faults.hpp"
 
 namespace cupric::detail::cpu {
+
+inline triple index_at(std::int64_t position, const triple& extents) {
+  const std::int64_t row = position / extents[0];
+  return {static_cast<unsigned>(position % extents[0]), static_cast<unsigned>(row % extents[1]),
+          static_cast<unsigned>(row / extents[1])};
+}
+
+inline std::int64_t position_of(const triple& index, const triple& extents) {
+  return index[0] + extents[0] * (index[1] + std::int64_t{extents[1]} * index[2]);
+}
 
 /// What the blocks of one launch on the CPU share.
 class grid {
