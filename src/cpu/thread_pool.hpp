@@ -24,11 +24,16 @@ inline constexpr std::int64_t elements_per_task = 32768;
 template <class Make, class Body>
 void for_each_item(std::int64_t items, std::int64_t per_task, Make make_state, Body body) {
   const std::int64_t tasks = divide_up(items, per_task);
-  std::vector<std::optional<decltype(make_state())>> states(tasks > 1 ? worker_count() : 1);
+  // Workers write to their states, so each has cache lines of its own.
+  struct alignas(128) slot {
+    std::optional<decltype(make_state())> state;
+  };
+  std::vector<slot> slots(tasks > 1 ? worker_count() : 1);
   parallel_for(tasks, [&](std::int64_t task, int worker) {
-    if (!states[worker]) states[worker].emplace(make_state());
+    auto& state = slots[worker].state;
+    if (!state) state.emplace(make_state());
     for (std::int64_t item = task * per_task; item < std::min(items, (task + 1) * per_task); ++item)
-      body(*states[worker], item);
+      body(*state, item);
   });
 }
 
