@@ -176,7 +176,7 @@ template <class T>
 
 template <std::same_as<std::vector<bool>> Bits>
 [[nodiscard]] array<bool> from_host(const Bits& host, const shape& extents = -1) {
-  const std::vector<unsigned char> bytes(host.begin(), host.end());
+  const std::vector<detail::deferred<unsigned char, Bits>> bytes(host.begin(), host.end());
   return detail::access::make<array<bool>>(
       detail::make_from_host(detail::dtype::boolean, bytes.data(), bytes.size(), extents));
 }

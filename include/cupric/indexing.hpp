@@ -78,10 +78,10 @@ void put_along_axis(const expr<T>&, Indices&&, Values&&, const along_axis_option
 }
 /// \endcond
 
-/// The indices of the elements that are not zero, in row-major order: one array for each axis. Waits for the
-/// device.
+/// The indices of the elements that are not zero, in row-major order: a `std::vector` with an
+/// `array<std::int64_t>` for each axis. Waits for the device.
 template <detail::number_operand X>
-[[nodiscard]] std::vector<array<std::int64_t>> nonzero(X&& x) {
+[[nodiscard]] auto nonzero(X&& x) {
   return detail::positions_by_axis(CUPRIC_PASS(x));
 }
 

@@ -32,8 +32,8 @@ template <class Range>
 concept operand_range = requires(const Range& parts) { requires operand<decltype(*std::begin(parts))>; };
 
 template <class Range>
-std::vector<argument> pass_each(const Range& parts) {
-  std::vector<argument> passed;
+auto pass_each(const Range& parts) {
+  std::vector<deferred<argument, Range>> passed;
   passed.reserve(std::size(parts));
   for (const auto& part : parts) passed.push_back(access::pass(part));
   return passed;
@@ -46,7 +46,7 @@ auto join_all(const Range& parts, const join_options& options, bool on_new_axis)
 }
 
 template <class Result>
-std::vector<Result> make_each(std::vector<handle> values) {
+std::vector<Result> make_each(std::vector<deferred<handle, Result>> values) {
   std::vector<Result> results;
   results.reserve(values.size());
   for (handle& value : values) results.push_back(access::make<Result>(std::move(value)));
@@ -103,7 +103,7 @@ template <operand X>
 template <class T, std::size_t Count>
 [[nodiscard]] std::array<expr<T>, Count> meshgrid(const detail::readable<T> (&lines)[Count],
                                                   const meshgrid_options& options = {}) {
-  std::vector<detail::handle> grids = detail::grids_of(detail::pass_each(lines), options.indexing);
+  auto grids = detail::grids_of(detail::pass_each(lines), options.indexing);
   return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
     return std::array{detail::access::make<expr<T>>(std::move(grids[Index]))...};
   }(std::make_index_sequence<Count>());

@@ -64,7 +64,7 @@ CUPRIC_API handle quantiles_of(const argument& x, dtype type, std::span<const do
 CUPRIC_API handle insertion_points(const argument& sorted, const argument& values, side where);
 
 template <class Result>
-Result make_both(two_handles both) {
+Result make_both(deferred<two_handles, Result> both) {
   Result result;
   auto& [first, second] = result;
   first = access::make<std::remove_reference_t<decltype(first)>>(std::move(both.first));

@@ -71,12 +71,15 @@ class capture_reader {
   template <class T>
   T value() {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): pointers are values too
-    return *reinterpret_cast<const T*>(std::exchange(values_, values_ + captured_size(sizeof(T))));
+    constexpr std::size_t bytes = captured_size(sizeof(T));
+    values_ += bytes;
+    return *reinterpret_cast<const T*>(values_ - bytes);
   }
 
   template <class T>
   any_span<T> array() {
-    const int64* const own = std::exchange(layouts_, layouts_ + 2 + 2 * layouts_[1]);
+    const int64* const own = layouts_;
+    layouts_ += 2 + 2 * own[1];
     return {static_cast<T*>(*static_cast<void* const*>(*addresses_++)) + own[0], static_cast<int>(own[1]),
             reinterpret_cast<const axis_layout*>(own + 2)};
   }
@@ -173,7 +176,8 @@ struct resource_form {
     *out.arrays++ = {std::move(bound.owner), bound.writes};
     out.add_value(bound.value);
   }
-  static type read(capture_reader& in) { return in.array<std::byte>(), in.value<type>(); }
+  // A template, so that only a program with textures instantiates these.
+  static type read(auto& in) { return in.template array<std::byte>(), in.template value<type>(); }
 };
 
 /// Unlike a call's, the arguments of a braced constructor are evaluated from left to right.

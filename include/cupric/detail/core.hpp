@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
+#include <type_traits>
 
 #include "cupric/detail/handle.hpp"
 #include "cupric/detail/operations.hpp"
@@ -14,6 +15,10 @@
 namespace cupric::detail {
 
 using arguments = std::initializer_list<argument>;
+
+/// `T`, but dependent. A template that names a `std::vector` outright instantiates it in every program.
+template <class T, class Parameter>
+using deferred = std::conditional_t<true, T, Parameter>;
 
 CUPRIC_API shape shape_of(const handle& x);
 CUPRIC_API std::int64_t size_of(const handle& x);

@@ -35,12 +35,15 @@ class any_owner {
   any_owner(Object&& object)
       : object_(new Kept(std::forward<Object>(object))),
         destroy_([](void* erased) { delete static_cast<Kept*>(erased); }) {}
-  any_owner(any_owner&& other) noexcept
-      : object_(std::exchange(other.object_, nullptr)), destroy_(other.destroy_) {}
+  any_owner(any_owner&& other) noexcept : object_(other.object_), destroy_(other.destroy_) {
+    other.object_ = nullptr;
+  }
   any_owner& operator=(any_owner&& other) noexcept {
     any_owner taken(std::move(other));
-    std::swap(object_, taken.object_);
-    std::swap(destroy_, taken.destroy_);
+    const any_owner former(std::move(*this));
+    object_ = taken.object_;
+    destroy_ = taken.destroy_;
+    taken.object_ = nullptr;
     return *this;
   }
   ~any_owner() {

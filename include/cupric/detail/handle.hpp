@@ -22,12 +22,14 @@ class handle {
   handle(const handle& other) noexcept : node_(other.node_) {
     if (node_) retain(node_);
   }
-  handle(handle&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
+  handle(handle&& other) noexcept : node_(other.release()) {}
   // Not one operator that takes a value: in a template, clang 14 never destroys the parameter of `x = {}`.
   // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it copies first.
   handle& operator=(const handle& other) noexcept { return *this = handle(other); }
   handle& operator=(handle&& other) noexcept {
-    const handle former(std::exchange(node_, other.release()));
+    node* const taken = other.release();
+    const handle former(node_);
+    node_ = taken;
     return *this;
   }
   ~handle() {
@@ -35,7 +37,11 @@ class handle {
   }
 
   /// The caller takes over the count.
-  node* release() { return std::exchange(node_, nullptr); }
+  node* release() {
+    node* const held = node_;
+    node_ = nullptr;
+    return held;
+  }
   node* get() const { return node_; }
   node* operator->() const { return node_; }
   node& operator*() const { return *node_; }

@@ -5,13 +5,15 @@
 
 // CUDA has none for `long`, which is int64_t on Linux, and only some for `long long`, which is on Windows.
 #define CUPRIC_LONG_ATOMIC(name, type, native)                                                      \
-  __device__ inline type name(type* address, type value) {                                          \
+  template <class = void>                                                                           \
+  __device__ type name(type* address, type value) {                                                 \
     return static_cast<type>(name(reinterpret_cast<native*>(address), static_cast<native>(value))); \
   }
 #define CUPRIC_SUMS_AND_SWAPS(type, bits)                                                   \
   CUPRIC_LONG_ATOMIC(atomicAdd, type, bits)                                                 \
   CUPRIC_LONG_ATOMIC(atomicExch, type, bits)                                                \
-  __device__ inline type atomicCAS(type* address, type expected, type value) {              \
+  template <class = void>                                                                   \
+  __device__ type atomicCAS(type* address, type expected, type value) {                     \
     return static_cast<type>(atomicCAS(reinterpret_cast<bits*>(address), expected, value)); \
   }
 #define CUPRIC_LONG_ATOMICS(type, ordered, bits) \

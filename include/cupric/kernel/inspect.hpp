@@ -58,7 +58,8 @@ template <auto Kernel>
 
 /// The same for each kernel that an expression would take.
 template <operand X>
-[[nodiscard]] std::vector<kernel_info> inspect(X&& x, const inspect_options& options = {}) {
+[[nodiscard]] std::vector<detail::deferred<kernel_info, X>> inspect(X&& x,
+                                                                    const inspect_options& options = {}) {
   return detail::inspect_plan(CUPRIC_PASS(x), options);
 }
 
