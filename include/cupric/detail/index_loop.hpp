@@ -9,6 +9,28 @@
 
 namespace cupric::detail {
 
+// A program is seldom built for its own processor, so the loops get a second copy for AVX2. That has no fused
+// multiply-add, so the results are the same. MinGW does not align the stack for it, and clang's `flatten`
+// would not reach the loop.
+#if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__AVX2__) && !defined(_WIN32) && \
+    !defined(__clang__)
+// The empty pack delays the attribute, which is slow to set up, until a program uses it.
+template <auto Loop, int... None, class... Arguments>
+[[gnu::flatten, gnu::target("avx2", None...)]] void with_avx2(Arguments... arguments) {
+  Loop(arguments...);
+}
+
+template <auto Loop, class... Arguments>
+void with_widest_vectors(Arguments... arguments) {
+  __builtin_cpu_supports("avx2") ? with_avx2<Loop>(arguments...) : Loop(arguments...);
+}
+#else
+template <auto Loop, class... Arguments>
+void with_widest_vectors(Arguments... arguments) {
+  Loop(arguments...);
+}
+#endif
+
 /// A closure that stores what another returns. Its first argument says where.
 template <class Closure, class Result>
 struct storing {
@@ -34,21 +56,11 @@ struct storing {
 template <class Closure, class... Index>
 class __attribute__((visibility("hidden"))) index_loop {
  public:
-  [[gnu::flatten]] static void run_block(void* const* arguments) {
-    const index_space space = *static_cast<const index_space*>(arguments[0]);
-    Closure::stored::unpack(arguments + 1, [&](const auto&... captured) { run_rows(space, captured...); });
-  }
+  static void run_block(void* const* arguments) { with_widest_vectors<run_block_as_built>(arguments); }
 
   /// A `row_loop`, for a closure that is `storing`.
-  [[gnu::flatten]] static void tabulate_row(void* out, const int64* first, int count,
-                                            const void* const* captures) {
-    position at{};
-    for (int axis = 0; axis < rank; ++axis) at[axis] = first[axis];
-    const int64 end = at[last] + count;
-    Closure::stored::unpack(captures, [&](const auto&... captured) {
-      run_row(at, end, least(end, end_of_interior(captured...)), typename Closure::target{out, at[last]},
-              captured...);
-    });
+  static void tabulate_row(void* out, const int64* first, int count, const void* const* captures) {
+    with_widest_vectors<tabulate_row_as_built>(out, first, count, captures);
   }
 
  private:
@@ -60,6 +72,22 @@ class __attribute__((visibility("hidden"))) index_loop {
 
   // Saves including <algorithm>, which is slow to compile.
   static int64 least(int64 a, int64 b) { return a < b ? a : b; }
+
+  [[gnu::flatten]] static void run_block_as_built(void* const* arguments) {
+    const index_space space = *static_cast<const index_space*>(arguments[0]);
+    Closure::stored::unpack(arguments + 1, [&](const auto&... captured) { run_rows(space, captured...); });
+  }
+
+  [[gnu::flatten]] static void tabulate_row_as_built(void* out, const int64* first, int count,
+                                                     const void* const* captures) {
+    position at{};
+    for (int axis = 0; axis < rank; ++axis) at[axis] = first[axis];
+    const int64 end = at[last] + count;
+    Closure::stored::unpack(captures, [&](const auto&... captured) {
+      run_row(at, end, least(end, end_of_interior(captured...)), typename Closure::target{out, at[last]},
+              captured...);
+    });
+  }
 
   template <class... Captured>
   static void run_rows(const index_space& space, const Captured&... captured) {
@@ -85,22 +113,42 @@ class __attribute__((visibility("hidden"))) index_loop {
       if (column == end) return;
       // In the interior, an index near the thread's own needs no check. After the first call, neither do
       // the row's other indices, so the loop can be vectorised.
-      auto own = static_cast<int>(column);
-      // Knowing this, the compiler drops a lambda's test for the first column.
-      if (own < unchecked_reach) __builtin_unreachable();
+      const auto own = static_cast<int>(column);
       call(axes(), row, own, at_index<1>(captured, row, own)...);
-      const auto run_interior = [&]<int Axes>() {
-        for (++own; own < static_cast<int>(interior_end); ++own)
-          call(axes(), row, own, at_index<Axes>(captured, row, own)...);
-      };
       // A first call that a branch cuts short checks nothing, so it helps to know that the row is inside too.
-      if (inner_axes > 1 && (has_room(row, captured) && ...)) {
-        run_interior.template operator()<inner_axes>();
+      if (inner_axes > 1 && is_past_edges(row) && (has_room(row, captured) && ...)) {
+        position inside = row;
+        if constexpr (inner_axes > 1) inside[last - 1] = past_edge(row[last - 1]);
+        if constexpr (inner_axes > 2) inside[last - 2] = past_edge(row[last - 2]);
+        run_interior<inner_axes>(inside, own + 1, static_cast<int>(interior_end), captured...);
       } else {
-        run_interior.template operator()<1>();
+        run_interior<1>(row, own + 1, static_cast<int>(interior_end), captured...);
       }
       column = interior_end;
     }
+  }
+
+  template <int Axes, class... Captured>
+  CUPRIC_FLATTENED static void run_interior(const position row, int first, int end,
+                                            const Captured&... captured) {
+    for (int own = first; own < end; ++own) {
+      // Knowing this, the compiler drops a lambda's test for the first column.
+      if (own < unchecked_reach) __builtin_unreachable();
+      call(axes(), row, own, at_index<Axes>(captured, row, own)...);
+    }
+  }
+
+  /// The same index, in a form from which the compiler drops a lambda's test for the first row.
+  static int past_edge(int64 index) {
+    return static_cast<int>(index) > unchecked_reach ? static_cast<int>(index) : unchecked_reach;
+  }
+
+  static bool is_past_edges(const position& row) {
+    const auto is_past = [](int64 index) {
+      return index >= unchecked_reach && index < INT_MAX - unchecked_reach;
+    };
+    return is_past(row[inner_axes > 1 ? last - 1 : 0]) &&
+           (inner_axes < 3 || is_past(row[inner_axes > 2 ? last - 2 : 0]));
   }
 
   template <class Column, int... Axis, class... Captured>
@@ -125,12 +173,11 @@ class __attribute__((visibility("hidden"))) index_loop {
   }
   template <class T>
   static bool has_room(const position& row, const any_span<T>& elements) {
-    bool is_inside = elements.rank() == rank;
-    for (int axis = rank - inner_axes; is_inside && axis < rank - 1; ++axis) {
-      is_inside =
-          row[axis] >= unchecked_reach && row[axis] < least(elements.extent(axis), INT_MAX) - unchecked_reach;
-    }
-    return is_inside;
+    return elements.rank() == rank &&
+           (inner_axes < 2 ||
+            row[inner_axes > 1 ? last - 1 : 0] < elements.extent(last - 1) - unchecked_reach) &&
+           (inner_axes < 3 ||
+            row[inner_axes > 2 ? last - 2 : 0] < elements.extent(last - 2) - unchecked_reach);
   }
 
   static int64 end_of_interior(const auto&... captured) {

@@ -124,8 +124,11 @@ class any_span {
 #ifndef __CUDACC__
     const int from_last = Rank - 1 - axis;
     const int own = from_last == 0 ? interior_.column : from_last == 1 ? interior_.row : interior_.plane;
-    if (interior_.rank == Rank && from_last < interior_.axes && detail::is_known_to_be_near(index, own))
-      return static_cast<detail::int64>(index) * (from_last == 0 ? 1 : axes_[axis].stride);
+    if (interior_.rank == Rank && from_last < interior_.axes && detail::is_known_to_be_near(index, own)) {
+      // Under an `if`, g++ would widen `own - 1` again at each element.
+      const detail::int64 wide = detail::int64{own} + static_cast<int>(static_cast<unsigned>(index) - own);
+      return wide * (from_last == 0 ? 1 : axes_[axis].stride);
+    }
 #endif
     return detail::offset_along<Checked>(axis, index, axes_[axis].extent, axes_[axis].stride);
   }
