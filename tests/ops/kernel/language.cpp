@@ -1,5 +1,6 @@
 // The kernel language, which must mean the same on both devices.
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "kernel_checks.hpp"
@@ -11,6 +12,17 @@
 
 namespace cupric::test {
 namespace {
+
+TEST(Maths, ExtremesOrderZerosAndSkipNans) {
+  const auto a = cu::from_host({-0.f, 0.f, -0.f, 0.f, NAN, -2.f, 3.f}),
+             b = cu::from_host({0.f, -0.f, -0.f, 0.f, -1.f, NAN, -4.f});
+  const float least[] = {-0.f, -0.f, -0.f, 0.f, -1, -2, -4}, greatest[] = {0.f, 0.f, -0.f, 0.f, -1, -2, 3};
+  const auto out = cu::zeros({7, 8});
+  launch<take_extremes>({.threads = 7}, a, b, out);
+  EXPECT_TRUE(follows(cu::reshape(cu::reinterpret<unsigned>(out), {-1}), 56, [&](auto at) {
+    return std::bit_cast<unsigned>((at % 8 < 4 ? least : greatest)[at / 8]);
+  }));
+}
 
 TEST(Blocks, IndicesCountInThreeDimensions) {
   const auto out = cu::full({2, 3, 4, 3, 2, 5}, -1);

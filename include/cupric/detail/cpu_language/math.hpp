@@ -13,6 +13,9 @@
 #include <numbers>
 #include <type_traits>
 
+#include "cupric/detail/cpu_language/extreme.hpp"
+#include "cupric/detail/cpu_language/extreme_functions.hpp"
+
 namespace cupric::detail::cpu {
 
 // Not the array functions of these names.
@@ -58,16 +61,24 @@ inline double modified_bessel(int order, double x) {
   return sum;
 }
 
-/// The volatile copies keep the arithmetic between the two changes of mode.
-template <class Formula>
-auto rounded(int mode, Formula formula) {
-  const int usual = std::fegetround();
-  if (mode != usual) std::fesetround(mode);
-  const volatile auto result = formula();
-  if (mode != usual) std::fesetround(usual);
-  return +result;
-}
+/// Sets the rounding mode while it lives.
+class rounding_scope {
+ public:
+  explicit rounding_scope(int mode) : usual_(std::fegetround()), differs_(mode != usual_) {
+    if (differs_) std::fesetround(mode);
+  }
+  rounding_scope(const rounding_scope&) = delete;
+  rounding_scope& operator=(const rounding_scope&) = delete;
+  ~rounding_scope() {
+    if (differs_) std::fesetround(usual_);
+  }
 
+ private:
+  int usual_;
+  bool differs_;
+};
+
+/// The volatile copy keeps arithmetic between two changes of mode.
 template <class T>
 T opaque(T value) {
   const volatile T copy = value;
@@ -89,15 +100,13 @@ Integer saturated(Real whole) {
 template <cupric::detail::cpu::plain_number A, cupric::detail::cpu::plain_number B>
 inline auto min(A a, B b) {
   using common = decltype(+a + +b);
-  return static_cast<common>(b) < static_cast<common>(a) || std::isnan(+a) ? static_cast<common>(b)
-                                                                           : static_cast<common>(a);
+  return cupric::detail::cpu::extreme<false>(static_cast<common>(a), static_cast<common>(b));
 }
 
 template <cupric::detail::cpu::plain_number A, cupric::detail::cpu::plain_number B>
 inline auto max(A a, B b) {
   using common = decltype(+a + +b);
-  return static_cast<common>(a) < static_cast<common>(b) || std::isnan(+a) ? static_cast<common>(b)
-                                                                           : static_cast<common>(a);
+  return cupric::detail::cpu::extreme<true>(static_cast<common>(a), static_cast<common>(b));
 }
 
 // Templates, so that a C library which has gained one of them wins.
@@ -175,10 +184,12 @@ inline float __powf(float x, float y) noexcept { return powf(x, y); }
 inline void __sincosf(float x, float* sine, float* cosine) noexcept { sincosf(x, sine, cosine); }
 }
 
-#define CUPRIC_ROUNDED(signature, mode, formula)                        \
-  inline signature {                                                    \
-    using cupric::detail::cpu::opaque;                                  \
-    return cupric::detail::cpu::rounded(mode, [&] { return formula; }); \
+#define CUPRIC_ROUNDED(signature, mode, formula)              \
+  template <class = void>                                     \
+  signature {                                                 \
+    using cupric::detail::cpu::opaque;                        \
+    const cupric::detail::cpu::rounding_scope rounding(mode); \
+    return opaque(formula);                                   \
   }
 #define CUPRIC_ROUNDED_ARITHMETIC(T, letter, fma_name, suffix, mode)                \
   CUPRIC_ROUNDED(T __##letter##add_##suffix(T a, T b), mode, opaque(a) + b)         \

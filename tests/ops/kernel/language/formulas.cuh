@@ -83,3 +83,11 @@ __global__ void work_out_formulas(const float* input, double y, unsigned bits, d
   EXACT_FORMULAS(STORE)
 #undef STORE
 }
+
+__global__ void take_extremes(const float* first, const float* second, float* out) {
+  const float a = first[threadIdx.x], b = second[threadIdx.x];
+  const double c = a, d = b;
+  float* own = out + 8 * threadIdx.x;
+  own[0] = min(a, b), own[1] = fminf(a, b), own[2] = float(min(c, d)), own[3] = float(fmin(c, d));
+  own[4] = max(a, b), own[5] = fmaxf(a, b), own[6] = float(max(c, d)), own[7] = float(fmax(c, d));
+}
