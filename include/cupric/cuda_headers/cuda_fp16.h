@@ -1,6 +1,11 @@
 #pragma GCC system_header
 #if __has_include(<crt/host_defines.h>) && __has_include_next(<cuda_fp16.h>)
+#if __cplusplus >= 202002L && !defined(__CUDACC__)
+#include "cupric/detail/cpu_library/pair_assignment.hpp"
+#define __half2(...) CUPRIC_PAIR_NAME(__half2, __VA_ARGS__)
+#endif
 #include_next <cuda_fp16.h>
+#undef __half2
 // Host code that came here through cuBLAS has no use for these. If kernel.hpp comes later, it adds them.
 #ifdef CUPRIC_CPU_LANGUAGE
 #include "cupric/detail/cpu_library/fp16_functions.hpp"

@@ -42,6 +42,14 @@ TEST(Halves, Constants) {
   EXPECT_TRUE(near(out, {65504, 1}));
 }
 
+TEST(Halves, PairsTakeBraces) {
+  const auto of_halves = zeros(4), of_bfloat16s = zeros(4);
+  sample(halves).run<assign_braces<__half2>>({}, of_halves);
+  sample(halves).run<assign_braces<__nv_bfloat162>>({}, of_bfloat16s);
+  EXPECT_TRUE(near(of_halves, {2, 3, 3, 4}));
+  EXPECT_TRUE(near(of_bfloat16s, {2, 3, 3, 4}));
+}
+
 // With the toolkit's types, g++ warns about these assignments.
 #ifndef __CUDA_FP16_H__
 template <class T>

@@ -72,3 +72,11 @@ __global__ void read_constants(float* out) {
   out[0] = __half2float(CUDART_MAX_NORMAL_FP16);
   out[1] = __bfloat162float(CUDART_ONE_BF16);
 }
+
+template <class Pair>
+__global__ void assign_braces(float* out) {
+  Pair first = {1.f, 2.f}, second;
+  second = {3.f, 4.f};
+  first = {first.y, second.x};
+  out[0] = first.x, out[1] = first.y, out[2] = second.x, out[3] = second.y;
+}
