@@ -83,8 +83,9 @@ void sample::compare(const std::string& kernel, const std::vector<values>& from_
     EXPECT_TRUE(agree(ordered(from_nvcc[argument]), wanted, 0))
         << kernel << " by nvcc, argument " << argument;
   }
-  std::cout << kernel << ": the CPU differs from the GPU by " << worst
-            << (from_nvcc.empty() ? ", and there is no nvcc to compare with\n" : "\n");
+  std::cout << kernel << ": the CPU differs from the GPU by " << worst << '\n';
+  // This leaves only the function, so the test's other checks still run, and can still fail it.
+  SKIP_UNLESS(!from_nvcc.empty(), "needs nvcc, to compare with its build of " + kernel);
 }
 
 bool can_include(const std::string& header) {

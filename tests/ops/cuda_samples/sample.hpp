@@ -35,9 +35,10 @@ class sample {
   /// `file` is relative to this folder.
   explicit sample(std::string file, agreement allowed = {}) : file_(std::move(file)), allowed_(allowed) {}
 
-  /// Launches on the current device. On a GPU, it also runs the kernel on the CPU, and nvcc's build of it if
-  /// there is an nvcc, each on copies of the arrays, and expects the same results from all three. An argument
-  /// that cannot be copied between devices is given as a function that makes it.
+  /// Launches on the current device. On a GPU, it also runs the kernel on the CPU, and nvcc's build of it,
+  /// each on copies of the arrays, and expects the same results from all three. With no nvcc, the test is
+  /// reported as skipped. An argument that cannot be copied between devices is given as a function that makes
+  /// it.
   template <auto Kernel, class... Arguments>
   void run(const launch_config& config, const Arguments&... arguments) const {
     const auto by_cupric = [&](const auto&... given) { launch<Kernel>(config, made(given)...); };
