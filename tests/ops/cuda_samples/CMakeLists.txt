@@ -13,7 +13,7 @@ function(cupric_sample_tests name)
 endfunction()
 
 # These see none of the toolkit's headers, even where it has put them into /usr/local/include.
-cupric_sample_tests(cuda_sample_tests samples.cpp llm.cpp sgemm.cpp libcudacxx.cpp cub.cpp halves.cpp)
+cupric_sample_tests(cuda_sample_tests samples.cpp llm.cpp sgemm.cpp libcudacxx.cpp bits.cpp cub.cpp halves.cpp)
 if(EXISTS /usr/local/include/cuda_runtime.h AND NOT CMAKE_CROSSCOMPILING)
   set(folders ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
   list(REMOVE_ITEM folders /usr/local/include)

@@ -95,6 +95,12 @@ TEST(Cub, TheCpuRefusesABlockOfAnotherSize) {
   EXPECT_FAULT(launch<sum_each_row>({.threads = 32}, zeros<int>(3)), "size that its CUB primitive");
 }
 
+TEST(Cub, RowMajorTid) {
+  const auto out = zeros<int>(24);
+  sample("libraries/with_cub.cuh").run<RowMajorTidKernel>({.threads = {4, 3, 2}}, out);
+  EXPECT_TRUE(follows(out, 24, [](auto i) { return i; }));
+}
+
 TEST(Cub, StorageIsAtLeastAsLargeOnTheHost) {
   NEEDS_GPU();
   const auto on_gpu = zeros<double>(32), on_host = zeros<double>(32).to(device::cpu());

@@ -111,3 +111,7 @@ __global__ void SpmvKernel(float* y, const int* offsets, const int* columns, con
   sum = WarpReduce(temp_storage[threadIdx.x / 8]).Sum(sum);
   if (threadIdx.x % 8 == 0) y[row] = sum;
 }
+
+__global__ void RowMajorTidKernel(int* out) {
+  out[threadIdx.x + 4 * (threadIdx.y + 3 * threadIdx.z)] = cub::RowMajorTid(4, 3, 2);
+}

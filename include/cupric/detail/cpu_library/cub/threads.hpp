@@ -10,6 +10,10 @@ inline unsigned LaneMaskLt() { return (1U << LaneId()) - 1; }
 inline unsigned LaneMaskLe() { return (2U << LaneId()) - 1; }
 inline unsigned LaneMaskGt() { return ~LaneMaskLe(); }
 inline unsigned LaneMaskGe() { return ~LaneMaskLt(); }
+inline int RowMajorTid(int width, int height, int depth) {
+  return static_cast<int>((depth == 1 ? 0 : threadIdx.z * width * height) +
+                          (height == 1 ? 0 : threadIdx.y * width) + threadIdx.x);
+}
 
 template <int Threads, class T>
 auto ShuffleIndex(const T& value, int source, unsigned mask) {
