@@ -26,6 +26,24 @@ CUPRIC_DEVICE_CODE(
     for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) y[i] += k * x[i];
   }
 
+  __global__ void wide_striding_saxpy(size_t n, float k, const float* x, float* y) {
+    const size_t first = static_cast<size_t>(blockIdx.x) * blockDim.x + threadIdx.x;
+    const size_t stride = static_cast<size_t>(gridDim.x) * blockDim.x;
+    for (size_t i = first; i < n; i += stride) y[i] += k * x[i];
+  }
+
+  __global__ void striding_span_saxpy(float k, cu::span<const float> x, cu::span<float> y) {
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < y.size(); i += gridDim.x * blockDim.x) y[i] += k * x[i];
+  }
+
+  // The count passes from one step to the next, so each thread runs to its end.
+  __global__ void counting_saxpy(int n, float k, const float* x, float* y) {
+    int steps = 0;
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
+      if (++steps <= n) y[i] += k * x[i];
+    }
+  }
+
   __global__ void blur(int side, const float* in, float* out) {
     const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x < 1 || y < 1 || x >= side - 1 || y >= side - 1) return;
@@ -154,9 +172,22 @@ int main(int argc, char** argv) {
   compare(
       "saxpy, grid-stride loop", {n}, [&](const floats& y) { cu::launch<striding_saxpy>(line, n, 3, x, y); },
       saxpy_loop);
+  const cu::launch_config few{.threads = 256, .blocks = 1024};
   compare(
-      "saxpy, the same on 1,024 blocks", {n},
-      [&](const floats& y) { cu::launch<striding_saxpy>({.threads = 256, .blocks = 1024}, n, 3, x, y); },
+      "the same on 1,024 blocks", {n}, [&](const floats& y) { cu::launch<striding_saxpy>(few, n, 3, x, y); },
+      saxpy_loop);
+  compare(
+      "  with a 64-bit index", {n},
+      [&](const floats& y) { cu::launch<wide_striding_saxpy>(few, n, 3, x, y); }, saxpy_loop);
+  compare(
+      "  with spans", {n}, [&](const floats& y) { cu::launch<striding_span_saxpy>(few, 3, x, y); },
+      saxpy_loop);
+  compare(
+      "  with a count in each thread", {n},
+      [&](const floats& y) { cu::launch<counting_saxpy>(few, n, 3, x, y); }, saxpy_loop);
+  compare(
+      "  and on 1,023 blocks of 255", {n},
+      [&](const floats& y) { cu::launch<counting_saxpy>({.threads = 255, .blocks = 1023}, n, 3, x, y); },
       saxpy_loop);
 
   const cu::launch_config tiles{.threads = {16, 16}, .blocks = {side / 16, side / 16}};

@@ -1,7 +1,7 @@
 set(reading constant_expression.cpp divergence.cpp macro_table.cpp outline.cpp read_code.cpp)
 list(TRANSFORM reading PREPEND ../src/jit/reading/)
-add_executable(cupric_embed adapt.cpp compile.cpp main.cpp source_files.cpp unit_summary.cpp ${reading}
-                            ../src/jit/user_code/scanner.cpp)
+add_executable(cupric_embed adapt.cpp compile.cpp main.cpp source_files.cpp stride_loops.cpp unit_summary.cpp
+                            ${reading} ../src/jit/user_code/scanner.cpp)
 add_executable(cupric::embed ALIAS cupric_embed)
 target_link_libraries(cupric_embed PRIVATE cupric_base cupric_uses_cli11)
 # None of it is hot, and the header-only library is slow to optimise.

@@ -74,11 +74,7 @@ void adapted_file::replace_ptx(word_span code, std::size_t keyword) {
   for (std::size_t at = 1; at < inside.size(); ++at) {
     if (inside[at] != "(" || !inside[at - 1].text.starts_with('"')) continue;
     const word_span operand = inside_group(inside, at);
-    call += "static_cast<void>(";
-    for (std::size_t part = 0; part < operand.size(); ++part)
-      call += concat(part > 0 && operand[part - 1].text.end() != operand[part].text.begin() ? " " : "",
-                     operand[part].text);
-    call += "), ";
+    call += concat("static_cast<void>(", spelled(operand), "), ");
     at += operand.size();
   }
   replace(text_between(code[keyword], code[past_group(code, open) - 1]), call + "::cupric::gpu_only())");
@@ -96,6 +92,29 @@ void adapted_file::replace_launch(word_span code, std::size_t opening) {
   replace(text_between(code[opening], code[opening + 2]), ")(");
   replace(text_between(code[closing], code[closing + 2]), ")");
   has_launches_ = true;
+}
+
+void adapted_file::replace_stride_loops(const unit_names& unit, bool is_embedded) {
+  const auto replace_in = [&](word_span code) {
+    const std::vector<stride_loop> loops = find_stride_loops(code, unit);
+    for (const stride_loop& loop : loops) {
+      replace(text_between(loop.header.front(), loop.header.back()),
+              concat("for (", loop.start, ";;) CUPRIC_STRIDE_LOOP(", loop.counter, ", (", loop.bound, "), (",
+                     loop.stride, ")) "));
+      if (!loop.increment.empty()) replace(text_between(loop.increment.front(), loop.increment.back()), "");
+      const std::string_view last = loop.body.back().text;
+      replace(last, concat(last, " CUPRIC_END_STRIDE_LOOP "));
+    }
+    return !loops.empty();
+  };
+  if (is_embedded) replace_in(words_);
+  for (std::size_t at = 0; at + 1 < words_.size(); at = words_[at] == "(" ? past_group(words_, at) : at + 1) {
+    if (words_[at] != "CUPRIC_DEVICE_CODE" || words_[at + 1] != "(") continue;
+    const word_span code = inside_group(words_, at + 1);
+    if (!replace_in(code)) continue;
+    replace(words_[at].text, "CUPRIC_ADAPTED_DEVICE_CODE");
+    replace(words_[at + 1].text, concat('(', quoted_literal(spelled(code)), ", "));
+  }
 }
 
 void adapted_file::choose_branches(const std::map<int, int>& branches, const std::string& embedded_as) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "jit/reading/words.hpp"
+#include "stride_loops.hpp"
 
 namespace cupric::detail::embed {
 
@@ -19,6 +20,8 @@ class adapted_file {
 
   /// Replaces inline PTX and `<<<...>>>`, which a host's compiler cannot parse.
   void replace_cuda_syntax();
+  /// In `CUPRIC_DEVICE_CODE`, and anywhere in an embedded file.
+  void replace_stride_loops(const unit_names& unit, bool is_embedded);
   /// Makes the conditional at each line take the given branch, and tells the library so.
   void choose_branches(const std::map<int, int>& branches, const std::string& embedded_as);
   /// From an `#include`'s `"name"` or `<name>` to the path that it should have.

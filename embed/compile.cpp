@@ -33,6 +33,8 @@ struct compiler_call {
         object = value_of("-o");
       } else if (argument == "-MF") {
         dependency_file = value_of("-MF");
+      } else if (argument.starts_with("-O")) {
+        optimises = argument != "-O0" && argument != "-Og";
       } else if (argument.starts_with("-D")) {
         std::string& flag = flags.emplace_back(value_of("-D"));
         flag.find('=') == std::string::npos ? flag += " 1" : flag.replace(flag.find('='), 1, " ");
@@ -47,6 +49,7 @@ struct compiler_call {
 
   /// 0 if there is none.
   std::size_t source_position = 0;
+  bool optimises = false;
   std::string object, dependency_file;
   std::vector<std::string> include_folders;
   /// As `NAME value`.
@@ -64,14 +67,14 @@ class unit_adapter {
 
   /// Unset if the command should run as it is.
   std::optional<int> run() {
-    if (std::ranges::none_of(files_, [&](const auto& entry) { return is_adaptable(entry.first); }))
-      return std::nullopt;
-    const reading::chosen_branches branches = shared_branches();
+    const bool needs_adapting =
+        std::ranges::any_of(files_, [&](const auto& entry) { return is_adaptable(entry.first); });
+    const reading::chosen_branches branches = needs_adapting ? shared_branches() : reading::chosen_branches();
     // A GPU's branch may use what the CPU lacks. The library then refuses the kernels that reach it.
     if (!branches.empty()) {
-      if (const auto result = compile_copies(branches); result && result->status == 0) return report(*result);
+      if (const auto result = compile(branches); result && result->status == 0) return report(*result);
     }
-    const auto result = compile_copies({});
+    const auto result = compile({});
     return result ? std::optional(report(*result)) : std::nullopt;
   }
 
@@ -143,16 +146,46 @@ class unit_adapter {
     return input.chosen;
   }
 
-  /// Unset if no file changes.
-  std::optional<os::child_result> compile_copies(const reading::chosen_branches& branches) const {
+  /// Unset if the command should run as it is.
+  std::optional<os::child_result> compile(const reading::chosen_branches& branches) const {
+    // The edited loops compile only if their steps are independent.
+    if (call_.optimises) {
+      if (auto result = compile_copies(branches, true); result && result->status == 0) return result;
+    }
+    return compile_copies(branches, false);
+  }
+
+  unit_names names_of_unit() const {
+    unit_names all;
+    for (const auto& [path, each] : files_) all.add(each.text);
+    for (const std::string& flag : call_.flags) {
+      const reading::words definition = reading::words_of(flag);
+      if (!definition.empty()) all.macros.emplace(definition[0].text, definition);
+    }
+    return all;
+  }
+
+  /// Unset if no file changes, or no loop does where they should.
+  std::optional<os::child_result> compile_copies(const reading::chosen_branches& branches,
+                                                 bool edits_loops) const {
     std::map<std::string, adapted_file> copies;
     jit::name_set changed;
     const auto copy_of = [&](const std::string& path) -> adapted_file& {
       const file& original = files_.at(path);
       return copies.try_emplace(path, original.name, original.text).first->second;
     };
+    if (edits_loops) {
+      std::optional<unit_names> names;
+      for (const auto& [path, original] : files_) {
+        if (original.text.find("__global__") == std::string::npos) continue;
+        if (!names) names = names_of_unit();
+        copy_of(path).replace_stride_loops(*names, embedded_.contains(path));
+        if (copy_of(path).is_changed()) changed.insert(path);
+      }
+      if (changed.empty()) return std::nullopt;
+    }
     for (const auto& [path, original] : files_) {
-      if (!embedded_.contains(path)) continue;
+      if (branches.empty() ? !is_adaptable(path) : !embedded_.contains(path)) continue;
       std::map<int, int> own;
       for (const auto& [where, branch] : branches) {
         if (where.file == path) own[where.line] = branch;

@@ -4,7 +4,6 @@
 #include <iostream>
 #include <map>
 
-#include "adapt.hpp"
 #include "base/os/files.hpp"
 #include "base/os/terminal.hpp"
 #include "base/os/utf8_path.hpp"
@@ -100,15 +99,11 @@ class embedder {
     return text;
   }
 
-  /// For `--compile`. Empty if that has nothing to do.
+  /// For `--compile`.
   std::string manifest() const {
     std::string paths;
-    bool is_needed = false;
-    for (const auto& [path, file] : files_) {
-      paths += path + '\n';
-      is_needed |= embed::may_need_adapting(file.text);
-    }
-    return is_needed ? paths : "";
+    for (const auto& [path, file] : files_) paths += path + '\n';
+    return paths;
   }
 
   /// In Make's syntax.

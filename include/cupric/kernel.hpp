@@ -22,6 +22,7 @@
 #include "cupric/detail/cpu_language/toolkit_halves.hpp"
 // Its place matters, as it explains.
 #include "cupric/detail/cpu_language/aliasing.hpp"
+#include "cupric/detail/cpu_language/stride_loop.hpp"
 #include "cupric/detail/cpu_language/thread_loop.hpp"
 #endif
 #include "cupric/kernel/adapt.hpp"

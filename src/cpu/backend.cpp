@@ -83,9 +83,14 @@ class cpu_backend final : public backend {
     if (kernel.run_rows && points_to_variable(call)) kernel.run_rows = nullptr;
     grid blocks(call.kernel.name(), shape, kernel, call.arguments);
     blocks.lone_lane_functions = verdict.lone_lane_functions;
-    if (verdict.missing_atomics.empty()) return run_kernel(blocks);
-    if (shape.cooperative || shape.has_cluster()) refuse(call.kernel, verdict.missing_atomics);
-    run_kernel_on_one_core(blocks);
+    if (!verdict.missing_atomics.empty()) {
+      if (shape.cooperative || shape.has_cluster()) refuse(call.kernel, verdict.missing_atomics);
+      return run_kernel_on_one_core(blocks);
+    }
+    std::atomic<bool>& takes_steps = jit::record_of(call.kernel.description).takes_steps_on_cpu;
+    blocks.takes_steps = takes_steps.load();
+    run_kernel(blocks);
+    if (blocks.takes_steps) takes_steps = true;
   }
 
   void copy_variable(const variable_description& variable, device /*place*/, void* value,

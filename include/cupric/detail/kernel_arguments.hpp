@@ -28,12 +28,29 @@ struct block_row {
   unsigned first, end;
 };
 
+struct row_position {
+  /// `blockIdx.x * blockDim.x + threadIdx.x`
+  int column;
+  unsigned block;
+};
+
+/// Each runs the threads of a row up to the column `end`, and gives where it stopped.
+struct row_loops {
+  row_position (*anywhere)(row_position at, int end, void* const* arguments);
+  /// For threads that are far from the spans' ends. It runs none if the row is near an edge, and may be null.
+  row_position (*in_interior)(row_position at, int end, void* const* arguments);
+  /// Of those spans' last axes.
+  int64 least_extent;
+};
+
+CUPRIC_API void run_along_rows(const row_loops& loops, void* const* arguments, block_row blocks);
+
 /// A kernel as the host's compiler built it. Both are given the address of each argument.
 struct cpu_kernel {
-  /// Runs the thread at `threadIdx`. It may go on to later ones, as `loop_over_threads` does. Null under
+  /// Runs the thread at `threadIdx`. It may go on to later ones, as `thread_loop` does. Null under
   /// nvcc.
   void (*run_threads)(void* const* arguments) = nullptr;
-  /// As `loop_over_rows` does. It may be null.
+  /// As `row_loop` does. It may be null.
   bool (*run_rows)(void* const* arguments, block_row blocks) = nullptr;
   /// False for `for_each`, whose calls belong to no warp or block.
   bool may_cooperate = true;
@@ -84,11 +101,17 @@ struct parameter_traits<span<T, Rank>> {
                                                 facts_about<T>()};
 };
 
-/// cpu_language/thread_loop.hpp defines these.
-template <auto Kernel, class... Parameters>
-static void run_threads(void* const* arguments);
-template <auto Kernel, class... Parameters>
-static bool run_rows(void* const* arguments, block_row blocks);
+namespace cpu {
+namespace {
+
+/// cpu_language/ defines these. `Positions` counts the parameters.
+template <auto Kernel, class Positions, class... Parameters>
+class thread_loop;
+template <auto Kernel, class Positions, class... Parameters>
+class row_loop;
+
+}  // namespace
+}  // namespace cpu
 
 template <class... Parameters>
 const auto& parameter_list() {
@@ -113,8 +136,10 @@ static kernel_description& describe_kernel(Result (*)(Parameters...)) {
 #ifdef __CUDACC__
                                         {}};
 #else
-                                        {run_threads<Kernel, Parameters...>,
-                                         run_rows<Kernel, Parameters...>}};
+                                        {cpu::thread_loop<Kernel, std::index_sequence_for<Parameters...>,
+                                                          Parameters...>::run,
+                                         cpu::row_loop<Kernel, std::index_sequence_for<Parameters...>,
+                                                       Parameters...>::run}};
 #endif
   return description;
 }

@@ -72,13 +72,17 @@ struct __attribute__((visibility("hidden"))) lambda_kernels {
   }
   static void run_threads(void* const* arguments) {
     Closure::stored::unpack(arguments + 1, []<class... Captured>(const Captured&... captured) {
-      cpu::loop_over_threads<run_thread<Captured...>, Captured...>(captured...);
+      cpu::thread_loop<run_thread<Captured...>, std::index_sequence_for<Captured...>, Captured...>::run_with(
+          captured...);
     });
   }
   static bool run_rows(void* const* arguments, block_row blocks) {
     bool has_run = false;
     Closure::stored::unpack(arguments + 1, [&]<class... Captured>(const Captured&... captured) {
-      has_run = cpu::loop_over_rows<run_thread<Captured...>, Captured...>(blocks, captured...);
+      void* const addresses[] = {const_cast<Captured*>(&captured)..., nullptr};
+      has_run =
+          cpu::row_loop<run_thread<Captured...>, std::index_sequence_for<Captured...>, Captured...>::run(
+              addresses, blocks);
     });
     return has_run;
   }

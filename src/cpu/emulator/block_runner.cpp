@@ -1,7 +1,6 @@
 #include "cpu/emulator/block_runner.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <cstring>
 #include <new>
 #include <thread>
@@ -14,7 +13,6 @@
 namespace cupric::detail::cpu {
 namespace {
 
-constinit thread_local block_runner* current_runner = nullptr;
 constexpr std::align_val_t shared_alignment{128};
 constexpr const char* no_block = ", but its calls belong to no warp or block; run it with cupric::launch";
 
@@ -40,8 +38,6 @@ block_runner& block_runner::own() {
   hold_until_thread_exit<thread_end>();
   return runner ? *runner : *(runner = new block_runner);
 }
-
-block_runner* block_runner::current() { return current_runner; }
 
 void block_runner::aligned_delete::operator()(std::byte* memory) const {
   ::operator delete(memory, shared_alignment);
@@ -83,55 +79,8 @@ void* block_runner::dynamic_shared(void* extern_array) {
   return extern_array;
 }
 
-/// False, with nothing run, if the kernel must go block by block.
-bool block_runner::run_rows(std::int64_t first_block, std::int64_t end_block) {
-  if (!launch_->kernel.run_rows || std::int64_t{gridDim.x} * blockDim.x > INT_MAX) return false;
-  current_runner = this;
-  current_exit = &own_stack_.exit;
-  running_ = &own_stack_;
-  is_in_rows_ = true;
-  bool has_run = true;
-  for (std::int64_t block = first_block; has_run && block < end_block;) {
-    blockIdx = index_at(block, gridDim);
-    const auto count =
-        static_cast<unsigned>(std::min<std::int64_t>(gridDim.x - blockIdx.x, end_block - block));
-    has_run = run_row_of_blocks({blockIdx.x, blockIdx.x + count});
-    block += count;
-  }
-  is_in_rows_ = false;
-  current_runner = nullptr;
-  current_exit = nullptr;
-  return has_run;
-}
-
-bool block_runner::run_row_of_blocks(block_row blocks) {
-  threadIdx = triple{};
-  first_failed_block_ = blocks.end;
-  if (CUPRIC_SETJMP(own_stack_.exit.target) != 0) skip_failed_thread(nullptr);
-  for (;;) {
-    cupric_row_end = blockDim.x;
-    try {
-      return launch_->kernel.run_rows(launch_->arguments, blocks);
-    } catch (...) {
-      skip_failed_thread(std::current_exception());
-    }
-  }
-}
-
-void block_runner::skip_failed_thread(const std::exception_ptr& thrown) {
-  own_stack_.index = threadIdx;
-  // Only the first block's failure is reported, and describing each would be slow.
-  if (blockIdx.x < first_failed_block_) {
-    first_failed_block_ = blockIdx.x;
-    has_failed_ = false;
-    thrown ? fail(thrown) : fail(own_stack_, own_stack_.exit.cause);
-  }
-  own_stack_.exit.cause.clear();
-  ++threadIdx.x;
-}
-
 void block_runner::run_blocks(std::int64_t count) {
-  current_runner = this;
+  current_ = this;
   blocks_left_ = count;
   start_block();
   if (CUPRIC_SETJMP(own_stack_.exit.target) != 0) end_of_thread(own_stack_);
@@ -142,7 +91,7 @@ void block_runner::run_blocks(std::int64_t count) {
     blockIdx = following(blockIdx, gridDim);
     start_block();
   }
-  current_runner = nullptr;
+  current_ = nullptr;
   current_exit = nullptr;
 }
 
@@ -241,7 +190,7 @@ block_runner::thread_slot* block_runner::idle_slot() {
   }
   const auto job = [](void* context) {
     thread_slot& self = *static_cast<thread_slot*>(context);
-    block_runner& owner = *current_runner;
+    block_runner& owner = *current_;
     if (CUPRIC_SETJMP(self.exit.target) != 0) owner.end_of_thread(self);
     for (;;) {
       owner.run_threads(self);

@@ -20,7 +20,7 @@ class block_runner {
   /// The calling OS thread's, which it keeps for the stacks.
   static block_runner& own();
   /// The one that the calling kernel runs on, or null.
-  static block_runner* current();
+  static block_runner* current() { return current_; }
 
   block_runner() = default;
   block_runner(const block_runner&) = delete;
@@ -71,7 +71,9 @@ class block_runner {
   void finish();
   bool run_rows(std::int64_t first_block, std::int64_t end_block);
   bool run_row_of_blocks(block_row blocks);
-  void skip_failed_thread(const std::exception_ptr& thrown);
+  bool run_step(block_row blocks);
+  void finish_stride_loops(block_row blocks);
+  void skip_failed_thread(block_row blocks, const std::exception_ptr& thrown);
   void run_blocks(std::int64_t count);
   void start_block();
   void run_threads(thread_slot& self);
@@ -101,6 +103,8 @@ class block_runner {
   void fail(const thread_slot& failed, std::string_view cause);
   void fail(std::exception_ptr failure);
 
+  static inline constinit thread_local block_runner* current_ = nullptr;
+
   grid* launch_ = nullptr;
   std::int64_t blocks_left_ = 0;
   std::unique_ptr<std::byte, aligned_delete> dynamic_shared_;
@@ -112,6 +116,8 @@ class block_runner {
   /// The kernel's loop goes along the rows of several blocks.
   bool is_in_rows_ = false;
   unsigned first_failed_block_ = 0;
+  /// For each thread of those blocks, or empty if none has failed.
+  std::vector<unsigned char> has_thread_failed_;
   bool has_failed_ = false, is_cancelled_ = false;
   std::array<warp, max_threads / 32> warps_;
   /// By thread, for those in a warp function.

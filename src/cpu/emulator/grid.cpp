@@ -85,7 +85,10 @@ void run_kernel(grid& launch) {
   if (launch.shape.cooperative || launch.shape.has_cluster()) {
     run_together(launch, static_cast<int>(x * y * z));
   } else {
-    const std::int64_t blocks = launch.block_count(), per_task = divide_up(blocks, 64 * worker_count());
+    // A step reads a short piece of memory for each block, and the CPU prefetches only within long pieces.
+    const int tasks_per_worker = launch.takes_steps ? 4 : 64;
+    const std::int64_t blocks = launch.block_count(),
+                       per_task = divide_up(blocks, tasks_per_worker * worker_count());
     parallel_for(divide_up(blocks, per_task), [&](std::int64_t task, int /*worker*/) {
       block_runner::own().run(launch, task * per_task, std::min(blocks, (task + 1) * per_task));
     });

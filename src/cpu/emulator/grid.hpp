@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -49,6 +50,8 @@ class grid {
   void* const* const arguments;
   /// As in `jit::cpu_verdict`.
   std::span<const std::string> lone_lane_functions;
+  /// Set once the kernel is seen to take its grid-stride loop a step at a time.
+  std::atomic<bool> takes_steps = false;
 
  private:
   std::mutex mutex_;

@@ -3,4 +3,5 @@
 
 __thread cupric::detail::cpu::xyz threadIdx, blockIdx, blockDim, gridDim;
 __thread unsigned cupric_row_end;
+__thread cupric::detail::cpu::stride_state cupric_stride;
 char cupric_heap[1];

@@ -75,6 +75,16 @@ inline word_span inside_group(word_span code, std::size_t start) {
   return code.subspan(start + 1, std::max(past_group(code, start), start + 2) - start - 2);
 }
 
+/// On one line, with a space wherever the source has any between two words.
+inline std::string spelled(word_span code) {
+  std::string text;
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    if (at > 0 && code[at - 1].text.data() + code[at - 1].text.size() != code[at].text.data()) text += ' ';
+    text += code[at].text;
+  }
+  return text;
+}
+
 /// The text must outlive them. Lines are counted from `start`.
 inline words words_of(std::string_view text, place start = {}) {
   words all;

@@ -61,6 +61,8 @@ struct kernel_record {
   std::function<program()> write;
   const user_function* lambda = nullptr;
   std::atomic<bool> is_known_to_run_on_cpu = false;
+  /// As in `cpu::grid`, from earlier launches.
+  std::atomic<bool> takes_steps_on_cpu = false;
 
   /// In the kernel cache. A module is compiled once, so its kernels have one key.
   const std::string& key(math_mode math) const { return keys_[from ? 0 : math.contract + 2 * math.fast]; }

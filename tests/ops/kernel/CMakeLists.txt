@@ -29,7 +29,8 @@ endforeach()
 gtest_discover_tests(kernel_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
 # The CPU's loop over rows exists only in optimised code.
-add_executable(row_loop_tests row_loop.cpp)
+add_executable(row_loop_tests row_loop.cpp strides/loops.cpp strides/reference.cpp)
+cupric_device_code(row_loop_tests strides/loops.cuh)
 target_link_libraries(row_loop_tests PRIVATE cupric_test_support cupric::cupric cupric_options)
 target_compile_options(row_loop_tests PRIVATE -O3 -UNDEBUG)
 target_compile_definitions(row_loop_tests PRIVATE IS_INSTRUMENTED=$<CONFIG:Sanitized,Threads,Coverage>)

@@ -59,7 +59,21 @@ CUPRIC_API void* map_shared_memory(const void* address, unsigned rank);
 /// The block of the cluster whose shared memory has the address.
 CUPRIC_API unsigned rank_sharing(const void* address);
 
+/// Which steps of its grid-stride loop a thread takes, as `stride_loop` explains.
+struct stride_state {
+  /// How many it has taken in earlier calls of the kernel.
+  std::uint64_t steps_done;
+  /// Whether each thread of the block has failed in one of those. Null if none has.
+  const unsigned char* has_failed;
+  /// Otherwise it takes all that are left.
+  bool takes_one_step;
+  /// Some thread had a step to take.
+  bool has_stepped;
+};
+
 }  // namespace cupric::detail::cpu
+
+extern "C" CUPRIC_API __thread cupric::detail::cpu::stride_state cupric_stride;
 
 /// Where the loop over a block's threads ends a row: `blockDim.x`, or 0 if the running thread is its last.
 extern "C" CUPRIC_API __thread unsigned cupric_row_end;

@@ -42,6 +42,7 @@ struct row_argument<T*> : row_argument<int> {
 template <class T, int Rank>
   requires(Rank > 0)
 struct row_argument<span<T, Rank>> {
+  using layout_type = span_layout<T, Rank>;
   static constexpr int rank = Rank;
 
   static bool is_supported(const span<T, Rank>& argument) {
@@ -49,12 +50,10 @@ struct row_argument<span<T, Rank>> {
   }
 
   static span<T, Rank> prepared(const span<T, Rank>& argument) {
-    span_layout<T, Rank> layout{without_aliasing_variables(argument.data()), {}, {}};
-    [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
-      ((layout.extents[Axis] = argument.extent(Axis), layout.strides[Axis] = argument.stride(Axis)), ...);
-    }(std::make_integer_sequence<int, Rank>());
+    auto layout = __builtin_bit_cast(layout_type, argument);
+    layout.first = without_aliasing_variables(layout.first);
     // A loop is split at a test of its counter only if the bound is no wider.
-    layout.extents[Rank - 1] = static_cast<int>(argument.extent(Rank - 1));
+    layout.extents[Rank - 1] = static_cast<int>(layout.extents[Rank - 1]);
     layout.strides[Rank - 1] = 1;
     return span<T, Rank>(layout);
   }
@@ -70,20 +69,27 @@ static bool may_wait = false;
 // Each translation unit has its own, since it has its own copy of those variables.
 namespace {
 
-template <auto Kernel, class... Parameters>
-class row_loop {
+template <auto Kernel, std::size_t... Position, class... Parameters>
+class row_loop<Kernel, std::index_sequence<Position...>, Parameters...> {
  public:
-  static bool run(block_row blocks, const Parameters&... arguments) {
-    if (!never_waits() || !(row_argument<Parameters>::is_supported(arguments) && ...)) return false;
-    const unsigned width = blockDim.x;
-    position at{static_cast<int>(blockIdx.x * width + threadIdx.x), blockIdx.x};
-    for (; threadIdx.z < blockDim.z; ++threadIdx.z, threadIdx.y = 0) {
-      for (; threadIdx.y < blockDim.y; ++threadIdx.y) {
-        run_row(at, static_cast<int>(blocks.end * width), arguments...);
-        at = {static_cast<int>(blocks.first * width), blocks.first};
-      }
+  /// Runs the thread at `threadIdx` and `blockIdx` and those after it, in the order of the grid's rows.
+  /// False, with none run, if that order may be wrong for the kernel, or is no faster for its arguments.
+  static bool run([[maybe_unused]] void* const* arguments, [[maybe_unused]] block_row blocks) {
+#ifdef __OPTIMIZE__
+    if (!never_waits() ||
+        !(row_argument<Parameters>::is_supported(*static_cast<const Parameters*>(arguments[Position])) &&
+          ...))
+      return false;
+    row_loops loops{run_columns<false>, nullptr, INT64_MAX};
+    if constexpr (rank > 0) {
+      loops.in_interior = run_columns<true>;
+      (shorten(loops.least_extent, *static_cast<const Parameters*>(arguments[Position])), ...);
     }
+    run_along_rows(loops, arguments, blocks);
     return true;
+#else
+    return false;
+#endif
   }
 
  private:
@@ -94,39 +100,20 @@ class row_loop {
     return most;
   }();
 
-  struct position {
-    int column;
-    unsigned block;
-  };
-
   [[gnu::always_inline]] static bool never_waits() { return __builtin_constant_p(may_wait<Kernel>); }
 
-  static void run_row(position at, int end, const Parameters&... arguments) {
-    if constexpr (rank > 0) {
-      int64 extent = end + int64{unchecked_reach};
-      (shorten(extent, arguments), ...);
-      if (const auto interior_end = static_cast<int>(extent - unchecked_reach);
-          interior_end > unchecked_reach) {
-        if (at.column < unchecked_reach) at = run_columns<false>(at, unchecked_reach, arguments...);
-        at = run_columns<true>(at, interior_end, arguments...);
-      }
-    }
-    if (at.column < end) run_columns<false>(at, end, arguments...);
-  }
-
-  /// In the interior it runs none if the row is near an edge. Apart from the outer loops, it has all the
-  /// registers.
   template <bool IsInterior>
-  [[gnu::noinline, gnu::flatten]] static position run_columns(position at, int end,
-                                                              const Parameters&... arguments) {
+  [[gnu::flatten]] static row_position run_columns(row_position at, int end,
+                                                   [[maybe_unused]] void* const* arguments) {
     // Otherwise a kernel that waits would be compiled once more, for nothing.
     if (!never_waits()) return at;
-    return run_prepared<IsInterior>(at, end, row_argument<Parameters>::prepared(arguments)...);
+    return run_prepared<IsInterior>(
+        at, end, row_argument<Parameters>::prepared(*static_cast<const Parameters*>(arguments[Position]))...);
   }
 
   template <bool IsInterior>
-  [[gnu::flatten]] CUPRIC_FLATTENED static position run_prepared(position at, int end,
-                                                                 const Parameters... arguments) {
+  [[gnu::flatten]] CUPRIC_FLATTENED static row_position run_prepared(row_position at, int end,
+                                                                     const Parameters... arguments) {
     const unsigned width = blockDim.x;
     const unsigned y = blockIdx.y * blockDim.y + threadIdx.y, z = blockIdx.z * blockDim.z + threadIdx.z;
     const interior_thread own{
@@ -139,6 +126,8 @@ class row_loop {
         return at;
       if (!(has_room(own, arguments) && ...)) return at;
     }
+    // The library has set it already. This tells the compiler.
+    cupric_stride.takes_one_step = true;
     int column = at.column;
     unsigned block = at.block;
     for (; column < end; ++block) {
@@ -157,7 +146,7 @@ class row_loop {
     blockIdx.x = threadIdx.x = 0;
     has_made_no_call = false;
     if constexpr (IsInterior) enter_interior(no_interior, 0);
-    return column == at.column ? at : position{column, block - 1};
+    return column == at.column ? at : row_position{column, block - 1};
   }
 
   template <class T>
@@ -180,17 +169,4 @@ class row_loop {
 };
 
 }  // namespace
-
-/// Runs the thread at `threadIdx` and `blockIdx` and those after it, in the order of the grid's rows. False,
-/// with none run, if that order may be wrong for the kernel, or is no faster for its arguments.
-template <auto Kernel, class... Parameters>
-static bool loop_over_rows([[maybe_unused]] block_row blocks,
-                           [[maybe_unused]] const Parameters&... arguments) {
-#ifdef __OPTIMIZE__
-  return row_loop<Kernel, Parameters...>::run(blocks, arguments...);
-#else
-  return false;
-#endif
-}
-
 }  // namespace cupric::detail::cpu
