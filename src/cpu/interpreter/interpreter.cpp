@@ -77,8 +77,11 @@ void run_map(const program& code) {
   const bool transposes = work.transposes();
   // A transposed operand needs long runs in both directions, so its tile lies in the second-level cache.
   const int transpose_bytes = std::clamp(transpose_scratch_bytes / code.slot_count, 16 << 10, 128 << 10);
-  const int capacity = transposes ? std::max(2048, transpose_bytes / code.widest_element)
-                                  : std::min(code.capacity, std::max(1024, 4096 / code.widest_element));
+  // A tabulated function reads its captures again for each tile, and the slots of its wide indices go unused.
+  const int plain_capacity = code.tabulations.empty()
+                                 ? std::min(code.capacity, std::max(1024, 4096 / code.widest_element))
+                                 : std::min(4 * code.capacity, 4096);
+  const int capacity = transposes ? std::max(2048, transpose_bytes / code.widest_element) : plain_capacity;
   const int tallest = std::clamp(transpose_bytes / 128 / code.widest_element, 64, 512);
   int width = tile_side(work.extents[last],
                         transposes ? capacity / tile_side(work.extents[last - 1], tallest) : capacity);
