@@ -1,5 +1,5 @@
 // Times users' kernels on the CPU beside the same loops written plainly, and checks that they agree.
-// It counts the processor time of all cores, so the ratios do not depend on how many there are.
+// It counts the processor time of all cores, which is most exact with CUPRIC_THREADS=1.
 //
 // usage: cupric_cpu_kernel_bench [--small]
 #include <algorithm>
