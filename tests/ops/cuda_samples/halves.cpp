@@ -42,6 +42,12 @@ TEST(Halves, Constants) {
   EXPECT_TRUE(near(out, {65504, 1}));
 }
 
+TEST(Halves, HaveLimits) {
+  EXPECT_EQ(static_cast<float>(std::numeric_limits<__half>::max()), 65504);
+  EXPECT_EQ(static_cast<float>(std::numeric_limits<const __half>::epsilon()), 0x1p-10f);
+  EXPECT_EQ(static_cast<float>(std::numeric_limits<__nv_bfloat16>::lowest()), -0x1.fep127f);
+}
+
 TEST(Halves, PairsTakeBraces) {
   const auto of_halves = zeros(4), of_bfloat16s = zeros(4);
   sample(halves).run<assign_braces<__half2>>({}, of_halves);

@@ -65,25 +65,6 @@ struct alignas(4) pair {
   Scalar x, y;
 };
 
-template <class Scalar, class Raw, int Digits>
-struct limits {
-  static constexpr bool is_specialized = true, is_signed = true, is_integer = false, is_exact = false,
-                        has_infinity = true, has_quiet_NaN = true;
-  static constexpr int digits = Digits, radix = 2;
-
-  static constexpr Scalar min() { return Raw{unit}; }
-  static constexpr Scalar max() { return Raw{0x8000 - unit - 1}; }
-  static constexpr Scalar lowest() { return Raw{0x10000 - unit - 1}; }
-  static constexpr Scalar epsilon() { return Raw{0x4000 - Digits * unit}; }
-  static constexpr Scalar infinity() { return Raw{0x8000 - unit}; }
-  static constexpr Scalar quiet_NaN() { return Raw{0x8000 - unit / 2}; }
-  static constexpr Scalar denorm_min() { return Raw{1}; }
-
- private:
-  /// The last bit of the exponent.
-  static constexpr unsigned short unit = 1 << (Digits - 1);
-};
-
 }  // namespace cupric::detail::halves
 
 // These are templates so that the types stay trivially copyable.
@@ -131,12 +112,6 @@ struct __half2 : cupric::detail::halves::pair<__half, __half_raw, __half2_raw> {
 struct __nv_bfloat162 : cupric::detail::halves::pair<__nv_bfloat16, __nv_bfloat16_raw, __nv_bfloat162_raw> {
   using pair::pair;
 };
-
-template <>
-struct std::numeric_limits<__half> : cupric::detail::halves::limits<__half, __half_raw, 11> {};
-template <>
-struct std::numeric_limits<__nv_bfloat16>
-    : cupric::detail::halves::limits<__nv_bfloat16, __nv_bfloat16_raw, 8> {};
 
 #define __CUDA_FP16_TYPES_EXIST__
 #define __CUDA_BF16_TYPES_EXIST__
