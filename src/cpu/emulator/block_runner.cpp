@@ -1,13 +1,11 @@
 #include "cpu/emulator/block_runner.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <cstring>
 #include <new>
 #include <thread>
 #include <utility>
 
-#include "base/os/platform.hpp"
 #include "base/sanitizer.hpp"
 #include "base/threads/thread_object.hpp"
 #include "runtime/stream/faults.hpp"
@@ -15,7 +13,6 @@
 namespace cupric::detail::cpu {
 namespace {
 
-constinit thread_local block_runner* current_runner = nullptr;
 constexpr std::align_val_t shared_alignment{128};
 constexpr const char* no_block = ", but its calls belong to no warp or block; run it with cupric::launch";
 
@@ -24,16 +21,6 @@ bool is_same_site(const call_site& a, const call_site& b) {
 }
 
 std::string place_of(const call_site& site) { return concat(site.file, ':', site.line); }
-
-triple index_at(std::int64_t position, const triple& extents) {
-  const std::int64_t row = position / extents[0];
-  return {static_cast<unsigned>(position % extents[0]), static_cast<unsigned>(row % extents[1]),
-          static_cast<unsigned>(row / extents[1])};
-}
-
-std::int64_t position_of(const triple& index, const triple& extents) {
-  return index[0] + extents[0] * (index[1] + std::int64_t{extents[1]} * index[2]);
-}
 
 triple following(const triple& index, const triple& extents) {
   if (index[0] + 1 < extents[0]) return {index[0] + 1, index[1], index[2]};
@@ -52,8 +39,6 @@ block_runner& block_runner::own() {
   return runner ? *runner : *(runner = new block_runner);
 }
 
-block_runner* block_runner::current() { return current_runner; }
-
 void block_runner::aligned_delete::operator()(std::byte* memory) const {
   ::operator delete(memory, shared_alignment);
 }
@@ -65,33 +50,6 @@ void block_runner::run(grid& launch, std::int64_t first_block, std::int64_t end_
   if (!run_rows(first_block, end_block)) {
     blockIdx = index_at(first_block, gridDim);
     run_blocks(end_block - first_block);
-  }
-  finish();
-}
-
-void block_runner::run(grid& launch, cluster& team, int rank, std::int64_t first_cluster, std::int64_t step) {
-  begin(launch);
-  if (team.size() > 1) {
-    team.share(rank, {dynamic_shared_.get(), launch.shape.shared_bytes});
-    cluster_ = &team;
-  }
-  rank_ = rank;
-  // A block's shared memory is in use until the whole cluster has ended.
-  const auto meet = [&] {
-    cluster_start_ += cluster::round;
-    team.advance(rank, cluster_start_);
-    team.wait_for_all(cluster_start_);
-  };
-  meet();
-  const triple &size = launch.shape.cluster, within = index_at(rank, size);
-  const triple clusters{gridDim.x / size[0], gridDim.y / size[1], gridDim.z / size[2]};
-  const std::int64_t count = team.is_whole() ? launch.block_count() / team.size() : 0;
-  for (std::int64_t number = first_cluster; number < count; number += step) {
-    const triple at = index_at(number, clusters);
-    blockIdx = triple{at[0] * size[0] + within[0], at[1] * size[1] + within[1], at[2] * size[2] + within[2]};
-    run_blocks(1);
-    if (launch.shape.cooperative) launch.leave();
-    meet();
   }
   finish();
 }
@@ -112,55 +70,17 @@ void block_runner::finish() {
   if (extern_array_) unpoison(std::exchange(extern_array_, nullptr), max_shared_bytes);
 }
 
-/// False, with nothing run, if the kernel must go block by block.
-bool block_runner::run_rows(std::int64_t first_block, std::int64_t end_block) {
-  if (!launch_->kernel.run_rows || std::int64_t{gridDim.x} * blockDim.x > INT_MAX) return false;
-  current_runner = this;
-  current_exit = &own_stack_.exit;
-  running_ = &own_stack_;
-  is_in_rows_ = true;
-  bool has_run = true;
-  for (std::int64_t block = first_block; has_run && block < end_block;) {
-    blockIdx = index_at(block, gridDim);
-    const auto count =
-        static_cast<unsigned>(std::min<std::int64_t>(gridDim.x - blockIdx.x, end_block - block));
-    has_run = run_row_of_blocks({blockIdx.x, blockIdx.x + count});
-    block += count;
+void* block_runner::dynamic_shared(void* extern_array) {
+  if (extern_array == nullptr) return dynamic_shared_.get();
+  if (extern_array_ == nullptr) {
+    extern_array_ = static_cast<std::byte*>(extern_array);
+    poison(extern_array_ + launch_->shape.shared_bytes, max_shared_bytes - launch_->shape.shared_bytes);
   }
-  is_in_rows_ = false;
-  current_runner = nullptr;
-  current_exit = nullptr;
-  return has_run;
-}
-
-bool block_runner::run_row_of_blocks(block_row blocks) {
-  threadIdx = triple{};
-  first_failed_block_ = blocks.end;
-  if (CUPRIC_SETJMP(own_stack_.exit.target) != 0) skip_failed_thread(nullptr);
-  for (;;) {
-    cupric_row_end = blockDim.x;
-    try {
-      return launch_->kernel.run_rows(launch_->arguments, blocks);
-    } catch (...) {
-      skip_failed_thread(std::current_exception());
-    }
-  }
-}
-
-void block_runner::skip_failed_thread(const std::exception_ptr& thrown) {
-  own_stack_.index = threadIdx;
-  // Only the first block's failure is reported, and describing each would be slow.
-  if (blockIdx.x < first_failed_block_) {
-    first_failed_block_ = blockIdx.x;
-    has_failed_ = false;
-    thrown ? fail(thrown) : fail(own_stack_, own_stack_.exit.cause);
-  }
-  own_stack_.exit.cause.clear();
-  ++threadIdx.x;
+  return extern_array;
 }
 
 void block_runner::run_blocks(std::int64_t count) {
-  current_runner = this;
+  current_ = this;
   blocks_left_ = count;
   start_block();
   if (CUPRIC_SETJMP(own_stack_.exit.target) != 0) end_of_thread(own_stack_);
@@ -171,7 +91,7 @@ void block_runner::run_blocks(std::int64_t count) {
     blockIdx = following(blockIdx, gridDim);
     start_block();
   }
-  current_runner = nullptr;
+  current_ = nullptr;
   current_exit = nullptr;
 }
 
@@ -222,11 +142,6 @@ void block_runner::leave_loop(thread_slot& self) {
   if (next_thread_ < thread_count_) end_threads(std::exchange(next_thread_, thread_count_), thread_count_);
 }
 
-inline block_runner::thread_slot& block_runner::running() {
-  if (cupric_row_end != 0) leave_loop(*running_);
-  return *running_;
-}
-
 void block_runner::end_of_thread(thread_slot& self) {
   if (cupric_row_end != 0) leave_loop(self);
   if (!self.exit.cause.empty()) fail(self, std::exchange(self.exit.cause, {}));
@@ -246,28 +161,6 @@ void block_runner::end_threads(int first, int end) {
 }
 
 // Scheduling.
-
-inline void block_runner::enter(thread_slot& self) {
-  running_ = &self;
-  current_exit = &self.exit;
-  threadIdx = self.index;
-}
-
-inline void block_runner::switch_away(thread_slot& self) {
-  thread_slot& next =
-      ready_start_ != ready_end_ ? *ready_[ready_start_++ % max_threads] : next_when_none_is_ready();
-  if (ready_end_ - ready_start_ > 4) {
-    __builtin_prefetch(ready_[(ready_start_ + 4) % max_threads]);
-    ready_[(ready_start_ + 1) % max_threads]->stack.prefetch();
-  }
-  if (&next != &self) self.stack.switch_to(next.stack);
-}
-
-inline void block_runner::block_until_woken(thread_slot& self) {
-  switch_away(self);
-  enter(self);
-  if (is_cancelled_) end_thread();
-}
 
 block_runner::thread_slot& block_runner::next_when_none_is_ready() {
   while (ready_start_ == ready_end_) {
@@ -297,7 +190,7 @@ block_runner::thread_slot* block_runner::idle_slot() {
   }
   const auto job = [](void* context) {
     thread_slot& self = *static_cast<thread_slot*>(context);
-    block_runner& owner = *current_runner;
+    block_runner& owner = *current_;
     if (CUPRIC_SETJMP(self.exit.target) != 0) owner.end_of_thread(self);
     for (;;) {
       owner.run_threads(self);
@@ -313,11 +206,6 @@ block_runner::thread_slot* block_runner::idle_slot() {
   }
   cancel_stuck_threads();
   return nullptr;
-}
-
-inline void block_runner::wake(thread_slot& blocked) {
-  blocked.is_blocked = false;
-  ready_[ready_end_++ % max_threads] = &blocked;
 }
 
 // The block's barrier, and warp functions.
@@ -419,75 +307,6 @@ void block_runner::wake_yielded() {
   }
   yielded_.clear();
 }
-
-// The cluster's barrier, and shared memory.
-
-void block_runner::arrive_at_cluster_barrier(const call_site& site) {
-  thread_slot& self = running();
-  if (std::exchange(self.has_arrived, true))
-    refuse("it arrives at the cluster's barrier again at ", site.file, ':', site.line, "; wait for it first");
-  ++self.cluster_phase;
-  ++cluster_arrivals_;
-  report_cluster_arrival_if_ready();
-}
-
-void block_runner::wait_at_cluster_barrier(const call_site& site) {
-  thread_slot& self = running();
-  if (!std::exchange(self.has_arrived, false))
-    refuse("it waits at the cluster's barrier at ", site.file, ':', site.line, "; arrive at it first");
-  if (self.cluster_phase <= cluster_passed_) return;
-  self.site = site;
-  self.is_blocked = true;
-  at_cluster_barrier_.push_back(&self);
-  block_until_woken(self);
-}
-
-void block_runner::report_cluster_arrival_if_ready() {
-  if (cluster_arrivals_ == 0 || cluster_arrivals_ + ended_threads_ < thread_count_) return;
-  cluster_arrivals_ = 0;
-  ++cluster_arrived_;
-  cluster_ ? cluster_->advance(rank_, cluster_arrived_) : pass_cluster_barrier();
-}
-
-void block_runner::pass_cluster_barrier() {
-  cluster_passed_ = cluster_arrived_;
-  for (thread_slot* each : at_cluster_barrier_) wake(*each);
-  at_cluster_barrier_.clear();
-}
-
-void* block_runner::dynamic_shared(void* extern_array) {
-  if (extern_array == nullptr) return dynamic_shared_.get();
-  if (extern_array_ == nullptr) {
-    extern_array_ = static_cast<std::byte*>(extern_array);
-    poison(extern_array_ + launch_->shape.shared_bytes, max_shared_bytes - launch_->shape.shared_bytes);
-  }
-  return extern_array;
-}
-
-cluster::location block_runner::locate_shared(const void* address) {
-  const std::optional<cluster::location> found = cluster_->locate(address, rank_);
-  if (!found) {
-    refuse("it asks for another block's copy of what is not shared memory; pass a __shared__ address",
-           os::platform.is_windows
-               ? ". With MinGW's g++ before 16, the CPU can map only dynamic shared memory"
-               : "");
-  }
-  return *found;
-}
-
-void* block_runner::map_shared(const void* address, unsigned rank) {
-  const int size = cluster_ ? cluster_->size() : 1;
-  if (rank >= static_cast<unsigned>(size)) {
-    refuse("it asks for the shared memory of block ", rank, " in a cluster of ", size,
-           "; use a lower rank, or launch with a larger .cluster");
-  }
-  if (cluster_ == nullptr) return const_cast<void*>(address);
-  cluster::location place = locate_shared(address);
-  place.rank = static_cast<int>(rank);
-  return cluster_->address_of(place);
-}
-
-unsigned block_runner::rank_owning(const void* address) { return cluster_ ? locate_shared(address).rank : 0; }
 
 // Failures.
 

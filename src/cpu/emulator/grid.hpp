@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -8,8 +9,19 @@
 
 #include "cupric/detail/kernel_arguments.hpp"
 #include "jit/compile/module.hpp"
+#include "runtime/stream/faults.hpp"
 
 namespace cupric::detail::cpu {
+
+inline triple index_at(std::int64_t position, const triple& extents) {
+  const std::int64_t row = position / extents[0];
+  return {static_cast<unsigned>(position % extents[0]), static_cast<unsigned>(row % extents[1]),
+          static_cast<unsigned>(row / extents[1])};
+}
+
+inline std::int64_t position_of(const triple& index, const triple& extents) {
+  return index[0] + extents[0] * (index[1] + std::int64_t{extents[1]} * index[2]);
+}
 
 /// What the blocks of one launch on the CPU share.
 class grid {
@@ -38,6 +50,8 @@ class grid {
   void* const* const arguments;
   /// As in `jit::cpu_verdict`.
   std::span<const std::string> lone_lane_functions;
+  /// Set once the kernel is seen to take its grid-stride loop a step at a time.
+  std::atomic<bool> takes_steps = false;
 
  private:
   std::mutex mutex_;
