@@ -135,6 +135,19 @@ class kernel_reader {
     });
   }
 
+  /// A step could then change that variable through the pointer, unseen by the compiler.
+  bool may_point_into_local(word_span declarator, word_span value) const {
+    return std::ranges::any_of(with_macros(value), [&](word_span code) {
+      for (std::size_t at = 0; at < code.size(); ++at) {
+        if (code[at] == "&" && (at == 0 || code[at - 1].kind == token::punctuator)) return true;
+      }
+      // The member may be an array.
+      return has_any(declarator, {"*", "auto"}) && std::ranges::any_of(code, [&](const word& each) {
+               return locals_.contains(each.text) && starts(code, &each - code.data() + 1, {"."});
+             });
+    });
+  }
+
   bool is_grid_wide(word_span expression) const {
     return std::ranges::any_of(with_macros(expression),
                                [&](word_span code) { return mentions(code, grid_wide_); });
@@ -164,6 +177,7 @@ class kernel_reader {
       };
       if (!std::ranges::all_of(declarator, is_plain) || !declarator.back().is_identifier() || !is_pure(value))
         return false;
+      if (may_point_into_local(declarator, value)) return false;
       declare(declarator);
       if (is_grid_wide(value)) grid_wide_.insert(declarator.back().text);
       has_type = true;

@@ -98,6 +98,7 @@ array<int> three_steps_of() {
 TEST(StrideLoop, ALoopThatDependsOnWhatIsAroundItRunsAsWritten) {
   EXPECT_TRUE(follows(three_steps_of<count_in_a_variable>(), 192, [](auto i) { return 1 + i / 64; }));
   EXPECT_TRUE(follows(three_steps_of<count_through_a_cast>(), 192, [](auto i) { return 1 + i / 64; }));
+  EXPECT_TRUE(follows(three_steps_of<count_through_a_pointer>(), 192, [](auto i) { return 1 + i / 64; }));
   EXPECT_TRUE(follows(three_steps_of<read_before>(), 192, [](auto) { return 1; }));
   EXPECT_TRUE(follows(three_steps_of<dereference_before>(), 192, [](auto) { return 1; }));
   EXPECT_TRUE(follows(three_steps_of<write_after>(), 192, [](auto i) { return i < 64 ? 2 : 1; }));

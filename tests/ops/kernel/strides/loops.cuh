@@ -76,6 +76,12 @@ __global__ void count_through_a_cast(int n, int* out) {
   KERNEL_LOOP(i, n) out[i] = ++*(int*)&count;
 }
 
+__global__ void count_through_a_pointer(int n, int* out) {
+  int count = 0;
+  int* kept = &count;
+  KERNEL_LOOP(i, n) out[i] = ++kept[0];
+}
+
 __global__ void read_before(int n, int* out) {
   const int first = blockIdx.x * blockDim.x + threadIdx.x, old = OWN_SLOT;
   KERNEL_LOOP(i, n) out[i] = old + 1;
