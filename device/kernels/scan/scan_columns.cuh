@@ -37,6 +37,19 @@ __device__ __forceinline__ void scan_along_y(typename Reducer::value (&totals)[W
   __syncthreads();
 }
 
+template <class Config, class Index>
+__device__ __forceinline__ void prefetch_column_tile(const addressing<Config>& memory,
+                                                     const geometry<Index>& grid, int split, int strip) {
+  const Index row = (Index{strip} * int(blockDim.x) + int(threadIdx.x)) * Config::width;
+  position<Config> at = position<Config>().template with<0, Config::kept_axes>(memory, row);
+  Index& along = at.along[Config::rank - 1] =
+      (Index{split} * int(blockDim.y) + int(threadIdx.y)) * Config::unroll;
+#pragma unroll
+  for (int u = 0; u < Config::unroll; ++u, ++along) {
+    if (row < grid.rows && along < grid.length) prefetch_packs(typename Config::pass0::loads(), memory, at);
+  }
+}
+
 template <class Config>
 __device__ __forceinline__ void scan_columns(const addressing<Config>& memory,
                                              const typename Config::constants& constants,
@@ -51,7 +64,12 @@ __device__ __forceinline__ void scan_columns(const addressing<Config>& memory,
   // A wide array has a ticket counter for each strip of rows. A block then nearly always draws the split that
   // its number suggests, so it loads that one while the ticket is on its way.
   const bool guesses = grid.splits.value > 1 && blocks_across >= 32 && blocks_across <= max_ticket_counters;
-  const unsigned tile = grid.splits.value > 1 && !guesses ? take_tile_ticket(grid.arrivals) : blockIdx.x;
+  unsigned tile = blockIdx.x;
+  if (grid.splits.value > 1 && !guesses) {
+    // Some block draws this tile at about the same time.
+    prefetch_column_tile(memory, grid, tile / blocks_across, tile % blocks_across);
+    tile = take_tile_ticket(grid.arrivals);
+  }
   index split = tile / blocks_across;
   const index strip = index(tile) - split * blocks_across;
   const unsigned ticket = guesses ? draw_ticket(grid.arrivals + strip, grid.splits.value) : 0;
