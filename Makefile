@@ -20,7 +20,7 @@ scripts/targets/$(TARGET)
 cmake -S . -B $(NATIVE_BUILD) -G Ninja
 cmake --build $(NATIVE_BUILD) --target cupric_embed
 endef
-target_flags = --toolchain cmake/toolchains/$(TARGET).cmake -DCUPRIC_HOST_EMBED=$(abspath $(NATIVE_BUILD))/bin/cupric-embed
+target_flags = --toolchain $(abspath cmake/toolchains/$(TARGET).cmake) -DCUPRIC_HOST_EMBED=$(abspath $(NATIVE_BUILD))/bin/cupric-embed
 with_environment = . build/targets/$(TARGET)/environment &&
 run = $(with_environment) build/targets/$(TARGET)/run
 suffix = $(if $(filter windows,$(TARGET)),.exe)
